@@ -1,0 +1,1 @@
+"""Commands and studies. `python -m scenarios` lists the commands."""
