@@ -1,0 +1,14 @@
+"""Response-surface analysis: tables in, tables out. It knows no simulation.
+
+Import from the modules, so that nothing heavy loads before it is needed:
+
+    coding.Numeric(name, low, high, log=False, integer=False)    low and high code to -1 and +1
+    coding.Categorical(name, levels)
+    surface.analyze(runs, codings, responses, block=None, region=None, order="quadratic",
+                    minimize=()) -> Analysis
+    sobol.sobol_indices(runs, factors, responses, points) -> DataFrame
+
+`analysis.effects` and `analysis.anova` are pandas tables. `analysis.responses[name]` has the `full`
+and `reduced` models, the `optimum` (`settings`, `predicted`), the `stationary_point`, the
+`outliers`, the terms `left_out` and the runs that `failed`. Bad input raises ValueError.
+"""

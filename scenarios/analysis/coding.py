@@ -1,0 +1,73 @@
+"""How a factor maps between its natural units and the coded units that models are fitted in."""
+
+from dataclasses import dataclass
+from math import isfinite
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Array = NDArray[np.float64]
+Settings = dict[str, Any]
+
+# The region sampled: the box that holds the runs, or the ball through their star points.
+Shape = Literal["ball", "box"]
+Order = Literal["linear", "interactions", "quadratic"]
+
+
+@dataclass(frozen=True)
+class Numeric:
+    """A quantity. `low` and `high` are the natural values that code to -1 and +1.
+
+    They need not be limits: a central composite design has its cube there, and its star points
+    beyond.
+    """
+
+    name: str
+    low: float
+    high: float
+    log: bool = False
+    integer: bool = False
+
+    def __post_init__(self) -> None:
+        given = f"factor {self.name!r} has the range {self.low:g}:{self.high:g}"
+        if not (isfinite(self.low) and isfinite(self.high) and self.low < self.high):
+            raise ValueError(f"{given}; it needs two finite numbers, the lower first")
+        if self.log and self.low <= 0:
+            raise ValueError(f"{given}; a log scale needs positive values")
+
+    def encode(self, natural: ArrayLike) -> Array:
+        low, high, values = (self._straighten(v) for v in (self.low, self.high, natural))
+        return (values - (low + high) / 2) / ((high - low) / 2)
+
+    def decode(self, coded: ArrayLike) -> Array:
+        """Natural values, not rounded even for an integer factor."""
+        x = np.asarray(coded, dtype=float)
+        low, high = self._straighten(self.low), self._straighten(self.high)
+        values = (low + high) / 2 + x * (high - low) / 2
+        with np.errstate(over="ignore"):
+            return np.exp(values) if self.log else values
+
+    def _straighten(self, natural: ArrayLike) -> Array:
+        values = np.asarray(natural, dtype=float)
+        return np.log(values) if self.log else values
+
+
+@dataclass(frozen=True)
+class Categorical:
+    """A choice among `levels`, in sum-to-zero coding: a column for each level but the first."""
+
+    name: str
+    levels: tuple[Any, ...]
+
+    def encode(self, natural: ArrayLike) -> Array:
+        position = {level: i for i, level in enumerate(self.levels)}
+        try:
+            rows = [position[value] for value in np.asarray(natural, dtype=object)]
+        except KeyError as unknown:
+            raise ValueError(f"factor {self.name!r} has no level {unknown}") from None
+        width = len(self.levels) - 1
+        return np.vstack([-np.ones(width), np.eye(width)])[rows]
+
+
+Coding = Numeric | Categorical

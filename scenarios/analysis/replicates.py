@@ -1,0 +1,55 @@
+"""Runs collapsed to one row per design point, which is all that least squares needs of them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from scenarios.analysis.coding import Array
+
+
+@dataclass(frozen=True)
+class Replicates:
+    """One response, by design point. Points in different blocks are different points."""
+
+    settings: pd.DataFrame
+    count: Array
+    mean: Array
+    scatter: Array  # the sum of squares about the point's mean
+    # For each usable run: its row in the table, its point and its value.
+    rows: NDArray[np.intp]
+    point: NDArray[np.intp]
+    values: Array
+
+    @property
+    def total_ss(self) -> float:
+        centre = np.average(self.mean, weights=self.count)
+        return float(self.scatter.sum() + self.count @ (self.mean - centre) ** 2)
+
+    @property
+    def rounding(self) -> float:
+        """A variance that floating-point error alone could explain. Nothing smaller is believed."""
+        error = 8 * np.finfo(float).eps * np.abs(self.mean).max()
+        return max(float(error**2 * len(self.values)), 1e-200)
+
+
+def design_points(settings: pd.DataFrame) -> tuple[pd.DataFrame, NDArray[np.intp]]:
+    """The distinct settings, and each run's row among them: -1 if a setting is missing."""
+    groups = settings.groupby(list(settings), sort=False, observed=True).ngroup()
+    point = groups.fillna(-1).to_numpy(dtype=np.intp)
+    example = np.empty(point.max() + 2, dtype=np.intp)  # the last slot takes the -1s
+    example[point] = np.arange(len(point))
+    return settings.iloc[example[:-1]].reset_index(drop=True), point
+
+
+def collapse(points: pd.DataFrame, point: NDArray[np.intp], response: Array) -> Replicates:
+    rows = np.flatnonzero(np.isfinite(response) & (point >= 0))
+    values, point = response[rows], point[rows]
+    count = np.bincount(point, minlength=len(points))
+    seen = count > 0
+    point, count = (np.cumsum(seen) - 1)[point], count[seen]
+    mean = np.bincount(point, values) / count
+    mean += np.bincount(point, values - mean[point]) / count  # recover what summing rounded off
+    scatter = np.bincount(point, (values - mean[point]) ** 2).astype(float)
+    return Replicates(points[seen], count.astype(float), mean, scatter, rows, point, values)

@@ -1,0 +1,167 @@
+"""The response-surface analysis of a table of runs."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from scenarios.analysis.coding import Array, Categorical, Coding, Numeric, Order, Shape
+from scenarios.analysis.diagnostics import outliers
+from scenarios.analysis.model import Model
+from scenarios.analysis.optimum import Optimum, StationaryPoint, optimum, stationary_point
+from scenarios.analysis.region import Region
+from scenarios.analysis.replicates import Replicates, collapse, design_points
+from scenarios.analysis.terms import INTERCEPT, Term, aliases, polynomial
+
+
+@dataclass(frozen=True)
+class Surface:
+    """What the runs say of one response."""
+
+    name: str
+    minimize: bool
+    region: Region
+    full: Model
+    reduced: Model
+    optimum: Optimum
+    stationary_point: StationaryPoint
+    # Terms that cannot be estimated, each with the terms that it is confounded with.
+    left_out: dict[Term, tuple[Term, ...]]
+    # Tables of settings, indexed by run id.
+    outliers: pd.DataFrame
+    failed: pd.DataFrame
+
+
+@dataclass(frozen=True)
+class Analysis:
+    codings: Sequence[Coding]
+    responses: dict[str, Surface]
+    runs: int
+    # Responses that no run gave a value for.
+    empty: list[str]
+
+    @property
+    def effects(self) -> pd.DataFrame:
+        return self._stacked("effects")
+
+    @property
+    def anova(self) -> pd.DataFrame:
+        return self._stacked("anova")
+
+    def _stacked(self, table: str) -> pd.DataFrame:
+        tables = {
+            (name, model): getattr(getattr(surface, model), table)
+            for name, surface in self.responses.items()
+            for model in ("full", "reduced")
+        }
+        stacked = pd.concat(tables, names=["response", "model", None])
+        return stacked.reset_index(["response", "model"]).reset_index(drop=True)
+
+
+def analyze(
+    runs: pd.DataFrame,
+    codings: Sequence[Coding],
+    responses: Sequence[str],
+    *,
+    block: str | None = None,
+    region: Shape | None = None,
+    order: Order = "quadratic",
+    minimize: Collection[str] = (),
+) -> Analysis:
+    """Fit each response with those terms up to `order` that the runs can estimate.
+
+    `runs` has a row per run, in run order, with the factors in natural units. A run's id is its
+    `run` column if there is one, else its index. A run whose response is NaN or infinite has
+    failed. The optimum is a maximum, except for the responses in `minimize`. It lies within the
+    runs' own range: in the "box" that holds them or the "ball" through their star points. By
+    default `region` is "ball" for an inscribed or circumscribed composite design, else "box".
+    """
+    columns = [factor.name for factor in codings] + ([] if block is None else [block])
+    _check_names(runs, columns, responses)
+    points, point = design_points(runs[columns])
+    _check_settings(points, codings)
+    named = "run" in runs and "run" not in [*columns, *responses]
+    settings = runs[columns].set_axis(pd.Index(runs["run"] if named else runs.index, name="run"))
+    surfaces = {}
+    for name in responses:
+        data = collapse(points, point, _numbers(runs, name))
+        if len(data.values):
+            surfaces[name] = _surface(
+                name, data, settings, codings, block, region, order, name in minimize
+            )
+    if not surfaces:
+        raise ValueError(f"no run has both its settings and a value of {responses[0]!r}")
+    return Analysis(codings, surfaces, len(runs), [r for r in responses if r not in surfaces])
+
+
+def _surface(
+    name: str,
+    data: Replicates,
+    settings: pd.DataFrame,
+    codings: Sequence[Coding],
+    block: str | None,
+    shape: Shape | None,
+    order: Order,
+    minimize: bool,
+) -> Surface:
+    codings = [_as_sampled(factor, data.settings) for factor in codings]
+    given = [INTERCEPT]
+    if block is not None:
+        given.append(Term((Categorical(block, tuple(data.settings[block].unique().tolist())),)))
+    terms = polynomial(codings, order)
+    left_out = aliases([*given, *terms], data.settings)
+    given, terms = ([term for term in some if term not in left_out] for some in (given, terms))
+    full = Model(data, given, terms, len(terms))
+    reduced = full.reduced()
+    region = Region.around(data.settings, codings, shape)
+    best = optimum(reduced, region, minimize)
+    failed = np.ones(len(settings), dtype=bool)
+    failed[data.rows] = False
+    return Surface(
+        name=name,
+        minimize=minimize,
+        region=region,
+        full=full,
+        reduced=reduced,
+        optimum=best,
+        stationary_point=stationary_point(full, region, best.settings, left_out),
+        left_out=left_out,
+        outliers=outliers(reduced, settings),
+        failed=settings[failed],
+    )
+
+
+def _as_sampled(factor: Coding, settings: pd.DataFrame) -> Coding:
+    """Without the levels at which every run failed, so that the others can still be compared."""
+    if isinstance(factor, Numeric):
+        return factor
+    seen = set(settings[factor.name])
+    return Categorical(factor.name, tuple(level for level in factor.levels if level in seen))
+
+
+def _check_names(runs: pd.DataFrame, columns: Sequence[str], responses: Sequence[str]) -> None:
+    if not (columns and responses and len(runs)):
+        raise ValueError("an analysis needs at least one factor, one response and one run")
+    for name, uses in Counter([*columns, *responses]).items():
+        if name not in runs:
+            raise ValueError(f"there is no column {name!r}; the columns are {list(runs)}")
+        if uses > 1:
+            raise ValueError(f"column {name!r} is named twice among factors, block and responses")
+
+
+def _check_settings(points: pd.DataFrame, codings: Sequence[Coding]) -> None:
+    for factor in codings:
+        if isinstance(factor, Numeric):
+            values = _numbers(points, factor.name)
+            bad = values[np.isinf(values) | (factor.log & (values <= 0))]
+            if len(bad):
+                raise ValueError(f"factor {factor.name!r} cannot be coded at {bad[0]:g}")
+
+
+def _numbers(table: pd.DataFrame, name: str) -> Array:
+    try:
+        return table[name].to_numpy(dtype=float, na_value=np.nan)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"column {name!r} must hold numbers: {error}") from None

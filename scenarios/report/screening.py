@@ -1,0 +1,60 @@
+"""Everything that is known about a finished screening study."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from scenarios.analysis.surface import Analysis
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One response's mean over fresh runs at fixed settings."""
+
+    settings: Mapping[str, Any]
+    mean: float
+    std_error: float
+    runs: int
+
+
+@dataclass(frozen=True)
+class Published:
+    """Someone else's full model of the same design: term -> coefficient, in the same coding.
+
+    Interactions may name their factors in either order.
+    """
+
+    source: str
+    response: str
+    coefficients: Mapping[str, float]
+    residual_ms: float
+
+
+@dataclass(frozen=True)
+class Screening:
+    """An analysis, and what the caller learnt by running more. `response` makes the headline."""
+
+    title: str
+    analysis: Analysis
+    response: str
+    # Response -> fresh runs at that response's optimum.
+    confirmed: Mapping[str, Trial] = field(default_factory=dict)
+    # Label, such as "a random agent" -> what it earns of the chosen response.
+    references: Mapping[str, Trial] = field(default_factory=dict)
+    # The best settings that a search found for the chosen response, on fresh seeds.
+    search: Trial | None = None
+    published: Published | None = None
+    # As `scenarios.analysis.sobol.sobol_indices` gives them.
+    sobol: pd.DataFrame | None = None
+    # Run id -> why it failed. The analysis finds the failed runs and their settings by itself.
+    failures: Mapping[Any, str] = field(default_factory=dict)
+    # The shell command that repeats the study, and one that replays a run, given its id.
+    command: str = ""
+    replay: Callable[[Any], str] | None = None
+    # Rows for "How to repeat it", such as ("Design", "inscribed central composite").
+    facts: Sequence[tuple[str, object]] = ()
