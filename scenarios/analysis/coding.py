@@ -14,6 +14,9 @@ Settings = dict[str, Any]
 Shape = Literal["ball", "box"]
 Order = Literal["linear", "interactions", "quadratic"]
 
+# In place of a level, this asks a model for its average over the levels.
+AVERAGE = object()
+
 
 @dataclass(frozen=True)
 class Numeric:
@@ -61,13 +64,13 @@ class Categorical:
     levels: tuple[Any, ...]
 
     def encode(self, natural: ArrayLike) -> Array:
-        position = {level: i for i, level in enumerate(self.levels)}
+        position = {level: i for i, level in enumerate((*self.levels, AVERAGE))}
         try:
             rows = [position[value] for value in np.asarray(natural, dtype=object)]
         except KeyError as unknown:
             raise ValueError(f"factor {self.name!r} has no level {unknown}") from None
         width = len(self.levels) - 1
-        return np.vstack([-np.ones(width), np.eye(width)])[rows]
+        return np.vstack([-np.ones(width), np.eye(width), np.zeros(width)])[rows]
 
 
 Coding = Numeric | Categorical

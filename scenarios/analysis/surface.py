@@ -11,7 +11,7 @@ from scenarios.analysis.coding import Array, Categorical, Coding, Numeric, Order
 from scenarios.analysis.diagnostics import outliers
 from scenarios.analysis.model import Model
 from scenarios.analysis.optimum import Optimum, StationaryPoint, optimum, stationary_point
-from scenarios.analysis.region import Region
+from scenarios.analysis.region import Region, shape_of
 from scenarios.analysis.replicates import Replicates, collapse, design_points
 from scenarios.analysis.terms import INTERCEPT, Term, aliases, polynomial
 
@@ -87,10 +87,16 @@ def analyze(
     surfaces = {}
     for name in responses:
         data = collapse(points, point, _numbers(runs, name))
-        if len(data.values):
-            surfaces[name] = _surface(
-                name, data, settings, codings, block, region, order, name in minimize
-            )
+        if not len(data.values):
+            continue
+        region = region or shape_of(points, codings)
+        # A box shrinks to the runs that succeeded. A ball would lose its centre that way.
+        sampled = Region.around(
+            points if region == "ball" else data.settings,
+            [_as_sampled(factor, data.settings) for factor in codings],
+            region,
+        )
+        surfaces[name] = _surface(name, data, settings, sampled, block, order, name in minimize)
     if not surfaces:
         raise ValueError(f"no run has both its settings and a value of {responses[0]!r}")
     return Analysis(codings, surfaces, len(runs), [r for r in responses if r not in surfaces])
@@ -100,22 +106,19 @@ def _surface(
     name: str,
     data: Replicates,
     settings: pd.DataFrame,
-    codings: Sequence[Coding],
+    region: Region,
     block: str | None,
-    shape: Shape | None,
     order: Order,
     minimize: bool,
 ) -> Surface:
-    codings = [_as_sampled(factor, data.settings) for factor in codings]
     given = [INTERCEPT]
     if block is not None:
         given.append(Term((Categorical(block, tuple(data.settings[block].unique().tolist())),)))
-    terms = polynomial(codings, order)
+    terms = polynomial(region.codings, order)
     left_out = aliases([*given, *terms], data.settings)
     given, terms = ([term for term in some if term not in left_out] for some in (given, terms))
     full = Model(data, given, terms, len(terms))
     reduced = full.reduced()
-    region = Region.around(data.settings, codings, shape)
     best = optimum(reduced, region, minimize)
     failed = np.ones(len(settings), dtype=bool)
     failed[data.rows] = False

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     import pandas as pd
 
-    from scenarios.analysis.surface import Analysis
+    from scenarios.analysis.surface import Analysis, Surface
 
 
 @dataclass(frozen=True)
@@ -58,3 +58,16 @@ class Screening:
     replay: Callable[[Any], str] | None = None
     # Rows for "How to repeat it", such as ("Design", "inscribed central composite").
     facts: Sequence[tuple[str, object]] = ()
+
+    def __post_init__(self) -> None:
+        if self.response not in self.analysis.responses:
+            raise ValueError(f"no run gave a value of {self.response!r}")
+
+    @property
+    def surface(self) -> Surface:
+        return self.analysis.responses[self.response]
+
+    @property
+    def rivals(self) -> dict[str, Trial]:
+        """What the chosen response's optimum can be compared with."""
+        return {**({"search": self.search} if self.search else {}), **self.references}

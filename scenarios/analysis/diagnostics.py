@@ -1,0 +1,53 @@
+"""Checks of a fitted model: its outlying runs, and its agreement with a published one."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.special import chdtrc, stdtrit
+
+from scenarios.analysis.coding import Array
+from scenarios.analysis.model import ALPHA, Model
+
+
+def outliers(model: Model, settings: pd.DataFrame) -> pd.DataFrame:
+    """Runs whose externally studentised residual fails Bonferroni's test, the farthest first.
+
+    They come as their `settings`, then `observed`, `predicted` and `studentized`.
+    """
+    data, df = model.data, model.residual_df
+    free = np.where(model.leverage < 1 - 1e-8, 1 - model.leverage, np.inf)
+    t = model.residuals / np.sqrt(model.residual_ms * free)[data.point]
+    t *= np.sqrt(max(df - 1, 0) / np.maximum(df - t**2, 1e-12))  # the run's own part taken out
+    far = np.flatnonzero(np.abs(t) > -stdtrit(df - 1, ALPHA / 2 / len(t)))
+    far = far[np.argsort(-np.abs(t[far]))]
+    table = settings.iloc[data.rows[far]]
+    found = {
+        "observed": data.values[far],
+        "predicted": model.fitted[data.point[far]],
+        "studentized": t[far],
+    }
+    return pd.concat([table, pd.DataFrame(found, index=table.index)], axis=1)
+
+
+@dataclass(frozen=True)
+class Agreement:
+    """Published coefficients in our model's order, and the test that both fit one surface."""
+
+    coefficients: Array
+    chi_squared: float
+    df: int
+    p: float
+
+
+def agreement(model: Model, published: Mapping[str, float], residual_ms: float) -> Agreement | None:
+    """χ² = d'X'Xd / (MS + their MS), for two fits to one design; None if their terms differ."""
+    by_factors = {frozenset(term.split(":")): value for term, value in published.items()}
+    ours = [frozenset(label.split(":")) for label in model.labels]
+    if set(ours) != set(by_factors) or not model.residual_df:
+        return None
+    theirs = np.array([by_factors[term] for term in ours])
+    gap = model.matrix @ (model.coefficients - theirs)
+    chi_squared = float(model.data.count @ gap**2 / (model.residual_ms + residual_ms))
+    return Agreement(theirs, chi_squared, len(ours), float(chdtrc(len(ours), chi_squared)))

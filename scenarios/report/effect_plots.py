@@ -1,0 +1,70 @@
+"""Plots with a row for each term or factor: Pareto charts, comparisons and Sobol indices."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from scipy.special import stdtrit
+
+from scenarios.analysis.coding import Array
+from scenarios.analysis.model import ALPHA, Model
+from scenarios.report.page import Plot
+from scenarios.report.style import BLUE, GREY, ORANGE, PALE, SKY, named_rows, plot, shortened
+
+MOST_ROWS = 45
+
+
+def pareto(model: Model, name: str, caption: str, most: int = MOST_ROWS) -> list[Plot]:
+    effects = model.effects.dropna(subset="p_adjusted")
+    if effects.empty:
+        return []
+    if len(effects) > most:
+        caption += f" The {most} largest of {len(effects)} are shown."
+    effects = effects.iloc[np.argsort(-effects.t.abs().to_numpy())[:most]]
+    colours = np.select([effects.p_adjusted < ALPHA, effects.p < ALPHA], [BLUE, SKY], PALE)
+    threshold = -stdtrit(model.residual_df, ALPHA / 2)
+    with named_rows(list(effects.term), "standardised effect, |t|") as axes:
+        size = effects.t.abs().to_numpy()
+        axes.hlines(range(len(size)), 0, size, colors=list(colours), linewidth=7)
+        axes.axvline(threshold, color=ORANGE, linewidth=0.9)
+        axes.set_xlim(0, 1.05 * max(size[0], threshold))
+        return [plot(axes.figure, name, caption)]
+
+
+def beside_published(model: Model, published: Array, source: str) -> Plot:
+    """Coefficients other than the intercept, which would dwarf them."""
+    order = 1 + np.argsort(-np.abs(published[1:]))[:MOST_ROWS]
+    ours = model.effects.iloc[order]
+    margin = -stdtrit(model.residual_df, ALPHA / 2) * ours.std_error
+    with named_rows(list(ours.term), "coefficient, in coded units", top=0.3) as axes:
+        rows = np.arange(len(order))
+        axes.axvline(0, color=GREY, linewidth=0.6)
+        axes.hlines(rows, ours.coefficient - margin, ours.coefficient + margin, colors=SKY)
+        axes.plot(ours.coefficient, rows, "o", color=BLUE, markersize=4)
+        axes.plot(published[order], rows, "D", color=ORANGE, markersize=3.2)
+        _key(axes, axes.lines[1:], ["this study", "published"])
+        return plot(
+            axes.figure,
+            "published",
+            f"Our coefficients, with 95% intervals, beside those of {source}, which are as "
+            "uncertain as ours.",
+        )
+
+
+def sobol_shares(indices: pd.DataFrame, response: str) -> Plot:
+    first, total = (indices[indices["index"] == kind] for kind in ("first_order", "total"))
+    order = np.argsort(-total.share.to_numpy())[:MOST_ROWS]
+    label = f"share of the variance of {shortened(response, 20)}"
+    with named_rows(list(total.factor.iloc[order]), label, top=0.3) as axes:
+        axes.axvline(0, color=GREY, linewidth=0.6)
+        for table, colour, shift in ((first, BLUE, -0.18), (total, ORANGE, 0.18)):
+            rows, shown = np.arange(len(order)) + shift, table.iloc[order]
+            axes.hlines(rows, shown.low, shown.high, colors=colour, linewidth=0.9)
+            axes.plot(shown.share, rows, "o", color=colour, markersize=3.5)
+        _key(axes, axes.lines[1:], ["first-order", "total"])
+        return plot(axes.figure, "sobol", "Sobol indices, with 95% intervals.")
+
+
+def _key(axes: Axes, handles: Sequence, labels: Sequence[str]) -> None:
+    axes.legend(handles, labels, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, borderpad=0)

@@ -1,0 +1,83 @@
+"""The files that a screening study leaves."""
+
+from dataclasses import asdict
+from typing import Any
+
+import orjson
+
+from scenarios.analysis.surface import Surface
+from scenarios.report.findings import findings, published_agreement
+from scenarios.report.screening import Screening, Trial
+from scenarios.report.spreadsheet import csv_bytes
+
+
+def result_files(screening: Screening, report: bool = True) -> dict[str, bytes]:
+    """Each file's content, under its path in the results folder."""
+    options = orjson.OPT_INDENT_2 | orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_APPEND_NEWLINE
+    files = {
+        "effects.csv": csv_bytes(screening.analysis.effects),
+        "anova.csv": csv_bytes(screening.analysis.anova),
+        "summary.json": orjson.dumps(summary(screening), default=str, option=options),
+    }
+    if screening.sobol is not None:
+        files["sobol.csv"] = csv_bytes(screening.sobol)
+    if report:
+        from scenarios.report.sections import screening_page  # only a report needs matplotlib
+
+        files |= screening_page(screening).files()
+    return files
+
+
+def summary(screening: Screening) -> dict[str, Any]:
+    """What summary.json holds. A number that is not known becomes null there."""
+    responses = {name: _response(screening, s) for name, s in screening.analysis.responses.items()}
+    chosen = responses[screening.response]
+    if screening.search:
+        chosen["search"] = _trial(screening.search)
+    if screening.references:
+        chosen["references"] = {label: _trial(t) for label, t in screening.references.items()}
+    if screening.published and (test := published_agreement(screening)):
+        responses[screening.published.response]["published"] = {
+            "source": screening.published.source,
+            "chi_squared": test.chi_squared,
+            "df": test.df,
+            "p": test.p,
+        }
+    return {
+        "response": screening.response,
+        "runs": screening.analysis.runs,
+        "findings": findings(screening),
+        "responses": responses,
+    }
+
+
+def _response(screening: Screening, surface: Surface) -> dict[str, Any]:
+    trial = screening.confirmed.get(surface.name)
+    return {
+        "r2": surface.full.r2,
+        "effects": [term.name for term in surface.full.survivors],
+        "stationary_point": asdict(surface.stationary_point),
+        "optimum": {
+            **(_trial(trial) if trial else {}),
+            "settings": surface.optimum.settings,
+            "goal": "minimum" if surface.minimize else "maximum",
+            "region": surface.region.shape,
+            "predicted": surface.optimum.predicted,
+            "predicted_std_error": surface.optimum.std_error,
+        },
+        "left_out": {
+            term.name: [partner.name for partner in partners]
+            for term, partners in surface.left_out.items()
+        },
+        "outliers": surface.outliers.index.tolist(),
+        "failed_runs": surface.failed.index.tolist(),
+    }
+
+
+def _trial(trial: Trial) -> dict[str, Any]:
+    return {
+        "settings": dict(trial.settings),
+        "confirmed": trial.mean,
+        "confirmed_std_error": trial.std_error,
+        "confirmed_runs": trial.runs,
+    }

@@ -1,0 +1,83 @@
+"""A self-contained HTML page: findings first, then sections of text, tables and plots."""
+
+from base64 import b64encode
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+import pandas as pd
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from scenarios.report.wording import cell
+
+
+@dataclass(frozen=True)
+class Plot:
+    """A rendered figure. It is saved as `figures/NAME.png`, and shown `inches` wide."""
+
+    name: str
+    caption: str
+    png: bytes
+    inches: float
+
+
+@dataclass(frozen=True)
+class Table:
+    """A table, without its index. A `folded` one shows only its caption until it is clicked."""
+
+    frame: pd.DataFrame
+    caption: str = ""
+    folded: bool = False
+
+
+@dataclass(frozen=True)
+class Code:
+    text: str
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+
+
+# A string is a paragraph. Neighbouring plots share a row where there is room.
+Block = str | Heading | Code | Table | Plot
+
+
+@dataclass(frozen=True)
+class Section:
+    """A section with no blocks is left off the page."""
+
+    title: str
+    blocks: Sequence[Block]
+
+
+@dataclass(frozen=True)
+class Page:
+    """The first of the `findings` is the headline. All text is escaped."""
+
+    title: str
+    findings: Sequence[str]
+    sections: Sequence[Section]
+    subtitle: str = ""
+
+    def files(self) -> dict[str, bytes]:
+        plots = (b for section in self.sections for b in section.blocks if isinstance(b, Plot))
+        figures = {f"figures/{plot.name}.png": plot.png for plot in plots}
+        return figures | {"report.html": self.html().encode()}
+
+    def html(self) -> str:
+        environment = Environment(
+            loader=PackageLoader("scenarios.report", "templates"),
+            autoescape=True,
+            undefined=StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+        )
+        return environment.get_template("page.html").render(
+            page=self,
+            sections=[section for section in self.sections if section.blocks],
+            by_kind=lambda blocks: groupby(blocks, lambda block: type(block).__name__),
+            base64=lambda png: b64encode(png).decode(),
+            rows=lambda frame: [map(cell, row) for row in frame.to_numpy(dtype=object)],
+        )

@@ -1,0 +1,204 @@
+"""The screening report, section by section."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from scenarios.analysis.surface import Surface
+from scenarios.report import findings, tables
+from scenarios.report.effect_plots import beside_published, pareto, sobol_shares
+from scenarios.report.page import Block, Code, Heading, Page, Section, Table
+from scenarios.report.residual_plots import residual_plots
+from scenarios.report.screening import Screening
+from scenarios.report.surface_plots import contours, interactions, main_effects
+from scenarios.report.wording import count, listed, number, p_is
+
+MOST_RUNS = 25
+MOST_CHARTS = 8
+
+
+def screening_page(screening: Screening) -> Page:
+    surface, analysis = screening.surface, screening.analysis
+    sections = {
+        "Beside the published study": _published(screening),
+        "Shares of the variance": _sobol(screening),
+        "Which terms matter": _terms(surface),
+        "Main effects and interactions": _slices(surface),
+        "Best settings": _best(screening),
+        "Checks of the model": _checks(surface),
+        "Outlying runs": _outliers(screening),
+        "Failed runs": _failed(screening),
+        "Other responses": _others(screening),
+        "How to repeat it": _repeat(screening),
+    }
+    return Page(
+        screening.title,
+        findings.findings(screening),
+        [Section(title, list(blocks)) for title, blocks in sections.items()],
+        f"{count(analysis.runs, 'run')} · {count(len(surface.full.data.mean), 'design point')} · "
+        f"{count(len(analysis.codings), 'factor')} · ± is one standard error",
+    )
+
+
+def _published(screening: Screening) -> Iterator[Block]:
+    published, test = screening.published, findings.published_agreement(screening)
+    if published is None or test is None:
+        return
+    model = screening.analysis.responses[published.response].full
+    yield (
+        f"Two studies of one system differ by chance, even in which terms are significant, so all "
+        f"{test.df} coefficients for {published.response} are compared at once: χ²({test.df}) = "
+        f"{test.chi_squared:,.1f} ({p_is(test.p)}), where chance alone gives about {test.df}. The "
+        f"residual mean square is {number(model.residual_ms)} here and "
+        f"{number(published.residual_ms)} there."
+    )
+    yield beside_published(model, test.coefficients, published.source)
+    both = {"term": model.labels, "this study": model.coefficients, "published": test.coefficients}
+    yield Table(pd.DataFrame(both), "Both sets of coefficients", folded=True)
+
+
+def _sobol(screening: Screening) -> Iterator[Block]:
+    if screening.sobol is None:
+        return
+    indices = screening.sobol[screening.sobol.response == screening.response]
+    yield (
+        "A first-order index is the share of the variance that a factor explains alone; a total "
+        "index adds its interactions. They assume no model."
+    )
+    if indices.share.isna().all():
+        yield "None can be estimated: the response never varied, or too many runs failed."
+        return
+    if indices.share.isna().any():
+        yield "With one replicate the noise is unknown, and every total index includes it."
+    yield sobol_shares(indices, screening.response)
+    yield Table(indices.drop(columns="response"), "Shares, with 95% intervals.")
+
+
+def _terms(surface: Surface) -> Iterator[Block]:
+    yield (
+        f"The full model of {surface.name} has every term that the design can estimate. The "
+        "reduced model keeps those with p < 0.05, and the main effects of their factors. That rule "
+        "lets some in by chance, so the findings claim only terms that also survive two stricter "
+        "tests in the full model: robust (HC3) errors, which allow for unequal variance, and "
+        f"Holm's correction for {count(len(surface.full.terms), 'test')}."
+    )
+    yield from pareto(
+        surface.full,
+        "pareto-full",
+        "Pareto chart of the full model. Bars past the line have p < 0.05; dark ones also survive "
+        "the stricter tests.",
+    )
+    yield from pareto(surface.reduced, "pareto-reduced", "Pareto chart of the reduced model.")
+    yield Table(tables.effects(surface, surface.reduced), "The reduced model, in coded units.")
+    yield Code(tables.equation(surface))
+    yield from _folded(surface)
+    yield Table(tables.codings(surface), "The coding of the factors", folded=True)
+
+
+def _folded(surface: Surface) -> Iterator[Block]:
+    yield Table(tables.anova(surface.reduced), "ANOVA of the reduced model", folded=True)
+    yield Table(tables.effects(surface, surface.full), "Effects in the full model", folded=True)
+    yield Table(tables.anova(surface.full), "ANOVA of the full model", folded=True)
+    if surface.left_out:
+        yield Table(tables.left_out(surface), "Terms that cannot be estimated", folded=True)
+
+
+def _slices(surface: Surface) -> Iterator[Block]:
+    if surface.full.terms:
+        yield (
+            "Each main effect is the full model's prediction, with its robust 95% band, while the "
+            "other factors stay at their centres. Dots are the means observed at each level, "
+            "adjusted for the other factors."
+        )
+        yield from main_effects(surface)
+    if plots := interactions(surface):
+        yield "Where two factors interact, their lines are not parallel."
+        yield from plots
+
+
+def _best(screening: Screening) -> Iterator[Block]:
+    surface = screening.surface
+    ball = surface.region.shape == "ball"
+    yield (
+        f"The optimum is the reduced model's {'minimum' if surface.minimize else 'maximum'} within "
+        f"the {'ball through the star points' if ball else 'box that holds the runs'}. Factors "
+        "that it dropped stay at their centres."
+    )
+    if not surface.full.survivors:
+        yield "No effect is established, so these settings may be no better than any others."
+    yield Table(tables.settings(screening, surface), "Settings, in natural units.")
+    point = surface.stationary_point
+    if point.settings is None:
+        yield "There is no stationary point to give: these runs do not fix the surface's curvature."
+    else:
+        yield (
+            f"The full model's stationary point is {'on ' * (point.kind == 'ridge')}a {point.kind}, "
+            f"{'inside' if point.inside else 'outside'} the region sampled. Its eigenvalues are "
+            f"{listed((number(value, 3) for value in point.eigenvalues), 12)}."
+        )
+    yield from contours(surface)
+
+
+def _checks(surface: Surface) -> Iterator[Block]:
+    if not surface.full.residual_df:
+        return
+    for label, model in (("full", surface.full), ("reduced", surface.reduced)):
+        _, df, _, f, p = model.lack_of_fit
+        if df and model.pure_error[1]:
+            yield (
+                f"Lack of fit of the {label} model, against pure error: "
+                f"F({df:,}, {model.pure_error[1]:,}) = {number(f, 3)}, {p_is(p)}."
+            )
+    if not surface.full.pure_error[1]:
+        yield "No design point was replicated, so lack of fit cannot be tested."
+    yield from residual_plots(surface.reduced, surface.name, "reduced")
+    yield from residual_plots(surface.full, surface.name, "full")
+
+
+def _outliers(screening: Screening) -> Iterator[Block]:
+    outliers = screening.surface.outliers
+    rule = "from the reduced model than chance allows (Bonferroni's test of studentised residuals)"
+    if len(outliers):
+        yield f"Farther {rule}: {count(len(outliers), 'run')}. They stay in the analysis."
+        yield from _runs(screening, outliers)
+    elif screening.surface.reduced.residual_df > 1:
+        yield f"No run is farther {rule}."
+
+
+def _failed(screening: Screening) -> Iterator[Block]:
+    failed = screening.surface.failed
+    if len(failed):
+        yield f"Left out of the analysis of {screening.response}: {count(len(failed), 'run')}."
+        reasons = [screening.failures.get(run, "a value is missing") for run in failed.index]
+        column = pd.Series(reasons, failed.index, name="reason")
+        yield from _runs(screening, pd.concat([column, failed], axis=1))
+
+
+def _runs(screening: Screening, runs: pd.DataFrame) -> Iterator[Block]:
+    more = f"The first {MOST_RUNS}; summary.json lists them all." * (len(runs) > MOST_RUNS)
+    yield Table(runs.head(MOST_RUNS).reset_index(allow_duplicates=True), more)
+    if screening.replay:
+        yield "To replay them step by step:"
+        yield Code("\n".join(map(screening.replay, runs.index[:MOST_RUNS])))
+
+
+def _others(screening: Screening) -> Iterator[Block]:
+    others = [s for name, s in screening.analysis.responses.items() if name != screening.response]
+    for i, surface in enumerate(others, 1):
+        yield Heading(surface.name)
+        said = [*findings.effects(surface), *findings.fit(surface)]
+        yield " ".join([*said, *findings.best(screening, surface), *findings.gaps(surface)])
+        if i <= MOST_CHARTS:
+            caption = f"Pareto chart for {surface.name}."
+            yield from pareto(surface.full, f"pareto-other-{i}", caption, most=8)
+        yield Table(tables.settings(screening, surface), "Best settings", folded=True)
+        yield Table(tables.effects(surface, surface.reduced), "The reduced model", folded=True)
+        yield from _folded(surface)
+
+
+def _repeat(screening: Screening) -> Iterator[Block]:
+    if screening.command:
+        yield Code(screening.command)
+    if screening.facts:
+        facts = [(label, str(value)) for label, value in screening.facts]
+        yield Table(pd.DataFrame(facts, columns=["", ""]))

@@ -1,0 +1,196 @@
+"""Slices through a fitted surface: main effects, interactions and contours."""
+
+from collections.abc import Mapping, Sequence
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axis import Axis
+from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.patches import Circle
+from scipy.special import stdtrit
+
+from scenarios.analysis.coding import AVERAGE, Array, Categorical, Coding, Numeric
+from scenarios.analysis.model import ALPHA, Model
+from scenarios.analysis.surface import Surface
+from scenarios.report.page import Plot
+from scenarios.report.style import (
+    BLUE,
+    GREY,
+    HALF,
+    INK,
+    ORANGE,
+    SKY,
+    canvas,
+    panel,
+    plot,
+    shortened,
+)
+from scenarios.report.wording import number
+
+MOST_FACTORS, MOST_INTERACTIONS, MOST_LEVELS = 12, 4, 12
+SMOOTH = np.linspace(-1, 1, 33)
+
+
+def main_effects(surface: Surface) -> list[Plot]:
+    """Four factors to a figure, all on one scale."""
+    model = surface.full
+    factors = _by_importance(surface, model)[:MOST_FACTORS]
+    curves = [_curve(surface, factor) for factor in factors]
+    dots = [_level_means(surface, factor) for factor in factors]
+    heights = [y + side * np.nan_to_num(margin) for _, y, margin in curves for side in (-1, 1)]
+    heights += [y for _, y in dots]
+    plots = []
+    for first in range(0, len(factors), 4):
+        shown = range(first, min(first + 4, len(factors)))
+        rows = (len(shown) + 1) // 2
+        with canvas(HALF, 1.6 * rows) as figure:
+            for place, i in enumerate(shown):
+                row, inner = divmod(place, 2)
+                cell = (2.2 * inner, 1.6 * (rows - 1 - row), 1.6 if inner else 2.2, 1.6)
+                label = "" if inner else shortened(surface.name, 18)
+                axes = panel(figure, "", label, left=0.08 if inner else 0.68, cell=cell)
+                x, y, margin = curves[i]
+                if isinstance(factors[i], Numeric):
+                    axes.fill_between(x, y - margin, y + margin, color=SKY, alpha=0.5, lw=0)
+                    axes.plot(x, y, color=BLUE)
+                else:
+                    axes.vlines(x, y - margin, y + margin, colors=SKY, linewidth=5)
+                axes.plot(*dots[i], "o", color=INK, markersize=3)
+                _label(axes.xaxis, factors[i], 22)
+                axes.set(xlim=(-1.12, 1.12), ylim=_padded(np.concatenate(heights)))
+                if inner:
+                    axes.set_yticks([])
+            caption = "Main effects" + (", continued." if first else ", the strongest first.")
+            plots.append(plot(figure, f"main-effects-{first // 4 + 1}", caption))
+    return plots
+
+
+def interactions(surface: Surface) -> list[Plot]:
+    """The strongest interactions of the reduced model or, if it has none, of the full one."""
+    for model, most in ((surface.reduced, MOST_INTERACTIONS), (surface.full, 1)):
+        pairs = [term for term in model.terms if len(term.factors) == 2 and not term.is_square]
+        pairs = sorted(pairs, key=lambda term: -model.ss[term])[:most]
+        if pairs:
+            break
+    plots = []
+    for i, term in enumerate(pairs, 1):
+        across, apart = sorted(
+            (_sampled(surface)[factor.name] for factor in term.factors),
+            key=lambda factor: isinstance(factor, Categorical),
+        )
+        x, values = _sweep(across)
+        levels = _sweep(apart, np.array([-0.7, 0.7] if surface.region.shape == "ball" else [-1, 1]))
+        with canvas(HALF, 2.2) as figure:
+            axes = panel(figure, "", shortened(surface.name, 22), top=0.3)
+            labels = []
+            for level, colour in zip(levels[1], (BLUE, ORANGE, GREY, INK), strict=False):
+                y = model.predict(_slice(surface, {across.name: values, apart.name: level}))
+                axes.plot(x, y, "-" if isinstance(across, Numeric) else "o-", color=colour)
+                labels.append(_tick(level))
+            labels[0] = f"{shortened(apart.name, 18)} = {labels[0]}"
+            axes.legend(axes.lines, labels, loc=(0, 1.03), ncols=4, borderpad=0, handlelength=1.2)
+            _label(axes.xaxis, across)
+            verdict = "survives" if term in surface.full.survivors else "does not survive"
+            caption = f"The interaction {term.name}, which {verdict} the stricter tests."
+            plots.append(plot(figure, f"interaction-{i}", caption))
+    return plots
+
+
+def contours(surface: Surface) -> list[Plot]:
+    """Through the optimum: the strongest numeric factor against each of the next two."""
+    for label in ("reduced", "full"):
+        model = getattr(surface, label)
+        factors = [f for f in _by_importance(surface, model) if isinstance(f, Numeric)][:3]
+        if len(factors) > 1:
+            break
+    best = surface.optimum.settings
+    shades = LinearSegmentedColormap.from_list("shades", ["#f7fafd", "#6fa3dc"], 32)
+    plots = []
+    for i, pair in enumerate(list(combinations(factors, 2))[:2], 1):
+        grid = np.meshgrid(SMOOTH, SMOOTH)
+        varied = {f.name: f.decode(unit.ravel()) for f, unit in zip(pair, grid, strict=True)}
+        heights = model.predict(pd.DataFrame(best | varied)).reshape(grid[0].shape)
+        if np.ptp(heights) ** 2 <= model.data.rounding:
+            continue
+        caption = f"Contours of {surface.name} in the {label} model. The star is the optimum"
+        caption += ", where the other factors are held." if len(best) > 2 else "."
+        with canvas(HALF, 3.2) as figure:
+            axes = panel(figure)
+            filled = axes.contourf(*grid, heights, 7, cmap=shades)
+            lines = axes.contour(*grid, heights, filled.levels, colors=BLUE, linewidths=0.5)
+            lines.set_linestyle("solid")
+            axes.clabel(lines, fmt=lambda level: number(level, 6), fontsize=7, colors=INK)
+            if surface.region.shape == "ball":
+                held = [f.encode(best[f.name]) for f in surface.region.sampled if f not in pair]
+                radius = np.sqrt(max(1 - np.square(held).sum(), 0))
+                axes.add_artist(Circle((0, 0), radius, fill=False, color=INK, ls="--", lw=0.7))
+                caption += " The region sampled ends at the dashed line."
+            star = [f.encode(best[f.name]) for f in pair]
+            axes.plot(*star, "*", color=ORANGE, markersize=12, clip_on=False, zorder=5)
+            _label(axes.xaxis, pair[0])
+            _label(axes.yaxis, pair[1])
+            plots.append(plot(figure, f"contours-{i}", caption))
+    return plots
+
+
+def _sampled(surface: Surface) -> dict[str, Coding]:
+    """The factors, the numeric ones in the region's unit coordinates, which the plots use."""
+    return {f.name: f for f in (*surface.region.codings, *surface.region.sampled)}
+
+
+def _by_importance(surface: Surface, model: Model) -> list[Coding]:
+    strongest = sorted(model.terms, key=lambda term: -model.ss[term])
+    names = dict.fromkeys(factor.name for term in strongest for factor in term.factors)
+    return [_sampled(surface)[name] for name in names]
+
+
+def _sweep(factor: Coding, unit: Array = SMOOTH) -> tuple[Array, Sequence[Any]]:
+    """Positions along a factor's axis, and its natural values there."""
+    if isinstance(factor, Numeric):
+        return unit, list(factor.decode(unit))
+    return np.linspace(-0.75, 0.75, len(factor.levels)), factor.levels
+
+
+def _slice(surface: Surface, varied: Mapping[str, Any]) -> pd.DataFrame:
+    average = {f.name: AVERAGE for f in surface.region.codings if isinstance(f, Categorical)}
+    return pd.DataFrame({**surface.region.centre, **average, **varied})
+
+
+def _curve(surface: Surface, factor: Coding) -> tuple[Array, Array, Array]:
+    """Positions, the full model's predictions, and their robust 95% margins."""
+    model = surface.full
+    x, values = _sweep(factor)
+    rows = model.rows(_slice(surface, {factor.name: values}))
+    margin = -stdtrit(model.residual_df, ALPHA / 2) * model.std_error(rows)
+    return x, rows @ model.coefficients, margin
+
+
+def _level_means(surface: Surface, factor: Coding) -> tuple[Array, Array]:
+    """What was observed at each level, less the model's account of the other factors."""
+    if isinstance(factor, Categorical):
+        return _curve(surface, factor)[:2]
+    model, data = surface.full, surface.full.data
+    levels, level = np.unique(data.settings[factor.name].to_numpy(float), return_inverse=True)
+    if len(levels) > MOST_LEVELS:
+        return np.empty(0), np.empty(0)
+    residual = np.bincount(level, data.count * (data.mean - model.fitted))
+    predicted = model.predict(_slice(surface, {factor.name: levels}))
+    return factor.encode(levels), predicted + residual / np.bincount(level, data.count)
+
+
+def _label(axis: Axis, factor: Coding, longest: int = 40) -> None:
+    x, values = _sweep(factor, np.array([-1, 0, 1]))
+    every = -(-len(x) // 5)
+    axis.set_ticks(x[::every], [_tick(value, 20 // len(x[::every])) for value in values[::every]])
+    axis.set_label_text(shortened(factor.name, longest))
+
+
+def _tick(value: Any, longest: int = 10) -> str:
+    return number(round(value, 12), 3) if isinstance(value, float) else shortened(value, longest)
+
+
+def _padded(heights: Array) -> tuple[float, float]:
+    pad = max(0.06 * np.ptp(heights), 1e-6 * np.abs(heights).max()) or 1
+    return heights.min() - pad, heights.max() + pad
