@@ -10,5 +10,9 @@ Import from the modules, so that nothing heavy loads before it is needed:
 
 `analysis.effects` and `analysis.anova` are pandas tables. `analysis.responses[name]` has the `full`
 and `reduced` models, the `optimum` (`settings`, `predicted`), the `stationary_point`, the
-`outliers`, the terms `left_out` and the runs that `failed`. Bad input raises ValueError.
+`outliers`, the terms `left_out` and the runs that `failed`. Bad input raises `DataError`.
 """
+
+
+class DataError(ValueError):
+    """A table or a factor that cannot be analysed, with a message that names the cause."""

@@ -7,6 +7,8 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from scenarios.analysis import DataError
+
 Array = NDArray[np.float64]
 Settings = dict[str, Any]
 
@@ -35,9 +37,9 @@ class Numeric:
     def __post_init__(self) -> None:
         given = f"factor {self.name!r} has the range {self.low:g}:{self.high:g}"
         if not (isfinite(self.low) and isfinite(self.high) and self.low < self.high):
-            raise ValueError(f"{given}; it needs two finite numbers, the lower first")
+            raise DataError(f"{given}; it needs two finite numbers, the lower first")
         if self.log and self.low <= 0:
-            raise ValueError(f"{given}; a log scale needs positive values")
+            raise DataError(f"{given}; a log scale needs positive values")
 
     def encode(self, natural: ArrayLike) -> Array:
         low, high, values = (self._straighten(v) for v in (self.low, self.high, natural))
@@ -68,7 +70,7 @@ class Categorical:
         try:
             rows = [position[value] for value in np.asarray(natural, dtype=object)]
         except KeyError as unknown:
-            raise ValueError(f"factor {self.name!r} has no level {unknown}") from None
+            raise DataError(f"factor {self.name!r} has no level {unknown}") from None
         width = len(self.levels) - 1
         return np.vstack([-np.ones(width), np.eye(width), np.zeros(width)])[rows]
 

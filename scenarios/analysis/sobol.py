@@ -7,6 +7,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
+from scenarios.analysis import DataError
 from scenarios.analysis.coding import Array
 
 
@@ -27,7 +28,7 @@ def sobol_indices(
     rows = np.asarray(points)
     matrices, size = len(factors) + 2, int(rows.max()) + 1
     if size % matrices:
-        raise ValueError(f"{size} design points are not {matrices} matrices of equal size")
+        raise DataError(f"{size} design points are not {matrices} matrices of equal size")
     tables = []
     for response in responses:
         values = runs[response].to_numpy(dtype=float)

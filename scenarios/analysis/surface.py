@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from scenarios.analysis import DataError
 from scenarios.analysis.coding import Array, Categorical, Coding, Numeric, Order, Shape
 from scenarios.analysis.diagnostics import outliers
 from scenarios.analysis.model import Model
@@ -98,7 +99,7 @@ def analyze(
         )
         surfaces[name] = _surface(name, data, settings, sampled, block, order, name in minimize)
     if not surfaces:
-        raise ValueError(f"no run has both its settings and a value of {responses[0]!r}")
+        raise DataError(f"no run has both its settings and a value of {responses[0]!r}")
     return Analysis(codings, surfaces, len(runs), [r for r in responses if r not in surfaces])
 
 
@@ -146,12 +147,12 @@ def _as_sampled(factor: Coding, settings: pd.DataFrame) -> Coding:
 
 def _check_names(runs: pd.DataFrame, columns: Sequence[str], responses: Sequence[str]) -> None:
     if not (columns and responses and len(runs)):
-        raise ValueError("an analysis needs at least one factor, one response and one run")
+        raise DataError("an analysis needs at least one factor, one response and one run")
     for name, uses in Counter([*columns, *responses]).items():
         if name not in runs:
-            raise ValueError(f"there is no column {name!r}; the columns are {list(runs)}")
+            raise DataError(f"there is no column {name!r}; the columns are {list(runs)}")
         if uses > 1:
-            raise ValueError(f"column {name!r} is named twice among factors, block and responses")
+            raise DataError(f"column {name!r} is named twice among factors, block and responses")
 
 
 def _check_settings(points: pd.DataFrame, codings: Sequence[Coding]) -> None:
@@ -160,11 +161,11 @@ def _check_settings(points: pd.DataFrame, codings: Sequence[Coding]) -> None:
             values = _numbers(points, factor.name)
             bad = values[np.isinf(values) | (factor.log & (values <= 0))]
             if len(bad):
-                raise ValueError(f"factor {factor.name!r} cannot be coded at {bad[0]:g}")
+                raise DataError(f"factor {factor.name!r} cannot be coded at {bad[0]:g}")
 
 
 def _numbers(table: pd.DataFrame, name: str) -> Array:
     try:
         return table[name].to_numpy(dtype=float, na_value=np.nan)
     except (TypeError, ValueError) as error:
-        raise ValueError(f"column {name!r} must hold numbers: {error}") from None
+        raise DataError(f"column {name!r} must hold numbers: {error}") from None

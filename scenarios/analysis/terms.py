@@ -8,6 +8,7 @@ from math import prod
 import numpy as np
 import pandas as pd
 
+from scenarios.analysis import DataError
 from scenarios.analysis.coding import Array, Categorical, Coding, Numeric, Order
 
 # A column that lies closer than this to those before it, as a share of its length, is aliased.
@@ -66,7 +67,7 @@ def model_matrix(terms: Sequence[Term], settings: pd.DataFrame) -> Array:
     """The terms' columns, in coded units, at settings in natural units."""
     rows, width = len(settings), sum(term.width for term in terms)
     if width > MAX_COLUMNS or rows * width > MAX_CELLS:
-        raise ValueError(
+        raise DataError(
             f"a model of {width:,} coefficients on {rows:,} distinct settings is too large (the "
             f"limits: {MAX_COLUMNS:,} coefficients, {MAX_CELLS:,} cells); use fewer factors"
         )

@@ -6,6 +6,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from scenarios.analysis import DataError
+
 if TYPE_CHECKING:
     import pandas as pd
 
@@ -61,7 +63,7 @@ class Screening:
 
     def __post_init__(self) -> None:
         if self.response not in self.analysis.responses:
-            raise ValueError(f"no run gave a value of {self.response!r}")
+            raise DataError(f"no run gave a value of {self.response!r}")
 
     @property
     def surface(self) -> Surface:
