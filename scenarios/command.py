@@ -12,7 +12,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, NoReturn
 
-_PACKAGES = {"streams", "components", "sinks", "scenarios"}
+PACKAGES = {"streams", "components", "sinks", "scenarios"}
 
 
 class UsageError(ValueError):
@@ -117,7 +117,7 @@ class Command(argparse.ArgumentParser):
             # The reader has left, as `head` does. Python flushes stdout once more at exit.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         except (ValueError, OSError) as error:
-            is_ours = type(error).__module__.partition(".")[0] in _PACKAGES
+            is_ours = type(error).__module__.partition(".")[0] in PACKAGES
             if not (is_ours or isinstance(error, OSError)):
                 raise
             print(f"{self.prog}: error: {_describe(error, str(error))}", file=sys.stderr)

@@ -113,7 +113,8 @@ def _own_record(path: Path, identity: dict[str, Any], label: str) -> dict[str, A
     if path.is_file():
         raise UsageError(f"{label} is a file, not a folder")
     names = {p.name for p in path.iterdir()} - {_LOCK, _RECORD_DRAFT} if path.exists() else set()
-    if not names:
+    # A study that ended before it had made anything has no claim on the folder.
+    if not names or (names == {RECORD} and read_record(path).get("complete") is False):
         return {"format_version": FORMAT_VERSION, **identity, "complete": False, "files": []}
     if RECORD not in names:
         raise UsageError(f"{label} holds other files, such as {min(names)}; choose an empty folder")

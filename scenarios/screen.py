@@ -1,0 +1,91 @@
+"""Run the study that a Python file defines, and report which factors matter."""
+
+from __future__ import annotations
+
+import shlex
+import sys
+from argparse import Namespace
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from scenarios.command import Command, whole_number
+
+if TYPE_CHECKING:
+    from scenarios.study import Study
+
+
+def screen(
+    command: Command,
+    make_study: Callable[[Namespace], Study],
+    argv: Sequence[str] | None,
+    replicates: int | None = None,
+    steps: int | None = None,
+) -> int:
+    """Give a command the flags that every study takes, and run it.
+
+    ``replicates`` and ``steps`` are defaults to show; without them, the study's own stand.
+    """
+    own = "" if replicates else " (default: the study's own)"
+    add = command.add_argument
+    add(
+        "--replicates",
+        type=whole_number(1),
+        metavar="N",
+        default=replicates,
+        help=f"runs at each design point; raising it keeps the runs already made{own}",
+    )
+    add("--response", metavar="NAME", help="what the headline is about (default: return)")
+    add("--search", action="store_true", help="also search the whole ranges for the best settings")
+    add(
+        "--search-runs",
+        type=whole_number(100),
+        metavar="N",
+        help="search with this many runs (default: ten times the design's, from 2,000 to 200,000)",
+    )
+    add("--dry-run", action="store_true", help="only count the runs and estimate their time")
+    command.add_shared(
+        "workers", "scheduler", "out", "no_report", steps=steps, seed=0 if replicates else None
+    )
+    typed = shlex.join(sys.argv[1:] if argv is None else argv)
+
+    def act(arguments: Namespace) -> None:
+        names = ("replicates", "steps", "seed", "search_runs")
+        given = {name: value for name in names if (value := getattr(arguments, name)) is not None}
+        study = replace(make_study(arguments), **given)
+        search = arguments.search or arguments.search_runs is not None
+        if arguments.dry_run:
+            from scenarios.study.estimate import forecast
+
+            print(forecast(study, search, arguments.workers))
+            return
+        results = study.run(
+            arguments.out,
+            response=arguments.response,
+            search=search,
+            report=not arguments.no_report,
+            workers=arguments.workers,
+            scheduler=arguments.scheduler,
+            command=f"{command.prog} {typed}".strip(),
+        )
+        print(results)
+        print(results.folder if arguments.no_report else results.folder / "report.html")
+
+    return command.run(act, argv)
+
+
+def _load(arguments: Namespace) -> Study:
+    from scenarios.study.source import studies_in
+
+    return replace(studies_in(arguments.study)[0], source=str(arguments.study.resolve()))
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    command = Command("screen", __doc__, example="examples/study_graph.py --replicates 40 --search")
+    command.add_argument("study", type=Path, metavar="STUDY.py", help="a file that defines a Study")
+    return screen(command, _load, argv)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

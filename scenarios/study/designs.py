@@ -1,0 +1,269 @@
+"""Where a study looks: experimental designs, from pydoe and SciPy.
+
+Those libraries take a while to import, so each is imported only when a design is laid out.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from math import prod
+from typing import ClassVar
+
+import numpy as np
+
+from scenarios.analysis.coding import Order, Shape
+from scenarios.command import UsageError, unknown
+from scenarios.study.factors import Categorical, Factor, Integer
+
+Columns = dict[str, np.ndarray]
+
+
+class Design(ABC):
+    """A choice of points. ``order`` is the fullest model that they are meant for."""
+
+    order: ClassVar[Order] = "quadratic"
+
+    @property
+    def region(self) -> Shape:
+        """Where an optimum may be claimed."""
+        return "box"
+
+    def cube(self, factors: Sequence[Factor]) -> float:
+        """The share of each factor's range that the model codes as -1 to +1."""
+        return 1
+
+    @abstractmethod
+    def size(self, factors: Sequence[Factor]) -> int:
+        """The number of points, found without laying out a large design."""
+
+    @abstractmethod
+    def points(self, factors: Sequence[Factor], seed: int) -> Columns:
+        """Each factor's natural value at each point."""
+
+
+class _Crossed(Design):
+    """A classical design, repeated at every combination of the choices that it cannot place."""
+
+    fewest: ClassVar[int] = 1
+
+    @abstractmethod
+    def _units(self, count: int) -> np.ndarray:
+        """The design for so many factors, with their limits at -1 and +1."""
+
+    def _rows(self, count: int) -> int:
+        return len(self._units(count))
+
+    def _divide(self, factors: Sequence[Factor]) -> tuple[list[Factor], list[Categorical]]:
+        has_two_levels = self.order != "quadratic"
+        crossed = [
+            factor
+            for factor in factors
+            if isinstance(factor, Categorical) and not (has_two_levels and len(factor.choices) == 2)
+        ]
+        placed = [factor for factor in factors if factor not in crossed]
+        if len(placed) < self.fewest:
+            raise UsageError(
+                f"{type(self).__name__} needs {self.fewest} or more numeric factors, "
+                f"not {len(placed)}; FullFactorial takes any number"
+            )
+        return placed, crossed
+
+    def size(self, factors: Sequence[Factor]) -> int:
+        placed, crossed = self._divide(factors)
+        return self._rows(len(placed)) * prod(len(factor.choices) for factor in crossed)
+
+    def points(self, factors: Sequence[Factor], seed: int) -> Columns:
+        placed, crossed = self._divide(factors)
+        units = self._units(len(placed))
+        row, *choices = _combinations([len(units), *(len(factor.choices) for factor in crossed)])
+        columns = {f.name: f.at(column)[row] for f, column in zip(placed, units.T, strict=True)}
+        for factor, choice in zip(crossed, choices, strict=True):
+            columns[factor.name] = np.array(factor.choices, dtype=object)[choice]
+        return {factor.name: columns[factor.name] for factor in factors}
+
+
+@dataclass(frozen=True)
+class CentralComposite(_Crossed):
+    """A cube, a star and centre points (Box and Wilson, 1951).
+
+    ``inscribed`` puts the star at the factors' limits; ``circumscribed`` puts the cube there and
+    the star beyond; ``face-centred`` puts both there. ``centre`` counts the centre points that go
+    with the cube and with the star.
+    """
+
+    kind: str = "inscribed"
+    centre: tuple[int, int] = (4, 4)
+    fewest = 2
+    _FACES: ClassVar = {"inscribed": "cci", "circumscribed": "ccc", "face-centred": "ccf"}
+
+    def __post_init__(self) -> None:
+        if self.kind not in self._FACES:
+            raise unknown("kind of central composite design", self.kind, list(self._FACES))
+        if np.shape(self.centre) != (2,):
+            raise UsageError(f"centre needs two counts, such as (4, 4), not {self.centre!r}")
+        for count in self.centre:
+            require_count("centre", count, 0)
+
+    @property
+    def region(self) -> Shape:
+        return "box" if self.kind == "face-centred" else "ball"
+
+    def __str__(self) -> str:
+        return f"{self.kind} central composite"
+
+    def cube(self, factors: Sequence[Factor]) -> float:
+        return abs(self._units(len(self._divide(factors)[0]))[0, 0].item())
+
+    def _rows(self, count: int) -> int:
+        return 2**count + 2 * count + sum(self.centre)
+
+    def _units(self, count: int) -> np.ndarray:
+        from pydoe import ccdesign, star
+
+        # With few factors and many centre points the orthogonal star falls inside the cube.
+        _, alpha = star(count, "orthogonal", self.centre)
+        spacing = "orthogonal" if alpha > 1 else "rotatable"
+        return ccdesign(count, self.centre, spacing, self._FACES[self.kind])
+
+
+@dataclass(frozen=True)
+class BoxBehnken(_Crossed):
+    """Three levels, and no point in a corner (Box and Behnken, 1960)."""
+
+    fewest = 3
+
+    def __str__(self) -> str:
+        return "Box-Behnken"
+
+    def _units(self, count: int) -> np.ndarray:
+        from pydoe import bbdesign
+
+        return bbdesign(count)
+
+
+@dataclass(frozen=True)
+class FractionalFactorial(_Crossed):
+    """The smallest two-level fraction of a ``resolution`` from 3 to 6.
+
+    At 3, main effects are clear of each other; at 4, of interactions; at 5, so are interactions.
+    """
+
+    resolution: int = 5
+    order = "interactions"
+    fewest = 2
+
+    def __post_init__(self) -> None:
+        if self.resolution not in range(3, 7):
+            raise UsageError(f"resolution must be 3, 4, 5 or 6, not {self.resolution!r}")
+
+    def __str__(self) -> str:
+        return f"fractional factorial of resolution {self.resolution}"
+
+    def _units(self, count: int) -> np.ndarray:
+        from pydoe import fracfact_by_res
+
+        try:
+            return fracfact_by_res(count, self.resolution)
+        except ValueError as error:
+            raise UsageError(str(error)) from None
+
+
+@dataclass(frozen=True)
+class PlackettBurman(_Crossed):
+    """Main effects of many factors from the fewest points (Plackett and Burman, 1946)."""
+
+    order = "linear"
+
+    def __str__(self) -> str:
+        return "Plackett-Burman"
+
+    def _units(self, count: int) -> np.ndarray:
+        from pydoe import pbdesign
+
+        return pbdesign(count)
+
+
+@dataclass(frozen=True)
+class FullFactorial(Design):
+    """Every combination of evenly spaced levels: one count for all factors, or a count by name.
+
+    A factor that is not named has three. A categorical factor takes all its choices, and an integer
+    factor at most all its values.
+    """
+
+    levels: int | Mapping[str, int] = 3
+
+    def __str__(self) -> str:
+        return "full factorial"
+
+    def _counts(self, factors: Sequence[Factor]) -> list[int]:
+        names = [factor.name for factor in factors]
+        given = self.levels
+        asked = given if isinstance(given, Mapping) else dict.fromkeys(names, given)
+        for name, count in asked.items():
+            if name not in names:
+                raise unknown("factor", name, names)
+            require_count("levels", count, 2)
+        counts = []
+        for factor in factors:
+            count = asked.get(factor.name, 3)
+            if isinstance(factor, Integer):
+                count = min(count, int(factor.high - factor.low) + 1)
+            counts.append(len(factor.choices) if isinstance(factor, Categorical) else count)
+        return counts
+
+    def size(self, factors: Sequence[Factor]) -> int:
+        return prod(self._counts(factors))
+
+    def points(self, factors: Sequence[Factor], seed: int) -> Columns:
+        counts = self._counts(factors)
+        return {
+            factor.name: factor.at(np.linspace(-1, 1, count))[level]
+            for factor, count, level in zip(factors, counts, _combinations(counts), strict=True)
+        }
+
+
+@dataclass(frozen=True)
+class Sobol(Design):
+    """Quasi-random points over the whole box, for sensitivity indices (Saltelli and others, 2010).
+
+    With k factors it has ``samples`` × (k + 2) points: matrices A and B, then for each factor A
+    with that factor's column from B.
+    """
+
+    samples: int = 1024
+
+    def __post_init__(self) -> None:
+        require_count("samples", self.samples, 2)
+        if self.samples & (self.samples - 1):
+            raise UsageError(f"samples must be a power of two, such as 1024, not {self.samples}")
+
+    def __str__(self) -> str:
+        return f"Sobol, with {self.samples:,} samples"
+
+    def size(self, factors: Sequence[Factor]) -> int:
+        return self.samples * (len(factors) + 2)
+
+    def points(self, factors: Sequence[Factor], seed: int) -> Columns:
+        from scipy.stats import qmc
+
+        count = len(factors)
+        shares = qmc.Sobol(2 * count, rng=seed).random(self.samples).T
+        columns = {}
+        for i, factor in enumerate(factors):
+            a, b = factor.quantile(shares[i]), factor.quantile(shares[count + i])
+            columns[factor.name] = np.concatenate(
+                [a, b, *(b if j == i else a for j in range(count))]
+            )
+        return columns
+
+
+def require_count(name: str, value: object, low: int) -> None:
+    """Refuse anything but a whole number of at least ``low``."""
+    if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < low:
+        raise UsageError(f"{name} must be a whole number of at least {low}, not {value!r}")
+
+
+def _combinations(counts: Sequence[int]) -> np.ndarray:
+    """For each count a row of indices, whose columns run through every combination."""
+    return np.indices(counts).reshape(len(counts), -1)

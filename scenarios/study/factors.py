@@ -1,0 +1,120 @@
+"""What a study varies: quantities on a linear or log scale, integers, and choices among names."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import isfinite
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from scenarios.analysis.coding import Categorical as Levels
+from scenarios.analysis.coding import Numeric
+from scenarios.command import UsageError
+
+
+@dataclass(frozen=True)
+class Linear:
+    """A quantity from ``low`` to ``high``. With ``log`` it is spaced by ratios."""
+
+    name: str
+    low: float
+    high: float
+    log: bool = False
+
+    def __post_init__(self) -> None:
+        given = f"factor {self.name!r} has the range {self.low!r} to {self.high!r}"
+        are_numbers = all(isinstance(v, Real) and isfinite(v) for v in (self.low, self.high))
+        if not (are_numbers and self.low < self.high):
+            raise UsageError(f"{given}; it needs two finite numbers, the lower first")
+        if self.log and self.low <= 0:
+            raise UsageError(f"{given}; a log scale needs positive values")
+
+    def __str__(self) -> str:
+        kind = "whole numbers from " if isinstance(self, Integer) else ""
+        return f"{kind}{self.low:g} to {self.high:g}{', on a log scale' if self.log else ''}"
+
+    def coding(self, cube: float) -> Numeric:
+        """The model's coding, in which this share of the range spans -1 to +1."""
+        low, high = self._decode(np.array([-cube, cube])).tolist()
+        return Numeric(self.name, low, high, self.log, isinstance(self, Integer))
+
+    def at(self, units: np.ndarray) -> np.ndarray:
+        """Natural values, where -1 is ``low`` and +1 is ``high``."""
+        return self._decode(units)
+
+    def quantile(self, shares: np.ndarray) -> np.ndarray:
+        """Natural values that are uniform over the range if ``shares`` are over 0 to 1."""
+        return self.at(2 * shares - 1)
+
+    def _decode(self, units: np.ndarray) -> np.ndarray:
+        distinct, where = np.unique(units, return_inverse=True)
+        scale = Numeric(self.name, self.low, self.high, self.log)
+        # So that a table shows 0.001 and not 0.0010000000000000002, and no limit is overstepped.
+        values = np.array([float(f"{value:.14g}") for value in scale.decode(distinct).tolist()])
+        is_inside = np.abs(distinct) < 1
+        values[is_inside] = values[is_inside].clip(self.low, self.high)
+        values[distinct == -1], values[distinct == 1] = self.low, self.high
+        return values[where]
+
+
+@dataclass(frozen=True)
+class Log(Linear):
+    """A positive quantity that is spaced by ratios, such as a learning rate."""
+
+    log: bool = True
+
+
+@dataclass(frozen=True)
+class Integer(Linear):
+    """A whole number from ``low`` to ``high``, both included."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.low % 1 or self.high % 1:
+            raise UsageError(f"integer factor {self.name!r} needs whole numbers as its limits")
+
+    def at(self, units: np.ndarray) -> np.ndarray:
+        return self._decode(units).round().astype(np.int64)
+
+    def quantile(self, shares: np.ndarray) -> np.ndarray:
+        wider = Linear(self.name, self.low - 0.5, self.high + 0.5, self.log)
+        return wider.quantile(shares).round().clip(self.low, self.high).astype(np.int64)
+
+
+@dataclass(frozen=True)
+class Categorical:
+    """One of several ``choices``, which are names, numbers or booleans."""
+
+    name: str
+    choices: Sequence[Any]
+
+    def __post_init__(self) -> None:
+        if isinstance(self.choices, str):
+            raise UsageError(f"factor {self.name!r} needs a list of choices, not one string")
+        choices = tuple(c.item() if isinstance(c, np.generic) else c for c in self.choices)
+        if not all(isinstance(choice, str | int | float) for choice in choices):
+            raise UsageError(
+                f"the choices of factor {self.name!r} must be names, numbers or booleans; "
+                "look anything else up by name inside your function"
+            )
+        if not 2 <= len(set(choices)) == len(choices):
+            raise UsageError(f"factor {self.name!r} needs two or more choices, all different")
+        object.__setattr__(self, "choices", choices)
+
+    def __str__(self) -> str:
+        return ", ".join(map(str, self.choices))
+
+    def coding(self, cube: float) -> Levels:
+        return Levels(self.name, tuple(self.choices))
+
+    def at(self, units: np.ndarray) -> np.ndarray:
+        """The choices, laid out evenly from -1 to +1."""
+        return self.quantile((units + 1) / 2)
+
+    def quantile(self, shares: np.ndarray) -> np.ndarray:
+        count = len(self.choices)
+        return np.array(self.choices, dtype=object)[(shares * count).astype(int).clip(0, count - 1)]
+
+
+Factor = Linear | Categorical

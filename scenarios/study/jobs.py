@@ -1,0 +1,97 @@
+"""What goes into the runner and what comes out: runs with their settings, and their measures."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Jobs:
+    """Runs to make: their ids, and for each setting an array with an entry per run.
+
+    A float array may vary within a batch. Any other (integers, or an object array of names)
+    may change the graph, so only runs that agree on those are batched together.
+    """
+
+    runs: np.ndarray
+    settings: Mapping[str, np.ndarray]
+
+    def __len__(self) -> int:
+        return len(self.runs)
+
+    def __getitem__(self, rows: slice | np.ndarray) -> "Jobs":
+        return Jobs(self.runs[rows], {name: v[rows] for name, v in self.settings.items()})
+
+    def row(self, index: int) -> dict[str, Any]:
+        """One run's settings, as plain Python values."""
+        return {name: values.item(index) for name, values in self.settings.items()}
+
+    def shared(self) -> dict[str, Any]:
+        """The first run's settings that are not floats, which its whole group has."""
+        return {name: v.item(0) for name, v in self.settings.items() if v.dtype.kind != "f"}
+
+    def groups(self) -> list["Jobs"]:
+        """The runs, split by their settings that are not floats."""
+        if not len(self):
+            return []
+        columns = [self.settings[name].tolist() for name in self.shared()]
+        rows: dict[tuple[Any, ...], list[int]] = {}
+        for index, key in enumerate(zip(*columns, strict=True)):
+            rows.setdefault(key, []).append(index)
+        return [self[np.array(indices)] for indices in rows.values()] or [self]
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """Finished runs. Each measure is a float array whose first axis is the run.
+
+    ``failures`` gives the reason, by run id, for each run that raised or diverged. What such a
+    run could not measure is NaN.
+    """
+
+    runs: np.ndarray
+    measures: Mapping[str, np.ndarray]
+    failures: Mapping[int, str] = field(default_factory=dict)
+
+    @classmethod
+    def failure(cls, run: int, error: BaseException) -> "Outcomes":
+        return cls(np.array([run]), {}, {run: f"{type(error).__name__}: {error}"})
+
+    @classmethod
+    def checked(
+        cls, runs: np.ndarray, measures: Mapping[str, Any], failures: Mapping[int, str]
+    ) -> "Outcomes":
+        """Blank the measures of failed runs, and count a value that is not finite as a failure."""
+        reasons = {int(run): reason for run, reason in failures.items()}
+        has_failed = np.isin(runs, list(reasons))
+        arrays = {name: np.array(values, dtype=float) for name, values in measures.items()}
+        for name, values in arrays.items():
+            is_bad = ~np.isfinite(values)
+            for run in runs[is_bad.reshape(len(runs), -1).any(axis=1)].tolist():
+                reasons.setdefault(run, f"{name} is not finite")
+            values[is_bad] = np.nan
+            values[has_failed] = np.nan
+        return cls(runs, arrays, reasons)
+
+    @classmethod
+    def gather(cls, runs: np.ndarray, parts: Sequence["Outcomes"]) -> "Outcomes":
+        """The rows for ``runs``, in that order, from parts that may hold other runs too."""
+        order = np.argsort(runs)
+        ordered = runs[order]
+        measures: dict[str, np.ndarray] = {}
+        failures: dict[int, str] = {}
+        for part in parts:
+            places = np.searchsorted(ordered, part.runs).clip(max=len(runs) - 1)
+            is_wanted = ordered[places] == part.runs
+            if not is_wanted.any():
+                continue
+            for name, values in part.measures.items():
+                if name not in measures:
+                    measures[name] = np.full((len(runs), *values.shape[1:]), np.nan)
+                measures[name][order[places[is_wanted]]] = values[is_wanted]
+            if part.failures:
+                wanted = set(part.runs[is_wanted].tolist())
+                failures |= {run: why for run, why in part.failures.items() if run in wanted}
+        return cls(runs, measures, dict(sorted(failures.items())))

@@ -1,0 +1,99 @@
+"""The runs of a study: their ids, their order, and what identifies them."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, is_dataclass
+from typing import Any
+
+import numpy as np
+
+from scenarios.command import UsageError
+from scenarios.study.definition import Study
+from scenarios.study.designs import Columns
+from scenarios.study.jobs import Jobs
+from scenarios.study.source import users_code
+
+MAX_RUNS = 5_000_000
+MAX_CELLS = 100_000_000
+# Runs beyond the design have ids from here up to 2^53, which any JSON reader keeps exact.
+FIRST_FRESH_RUN = 2**52
+
+
+class Plan:
+    """A study's design, laid out and checked. Run r × points + p is replicate r of point p."""
+
+    def __init__(self, study: Study) -> None:
+        self.study = study
+        self.points = study.design.size(study.factors)
+        self.runs = self.points * study.replicates
+        # By default, confirming the optima adds about a fifth to the cost.
+        share = self.runs // 5 // (len(study.responses) + len(study.references))
+        self.confirmation_runs = study.confirmation_runs or min(max(share, 10), 1000)
+        self.search_runs = study.search_runs or min(max(10 * self.runs, 2000), 200_000)
+        self._require_room(self.runs, f"{self.points:,} points × {study.replicates:,} replicates")
+        self._require_room(self.confirmation_runs, "confirmation_runs")
+        self._require_room(self.search_runs, "--search-runs")
+        columns = study.design.points(study.factors, study.seed)
+        self.design = Jobs(np.arange(self.points), columns)
+        with users_code():
+            study.recipe.check(self.design)
+            self.code = sorted(study.recipe.code(self.design))
+
+    def jobs(self) -> Jobs:
+        """Every run, shuffled within its replicate, so that more replicates only add to the end."""
+        replicates = self.study.replicates
+        order = np.random.default_rng(self.study.seed).random((replicates, self.points)).argsort()
+        runs = order + self.points * np.arange(replicates)[:, None]
+        return Jobs(runs.ravel(), self.design[order.ravel()].settings)
+
+    def settings(self) -> dict[str, Any]:
+        """All that decides a run's result, as JSON data."""
+        study = self.study
+        measures = study.recipe.measures
+        sources = measures if isinstance(measures, Mapping) else {}
+        described = {
+            "seed": study.seed,
+            "steps": study.steps,
+            "fixed": dict(study.fixed),
+            "factors": {factor.name: _described(factor) for factor in study.factors},
+            "design": _described(study.design),
+            "responses": list(study.responses),
+            "fields": {name: source for name, source in sources.items() if isinstance(source, str)},
+            "points": _digest(self.design.settings).hex()[:16],
+            "code": self.code,
+        }
+        return json.loads(json.dumps(described, default=lambda number: number.item()))
+
+    def _require_room(self, runs: int, origin: str) -> None:
+        columns = len(self.study.factors) + len(self.study.responses)
+        limit = min(MAX_RUNS, MAX_CELLS // columns)
+        if runs > limit:
+            raise UsageError(
+                f"{runs:,} runs ({origin}) are too many to hold; this study can take {limit:,}"
+            )
+
+
+def fresh_jobs(candidates: Columns, repeats: int, purpose: str) -> Jobs:
+    """So many new runs of each candidate, in turn.
+
+    Their ids come from the settings and the purpose. So they share no random numbers with the
+    runs that chose those settings, and an interrupted study finds them again.
+    """
+    settings = {name: values.repeat(repeats) for name, values in candidates.items()}
+    key = hashlib.sha256(_digest(candidates) + f"{repeats} {purpose}".encode()).digest()
+    first = FIRST_FRESH_RUN + int.from_bytes(key) % (FIRST_FRESH_RUN - MAX_RUNS)
+    return Jobs(first + np.arange(len(next(iter(settings.values())))), settings)
+
+
+def _described(part: Any) -> dict[str, Any]:
+    fields = asdict(part) if is_dataclass(part) and not isinstance(part, type) else {}
+    return {"type": type(part).__name__} | {k: v for k, v in fields.items() if k != "name"}
+
+
+def _digest(columns: Mapping[str, np.ndarray]) -> bytes:
+    digest = hashlib.sha256()
+    for name, values in columns.items():
+        content = repr(values.tolist()).encode() if values.dtype == object else values.tobytes()
+        digest.update(name.encode() + content)
+    return digest.digest()

@@ -1,0 +1,113 @@
+"""Other processes that make runs: this machine's, or those of a Dask cluster."""
+
+import signal
+import sys
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError, Executor, Future
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from time import perf_counter
+
+import cloudpickle
+
+from scenarios.command import PACKAGES, UsageError
+from scenarios.study.jobs import Jobs, Outcomes
+from scenarios.study.recipes import Recipe
+
+_CONNECT_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class Pool:
+    """An executor that has a recipe to run. ``slots()`` is how many batches it can run now."""
+
+    executor: Executor
+    slots: Callable[[], int]
+    payload: bytes
+
+    def submit(self, batch: Jobs, seed: int) -> Future[tuple[Outcomes, float]]:
+        """Start a batch. The result comes with the seconds that it took."""
+        return self.executor.submit(_work, self.payload, batch, seed)
+
+
+@contextmanager
+def local_pool(recipe: Recipe, workers: int | None) -> Iterator[Pool]:
+    """Fresh processes, so that none holds a module from before an edit."""
+    from loky import BrokenProcessPool, ProcessPoolExecutor, cpu_count
+
+    payload, size = _pack(recipe), workers or cpu_count()
+    # Ctrl-C is the parent's to handle. The timeout ends workers whose parent was killed.
+    executor = ProcessPoolExecutor(
+        size, timeout=30, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN)
+    )
+    try:
+        yield Pool(executor, lambda: size, payload)
+    except BrokenProcessPool:
+        raise UsageError("a worker process died: a run crashed, or memory ran out") from None
+    finally:
+        executor.shutdown(kill_workers=True)
+
+
+@contextmanager
+def cluster_pool(recipe: Recipe, address: str) -> Iterator[Pool]:
+    """The workers of a Dask scheduler, which itself repeats the batches of one that dies."""
+    try:
+        from distributed import Client, KilledWorker
+    except ImportError:
+        raise UsageError('--scheduler needs Dask: pip install "curiosity-streams[dask]"') from None
+
+    with _own_modules_by_value():
+        payload = _pack(recipe)
+    try:
+        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise UsageError(f"--scheduler {address} cannot be reached: {error}") from None
+    with client:
+        try:
+            # With no workers yet, one waiting batch is what makes an adaptive cluster grow.
+            executor = client.get_executor(pure=False)
+            yield Pool(executor, lambda: sum(client.nthreads().values()) or 1, payload)
+        except KilledWorker:
+            raise UsageError("one batch of runs killed every Dask worker that tried it") from None
+        except CancelledError:
+            raise UsageError(f"the connection to --scheduler {address} was lost") from None
+
+
+@contextmanager
+def _own_modules_by_value() -> Iterator[None]:
+    """The modules beside the user's study or script travel with it, since workers lack them."""
+    home = Path(sys.path[0]).resolve()
+    skipped = PACKAGES | cloudpickle.list_registry_pickle_by_value()
+    modules = [
+        module
+        for name, module in list(sys.modules.items())
+        if name not in skipped
+        and Path(getattr(module, "__file__", None) or "").resolve()
+        in (home / f"{name}.py", home / name / "__init__.py")
+    ]
+    with ExitStack() as stack:
+        for module in modules:
+            cloudpickle.register_pickle_by_value(module)
+            stack.callback(cloudpickle.unregister_pickle_by_value, module)
+        yield
+
+
+def _pack(recipe: Recipe) -> bytes:
+    try:
+        return cloudpickle.dumps(recipe)
+    except Exception as error:
+        raise UsageError(
+            f"the study cannot be sent to other processes ({error}). "
+            "Make that object inside the function, or use --workers 1."
+        ) from None
+
+
+_unpack = lru_cache(maxsize=4)(cloudpickle.loads)
+
+
+def _work(payload: bytes, batch: Jobs, seed: int) -> tuple[Outcomes, float]:
+    recipe = _unpack(payload)
+    start = perf_counter()
+    return recipe.simulate(batch, seed), perf_counter() - start

@@ -1,0 +1,173 @@
+"""The two ways to turn settings into measures: a graph of stages, or a plain function.
+
+Unlike an Observable, a recipe pickles, so it can be sent to another process or machine.
+"""
+
+import errno
+import os
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from scenarios.command import UsageError, unknown
+from scenarios.study.jobs import Jobs, Outcomes
+from streams import GraphError, closed_loop, fingerprint, run
+
+Progress = Callable[[float], None]
+Measure = str | Callable[[Any], Any]
+
+_BATCH_BYTES = 128 * 2**20
+_TILE = 64
+# Plain functions often seed a global generator, so a worker's threads must take turns.
+_ONE_AT_A_TIME = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Graph:
+    """``build(**settings, **fixed)`` gives the stages of a closed loop, sinks included.
+
+    Each measure is a field of the final step, or a function of that step.
+    """
+
+    build: Callable[..., Sequence[Any]]
+    measures: Mapping[str, Measure]
+    steps: int
+    fixed: Mapping[str, Any] = field(default_factory=dict)
+
+    def stages(self, group: Jobs) -> list[Any]:
+        """The stages for runs that agree on every setting that is not a float."""
+        return list(self.build(**{**self.fixed, **group.settings, **group.shared()}))
+
+    def measure(self, last: Any) -> dict[str, np.ndarray]:
+        """The measures of a final step, with an entry per run."""
+        measures = {}
+        for name, source in self.measures.items():
+            if isinstance(source, str) and source not in last.fields:
+                raise unknown("field", source, list(last.fields))
+            measures[name] = np.asarray(last[source] if isinstance(source, str) else source(last))
+            if measures[name].shape[:1] != (len(last.run),):
+                raise UsageError(
+                    f"the response {name!r} needs an entry for each of {len(last.run)} runs, "
+                    f"but has shape {measures[name].shape}"
+                )
+        return measures
+
+    def check(self, jobs: Jobs) -> None:
+        """Raise now for any bad wiring or parameter that these runs would meet."""
+        for group in jobs.groups():
+            closed_loop(*self.stages(group), runs=group.runs, steps=self.steps)
+
+    def code(self, jobs: Jobs) -> set[str]:
+        """Digests of the code that decides these runs' results, one for each distinct graph."""
+        functions = [self.build, *filter(callable, self.measures.values())]
+        return {fingerprint([*functions, *self.stages(group[:1])]) for group in jobs.groups()}
+
+    def split(self, jobs: Jobs) -> list[Jobs]:
+        return jobs.groups()
+
+    def smallest_batch(self, workers: int | None) -> int:
+        return _TILE * (workers or os.cpu_count() or 1)
+
+    def simulate(
+        self, group: Jobs, seed: int, workers: int | None = 1, progress: Progress = lambda _: None
+    ) -> Outcomes:
+        """Make one group's runs. ``progress`` is told how many runs' worth is done."""
+        try:
+            loop = closed_loop(
+                *self.stages(group),
+                runs=group.runs,
+                steps=self.steps,
+                seed=seed,
+                workers=workers,
+                on_failure="flag",
+                progress=lambda steps: progress(len(group) * steps / self.steps),
+            )
+            fits = len(group) == 1 or len(group) * loop.bytes_per_run <= _BATCH_BYTES
+            if fits:
+                last = run(loop)
+                return Outcomes.checked(group.runs, self.measure(last), last.failures)
+        except Exception as error:
+            if not _is_the_runs_own(error):
+                raise
+            if len(group) == 1:
+                return Outcomes.failure(group.runs.item(), error)
+        # Too large, or a Python operator raised for some run among these: halve the batch.
+        half = len(group) // 2
+        first = self.simulate(group[:half], seed, workers, progress)
+        second = self.simulate(group[half:], seed, workers, lambda done: progress(half + done))
+        return Outcomes.gather(group.runs, [first, second])
+
+
+@dataclass(frozen=True)
+class Function:
+    """``call(settings, seed)`` makes one run, and returns its measures by name.
+
+    Only those in ``measures`` are kept. With one measure, a bare number will do.
+    """
+
+    call: Callable[[dict[str, Any], int], Any]
+    measures: Sequence[str]
+    fixed: Mapping[str, Any] = field(default_factory=dict)
+
+    def check(self, jobs: Jobs) -> None:
+        """Nothing can be known of a plain function without running it."""
+
+    def code(self, jobs: Jobs) -> set[str]:
+        return {fingerprint(self.call)}
+
+    def split(self, jobs: Jobs) -> list[Jobs]:
+        return [jobs] if len(jobs) else []
+
+    def smallest_batch(self, workers: int | None) -> int:
+        return 1
+
+    def simulate(
+        self, group: Jobs, seed: int, workers: int | None = 1, progress: Progress = lambda _: None
+    ) -> Outcomes:
+        """Make the runs, one after another."""
+        rows: dict[int, dict[str, np.ndarray]] = {}
+        parts = []
+        for index, run_id in enumerate(group.runs.tolist()):
+            try:
+                with _ONE_AT_A_TIME:
+                    result = self.call({**self.fixed, **group.row(index)}, run_seed(seed, run_id))
+                rows[run_id] = self._measure(result)
+            except Exception as error:
+                if not _is_the_runs_own(error):
+                    raise
+                parts.append(Outcomes.failure(run_id, error))
+            progress(index + 1)
+        if rows:
+            columns = {name: [row[name] for row in rows.values()] for name in self.measures}
+            parts.append(Outcomes.checked(np.array(list(rows)), columns, {}))
+        return Outcomes.gather(group.runs, parts)
+
+    def _measure(self, result: Any) -> dict[str, np.ndarray]:
+        if not isinstance(result, Mapping):
+            if len(self.measures) > 1:
+                raise UsageError(
+                    f"the function must return a dict of {', '.join(self.measures)}, "
+                    f"not a {type(result).__name__}"
+                )
+            result = {self.measures[0]: result}
+        for name in self.measures:
+            if name not in result:
+                raise unknown("response", name, [str(key) for key in result])
+        return {name: np.array(result[name], dtype=float) for name in self.measures}
+
+
+Recipe = Graph | Function
+
+
+def run_seed(seed: int, run_id: int) -> int:
+    """The seed that a plain function gets. It has 32 bits, which every library accepts."""
+    return np.random.SeedSequence(seed, spawn_key=(run_id,)).generate_state(1).item()
+
+
+def _is_the_runs_own(error: Exception) -> bool:
+    """False for a mistake in the study or a full machine, which stop it and are not recorded."""
+    is_disk_full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+    return not (is_disk_full or isinstance(error, GraphError | UsageError | MemoryError))

@@ -1,0 +1,83 @@
+"""One run of a study, found again by its id. This imports quickly: no pandas, pydoe or SciPy."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from scenarios.command import UsageError
+from scenarios.folder import read_record
+from scenarios.study.definition import Study
+from scenarios.study.jobs import Jobs, Outcomes
+from scenarios.study.recipes import Function, Graph, run_seed
+from scenarios.study.source import studies_at, users_code
+from scenarios.study.store import Store
+
+
+@dataclass(frozen=True)
+class Replay:
+    """``closed_loop(*stages, runs=[run], steps=steps, seed=seed)`` is that run of the study.
+
+    ``recorded`` has its responses as saved, and ``measure(last_step)`` computes them anew.
+    ``failure`` says why it failed, if it did.
+    """
+
+    run: int
+    settings: dict[str, Any]
+    stages: list[Any]
+    seed: int
+    steps: int
+    recorded: dict[str, Any]
+    measure: Callable[[Any], dict[str, Any]]
+    failure: str | None
+    code_changed: bool
+
+
+def replay(folder: Path | str, run: int, study: Study | None = None) -> Replay:
+    """Rebuild a run from the study's source as it is now, and the seed and settings as they were.
+
+    This executes the file that defined the study. For one made in a notebook, pass ``study``.
+    """
+    record = read_record(folder)
+    job, outcome = _find(Path(folder), run)
+    settings = record["settings"]
+    if study is None and not record.get("source"):
+        raise UsageError(
+            f"the study in {folder} was not defined in a file; "
+            f"in Python, call scenarios.study.replay(folder, {run}, study)"
+        )
+    recipes = [
+        replace(candidate.recipe, fixed=settings["fixed"])
+        for candidate in ([study] if study else studies_at(record["source"]))
+    ]
+    with users_code():
+        unchanged = [recipe for recipe in recipes if recipe.code(job) <= set(settings["code"])]
+    recipe = (unchanged or recipes)[0]
+    if isinstance(recipe, Function):
+        arguments = f"{settings['fixed'] | job.row(0)}, {run_seed(settings['seed'], run)}"
+        raise UsageError(
+            f"a plain function has no steps to show; run {run} is its call with {arguments}"
+        )
+    graph: Graph = recipe
+    with users_code():
+        stages = graph.stages(job)
+    return Replay(
+        run=run,
+        settings=settings["fixed"] | job.row(0),
+        stages=stages,
+        seed=settings["seed"],
+        steps=settings["steps"],
+        recorded={name: values[0].tolist() for name, values in outcome.measures.items()},
+        measure=lambda last: {name: v[0].tolist() for name, v in graph.measure(last).items()},
+        failure=outcome.failures.get(run),
+        code_changed=not unchanged,
+    )
+
+
+def _find(folder: Path, run: int) -> tuple[Jobs, Outcomes]:
+    for jobs, outcomes in Store(folder):
+        if run in jobs.runs:
+            return jobs[jobs.runs == run], Outcomes.gather(np.array([run]), [outcomes])
+    raise UsageError(f"{folder} has no saved run {run}; the ids are in its runs.csv")

@@ -1,0 +1,179 @@
+"""A study from start to finish: run the design, analyse it, confirm the optimum, write it all."""
+
+import json
+import platform
+import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from scenarios.analysis.sobol import sobol_indices
+from scenarios.analysis.surface import analyze
+from scenarios.command import UsageError, progress_bar
+from scenarios.folder import open_folder
+from scenarios.report.files import result_files
+from scenarios.report.screening import Screening
+from scenarios.report.spreadsheet import csv_bytes
+from scenarios.study.definition import Study
+from scenarios.study.designs import Sobol
+from scenarios.study.jobs import Jobs, Outcomes
+from scenarios.study.plan import Plan
+from scenarios.study.runner import open_runner
+from scenarios.study.store import Store
+from scenarios.study.trials import follow_up
+
+_LIBRARIES = ("curiosity-streams", "numpy", "numba", "scipy", "pydoe", "cma")
+
+
+@dataclass(frozen=True, repr=False)
+class Results:
+    """What a study found, as its folder's files of the same names hold it."""
+
+    folder: Path
+    runs: pd.DataFrame
+    summary: dict[str, Any]
+    screening: Screening
+
+    @property
+    def effects(self) -> pd.DataFrame:
+        return self.screening.analysis.effects
+
+    @property
+    def anova(self) -> pd.DataFrame:
+        return self.screening.analysis.anova
+
+    @property
+    def sobol(self) -> pd.DataFrame | None:
+        return self.screening.sobol
+
+    def __repr__(self) -> str:
+        from scenarios.report.terminal import short_table
+
+        return short_table(self.screening)
+
+
+def conduct(
+    study: Study,
+    out: Path | str | None,
+    response: str,
+    search: bool,
+    report: bool,
+    workers: int | None,
+    scheduler: str | None,
+    command: str,
+) -> Results:
+    """See `Study.run`."""
+    plan = Plan(study)
+    jobs = plan.jobs()
+    with open_folder(out, study.name, plan.settings()) as folder:
+        folder.note(source=study.source)
+        store = Store(folder.path)
+        with (
+            _resumable(store),
+            open_runner(study.recipe, study.seed, store, workers, scheduler) as runner,
+        ):
+            with progress_bar(len(jobs)) as progress:
+                outcomes = runner.run(jobs, progress)
+            runs = _table(study, jobs, outcomes, response, store)
+            cube = study.design.cube(study.factors)
+            analysis = analyze(
+                runs,
+                [factor.coding(cube) for factor in study.factors],
+                list(study.responses),
+                region=study.design.region,
+                order=study.design.order,
+                minimize=study.minimize,
+            )
+            trials = follow_up(plan, runner, analysis, response, search)
+
+        trace = f"python -m scenarios.trace --study {shlex.quote(str(folder.path))} --run "
+        versions = {"python": platform.python_version()} | {n: version(n) for n in _LIBRARIES}
+        screening = Screening(
+            study.title,
+            analysis,
+            response,
+            published=study.published,
+            sobol=_sobol(plan, runs),
+            failures=outcomes.failures,
+            command=command,
+            replay=(lambda run: f"{trace}{run}") if study.graph and study.source else None,
+            facts=_facts(plan, versions),
+            **trials,
+        )
+        tables = {"runs.csv": runs} | {name: make(runs) for name, make in study.tables.items()}
+        files = result_files(screening, report) | {n: csv_bytes(t) for n, t in tables.items()}
+        with folder.publish(
+            replicates=int(study.replicates),
+            response=response,
+            minimize=sorted(study.minimize),
+            confirmation_runs=int(plan.confirmation_runs),
+            search_runs=int(plan.search_runs) if search else None,
+            versions=versions,
+        ) as draft:
+            for name, content in files.items():
+                (draft / name).parent.mkdir(exist_ok=True)
+                (draft / name).write_bytes(content)
+    return Results(folder.path, runs, json.loads(files["summary.json"]), screening)
+
+
+@contextmanager
+def _resumable(store: Store) -> Iterator[None]:
+    try:
+        yield
+    except (KeyboardInterrupt, OSError) as error:
+        error.add_note(f"Finished runs are kept in {store.path.parent}; the same command goes on.")
+        raise
+
+
+def _table(
+    study: Study, jobs: Jobs, outcomes: Outcomes, response: str, store: Store
+) -> pd.DataFrame:
+    """A row per run. A study that measured nothing gives up its folder, to be tried again."""
+    for name, values in outcomes.measures.items():
+        if values.ndim != 1:
+            store.clear()
+            raise UsageError(f"the response {name!r} has {values[0].size} numbers a run, not one")
+    if pd.isna(outcomes.measures.get(response, [None])).all():
+        if len(outcomes.failures) == len(jobs) and not _has_values(outcomes):
+            store.clear()
+        run = jobs.runs[0]
+        raise UsageError(
+            f"no run gave a value of {response!r}. Run {run}, at {jobs.row(0)}, "
+            f"failed with: {outcomes.failures[run]}"
+        )
+    measures = {name: outcomes.measures[name] for name in study.responses}
+    table = pd.DataFrame({"run": jobs.runs, **jobs.settings, **measures})
+    if outcomes.failures:
+        table["failure"] = table["run"].map(outcomes.failures)
+    return table
+
+
+def _has_values(outcomes: Outcomes) -> bool:
+    return any(pd.notna(values).any() for values in outcomes.measures.values())
+
+
+def _sobol(plan: Plan, runs: pd.DataFrame) -> pd.DataFrame | None:
+    study = plan.study
+    if not isinstance(study.design, Sobol):
+        return None
+    factors = [factor.name for factor in study.factors]
+    return sobol_indices(runs, factors, list(study.responses), runs["run"] % plan.points)
+
+
+def _facts(plan: Plan, versions: dict[str, str]) -> list[tuple[str, object]]:
+    study = plan.study
+    facts: list[tuple[str, object]] = [
+        ("Design", study.design),
+        ("Runs", f"{plan.points:,} points × {study.replicates:,} replicates = {plan.runs:,}"),
+        ("Steps in a run", study.steps and f"{study.steps:,}"),
+        ("Seed", study.seed),
+        *((factor.name, factor) for factor in study.factors),
+        *study.fixed.items(),
+        ("Versions", ", ".join(f"{name} {number}" for name, number in versions.items())),
+    ]
+    return [(name, str(value)) for name, value in facts if value is not None]
