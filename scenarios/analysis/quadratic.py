@@ -25,7 +25,7 @@ def highest_in_ball(g: Array, h: Array, radius: float) -> Array:
         return axes @ step(brentq(excess, -40, 40, xtol=1e-14))
     point = step(-40) * (radius > 1e-9)
     if eigenvalues[-1] > 1e-12:  # no slope along the axis that curves upward: either end will do
-        point[-1] = np.sqrt(max(radius**2 - point[:-1] @ point[:-1], 0))
+        point[-1] = np.sqrt(max(radius**2 - float(point[:-1] @ point[:-1]), 0))
     return axes @ point
 
 

@@ -34,11 +34,17 @@ class Surface:
     outliers: pd.DataFrame
     failed: pd.DataFrame
 
+    def survives(self, model: Model) -> list[bool]:
+        """For each coefficient of either model, whether its term passes the full model's tests."""
+        survivors = self.full.survivors
+        return [term in survivors for term in model.spans for _ in range(term.width)]
+
 
 @dataclass(frozen=True)
 class Analysis:
     codings: Sequence[Coding]
     responses: dict[str, Surface]
+    order: Order
     runs: int
     # Responses that no run gave a value for.
     empty: list[str]
@@ -84,7 +90,8 @@ def analyze(
     points, point = design_points(runs[columns])
     _check_settings(points, codings)
     named = "run" in runs and "run" not in [*columns, *responses]
-    settings = runs[columns].set_axis(pd.Index(runs["run"] if named else runs.index, name="run"))
+    ids = pd.Index(runs["run"] if named else runs.index)
+    settings = runs[columns].set_axis(ids.rename(ids.name or "run"))
     surfaces = {}
     for name in responses:
         data = collapse(points, point, _numbers(runs, name))
@@ -100,7 +107,8 @@ def analyze(
         surfaces[name] = _surface(name, data, settings, sampled, block, order, name in minimize)
     if not surfaces:
         raise DataError(f"no run has both its settings and a value of {responses[0]!r}")
-    return Analysis(codings, surfaces, len(runs), [r for r in responses if r not in surfaces])
+    empty = [name for name in responses if name not in surfaces]
+    return Analysis(codings, surfaces, order, len(runs), empty)
 
 
 def _surface(

@@ -9,20 +9,35 @@ from scipy.special import stdtrit
 
 from scenarios.analysis.coding import Array
 from scenarios.analysis.model import ALPHA, Model
+from scenarios.analysis.surface import Surface
 from scenarios.report.page import Plot
-from scenarios.report.style import BLUE, GREY, ORANGE, PALE, SKY, named_rows, plot, shortened
+from scenarios.report.style import (
+    BLUE,
+    GREY,
+    HALF,
+    ORANGE,
+    PALE,
+    SKY,
+    canvas,
+    named_rows,
+    panel,
+    plot,
+    shortened,
+)
 
-MOST_ROWS = 45
+MOST_ROWS = 24
 
 
-def pareto(model: Model, name: str, caption: str, most: int = MOST_ROWS) -> list[Plot]:
-    effects = model.effects.dropna(subset="p_adjusted")
+def pareto(
+    surface: Surface, model: Model, name: str, caption: str, most: int = MOST_ROWS
+) -> list[Plot]:
+    effects = model.effects.assign(survives=surface.survives(model)).dropna(subset="p_adjusted")
     if effects.empty:
         return []
     if len(effects) > most:
         caption += f" The {most} largest of {len(effects)} are shown."
     effects = effects.iloc[np.argsort(-effects.t.abs().to_numpy())[:most]]
-    colours = np.select([effects.p_adjusted < ALPHA, effects.p < ALPHA], [BLUE, SKY], PALE)
+    colours = np.select([effects.survives, effects.p < ALPHA], [BLUE, SKY], PALE)
     threshold = -stdtrit(model.residual_df, ALPHA / 2)
     with named_rows(list(effects.term), "standardised effect, |t|") as axes:
         size = effects.t.abs().to_numpy()
@@ -30,6 +45,16 @@ def pareto(model: Model, name: str, caption: str, most: int = MOST_ROWS) -> list
         axes.axvline(threshold, color=ORANGE, linewidth=0.9)
         axes.set_xlim(0, 1.05 * max(size[0], threshold))
         return [plot(axes.figure, name, caption)]
+
+
+def against_published(model: Model, published: Array) -> Plot:
+    with canvas(HALF, 4.04) as figure:
+        axes = panel(figure, "published coefficient", "our coefficient", top=0.3)
+        ends = [published[1:].min(), published[1:].max()]
+        axes.plot(ends, ends, color=ORANGE, linewidth=0.9)
+        axes.plot(published[1:], model.coefficients[1:], "o", color=BLUE, markersize=4, alpha=0.8)
+        caption = "Every coefficient but the intercept. They are equal on the line."
+        return plot(figure, "published-all", caption)
 
 
 def beside_published(model: Model, published: Array, source: str) -> Plot:
@@ -47,8 +72,8 @@ def beside_published(model: Model, published: Array, source: str) -> Plot:
         return plot(
             axes.figure,
             "published",
-            f"Our coefficients, with 95% intervals, beside those of {source}, which are as "
-            "uncertain as ours.",
+            f"The largest coefficients of {source} beside ours, with our 95% intervals. Theirs "
+            "are about as wide.",
         )
 
 

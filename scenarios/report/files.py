@@ -47,6 +47,11 @@ def summary(screening: Screening) -> dict[str, Any]:
         "response": screening.response,
         "runs": screening.analysis.runs,
         "findings": findings(screening),
+        "factors": {
+            factor.name: {k: v for k, v in asdict(factor).items() if k != "name"}
+            for factor in screening.analysis.codings
+        },
+        "order": screening.analysis.order,
         "responses": responses,
     }
 

@@ -62,7 +62,7 @@ def effects(surface: Surface) -> Iterator[str]:
         if term.is_square:
             verb = "curves downward in" if negative else "curves upward in"
         elif len(term.factors) == 2:
-            pairs.append(f"{factor.name} with {term.factors[1].name}{_or_aliases(surface, term)}")
+            pairs.append(f"{factor.name} × {term.factors[1].name}{_or_aliases(surface, term)}")
             continue
         elif isinstance(factor, Categorical):
             verb = "differs with"
@@ -162,7 +162,8 @@ def _agreement(screening: Screening) -> Iterator[str]:
         yield (
             f"The coefficients for {screening.published.response} "
             f"{'differ from' if test.p < ALPHA else 'agree with'} those of "
-            f"{screening.published.source}: χ²({test.df}) = {test.chi_squared:,.1f}, {p_is(test.p)}."
+            f"{screening.published.source}: "
+            f"χ²({test.df}) = {test.chi_squared:,.1f}, {p_is(test.p)}."
         )
 
 
@@ -184,7 +185,7 @@ def gaps(surface: Surface) -> Iterator[str]:
     if len(surface.failed):
         yield (
             f"{count(len(surface.failed), 'run')} failed or had an empty cell, and "
-            f"{len(surface.full.data.values):,} remain. Left out, by id: "
+            f"{len(surface.full.data.values):,} remain. Left out: {surface.failed.index.name} "
             f"{listed(surface.failed.index)}."
         )
     if surface.left_out:

@@ -6,7 +6,7 @@ import pandas as pd
 
 from scenarios.analysis.surface import Surface
 from scenarios.report import findings, tables
-from scenarios.report.effect_plots import beside_published, pareto, sobol_shares
+from scenarios.report.effect_plots import against_published, beside_published, pareto, sobol_shares
 from scenarios.report.page import Block, Code, Heading, Page, Section, Table
 from scenarios.report.residual_plots import residual_plots
 from scenarios.report.screening import Screening
@@ -53,6 +53,7 @@ def _published(screening: Screening) -> Iterator[Block]:
         f"{number(published.residual_ms)} there."
     )
     yield beside_published(model, test.coefficients, published.source)
+    yield against_published(model, test.coefficients)
     both = {"term": model.labels, "this study": model.coefficients, "published": test.coefficients}
     yield Table(pd.DataFrame(both), "Both sets of coefficients", folded=True)
 
@@ -83,12 +84,13 @@ def _terms(surface: Surface) -> Iterator[Block]:
         f"Holm's correction for {count(len(surface.full.terms), 'test')}."
     )
     yield from pareto(
+        surface,
         surface.full,
         "pareto-full",
         "Pareto chart of the full model. Bars past the line have p < 0.05; dark ones also survive "
         "the stricter tests.",
     )
-    yield from pareto(surface.reduced, "pareto-reduced", "Pareto chart of the reduced model.")
+    yield from pareto(surface, surface.reduced, "pareto-reduced", "The same for the reduced model.")
     yield Table(tables.effects(surface, surface.reduced), "The reduced model, in coded units.")
     yield Code(tables.equation(surface))
     yield from _folded(surface)
@@ -131,8 +133,9 @@ def _best(screening: Screening) -> Iterator[Block]:
     if point.settings is None:
         yield "There is no stationary point to give: these runs do not fix the surface's curvature."
     else:
+        kind = "on a ridge" if point.kind == "ridge" else f"a {point.kind}"
         yield (
-            f"The full model's stationary point is {'on ' * (point.kind == 'ridge')}a {point.kind}, "
+            f"The full model's stationary point is {kind}, "
             f"{'inside' if point.inside else 'outside'} the region sampled. Its eigenvalues are "
             f"{listed((number(value, 3) for value in point.eigenvalues), 12)}."
         )
@@ -190,7 +193,7 @@ def _others(screening: Screening) -> Iterator[Block]:
         yield " ".join([*said, *findings.best(screening, surface), *findings.gaps(surface)])
         if i <= MOST_CHARTS:
             caption = f"Pareto chart for {surface.name}."
-            yield from pareto(surface.full, f"pareto-other-{i}", caption, most=8)
+            yield from pareto(surface, surface.full, f"pareto-other-{i}", caption, most=8)
         yield Table(tables.settings(screening, surface), "Best settings", folded=True)
         yield Table(tables.effects(surface, surface.reduced), "The reduced model", folded=True)
         yield from _folded(surface)

@@ -10,6 +10,11 @@ def as_text(cell: object) -> object:
     return f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA_STARTS) else cell
 
 
+def from_text(cell: str) -> str:
+    """Undo `as_text`."""
+    return cell[1:] if cell.startswith("'") and cell[1:].startswith(FORMULA_STARTS) else cell
+
+
 def csv_bytes(table: pd.DataFrame) -> bytes:
     safe = table.rename(columns=as_text)
     for name in safe.select_dtypes(exclude=["number", "bool"]):

@@ -80,8 +80,9 @@ def interactions(surface: Surface) -> list[Plot]:
             (_sampled(surface)[factor.name] for factor in term.factors),
             key=lambda factor: isinstance(factor, Categorical),
         )
-        x, values = _sweep(across)
-        levels = _sweep(apart, np.array([-0.7, 0.7] if surface.region.shape == "ball" else [-1, 1]))
+        reach = 0.5**0.5 if surface.region.shape == "ball" else 1  # both stay in the region
+        x, values = _sweep(across, reach * SMOOTH)
+        levels = _sweep(apart, reach * np.array([-1, 1]))
         with canvas(HALF, 2.2) as figure:
             axes = panel(figure, "", shortened(surface.name, 22), top=0.3)
             labels = []

@@ -1,23 +1,21 @@
 """The analysis's tables, arranged for reading."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import pandas as pd
 
 from scenarios.analysis.coding import Numeric
 from scenarios.analysis.model import Model
 from scenarios.analysis.surface import Surface
-from scenarios.report.screening import Screening
+from scenarios.report.screening import Screening, Trial
 from scenarios.report.wording import cell, listed, number, p_value, with_error
 
 
 def effects(surface: Surface, model: Model) -> pd.DataFrame:
     """As in Tables B1 and B3, where an effect is twice the coefficient."""
     table = model.effects
-    survivors = surface.full.survivors
-    verdicts = [
-        "" if term in model.given else "yes" if term in survivors else "no"
-        for term in model.spans
-        for _ in range(term.width)
-    ]
+    verdicts = pd.Series(["yes" if passed else "no" for passed in surface.survives(model)])
     return pd.DataFrame(
         {
             "term": table.term,
@@ -28,7 +26,7 @@ def effects(surface: Surface, model: Model) -> pd.DataFrame:
             "p": table.p.map(p_value),
             "robust std. error": table.robust_std_error,
             "adjusted p": table.p_adjusted.map(p_value),
-            "survives": verdicts,
+            "survives": verdicts.where(table.p_adjusted.notna(), ""),
         }
     )
 
@@ -70,7 +68,7 @@ def left_out(surface: Surface) -> pd.DataFrame:
 def settings(screening: Screening, surface: Surface) -> pd.DataFrame:
     """A column for the optimum, and for each of the points that it can be compared with."""
     optimum, trial = surface.optimum, screening.confirmed.get(surface.name)
-    points = [
+    points: list[tuple[str, Mapping[str, Any], str, Trial | None]] = [
         ("optimum", optimum.settings, with_error(optimum.predicted, optimum.std_error), trial)
     ]
     if surface.name == screening.response:

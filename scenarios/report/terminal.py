@@ -48,8 +48,12 @@ def short_table(screening: Screening) -> str:
             f"chi^2({test.df}) = {test.chi_squared:,.1f}, {p_is(test.p)}"
         )
     lines += gaps(surface)
-    # A name must not be able to send control codes to the terminal.
-    return "\n".join("".join(c if c.isprintable() else " " for c in line) for line in lines)
+    return "\n".join(map(printable, lines))
+
+
+def printable(line: str) -> str:
+    """Without control codes, which a name could otherwise send to the terminal."""
+    return "".join(c if c.isprintable() else " " for c in line)
 
 
 def _settings(label: str, settings: dict[str, object]) -> str:

@@ -1,0 +1,138 @@
+"""Fit a response surface to a table of runs from anywhere.
+
+FILE is delimited text under any extension, a workbook, Parquet, or a study's folder.
+"""
+
+import argparse
+import hashlib
+import shlex
+import sys
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from scenarios.command import Command, UsageError
+
+MARKS = {"point": ".", "comma": ","}
+
+
+def factor(text: str) -> tuple[str, tuple[float, float] | None]:
+    """NAME or NAME=LOW:HIGH. The name may itself hold an equals sign."""
+    name, equals, span = text.rpartition("=")
+    if not equals or ":" not in span:
+        return text, None
+    try:
+        low, high = map(float, span.split(":"))
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{text!r} is not NAME=LOW:HIGH, as in x=0.5:2") from None
+    return name, (low, high)
+
+
+def analyze_file(flags: argparse.Namespace, command: str) -> None:
+    from scenarios.analysis.surface import analyze
+    from scenarios.folder import open_folder
+    from scenarios.reading.experiment import Request, read_experiment
+    from scenarios.report.files import result_files
+    from scenarios.report.screening import Screening
+    from scenarios.report.terminal import printable, short_table
+    from scenarios.report.wording import listed
+
+    factors = dict(flags.factor)
+    if len(factors) < len(flags.factor):
+        raise UsageError("--factor names one column twice")
+    request = Request(
+        flags.response,
+        factors,
+        flags.block,
+        flags.log,
+        flags.categorical,
+        flags.minimize,
+        MARKS.get(flags.decimal),
+    )
+    table = read_experiment(flags.file, request)
+    model: dict[str, Any] = {
+        "block": table.block,
+        "region": flags.region or table.region,
+        "order": flags.order or table.order,
+        "minimize": table.minimize,
+    }
+    content = hashlib.sha256()
+    for _, column in table.runs.items():
+        content.update(
+            (column.cat.codes if column.dtype == "category" else column).to_numpy().tobytes()
+        )
+    settings = model | {
+        "responses": table.responses,
+        "factors": [asdict(coding) for coding in table.codings],
+        "data": content.hexdigest()[:16],
+    }
+    analysis = analyze(table.runs, table.codings, table.responses, **model)
+    facts = {
+        "File": flags.file.name,
+        "Factors": listed((coding.name for coding in table.codings), 100),
+        "Blocks": table.block,
+        "Columns not used": listed(table.unused),
+        "Run ids": "row numbers in the file" * (table.runs.index.name == "row"),
+    }
+    screening = Screening(
+        f"Response surface of {table.responses[0]}",
+        analysis,
+        table.responses[0],
+        command=command,
+        facts=[(label, value) for label, value in facts.items() if value],
+    )
+    with open_folder(flags.out, "analyze", settings) as folder, folder.publish() as draft:
+        for name, data in result_files(screening, not flags.no_report).items():
+            (draft / name).parent.mkdir(exist_ok=True)
+            (draft / name).write_bytes(data)
+    print(short_table(screening))
+    if table.unused:
+        print(printable(f"Not taken as factors: {listed(table.unused)}. Choose with --factor."))
+    print(f"\n{folder.path if flags.no_report else folder.path / 'report.html'}")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    command = Command(
+        "analyze",
+        __doc__,
+        example="reactor.csv --response Yield --factor Time=80:90 --factor Temp --block Day",
+    )
+    command.add_argument("file", type=Path, metavar="FILE", help="the table, with a row per run")
+
+    def names(flag: str, text: str, **more: Any) -> None:
+        more = {"metavar": "NAME", **more}
+        command.add_argument(flag, action="append", default=[], help=text, **more)
+
+    names("--response", "a column to explain; the first makes the headline", required=True)
+    names(
+        "--factor",
+        "a column that was varied, and the values that code to -1 and +1 "
+        "(default: the columns that look like settings, over their ranges)",
+        type=factor,
+        metavar="NAME[=LOW:HIGH]",
+    )
+    command.add_argument("--block", metavar="NAME", help="a column that groups the runs in blocks")
+    names("--log", "a factor on a log scale")
+    names("--categorical", "a factor whose values are names, even if they look like numbers")
+    names("--minimize", "a response of which less is better")
+    command.add_argument(
+        "--order",
+        choices=["linear", "interactions", "quadratic"],
+        help="the largest model to try (default: quadratic, or the study's own)",
+    )
+    command.add_argument(
+        "--region",
+        choices=["ball", "box"],
+        help="where the optimum may lie (default: a ball if there are star points, else a box)",
+    )
+    command.add_argument(
+        "--decimal", choices=list(MARKS), help="the decimal mark (default: as the numbers show)"
+    )
+    command.add_shared("out", "no_report")
+    typed = f"{command.prog} {shlex.join(sys.argv[1:] if argv is None else argv)}"
+    return command.run(lambda flags: analyze_file(flags, typed), argv)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

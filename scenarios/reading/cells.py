@@ -1,0 +1,98 @@
+"""Cells as numbers, whichever way the decimals are marked, or as the levels of a factor."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from scenarios.command import UsageError
+from scenarios.reading.sheets import Sheet
+from scenarios.report.spreadsheet import from_text
+
+NO_VALUE = r"(?i)na|n/a|nan|null|none|missing|-+|–|—|\.|\?|#n/a|#div/0!|#num!|#value!"
+_SPACES = " '’\u00a0\u202f\u2009"
+_THOUSANDS = {".": "," + _SPACES, ",": "." + _SPACES}
+_NUMBER = {
+    mark: rf"(?i)[-+−]?(((\d+|[1-9]\d{{0,2}}([{groups}]\d{{3}})+)([{mark}]\d*)?|[{mark}]\d+)"
+    r"(e[-+]?\d+)?|inf|infinity) ?%?"
+    for mark, groups in _THOUSANDS.items()
+}
+
+
+def _texts(column: pd.Series) -> pd.Series:
+    """The distinct texts of a column: none, if the file stored it as numbers."""
+    is_text = isinstance(column.dtype, pd.CategoricalDtype)
+    return pd.Series(column.cat.categories if is_text else [], dtype="string[pyarrow]")
+
+
+def _where(column: pd.Series, text: str) -> str:
+    return f"column {column.name!r}, row {(column == text).idxmax()}"
+
+
+def has_numbers(column: pd.Series) -> bool:
+    texts = _texts(column)
+    return texts.empty or any(texts.str.fullmatch(pattern).any() for pattern in _NUMBER.values())
+
+
+def decimal_mark(sheet: Sheet, names: Sequence[str]) -> str:
+    """The mark that these columns show. A number such as 1,234 shows neither."""
+    texts = {name: _texts(sheet.cells[name]) for name in names}
+    # Only where commas are decimal, and so semicolons delimit, do points separate thousands.
+    if sheet.delimiter != ";" and not any(t.str.contains(",").any() for t in texts.values()):
+        return "."
+    shown: dict[str, str] = {}
+    doubt = ""
+    for name, cells in texts.items():
+        point, comma = (cells.str.fullmatch(_NUMBER[mark]) for mark in ".,")
+        for mark, only in ((".", cells[point & ~comma]), (",", cells[comma & ~point])):
+            if len(only) and mark not in shown:
+                shown[mark] = f"{only.iloc[0]!r} in {_where(sheet.cells[name], only.iloc[0])}"
+        either = cells[point & comma & cells.str.contains("[.,]")]
+        if len(either) and not doubt:
+            doubt = f"{either.iloc[0]!r} in {_where(sheet.cells[name], either.iloc[0])}"
+    if len(shown) == 2:
+        raise UsageError(f"the decimal marks differ: {shown['.']}, but {shown[',']}")
+    if doubt and not shown:
+        raise UsageError(f"{doubt} can be read two ways; give --decimal point or --decimal comma")
+    return next(iter(shown), ".")
+
+
+def numbers(column: pd.Series, mark: str, advice: str = "") -> pd.Series:
+    """Floats, to the last digit written. An empty cell, or one such as NA, is NaN."""
+    if not isinstance(column.dtype, pd.CategoricalDtype):
+        return column
+    texts = _texts(column)
+    try:
+        values = _floats(texts if mark == "." else _plain(column, mark, advice))
+    except pa.ArrowInvalid:
+        values = _floats(_plain(column, mark, advice))
+    values = values / np.where(texts.str.endswith("%"), 100, 1)
+    return pd.Series(np.append(values, np.nan)[column.cat.codes], column.index, copy=False)
+
+
+def _plain(column: pd.Series, mark: str, advice: str) -> pd.Series:
+    texts = _texts(column)
+    absent = texts.str.fullmatch(NO_VALUE)
+    words = texts[~(absent | texts.str.fullmatch(_NUMBER[mark]))]
+    if len(words):
+        word = words.iloc[0]
+        raise UsageError(f"{_where(column, word)}: {word[:40]!r} is not a number{advice}")
+    texts = texts.mask(absent, "nan").str.replace(f"[{_THOUSANDS[mark]}%]", "", regex=True)
+    return texts.str.replace(",", ".").str.replace("−", "-")
+
+
+def _floats(texts: pd.Series) -> np.ndarray:
+    return np.asarray(pa.array(texts).cast(pa.float64()))
+
+
+def levels(column: pd.Series) -> pd.Series:
+    """Categorical text in sorted order, so that the order of the rows does not matter."""
+    column = column.astype("category").cat.remove_unused_categories()
+    names = [
+        from_text(level) if isinstance(level, str) else repr(level).removesuffix(".0")
+        for level in column.cat.categories
+    ]
+    codes, distinct = pd.factorize(pd.Index(names), sort=True)
+    codes = np.append(codes, -1)[column.cat.codes]
+    return pd.Series(pd.Categorical.from_codes(codes, distinct), column.index)
