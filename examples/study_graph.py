@@ -1,4 +1,4 @@
-"""Screen four of the curious agent's settings: python -m scenarios.screen examples/study_graph.py"""
+"""Screen the curious agent: python -m scenarios.screen examples/study_graph.py"""
 
 from scenarios.agent import curious_agent
 
