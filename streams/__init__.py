@@ -1,0 +1,40 @@
+"""Stages that are RxPY operators, and the loop that fuses them into SIMD code."""
+
+from streams.compiler.fingerprint import fingerprint
+from streams.errors import CompileError, GraphError, RunError
+from streams.fields import data, memory, option, parameter, part, reads, size, writes
+from streams.loop import Loop, closed_loop
+from streams.parts import Part
+from streams.randomness import Random
+from streams.records import as_steps
+from streams.scheduling import run
+from streams.stage import BatchStage, Stage
+from streams.step import Step
+from streams.table import Table
+from streams.tap import Tap
+
+__all__ = [
+    "BatchStage",
+    "CompileError",
+    "GraphError",
+    "Loop",
+    "Part",
+    "Random",
+    "RunError",
+    "Stage",
+    "Step",
+    "Table",
+    "Tap",
+    "as_steps",
+    "closed_loop",
+    "data",
+    "fingerprint",
+    "memory",
+    "option",
+    "parameter",
+    "part",
+    "reads",
+    "run",
+    "size",
+    "writes",
+]

@@ -1,0 +1,35 @@
+"""What predictors and learners with eligibility traces share."""
+
+from components.traces import Trace
+from streams import Stage, Table, option, parameter, part, reads
+
+
+class TemporalDifference(Stage):
+    """Learns action values from one transition at a time.
+
+    Traces decay by γλ, or with `decay="lambda"` by λ alone, as Ady and Pilarski's Eq. 6 has it.
+    """
+
+    alpha: float = parameter(0.1, above=0, high=1)
+    gamma: float = parameter(0.9, low=0, high=1)
+    lambda_: float = parameter(0.0, low=0, high=1)
+    decay: str = option("gamma_lambda", choices=("gamma_lambda", "lambda"))
+    state: int = reads()
+    action: int = reads()
+    reward: float = reads()
+    next_state: int = reads()
+    next_action: int = reads()
+    terminated: bool = reads(default=False)
+    trace: Trace = part()
+
+    def reset(self) -> None:
+        self.trace.clear()
+
+    def learn(self, values: Table, next_value: float, keep_trace: bool) -> float:
+        """Moves `values` towards the reward plus the discounted `next_value`; returns the error."""
+        future = 0.0 if self.terminated else self.gamma * next_value
+        error = self.reward + future - values[self.state, self.action]  # Eq. 4
+        decay = self.lambda_ if self.decay == "lambda" else self.gamma * self.lambda_
+        self.trace.visit(self.state, self.action)  # Eq. 3
+        self.trace.update(values, self.alpha * error, decay if keep_trace else 0.0)  # Eqs. 5, 6
+        return error

@@ -1,0 +1,13 @@
+"""The return."""
+
+from streams import Stage, reads, writes
+
+
+class Return(Stage):
+    """`return` is the undiscounted sum of the rewards so far, over all episodes (Eq. 1)."""
+
+    reward: float = reads()
+    total: float = writes(field="return")
+
+    def step(self) -> None:
+        self.total += self.reward

@@ -1,0 +1,99 @@
+"""A stage with its dimensions worked out, and each field given a name in the graph."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from streams.errors import GraphError, suggest
+from streams.fields import Field, Role
+from streams.parts import PORTS, Part, is_part
+
+
+@dataclass(frozen=True, eq=False)
+class Slot:
+    """A number or table. Stages meet where keys are equal; private keys read `Stage.field`."""
+
+    key: str
+    role: Role
+    kind: Any
+    shape: tuple[int, ...]
+    value: Any
+    """The setting, the initial value, or for an input its default."""
+    field: Field
+
+    @property
+    def cells(self) -> int:
+        return prod(self.shape)
+
+    @property
+    def writable(self) -> bool:
+        return self.role in (Role.WRITES, Role.MEMORY)
+
+
+@dataclass(frozen=True, eq=False)
+class Binding:
+    """A stage or part in one graph."""
+
+    key: str
+    part: Part
+    constants: dict[str, Any]
+    members: dict[str, "Slot | Binding"]
+
+    def walk(self) -> Iterator["Slot | Binding"]:
+        """This binding and all within it, depth first."""
+        yield self
+        for member in self.members.values():
+            yield from member.walk() if isinstance(member, Binding) else (member,)
+
+    def slots(self) -> Iterator[Slot]:
+        return (member for member in self.walk() if isinstance(member, Slot))
+
+    def borrowed(self) -> "Binding":
+        """The view that a reader gets of a shared part."""
+        members: dict[str, Slot | Binding] = {
+            name: member.borrowed()
+            if isinstance(member, Binding)
+            else replace(member, role=Role.READS)
+            for name, member in self.members.items()
+        }
+        return replace(self, members=members)
+
+
+def bind(key: str, part: Part, sizes: Mapping[str, int]) -> Binding:
+    """Everything but the part's inputs, which only the whole graph can supply."""
+    constants = {}
+    for name, field in part._fields.items():
+        if field.role in (Role.OPTION, Role.SIZE):
+            value = part._settings[name]
+            constants[name] = _dimension(key, name, sizes) if value is None else value
+    members: dict[str, Slot | Binding] = {}
+    for name, field in part._fields.items():
+        if name in constants or (field.role is Role.READS and is_part(field.kind)):
+            continue
+        setting = part._settings[name]
+        label = setting if field.role in PORTS else f"{key}.{name}"
+        if is_part(field.kind):
+            inner = setting if field.role is Role.PART else field.kind()
+            members[name] = bind(label, inner.sized(sizes), sizes)
+            continue
+        shape = tuple(_dimension(key, each, {**sizes, **constants}) for each in field.dimensions)
+        if field.role is Role.DATA and np.shape(setting) != shape:
+            raise GraphError(
+                f"{key}: {name} must have shape {shape}, for {field.dimensions}, "
+                f"not {np.shape(setting)}."
+            )
+        value = field.default if field.role in PORTS else setting
+        members[name] = Slot(label, field.role, field.kind, shape, value, field)
+    return Binding(key, part, constants, members)
+
+
+def _dimension(owner: str, dimension: str | int, sizes: Mapping[str, int]) -> int:
+    if isinstance(dimension, int):
+        return dimension
+    if dimension not in sizes:
+        hint = suggest(dimension, sizes) if sizes else "Begin the loop with a domain."
+        raise GraphError(f"{owner} needs the size {dimension!r}, which no stage declares. {hint}")
+    return sizes[dimension]

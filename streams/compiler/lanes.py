@@ -1,0 +1,325 @@
+"""Teaches numba what `self` and a table are.
+
+`self` is a pointer to an array of addresses: the clock, a flag for a bad index, and then each
+member in turn, a nested part having the same form. Once a stage is inlined into its kernel, every
+address is a constant offset from the lane, and the array disappears.
+"""
+
+import operator
+from collections.abc import Callable
+from dataclasses import dataclass
+from math import prod
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.core.errors import TypingError
+from numba.core.imputils import RefType, iternext_impl
+from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_global
+from numba.extending import (
+    infer_getattr,
+    lower_builtin,
+    lower_getattr_generic,
+    lower_setattr_generic,
+    models,
+    register_model,
+)
+
+from streams.errors import suggest
+
+HEADER = 2
+word = ir.IntType(64)
+
+
+@dataclass(frozen=True)
+class Member:
+    """An attribute: at `index` in the array of addresses, or else a constant or a method."""
+
+    type: Any
+    index: int | None = None
+    constant: Any = None
+    writable: bool = False
+
+
+class PartType(types.Type):
+    def __init__(self, name: str, member: Callable[[Any, str], Member | None], names: Any) -> None:
+        self.member, self.names = member, names
+        super().__init__(name)
+
+
+class TableType(types.IterableType):
+    """A table of `cells` in all, `stride` apart, of which `shape` is still to be indexed."""
+
+    def __init__(
+        self, dtype: Any, shape: tuple[int, ...], cells: int, stride: int, **traits: Any
+    ) -> None:
+        self.dtype, self.shape, self.cells, self.stride = dtype, shape, cells, stride
+        self.traits = traits
+        flags = [name for name in ("writable", "selected") if traits[name]]
+        super().__init__(f"Table[{dtype}, {shape} of {cells}x{stride}, {flags}]")
+
+    def reshaped(self, shape: tuple[int, ...]) -> Any:
+        if not shape:
+            return self.dtype
+        return TableType(self.dtype, shape, self.cells, self.stride, **self.traits)
+
+    @property
+    def iterator_type(self) -> Any:
+        return RowsType(self)
+
+
+class RowsType(types.SimpleIteratorType):
+    def __init__(self, table: TableType) -> None:
+        self.table = table
+        super().__init__(f"iter({table})", table.reshaped(table.shape[1:]))
+
+
+class MethodType(types.Callable):
+    """A compiled function, bound to a part or a table."""
+
+    def __init__(self, owner: Any, function: Any) -> None:
+        self.owner, self.function = owner, function
+        super().__init__(f"{owner}.{function}")
+
+    def get_call_type(self, context: Any, args: Any, kws: Any) -> Any:
+        return self.function.get_call_type(context, (self.owner, *args), kws).as_method()
+
+    def get_call_signatures(self) -> Any:
+        return [], True
+
+    def get_impl_key(self, signature: Any) -> Any:
+        return self.function.get_impl_key(signature)
+
+
+class ChoiceType(types.Dummy):
+    """An option's text. Comparing it is decided at compile time."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        super().__init__(f"option {text!r}")
+
+
+register_model(PartType)(models.OpaqueModel)
+register_model(ChoiceType)(models.OpaqueModel)
+register_model(MethodType)(lambda manager, method: manager.lookup(method.owner))
+
+
+@register_model(TableType)
+class TableModel(models.StructModel):
+    def __init__(self, manager: Any, table: TableType) -> None:
+        members = [("base", types.voidptr), ("flag", types.voidptr), ("first", types.int64)]
+        super().__init__(manager, table, members)
+
+
+@register_model(RowsType)
+class RowsModel(models.StructModel):
+    def __init__(self, manager: Any, rows: RowsType) -> None:
+        members = [("table", rows.table), ("index", types.EphemeralPointer(types.int64))]
+        super().__init__(manager, rows, members)
+
+
+def _stored(context: Any, dtype: Any) -> Any:
+    return word if dtype == types.boolean else context.get_value_type(dtype)
+
+
+def _cell(context: Any, builder: Any, base: Any, dtype: Any, offset: Any) -> Any:
+    typed = builder.bitcast(base, _stored(context, dtype).as_pointer())
+    return builder.gep(typed, [offset], inbounds=True)
+
+
+def _loaded(builder: Any, dtype: Any, value: Any) -> Any:
+    return builder.icmp_signed("!=", value, word(0)) if dtype == types.boolean else value
+
+
+def _storable(context: Any, builder: Any, value: Any, given: Any, dtype: Any, label: str) -> Any:
+    given = types.unliteral(given)
+    ranks = (types.Boolean, types.Integer, types.Float)
+    rank = {kind: [isinstance(kind, each) for each in ranks] for kind in (given, dtype)}
+    if not any(rank[given]) or rank[given].index(True) > rank[dtype].index(True):
+        raise TypingError(f"{label} holds {dtype}, and cannot take {given}. Convert it first.")
+    value = context.cast(builder, value, given, dtype)
+    return builder.zext(value, word) if dtype == types.boolean else value
+
+
+def _address(builder: Any, part: Any, index: int) -> Any:
+    return builder.gep(builder.bitcast(part, cgutils.voidptr_t.as_pointer()), [word(index)])
+
+
+@infer_getattr
+class PartAttributes(AttributeTemplate):
+    key = PartType
+
+    def generic_resolve(self, part: PartType, name: str) -> Any:
+        if (member := part.member(part, name)) is None:
+            raise TypingError(
+                f"self.{name} is not declared; state needs `{name}: float = memory()` in the "
+                f"class. {suggest(name, part.names)}"
+            )
+        return member.type
+
+
+@lower_getattr_generic(PartType)
+def read_member(context: Any, builder: Any, part: PartType, value: Any, name: str) -> Any:
+    member = part.member(part, name)
+    assert member is not None
+    if isinstance(member.type, MethodType):
+        return value
+    if isinstance(member.type, ChoiceType | types.Callable):
+        return context.get_dummy_value()
+    if member.index is None:
+        return context.get_constant_generic(builder, member.type, member.constant)
+    address = _address(builder, value, member.index)
+    if isinstance(member.type, PartType):
+        return builder.bitcast(address, cgutils.voidptr_t)
+    if isinstance(member.type, TableType):
+        flag = builder.load(_address(builder, value, 1))
+        return cgutils.make_anonymous_struct(builder, [builder.load(address), flag, word(0)])
+    cell = _cell(context, builder, builder.load(address), member.type, word(0))
+    return _loaded(builder, member.type, builder.load(cell))
+
+
+@lower_setattr_generic(PartType)
+def write_member(context: Any, builder: Any, signature: Any, args: Any, name: str) -> None:
+    part, given = signature.args
+    member = part.member(part, name)
+    if not member.writable:
+        raise TypingError(
+            f"self.{name} cannot be assigned: only writes() and memory() numbers can."
+        )
+    base = builder.load(_address(builder, args[0], member.index))
+    value = _storable(context, builder, args[1], given, member.type, f"self.{name}")
+    builder.store(value, _cell(context, builder, base, member.type, word(0)))
+
+
+@infer_getattr
+class TableAttributes(AttributeTemplate):
+    key = TableType
+
+    def generic_resolve(self, table: TableType, name: str) -> Any:
+        if name == "shape":
+            return types.UniTuple(types.int64, len(table.shape))
+        if name == "flat":
+            return table.reshaped((prod(table.shape),))
+        method = table.traits["methods"].get(name)
+        return method and MethodType(table, method)
+
+
+@lower_getattr_generic(TableType)
+def read_table_attribute(context: Any, builder: Any, table: Any, value: Any, name: str) -> Any:
+    return cgutils.pack_array(builder, [*map(word, table.shape)]) if name == "shape" else value
+
+
+def _indexed(table: Any, index: Any) -> Any:
+    """The type of `table[index]`."""
+    indices = list(index) if isinstance(index, types.BaseTuple) else [index]
+    whole = all(isinstance(each, types.Integer | types.Boolean) for each in indices)
+    if not whole or len(indices) > len(table.shape):
+        raise TypingError(f"A table of shape {table.shape} takes integer indices, not {index}.")
+    return table.reshaped(table.shape[len(indices) :])
+
+
+def _typed(function: Any, owner: type, result: Callable[..., Any]) -> None:
+    class Template(AbstractTemplate):
+        def generic(self, args: Any, kws: Any) -> Any:
+            returned = result(*args) if isinstance(args[0], owner) else None
+            return None if returned is None else returned(*args)
+
+    infer_global(function)(Template)
+
+
+_typed(len, TableType, lambda table: types.int64)
+_typed(operator.getitem, TableType, _indexed)
+_typed(operator.setitem, TableType, lambda table, index, value: types.none)
+lower_builtin(len, TableType)(lambda context, builder, sig, args: word(sig.args[0].shape[0]))
+
+for _comparison in (operator.eq, operator.ne):
+    _typed(
+        _comparison,
+        ChoiceType,
+        lambda choice, text: types.boolean if isinstance(text, types.StringLiteral) else None,
+    )
+    lower_builtin(_comparison, ChoiceType, types.StringLiteral)(
+        lambda context, builder, sig, args, compare=_comparison: ir.IntType(1)(
+            compare(sig.args[0].text, sig.args[1].literal_value)
+        )
+    )
+
+
+def _narrow(context: Any, builder: Any, table: Any, value: Any, kind: Any, index: Any) -> Any:
+    """The table's base, flag and first cell after indexing. A bad index is flagged and made 0."""
+    base, flag, first = cgutils.unpack_tuple(builder, value, 3)
+    several = isinstance(kind, types.BaseTuple)
+    indices = cgutils.unpack_tuple(builder, index) if several else [index]
+    for axis, (each, each_kind) in enumerate(
+        zip(indices, kind if several else [kind], strict=True)
+    ):
+        each = context.cast(builder, each, each_kind, types.int64)
+        outside = builder.icmp_unsigned(">=", each, word(table.shape[axis]))
+        seen = builder.bitcast(flag, ir.IntType(1).as_pointer())
+        builder.store(builder.or_(builder.load(seen), outside), seen)
+        each = word(0) if table.shape[axis] == 1 else builder.select(outside, word(0), each)
+        first = builder.add(first, builder.mul(each, word(prod(table.shape[axis + 1 :]))))
+    return base, flag, first
+
+
+def _candidates(context: Any, builder: Any, table: Any, base: Any, cell: Any) -> Any:
+    """(address, is it the one) pairs. A small table lists all its cells, so that a computed index
+    becomes selects; a gather or a scatter would stop the vectoriser."""
+    if not table.traits["selected"]:
+        offset = builder.mul(cell, word(table.stride))
+        return [(_cell(context, builder, base, table.dtype, offset), cgutils.true_bit)]
+    return [
+        (
+            _cell(context, builder, base, table.dtype, word(each * table.stride)),
+            builder.icmp_signed("==", cell, word(each)),
+        )
+        for each in range(table.cells)
+    ]
+
+
+@lower_builtin(operator.getitem, TableType, types.Any)
+def read_cell(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    table, kind = signature.args
+    base, flag, cell = _narrow(context, builder, table, args[0], kind, args[1])
+    if isinstance(signature.return_type, TableType):
+        return cgutils.make_anonymous_struct(builder, [base, flag, cell])
+    (address, _), *others = _candidates(context, builder, table, base, cell)
+    value = builder.load(address)
+    for address, hit in others:
+        value = builder.select(hit, builder.load(address), value)
+    return _loaded(builder, table.dtype, value)
+
+
+@lower_builtin(operator.setitem, TableType, types.Any, types.Any)
+def write_cell(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    table, kind, given = signature.args
+    if not table.traits["writable"]:
+        raise TypingError("This table is an input: only writes() and memory() tables can change.")
+    if isinstance(_indexed(table, kind), TableType):
+        raise TypingError("Assign one cell at a time, or use fill().")
+    base, _, cell = _narrow(context, builder, table, args[0], kind, args[1])
+    value = _storable(context, builder, args[2], given, table.dtype, "The table")
+    for address, hit in _candidates(context, builder, table, base, cell):
+        builder.store(builder.select(hit, value, builder.load(address)), address)
+    return context.get_dummy_value()
+
+
+@lower_builtin("getiter", TableType)
+def iterate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    index = cgutils.alloca_once_value(builder, word(0))
+    return cgutils.make_anonymous_struct(builder, [args[0], index])
+
+
+@lower_builtin("iternext", RowsType)
+@iternext_impl(RefType.UNTRACKED)
+def next_row(context: Any, builder: Any, signature: Any, args: Any, result: Any) -> None:
+    rows = signature.args[0]
+    table, counter = cgutils.unpack_tuple(builder, args[0], 2)
+    index = builder.load(counter)
+    more = builder.icmp_signed("<", index, word(rows.table.shape[0]))
+    result.set_valid(more)
+    with builder.if_then(more):
+        access = rows.yield_type(rows.table, types.int64)
+        result.yield_(read_cell(context, builder, access, (table, index)))
+        builder.store(builder.add(index, word(1)), counter)

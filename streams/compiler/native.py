@@ -1,0 +1,125 @@
+"""Has LLVM link, vectorise and load a kernel."""
+
+import ctypes
+import os
+import threading
+from collections.abc import Callable
+from functools import cache, partial
+from typing import Any
+
+import llvmlite.binding as llvm
+
+from streams.compiler.cache import cached
+from streams.compiler.kernel import Kernel
+from streams.errors import CompileError
+
+Entry = Callable[..., int]
+ENTRIES = ("start", "reset", "advance")
+_prototype = ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_void_p] * 3, *[ctypes.c_int64] * 4)
+_loaded: dict[str, tuple[Any, dict[str, Entry]]] = {}
+_lock = threading.RLock()
+
+# Decaying traces reach numbers below 1e-308, which slow some x86 processors a hundredfold.
+# MXCSR's bit 15 rounds such results to zero.
+_X86_MODE = """
+declare void @llvm.x86.sse.stmxcsr(ptr)
+declare void @llvm.x86.sse.ldmxcsr(ptr)
+define void @restore(i32 %mode) {
+  %cell = alloca i32
+  store i32 %mode, ptr %cell
+  call void @llvm.x86.sse.ldmxcsr(ptr %cell)
+  ret void
+}
+define i32 @flush_subnormals() {
+  %cell = alloca i32
+  call void @llvm.x86.sse.stmxcsr(ptr %cell)
+  %mode = load i32, ptr %cell
+  %flushing = or i32 %mode, 32768
+  call void @restore(i32 %flushing)
+  ret i32 %mode
+}
+"""
+_OTHER_MODE = """
+define void @restore(i32 %mode) { ret void }
+define i32 @flush_subnormals() { ret i32 0 }
+"""
+
+
+def load(kernel: Kernel) -> dict[str, Entry]:
+    """The kernel's entry points. They release the GIL."""
+    with _lock:
+        if kernel.text not in _loaded:
+            built = cached(f"{_processor()} {kernel.text}", partial(_build, kernel))
+            imports, _, code = built.partition(b"\n")
+            _resolve(imports.decode().split())
+            engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _machine())
+            engine.add_object_file(llvm.ObjectFileRef.from_data(code))
+            engine.finalize_object()
+            entries = {name: _prototype(engine.get_function_address(name)) for name in ENTRIES}
+            _loaded[kernel.text] = engine, dict(entries)
+        return _loaded[kernel.text][1]
+
+
+def optimised(kernel: Kernel) -> Any:
+    """The kernel with its stages inlined and vectorised, as an LLVM module."""
+    machine, context = _machine(), llvm.create_context()
+    module = llvm.parse_assembly(kernel.text, context)
+    sources = [_X86_MODE if machine.triple.startswith("x86_64") else _OTHER_MODE]
+    for symbol in kernel.needs:
+        key = f"{_processor()} {symbol}"
+        sources.append(cached(key, partial(_translate, kernel, symbol)).decode())
+    for source in [module, *(llvm.parse_assembly(source, context) for source in sources)]:
+        source.triple, source.data_layout = machine.triple, str(machine.target_data)
+        if source is not module:
+            module.link_in(source)
+    for value in (*module.functions, *module.global_variables):
+        if not value.is_declaration and value.name not in ENTRIES and value.name[:5] != "llvm.":
+            value.linkage = "internal"
+    module.verify()
+    options = llvm.create_pipeline_tuning_options(speed_level=3)
+    options.loop_vectorization = options.loop_interleaving = True
+    builder = llvm.create_pass_builder(machine, options)
+    builder.getModulePassManager().run(module, builder)
+    return module
+
+
+def _translate(kernel: Kernel, symbol: str) -> bytes:
+    from streams.compiler.frontend import translate  # numba takes a while to import
+
+    return translate(*kernel.needs[symbol], kernel.layout.width, symbol).encode()
+
+
+def _build(kernel: Kernel) -> bytes:
+    """The names that the object file imports, on one line, and then the file."""
+    module = optimised(kernel)
+    values = (*module.functions, *module.global_variables)
+    imports = [v.name for v in values if v.is_declaration and not v.name.startswith("llvm.")]
+    return " ".join(imports).encode() + b"\n" + _machine().emit_object(module)
+
+
+def _resolve(imports: list[str]) -> None:
+    """LLVM would abort the process on a missing symbol. numba supplies some, such as `gamma`."""
+    llvm.create_mcjit_compiler(llvm.parse_assembly(""), _machine())  # exposes the process's own
+    if not all(map(llvm.address_of_symbol, imports)):
+        from numba.core.registry import cpu_target
+
+        cpu_target.target_context.refresh()
+    for name in imports:
+        if name.startswith(("Py", "_Py", "NRT_")) or not llvm.address_of_symbol(name):
+            raise CompileError(f"A stage needs the interpreter ({name}). Make it a BatchStage.")
+
+
+@cache
+def _processor() -> tuple[str, str]:
+    """The host's name and features, unless numba's own variables for them are set."""
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    name = os.environ.get("NUMBA_CPU_NAME")
+    features = "" if name else llvm.get_host_cpu_features().flatten()
+    return name or llvm.get_host_cpu_name(), os.environ.get("NUMBA_CPU_FEATURES", features)
+
+
+def _machine() -> Any:
+    name, features = _processor()
+    target = llvm.Target.from_triple(llvm.get_process_triple())
+    return target.create_target_machine(name, features, opt=3, codemodel="jitdefault", jit=True)

@@ -1,0 +1,8 @@
+from typing import Any
+
+
+class Drawn:
+    operators: tuple[Any, ...]
+
+    def extended(self, operator: Any) -> Any:
+        raise NotImplementedError

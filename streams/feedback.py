@@ -1,0 +1,37 @@
+"""How a loop closes: the field `x` takes the value that `next_x` had a step earlier."""
+
+from functools import cache
+from typing import Any
+
+from streams.binding import Slot
+from streams.fields import reads, writes
+from streams.stage import BatchStage, Declared, Stage
+
+ENDINGS = ("terminated", "truncated")
+"""When either field is true, the run's next step begins a new episode."""
+
+
+def _copy(self: Any) -> None:
+    self.now = self.upcoming
+
+
+def _copy_cells(self: Any) -> None:
+    for cell in range(len(self.now.flat)):
+        self.now.flat[cell] = self.upcoming.flat[cell]
+
+
+@cache
+def _carrier(compiled: bool, kind: Any, shape: tuple[int, ...]) -> type[Declared]:
+    body = {
+        "__annotations__": {"now": kind, "upcoming": kind},
+        "upcoming": reads(*shape, delayed=True),
+        "now": writes(*shape),
+        "step": _copy_cells if compiled and shape else _copy,
+    }
+    return type("Carry", (Stage if compiled else BatchStage,), body)
+
+
+def carry(upcoming: Slot, writer: Declared) -> Declared:
+    """The stage that opens each step by moving `upcoming` into the present."""
+    carrier = _carrier(isinstance(writer, Stage), upcoming.kind, upcoming.shape)
+    return carrier(now=upcoming.key.removeprefix("next_"), upcoming=upcoming.key)

@@ -1,0 +1,159 @@
+"""The declarations in a stage's class body."""
+
+import operator
+from dataclasses import dataclass
+from enum import Enum
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from streams.errors import GraphError, suggest
+
+Dimension = str | int
+Role = Enum("Role", "PARAMETER OPTION SIZE DATA READS WRITES MEMORY PART")
+_BOUNDS = {
+    "at least": operator.ge,
+    "above": operator.gt,
+    "at most": operator.le,
+    "below": operator.lt,
+}
+
+
+@dataclass(frozen=True)
+class Field:
+    """One declaration. `name` and `kind` come from the class body: a number type, or a part."""
+
+    role: Role
+    default: Any = None
+    dimensions: tuple[Dimension, ...] = ()
+    bounds: tuple[tuple[str, float], ...] = ()
+    choices: tuple[Any, ...] = ()
+    port: str | None = None
+    delayed: bool = False
+    name: str = ""
+    kind: Any = float
+
+    def __get__(self, part: Any, owner: type | None = None) -> Any:
+        return self if part is None else part._settings[self.name]
+
+    def __set__(self, part: Any, value: Any) -> None:
+        raise AttributeError(f"Settings are fixed. Make a new stage with {self.name}=...")
+
+    def accept(self, owner: str, value: Any) -> Any:
+        """`value` as the engine keeps it, or an error that says what is allowed."""
+        label = f"{owner}: {self.name}"
+        if self.role in (Role.PARAMETER, Role.DATA):
+            return self._numbers(label, value)
+        if self.role in (Role.READS, Role.WRITES):
+            if not isinstance(value, str) or not value:
+                raise GraphError(f"{label} is a field; give it another field's name, not a value.")
+        elif self.role is Role.PART:
+            if not isinstance(value, self.kind):
+                raise GraphError(f"{label} must be a {self.kind.__name__}, not {value!r}.")
+        elif np.ndim(value):
+            raise GraphError(f"{label} takes one value for all runs.")
+        elif self.choices:
+            if value not in self.choices:
+                hint = suggest(str(value), map(str, self.choices))
+                raise GraphError(f"{label} cannot be {value!r}. {hint}")
+            return self.choices[self.choices.index(value)]
+        elif self.kind in (int, float):
+            return self._numbers(label, value).item()
+        return value
+
+    def _numbers(self, label: str, value: Any) -> np.ndarray:
+        try:
+            given = np.asarray(value)
+        except ValueError:
+            raise GraphError(f"{label} has rows of different lengths.") from None
+        if given.dtype.kind not in "biuf":
+            raise GraphError(f"{label} must be a number or numbers, not {value!r:.60}.")
+        if self.role is Role.PARAMETER and given.ndim > 1:
+            raise GraphError(f"{label} takes a number or one per run, not shape {given.shape}.")
+        rules = {"finite": np.isfinite(given)}
+        if self.kind is not float and given.dtype.kind == "f":
+            rules["a whole number"] = (given == np.round(given)) & (abs(given) < 2.0**63)
+        if self.bounds:
+            allowed = " and ".join(f"{words} {limit:g}" for words, limit in self.bounds)
+            rules[allowed] = np.all([_BOUNDS[w](given, limit) for w, limit in self.bounds], axis=0)
+        for rule, holds in rules.items():
+            if not holds.all():
+                raise GraphError(f"{label} must be {rule}, not {given[~holds][0]}.")
+        numbers = given.astype(self.kind)
+        numbers.flags.writeable = False
+        return numbers
+
+
+def _bounds(*limits: float | None) -> tuple[tuple[str, float], ...]:
+    return tuple((w, limit) for w, limit in zip(_BOUNDS, limits, strict=True) if limit is not None)
+
+
+def parameter(
+    default: float | None = None,
+    *,
+    low: float | None = None,
+    above: float | None = None,
+    high: float | None = None,
+    below: float | None = None,
+) -> Any:
+    """A number, or one per run. `low` and `high` are allowed values; `above` and `below` not."""
+    return Field(Role.PARAMETER, default, bounds=_bounds(low, above, high, below))
+
+
+def option(
+    default: Any = None,
+    *,
+    choices: tuple[Any, ...] = (),
+    low: float | None = None,
+    high: float | None = None,
+) -> Any:
+    """A name, flag, count or function that all runs share. Each value compiles separately."""
+    choices = (False, True) if isinstance(default, bool) else choices
+    return Field(Role.OPTION, default, bounds=_bounds(low, None, high, None), choices=choices)
+
+
+def size(declared: int | None = None) -> Any:
+    """A dimension of the graph, such as `actions`. With a value it declares it; else reads it."""
+    return Field(Role.SIZE, declared, bounds=(("at least", 1),))
+
+
+def data(*dimensions: Dimension) -> Any:
+    """A read-only table that all runs share, given when the stage is made."""
+    return Field(Role.DATA, dimensions=dimensions)
+
+
+def reads(
+    *dimensions: Dimension, field: str | None = None, default: Any = None, delayed: bool = False
+) -> Any:
+    """An input, from the field of the same name or from `field`.
+
+    `default` stands in when nobody writes it. `delayed` allows a writer later in the loop, whose
+    value is then the previous step's. A table is always read as it stands.
+    """
+    return Field(Role.READS, default, dimensions, port=field, delayed=delayed)
+
+
+def writes(*dimensions: Dimension, field: str | None = None, initial: float = 0) -> Any:
+    """An output, to the field of the same name or to `field`. It keeps its value between steps."""
+    return Field(Role.WRITES, initial, dimensions, port=field)
+
+
+def memory(*dimensions: Dimension, initial: float = 0) -> Any:
+    """Private state: a number, or with dimensions a table."""
+    return Field(Role.MEMORY, initial, dimensions)
+
+
+def part(default: Any = None) -> Any:
+    """A private `Part`, such as a `Random` stream, with fields and methods of its own."""
+    return Field(Role.PART, default)
+
+
+def whole_number(label: str, value: Any, low: int = 1, high: int = 2**40) -> int:
+    """`value` as an int from `low` to `high`, or an error."""
+    whole = isinstance(value, Integral) or (isinstance(value, float) and value.is_integer())
+    if not whole or isinstance(value, bool) or value < low:
+        raise GraphError(f"{label} must be a whole number of at least {low}, not {value!r}.")
+    if value > high:
+        raise GraphError(f"{label} must be at most {high:,}, not {value!r}.")
+    return int(value)

@@ -1,0 +1,123 @@
+"""Runs compiled stages as plain Python, on the same memory, for debugging."""
+
+from collections.abc import Callable
+from math import isfinite
+from typing import Any
+
+import numpy as np
+
+from streams.binding import Binding, Slot
+from streams.errors import GraphError
+from streams.faults import REASON_BITS, watched
+from streams.layout import FAULT_ROW
+from streams.state import State
+from streams.table import Table
+
+
+class Interpreted:
+    """One stage, with an object for each run whose attributes are that run's cells."""
+
+    def __init__(self, stage: Binding, state: State) -> None:
+        self.stage, self.state, self.t = stage, state, 0
+        self._outside = state.faults.outside(stage)
+        self._watched = [(s.key, state.faults.diverged(stage, s)) for s in watched(stage)]
+        self._runs = [self._view(stage, index) for index in range(len(state.ids))]
+
+    def start(self) -> bool:
+        return self._call("start", 0, range(len(self._runs)))
+
+    def reset(self, t: int, starting: np.ndarray) -> bool:
+        return self._call("reset", t, np.flatnonzero(starting))
+
+    def step(self, t: int) -> bool:
+        return self._call("step", t, range(len(self._runs)))
+
+    def _call(self, hook: str, t: int, indices: Any) -> bool:
+        self.state.release()
+        self.t = t
+        with np.errstate(all="ignore"):
+            for index in indices:
+                try:
+                    getattr(self._runs[index], hook)()
+                except Exception as error:
+                    error.add_note(f"In {self.stage.key}, run {self.state.ids[index]}, step {t}.")
+                    raise
+                for key, code in self._watched if hook == "step" else ():
+                    if not isfinite(self.state.lane(key, index)):
+                        self._flag(index, code)
+        return bool(self.state.cells[:, FAULT_ROW].any())
+
+    def _flag(self, index: int, code: int) -> None:
+        tile, lane = divmod(index, self.state.layout.width)
+        flags = self.state.cells[tile, FAULT_ROW]
+        flags[lane] = flags[lane] or self.t << REASON_BITS | code
+
+    def _view(self, binding: Binding, index: int) -> Any:
+        body: dict[str, Any] = {"t": property(lambda _: self.t), "__setattr__": _set_declared}
+        for name, value in binding.constants.items():
+            body[name] = property(lambda _, value=value: value)  # type: ignore[misc]
+        for name, member in binding.members.items():
+            nested = isinstance(member, Binding)
+            body[name] = self._view(member, index) if nested else self._attribute(member, index)  # type: ignore[arg-type]
+        return working_copy(binding, body)
+
+    def _attribute(self, slot: Slot, index: int) -> property:
+        placed = slot.key in self.state.layout.places
+        cells = self.state.lane(slot.key, index) if placed else np.full(slot.shape, slot.value)
+        table = _Cells(cells, slot, lambda: self._flag(index, self._outside))
+        if slot.shape:
+            return property(lambda _: table)
+        return property(lambda _: table[()], lambda _, value: table.__setitem__((), value))
+
+
+def working_copy(binding: Binding, body: dict[str, Any]) -> Any:
+    """A copy of the bound stage or part, in which `body` takes the place of the declarations."""
+    original = type(binding.part)
+    copy: Any = object.__new__(type(original.__name__, (original,), body))
+    vars(copy).update(vars(binding.part))
+    return copy
+
+
+def _set_declared(part: Any, name: str, value: Any) -> None:
+    if not isinstance(getattr(type(part), name, None), property):
+        raise GraphError(f"self.{name} is not declared; state needs `{name}: float = memory()`.")
+    object.__setattr__(part, name, value)
+
+
+class _Cells(Table[Any]):
+    def __init__(self, cells: np.ndarray, slot: Slot, flag: Callable[[], None]) -> None:
+        self._cells, self._slot, self._flag, self.shape = cells, slot, flag, cells.shape
+
+    @property
+    def flat(self) -> "_Cells":  # type: ignore[override]
+        return _Cells(self._cells.reshape(-1, copy=False), self._slot, self._flag)
+
+    def _clamped(self, index: Any) -> tuple[int, ...]:
+        given = [
+            np.int64(each) if isinstance(each, bool | np.bool_) else each
+            for each in (index if isinstance(index, tuple) else (index,))
+        ]
+        clamped = [each if 0 <= each < self.shape[axis] else 0 for axis, each in enumerate(given)]
+        if clamped != given:
+            self._flag()
+        return tuple(clamped)
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __getitem__(self, index: Any) -> Any:
+        found = self._cells[self._clamped(index)]
+        if isinstance(found, np.ndarray):
+            return _Cells(found, self._slot, self._flag)
+        return self._slot.kind(found) if self._slot.kind in (bool, int) else found
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        slot = self._slot
+        if not slot.writable:
+            raise GraphError(f"{slot.key} cannot be assigned: only writes() and memory() can.")
+        if not np.can_cast(np.asarray(value).dtype, slot.kind, "same_kind"):
+            raise GraphError(f"{slot.key} holds {slot.kind.__name__}, and cannot take {value!r}.")
+        self._cells[self._clamped(index)] = value
+
+    def __repr__(self) -> str:
+        return f"Table({self._cells.tolist()})"

@@ -1,0 +1,197 @@
+"""The closed loop: an Observable that steps a graph and feeds each step into the next."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from time import perf_counter
+from typing import Any, Literal
+
+import numpy as np
+from reactivex import Observable, abc
+
+from streams.drawing import Drawn
+from streams.errors import GraphError, suggest
+from streams.fields import whole_number
+from streams.layout import Layout
+from streams.pipeline import Pipeline
+from streams.python_steps import Finished
+from streams.records import debugging
+from streams.scheduling import drive
+from streams.simulation import Simulation
+from streams.stage import Operator
+from streams.step import Batch, Step
+from streams.wiring import Wiring, count_runs
+
+MAX_RUNS = 50_000_000
+FOREVER = 2**42
+SLICE = 0.05
+"""Seconds in a kernel before Python gets to report progress or take a Ctrl-C."""
+
+
+def closed_loop(
+    *operators: Any,
+    runs: int | Iterable[int] | None = None,
+    steps: int | None = None,
+    seed: int = 0,
+    every: int | Literal["last"] = 1,
+    workers: int | None = None,
+    on_failure: Literal["raise", "flag"] = "raise",
+    progress: Callable[[int], object] | None = None,
+    debug: bool = False,
+    sizes: Mapping[str, int] | None = None,
+    tile: int | None = None,
+) -> "Loop":
+    """A cold Observable of `Step` events, from operators applied in order at every timestep.
+
+    Args:
+        operators: Stages, logs and any Rx operators that give one event for each that they get.
+        runs: A number of runs, or their ids. By default, as many as a parameter has values.
+        steps: Steps in each run. By default the loop is endless.
+        seed: With a run's id and a stage's name, it decides that stage's random numbers.
+        every: Emit an event after every so many steps and after the last, or only the `"last"`.
+        workers: Threads; by default, the usable cores. Results do not depend on it.
+        on_failure: Whether a failed run raises `RunError`, or is listed in `Step.failures`.
+        progress: Called now and then with the number of steps done.
+        debug: Run the stages as plain Python. `CURIOSITY_DEBUG=1` does the same.
+        sizes: Dimensions that no stage declares, such as `{"actions": 2}`.
+        tile: Runs that move together in memory; by default chosen from the graph.
+    """
+    if on_failure not in ("raise", "flag"):
+        hint = suggest(str(on_failure), ["raise", "flag"])
+        raise GraphError(f"on_failure cannot be {on_failure!r}. {hint}")
+    if not operators:
+        raise GraphError("A loop needs at least one stage.")
+    batch = Batch(
+        run=_run_ids(runs),
+        seed=whole_number("seed", seed, 0, 2**128),
+        sizes={name: whole_number(name, size) for name, size in (sizes or {}).items()},
+        debug=debug or debugging(),
+        on_failure=on_failure,
+        workers=usable_cores() if workers is None else whole_number("workers", workers, 1, 4096),
+    )
+    return Loop(
+        [each for operator in operators for each in _flattened(operator)],
+        batch,
+        steps=FOREVER if steps is None else whole_number("steps", steps),
+        every=FOREVER if every == "last" else whole_number('every, unless "last",', every),
+        progress=progress,
+        tile=None if tile is None else whole_number("tile", tile, 1, 256),
+    )
+
+
+class Loop(Drawn, Observable[Step]):
+    """What `closed_loop` returns. Its wiring is checked when it is made."""
+
+    def __init__(self, operators: Sequence[Any], batch: Batch, **timing: Any) -> None:
+        super().__init__()
+        self.operators, self._given, self._timing = tuple(operators), batch, timing
+        self.steps: int = timing["steps"]
+        self.wiring = Wiring(operators, batch.sizes)
+        runs = count_runs(operators, len(batch.run) or None)
+        ids = batch.run if len(batch.run) else _run_ids(runs)
+        self.batch = replace(batch, run=ids, sizes=self.wiring.sizes)
+        self.layout = Layout(self.wiring, runs, timing["tile"])
+
+    @property
+    def bytes_per_run(self) -> int:
+        """The memory that the compiled stages need for each run."""
+        return 8 * self.layout.rows
+
+    def extended(self, operator: Operator) -> Observable[Step]:
+        if self._timing["every"] != 1:
+            return Pipeline(self, [operator])
+        return Loop([*self.operators, operator], self._given, **self._timing)
+
+    def last_only(self) -> Observable[Step]:
+        """The same loop, emitting only its last event."""
+        return drive(lambda: self._events(FOREVER))
+
+    def run(self, scheduler: abc.SchedulerBase | None = None) -> Step:  # type: ignore[override]
+        """The last event. Unlike RxPY's own `run`, Ctrl-C stops it."""
+        from streams.scheduling import run
+
+        return run(self)
+
+    def _subscribe_core(
+        self, observer: abc.ObserverBase[Step], scheduler: abc.SchedulerBase | None = None
+    ) -> abc.DisposableBase:
+        events = drive(lambda: self._events(self._timing["every"]))
+        return events._subscribe_core(observer, scheduler)
+
+    def _events(self, every: int) -> Iterator[Step | None]:
+        """Events, and a None whenever a slice of time has passed without one."""
+        progress, stride = self._timing["progress"], 1
+        with ExitStack() as resources:
+            simulation = Simulation(self.wiring, self.layout, self.batch, resources)
+            due, paused = min(every, self.steps), perf_counter()
+            try:
+                while True:
+                    began, before = perf_counter(), simulation.t
+                    simulation.advance(min(before + stride, due))
+                    now, t = perf_counter(), simulation.t
+                    if t - before == stride:
+                        stride = max(1, int(stride * min(16, SLICE / (now - began + 1e-9))))
+                    if t == self.steps or simulation.finishing:
+                        break
+                    if t == due:
+                        due = min(due + every, self.steps)
+                        yield simulation.event()
+                    if now - paused > SLICE / 2:
+                        paused = now
+                        if progress:
+                            progress(t)
+                        yield None
+                whole = True
+            except Finished:
+                whole = False
+            if simulation.t:
+                simulation.sweep()
+            if progress:
+                progress(simulation.t)
+        if whole:
+            yield simulation.event()
+
+
+def usable_cores() -> int:
+    affinity = getattr(os, "sched_getaffinity", None)
+    return len(affinity(0)) if affinity else os.cpu_count() or 1
+
+
+def _run_ids(runs: Any) -> np.ndarray:
+    if runs is None:
+        ids = np.arange(0)
+    elif not isinstance(runs, Iterable):
+        ids = np.arange(whole_number("runs", runs, 1, MAX_RUNS))
+    else:
+        ids = np.array(runs if hasattr(runs, "__len__") else list(runs))
+        if ids.ndim != 1 or not len(ids) or ids.dtype.kind not in "iu":
+            raise GraphError("runs must be a count, or a list of whole-number ids.")
+        ids = ids.astype(np.int64)
+        if ids.min() < 0 or len(np.unique(ids)) < len(ids):
+            raise GraphError("Run ids must be different from each other, and not negative.")
+    ids.setflags(write=False)
+    return ids
+
+
+def _flattened(operator: Any) -> Sequence[Any]:
+    """The stages within a `reactivex.compose` of stages, so that they fuse; else the operator."""
+    if isinstance(operator, Operator):
+        return [operator]
+    if isinstance(operator, type):
+        raise GraphError(f"{operator.__name__} is a class. Pass {operator.__name__}() instead.")
+    if isinstance(operator, list | tuple):
+        return [each for inner in operator for each in _flattened(inner)]
+    probe: Observable[Step] = Observable()
+    try:
+        result = operator(probe)
+    except (TypeError, AttributeError) as error:
+        result = error
+    if not isinstance(result, Observable):
+        raise GraphError(
+            f"{operator!r:.80} is not a stage or an Rx operator. Wrap a function of the step in "
+            "ops.map(...), or a function of fields in formula(...)."
+        ) from (result if isinstance(result, Exception) else None)
+    return (
+        result.operators if isinstance(result, Pipeline) and result.source is probe else [operator]
+    )

@@ -1,0 +1,116 @@
+"""Classes made of declared fields: the base of stages and of their parts."""
+
+import inspect
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, ClassVar, get_args, get_origin
+
+import numpy as np
+
+from streams.errors import GraphError, suggest
+from streams.fields import Field, Role
+from streams.table import Table
+
+PORTS = (Role.READS, Role.WRITES)
+
+
+class Part:
+    """Fields and the methods that work on them, written for one run.
+
+    A stage holds a part privately with `part()`, or shares it with `writes()` and `reads()`.
+    Keyword arguments set parameters and options, and rename the fields read and written.
+    """
+
+    t: int
+    """The number of steps that this stage has taken before the present one."""
+
+    _fields: ClassVar[dict[str, Field]] = {}
+    _settings: dict[str, Any]
+
+    def __init_subclass__(cls) -> None:
+        annotations = inspect.get_annotations(cls, eval_str=True)
+        for name, field in list(vars(cls).items()):
+            if isinstance(field, Field):
+                setattr(cls, name, _complete(cls, name, field, annotations.get(name)))
+        members = {name: None for base in reversed(cls.__mro__) for name in vars(base)}
+        found = {name: inspect.getattr_static(cls, name) for name in members}
+        cls._fields = {name: field for name, field in found.items() if isinstance(field, Field)}
+
+    def __init__(self, **settings: Any) -> None:
+        owner = type(self).__name__
+        settable = {n: f for n, f in self._fields.items() if f.role is not Role.MEMORY}
+        for name in settings.keys() - settable.keys():
+            raise GraphError(f"{owner} has no setting {name!r}. {suggest(name, settable)}")
+        self._settings = {}
+        for name, field in self._fields.items():
+            value = settings[name] if name in settings else _default(field)
+            if value is None and field.role is not Role.SIZE:
+                raise GraphError(f"{owner} needs a value for {name}.")
+            checked = value is not None and name in settable
+            self._settings[name] = field.accept(owner, value) if checked else value
+
+    def sized(self, sizes: Mapping[str, int]) -> "Part":
+        """The part to use in a graph of these dimensions; large ones may want another method."""
+        return self
+
+    def __repr__(self) -> str:
+        shown = (
+            f"{name}={_brief(value)}"
+            for name, value in self._settings.items()
+            if _is_notable(self._fields[name], value)
+        )
+        return f"{type(self).__name__}({', '.join(shown)})"
+
+
+def is_part(kind: Any) -> bool:
+    return isinstance(kind, type) and issubclass(kind, Part)
+
+
+def _complete(owner: type, name: str, field: Field, annotation: Any) -> Field:
+    """The declaration with its name, and its type taken from the annotation."""
+    label = f"{owner.__name__}.{name}"
+    if name in ("t", "name", "step", "start", "reset", "sized"):
+        raise GraphError(f"{label}: every stage already has a {name}. Choose another name.")
+    kind = annotation or {Role.SIZE: int, Role.OPTION: type(field.default)}.get(field.role, float)
+    if (get_origin(kind) or kind) is Table:
+        if not field.dimensions:
+            raise GraphError(f'{label} is a Table, so it needs dimensions, such as "actions".')
+        kind = (get_args(kind) or (float,))[0]
+    elif (get_origin(kind) or kind) is np.ndarray:
+        scalars = [scalar for dtype in get_args(kind)[1:] for scalar in get_args(dtype)]
+        kind = scalars[0] if scalars else float
+    kind = {np.float64: float, np.int64: int, np.bool_: bool}.get(kind, kind)
+    if is_part(kind):
+        if field.role not in (Role.PART, *PORTS):
+            raise GraphError(f"{label} is a {kind.__name__}: declare it with part().")
+    elif field.role is Role.PART:
+        raise GraphError(f"{label} needs its part's class as annotation: `random: Random`.")
+    elif field.role is not Role.OPTION and not (
+        kind in (float, int, bool) or (isinstance(kind, type) and issubclass(kind, np.number))
+    ):
+        raise GraphError(f"{label} must be annotated float, int, bool or Table, not {kind}.")
+    return replace(field, name=name, kind=kind)
+
+
+def _default(field: Field) -> Any:
+    if field.role in PORTS:
+        return field.port or field.name
+    if field.role is Role.PART and field.default is None:
+        return field.kind()
+    return field.default
+
+
+def _is_notable(field: Field, value: Any) -> bool:
+    if field.role is Role.PART:
+        return repr(value) != repr(_default(field))
+    if field.role in (Role.OPTION, *PORTS):
+        return bool(value != _default(field))
+    return field.role is Role.PARAMETER
+
+
+def _brief(value: Any) -> str:
+    if isinstance(value, np.ndarray) and value.ndim:
+        return f"<{value.size} values, {value.min():g} to {value.max():g}>" if value.size else "[]"
+    if isinstance(value, np.ndarray):
+        return f"{value:g}"
+    return value.__name__ if inspect.isroutine(value) else repr(value)

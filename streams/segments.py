@@ -1,0 +1,78 @@
+"""Runs neighbouring compiled stages as one kernel, on as many threads as pay."""
+
+from collections.abc import Sequence
+from concurrent.futures import Executor, wait
+from itertools import pairwise
+from typing import Protocol
+
+import numpy as np
+
+from streams.binding import Binding
+from streams.compiler import native
+from streams.compiler.kernel import RECORDING_WORDS, Kernel
+from streams.layout import STARTING_ROW, Place
+from streams.recorder import Recorder
+from streams.state import State
+
+PARALLEL_WORK = 400_000
+"""Cells times steps. Less than this is over before another thread has woken."""
+
+
+class Segment(Protocol):
+    """A stretch of the graph. Each call returns whether a run may have failed."""
+
+    def start(self) -> object: ...
+
+    def reset(self, t: int, starting: np.ndarray) -> object: ...
+
+    def step(self, t: int) -> object: ...
+
+
+class Fused:
+    def __init__(
+        self,
+        nodes: Sequence[Binding | Recorder],
+        state: State,
+        threads: Executor,
+        workers: int,
+        endings: Sequence[Place] = (),
+    ) -> None:
+        self.state, self.threads = state, threads
+        self.recorders = [node for node in nodes if isinstance(node, Recorder)]
+        parts = [node.places if isinstance(node, Recorder) else node for node in nodes]
+        self.kernel = Kernel(parts, state.layout, state.faults, endings)
+        self._entries = native.load(self.kernel)
+        self._logs = np.zeros((len(self.recorders), len(RECORDING_WORDS)), np.int64)
+        self._arrays = tuple(each.ctypes.data for each in (state.cells, state.shared, self._logs))
+        self._tiles = state.layout.tiles
+        self._work = min(state.layout.rows, 64) * self._tiles * state.layout.width
+        self._workers = min(workers, self._tiles)
+
+    def start(self) -> int:
+        return self._call("start", 0, 1)
+
+    def reset(self, t: int, starting: np.ndarray) -> int:
+        self.state.spread(self.state.cells[:, STARTING_ROW], starting)
+        return self._call("reset", t, t + 1)
+
+    def step(self, t: int) -> int:
+        return self._call("advance", t, t + 1)
+
+    def advance(self, start: int, stop: int) -> int:
+        for number, recorder in enumerate(self.recorders):
+            self._logs[number] = recorder.words()
+        return self._call("advance", start, stop)
+
+    def _call(self, name: str, start: int, stop: int) -> int:
+        self.state.release()
+        entry = self._entries[name]
+        if self._workers == 1 or self._work * (stop - start) < PARALLEL_WORK * self._workers:
+            return entry(*self._arrays, 0, self._tiles, start, stop)
+        edges = [self._tiles * worker // self._workers for worker in range(self._workers + 1)]
+        own, *shares = pairwise(edges)
+        others = [self.threads.submit(entry, *self._arrays, *s, start, stop) for s in shares]
+        try:
+            failed = entry(*self._arrays, *own, start, stop)
+        finally:
+            wait(others)
+        return max(failed, *(other.result() for other in others))

@@ -1,0 +1,74 @@
+"""The two kinds of stage."""
+
+from typing import Any
+
+import numpy as np
+from reactivex import Observable
+
+from streams.fields import Role
+from streams.parts import Part
+from streams.step import Step
+
+
+class Operator:
+    """An Rx operator that the engine can run together with its neighbours."""
+
+    def __call__(self, source: Observable[Any]) -> Observable[Step]:
+        from streams.pipeline import extend  # pipelines are made of stages, so import them late
+
+        return extend(source, self)
+
+
+class Declared(Part, Operator):
+    """What compiled stages and batch stages have in common.
+
+    `name` labels a stage's errors, private state and random stream. It defaults to the class's
+    name, followed by the first renamed output if there is one: `TDLambda[slow_error]`.
+    """
+
+    def __init__(self, *, name: str | None = None, **settings: Any) -> None:
+        super().__init__(**settings)
+        renamed = [
+            f"[{port}]"
+            for key, field in self._fields.items()
+            if field.role is Role.WRITES and (port := self._settings[key]) != (field.port or key)
+        ]
+        self.name = name or "".join([type(self).__name__, *renamed[:1]])
+
+    def start(self) -> None:
+        """Called once, before a run's first episode."""
+
+    def step(self) -> None:
+        """Called at every timestep."""
+        raise NotImplementedError
+
+    def _defines(self, hook: str) -> bool:
+        return getattr(type(self), hook).__module__ != __name__
+
+
+class Stage(Declared):
+    """An operator whose `step` is written for one run, and compiled to work on many at once."""
+
+    def reset(self) -> None:
+        """Called before each episode's first step, the run's first included."""
+
+
+class BatchStage(Declared):
+    """An operator in plain Python, for what cannot be compiled. Each step is one call.
+
+    Every field is an array whose first axis is the runs. Each subscription works on its own copy
+    of the stage, so `start` may put any object on `self`.
+    """
+
+    run: np.ndarray
+    """The ids of the runs."""
+    seed: int
+    """The graph's seed."""
+    random: np.random.Generator
+    """One generator for the whole batch, keyed by the seed, the runs and the stage's name."""
+
+    def reset(self, starting: np.ndarray) -> None:
+        """Called before a step in which some runs begin an episode; `starting` flags them."""
+
+    def close(self) -> None:
+        """Called when the subscription ends, for whatever reason."""

@@ -1,0 +1,110 @@
+"""The memory of a batch of runs, and snapshots of it."""
+
+import weakref
+from typing import Any
+
+import numpy as np
+
+from streams.errors import GraphError
+from streams.faults import Faults
+from streams.layout import FAULT_ROW, Layout, Place
+
+
+class State:
+    """The cells that a `Layout` describes. Spare lanes of the last tile repeat the last run."""
+
+    def __init__(self, layout: Layout, ids: np.ndarray, faults: Faults) -> None:
+        self.layout, self.ids, self.faults = layout, ids, faults
+        count = layout.tiles * layout.rows * layout.width
+        raw = np.zeros(count + 8, np.int64)
+        aligned = raw[-raw.ctypes.data % 64 // 8 :][:count]
+        self.cells = aligned.reshape(layout.tiles, layout.rows, layout.width)
+        self.shared = np.zeros(layout.shared_cells, np.int64)
+        self._views = {key: self._view(place) for key, place in layout.places.items()}
+        self._snapshot: weakref.ref[Snapshot] | None = None
+        for key, value in layout.initial.items():
+            if layout.places[key].shared or not np.ndim(value):
+                if np.any(value) or np.any(np.signbit(value)):  # untouched pages cost no memory
+                    self._views[key][...] = value
+            else:
+                self.write(key, value)
+
+    def _view(self, place: Place) -> np.ndarray:
+        if place.shared:
+            cells = self.shared[place.offset : place.offset + place.cells]
+            return cells.view(place.dtype).reshape(place.shape)
+        return by_lane(self.cells, place)
+
+    def lane(self, key: str, index: int) -> np.ndarray:
+        """One run's live cells."""
+        view = self._views[key]
+        if self.layout.places[key].shared:
+            return view
+        return view[index // self.layout.width, index % self.layout.width, ...]
+
+    def write(self, key: str, values: np.ndarray) -> None:
+        place = self.layout.places[key]
+        if values.shape[1:] != place.shape:
+            raise GraphError(
+                f"{key} must have shape {place.shape} per run, not {values.shape[1:]}."
+            )
+        if values.dtype != place.dtype and not np.can_cast(values.dtype, place.kind, "same_kind"):
+            raise GraphError(f"{key} holds {place.kind.__name__}, but was given {values.dtype}.")
+        self.spread(self._views[key], values)
+
+    def spread(self, lanes: np.ndarray, values: np.ndarray) -> None:
+        """Puts an entry per run into a `[tile, lane, ...]` view."""
+        self.release()
+        if spare := self.layout.tiles * self.layout.width - len(values):
+            values = np.concatenate([values, values[-1:].repeat(spare, axis=0)])
+        lanes[...] = values.reshape(lanes.shape)
+
+    def snapshot(self) -> "Snapshot":
+        snapshot = self._snapshot and self._snapshot()
+        if snapshot is None:
+            snapshot = Snapshot(self)
+            self._snapshot = weakref.ref(snapshot)
+        return snapshot
+
+    def release(self) -> None:
+        """Call before the cells change: a snapshot that someone still holds gets its own copy."""
+        if self._snapshot is not None:
+            if (snapshot := self._snapshot()) is not None:
+                snapshot.cells = self.cells.copy()
+            self._snapshot = None
+
+
+class Snapshot:
+    """The state at one moment. It copies only the fields that are read, unless it is kept."""
+
+    __slots__ = ("__weakref__", "cells", "faults", "ids", "places")
+
+    def __init__(self, state: State) -> None:
+        self.cells, self.places = state.cells, state.layout.places
+        self.ids, self.faults = state.ids, state.faults
+
+    def read(self, name: str) -> np.ndarray:
+        return self._copy(self.places[name])
+
+    def failures(self) -> dict[int, str]:
+        return self.faults.explain(self.ids, self._copy(_FAULT))
+
+    def _copy(self, place: Place) -> np.ndarray:
+        cells: Any = None
+        while cells is not self.cells:  # on another thread, the simulation may move on meanwhile
+            cells = self.cells
+            values = by_lane(cells, place).astype(place.kind, order="C")
+        values = values.reshape(-1, *place.shape)[: len(self.ids)]
+        values.setflags(write=False)
+        return values
+
+
+_FAULT = Place(FAULT_ROW, int, (), shared=False)
+
+
+def by_lane(cells: np.ndarray, place: Place) -> np.ndarray:
+    """A per-run field as a `[tile, lane, ...]` view."""
+    if not place.shape:
+        return cells[:, place.offset].view(place.dtype)
+    rows = cells[:, place.offset : place.offset + place.cells].view(place.dtype)
+    return rows.swapaxes(1, 2).reshape(len(cells), -1, *place.shape)

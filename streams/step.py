@@ -1,0 +1,140 @@
+"""The event that flows between operators."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+import numpy as np
+
+from streams.errors import GraphError, suggest
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """The runs that a stream's events carry, and what a later stage must know to join them."""
+
+    run: np.ndarray
+    seed: int = 0
+    sizes: Mapping[str, int] = field(default_factory=dict)
+    debug: bool = False
+    on_failure: str = "raise"
+    workers: int = 1
+
+
+class Source(Protocol):
+    """Where an event finds the fields that it has not been asked for yet."""
+
+    def read(self, name: str) -> np.ndarray: ...
+
+    def failures(self) -> dict[int, str]: ...
+
+
+class Step:
+    """One timestep of a batch of runs: an immutable snapshot.
+
+    A field is a read-only array with an entry per run, read as `step.reward` or `step["reward"]`.
+    A stage's private state is `step["UDE.xi"]`, and the field `return` is also `step.return_`.
+    """
+
+    __slots__ = ("_batch", "_held", "_offered", "_parent", "_source", "_t")
+
+    def __init__(
+        self,
+        t: int,
+        batch: Batch,
+        held: Mapping[str, np.ndarray],
+        parent: "Step | None" = None,
+        source: Source | None = None,
+        offered: Mapping[str, Any] = {},
+    ) -> None:
+        self._t, self._batch, self._held = t, batch, held
+        self._parent, self._source, self._offered = parent, source, offered
+
+    @property
+    def t(self) -> int:
+        """The timestep, from 0."""
+        return self._t
+
+    @property
+    def run(self) -> np.ndarray:
+        """The ids of the runs."""
+        return self._batch.run
+
+    @property
+    def fields(self) -> tuple[str, ...]:
+        """The names of the public fields."""
+        return tuple(name for name in self._names() if "." not in name)
+
+    @property
+    def failures(self) -> dict[int, str]:
+        """Why each failed run failed, by id. Empty unless the loop has `on_failure="flag"`."""
+        own = self._source.failures() if self._source else {}
+        return own | self._parent.failures if self._parent else own
+
+    def replace(self, **changes: Any) -> "Step":
+        """A copy with fields changed or added. Give a number, or an entry per run."""
+        runs = len(self._batch.run)
+        held = {name: per_run(name, value, runs) for name, value in changes.items()}
+        return Step(self._t, self._batch, held, self)
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        step: Step | None = self
+        while step is not None:
+            if name in step._held:
+                return step._held[name]
+            if step._source and name in step._offered:
+                return step._source.read(name)
+            step = step._parent
+        raise KeyError(f"The step has no field {name!r}. {suggest(str(name), self._names())}")
+
+    def __getattr__(self, name: str) -> np.ndarray:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        try:
+            return self["return" if name == "return_" else name]
+        except KeyError as missing:
+            raise AttributeError(*missing.args) from None
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._names()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Step, (self._t, self._batch, {name: self[name] for name in self._names()})
+
+    def __repr__(self) -> str:
+        alone = len(self.run) == 1
+        with np.printoptions(precision=4, threshold=6, edgeitems=2):
+            values = (
+                np.array2string(self[name][0] if alone else self[name]) for name in self.fields
+            )
+            shown = [f"{n}={' '.join(v.split())}" for n, v in zip(self.fields, values, strict=True)]
+        runs = f"run={self.run[0]}" if alone else f"runs={len(self.run)}"
+        return f"Step({', '.join([f't={self._t}', runs, *shown])})"
+
+    def _layers(self, since: "Step | None" = None) -> Iterator["Step"]:
+        if self is not since:
+            if self._parent is not None:
+                yield from self._parent._layers(since)
+            yield self
+
+    def _names(self, since: "Step | None" = None) -> dict[str, None]:
+        """Every name, private ones too, oldest first; or just those set after the event `since`."""
+        return {
+            name: None for step in self._layers(since) for name in (*step._offered, *step._held)
+        }
+
+
+RESERVED = ("t", "run", "fields", "failures", "replace")
+
+
+def per_run(name: str, value: Any, runs: int) -> np.ndarray:
+    """A read-only copy of `value` with an entry for each run."""
+    array = np.array(value)
+    if name in RESERVED:
+        raise GraphError(f"{name!r} is part of every step, and cannot be set as a field.")
+    if not array.ndim:
+        array = array.repeat(runs)
+    elif len(array) != runs:
+        raise GraphError(f"{name} needs an entry for each of {runs} runs, but has {len(array)}.")
+    array.setflags(write=False)
+    return array

@@ -1,0 +1,214 @@
+"""Joins operators by field name, and refuses a graph that does not fit together."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from streams.binding import Binding, Slot, bind
+from streams.errors import GraphError, suggest
+from streams.feedback import carry
+from streams.fields import Role
+from streams.parts import is_part
+from streams.stage import BatchStage, Declared, Stage
+from streams.step import RESERVED, Step
+from streams.tap import Tap
+
+Node = Binding | Tap | Callable[..., Any]
+UPSTREAM = -1
+
+
+@dataclass(frozen=True)
+class Port:
+    """A field, or a piece of private state, and the position of the stage that owns it."""
+
+    position: int
+    owner: str
+    kind: Any
+    shape: tuple[int, ...]
+
+
+class Wiring:
+    """A checked graph. With an `upstream` event it continues that stream; else it is a loop."""
+
+    def __init__(
+        self, operators: Sequence[Any], sizes: Mapping[str, int], upstream: Step | None = None
+    ) -> None:
+        self.sizes = _sizes(operators, sizes)
+        self.nodes: list[Node] = [self._node(operator) for operator in operators]
+        self.carried = 0 if upstream else self._close_loop()
+        self.ports: dict[str, Port] = {}
+        self.expected: dict[str, Slot] = {}
+        """Inputs that no stage writes, which a Python operator before their reader may add."""
+        self._upstream = upstream
+        self._parts: dict[str, Binding] = {}
+        names: set[str] = set()
+        for position, binding in self.bindings():
+            self._add_outputs(position, binding)
+            if binding.key in names:
+                raise GraphError(f"Two stages are called {binding.key}. Give one a name=...")
+            names.add(binding.key)
+        for position, binding in self.bindings():
+            self._connect_inputs(position, binding)
+        if not upstream and not any(map(is_python, self.nodes)):
+            for position, node in enumerate(self.nodes):
+                if isinstance(node, Tap):
+                    node.choose({name: port.shape for name, port in self.visible(position).items()})
+
+    def bindings(self) -> Iterator[tuple[int, Binding]]:
+        return ((at, node) for at, node in enumerate(self.nodes) if isinstance(node, Binding))
+
+    def slots(self) -> Iterator[Slot]:
+        return (slot for _, binding in self.bindings() for slot in binding.slots())
+
+    def visible(self, position: int) -> dict[str, Port]:
+        """What an event shows before this position. Later stages' numbers would be stale."""
+        return {
+            name: port
+            for name, port in self.ports.items()
+            if port.position != UPSTREAM and (port.position < position or port.shape)
+        }
+
+    def _node(self, operator: Any) -> Node:
+        if isinstance(operator, Declared):
+            if not operator._defines("step"):
+                raise GraphError(f"{operator.name} has no step method. Give it one.")
+            return bind(operator.name, operator, self.sizes)
+        return operator
+
+    def _close_loop(self) -> int:
+        written = {
+            slot.key: (slot, binding.part)
+            for _, binding in self.bindings()
+            for slot in binding.slots()
+            if slot.role is Role.WRITES
+        }
+        carriers = [
+            self._node(carry(slot, writer))
+            for key, (slot, writer) in written.items()
+            if key.startswith("next_") and key.removeprefix("next_") not in written
+            if isinstance(writer, Declared)
+        ]
+        self.nodes[:0] = carriers
+        return len(carriers)
+
+    def _add_outputs(self, position: int, binding: Binding) -> None:
+        for name, member in binding.members.items():
+            if isinstance(member, Binding) and isinstance(binding.part, BatchStage):
+                raise GraphError(f"{binding.key}: a batch stage cannot hold a part ({name}).")
+            if binding.part._fields[name].role is not Role.WRITES:
+                continue
+            if member.key in RESERVED or "." in member.key:
+                raise GraphError(f"{binding.key} cannot write a field called {member.key!r}.")
+            if rival := self._port(member.key):
+                raise GraphError(
+                    f"{rival.owner} and {binding.key} both write {member.key!r}. Rename one: "
+                    f'{type(binding.part).__name__}({name}="other_{member.key}").'
+                )
+            if isinstance(member, Binding):
+                if self._parts.setdefault(member.key, member) is not member:
+                    raise GraphError(f"{binding.key} is the second writer of {member.key!r}.")
+            else:
+                self.ports[member.key] = Port(position, binding.key, member.kind, member.shape)
+        for slot in binding.slots():
+            if slot.role is Role.MEMORY:
+                self.ports[slot.key] = Port(position, binding.key, slot.kind, slot.shape)
+
+    def _port(self, name: str) -> Port | None:
+        if name not in self.ports and self._upstream and name in self._upstream:
+            array = self._upstream[name]
+            kind = {"b": bool, "i": int, "u": int, "f": float}.get(array.dtype.kind, object)
+            self.ports[name] = Port(UPSTREAM, "the source", kind, array.shape[1:])
+        return self.ports.get(name)
+
+    def _connect_inputs(self, position: int, binding: Binding) -> None:
+        for name, field in binding.part._fields.items():
+            if field.role is not Role.READS:
+                continue
+            key = binding.part._settings[name]
+            if is_part(field.kind):
+                shared = self._parts.get(key)
+                if shared is None or not isinstance(shared.part, field.kind):
+                    raise GraphError(
+                        f"{binding.key} reads {key!r}, a {field.kind.__name__}, which no stage "
+                        "of this pipeline writes. Add one that does."
+                    )
+                binding.members[name] = shared.borrowed()
+                continue
+            slot = binding.members[name]
+            assert isinstance(slot, Slot)
+            if port := self._port(key):
+                _check_fit(position, binding.key, slot, port)
+                binding.members[name] = replace(slot, kind=port.kind)
+            elif any(map(is_python, self.nodes[:position])):
+                binding.members[name] = replace(slot, kind=self.expected.setdefault(key, slot).kind)
+            elif slot.value is None:
+                known = [*self.ports, *(self._upstream.fields if self._upstream else ())]
+                raise GraphError(nobody_writes(binding, slot, known, self._upstream is None))
+
+
+def nobody_writes(reader: Binding, slot: Slot, known: list[str], in_loop: bool) -> str:
+    key, name = slot.key, slot.field.name
+    writer = f"{key!r} or {'next_' + key!r}" if in_loop and key in ("state", "action") else "it"
+    return (
+        f"{reader.key} reads {key!r}, which nobody writes. Add a stage that writes {writer}, or "
+        f'read another field: {type(reader.part).__name__}({name}="..."). {suggest(key, known)}'
+    )
+
+
+def is_python(node: Node) -> bool:
+    """Whether the node is an Rx operator that the engine knows nothing about."""
+    return not isinstance(node, Binding | Tap)
+
+
+def is_compiled(node: Node) -> bool:
+    return isinstance(node, Binding) and isinstance(node.part, Stage)
+
+
+def _sizes(operators: Sequence[Any], given: Mapping[str, int]) -> dict[str, int]:
+    sizes, owners = dict(given), dict.fromkeys(given, "the source")
+    for stage in (operator for operator in operators if isinstance(operator, Declared)):
+        for name, field in stage._fields.items():
+            if field.role is Role.SIZE and (value := stage._settings[name]) is not None:
+                if sizes.setdefault(name, value) != value:
+                    raise GraphError(
+                        f"{stage.name} has {value} {name}, but {owners[name]} has {sizes[name]}."
+                    )
+                owners[name] = stage.name
+    return sizes
+
+
+def _check_fit(position: int, reader: str, slot: Slot, port: Port) -> None:
+    if port.shape != slot.shape or not np.can_cast(port.kind, slot.kind, "same_kind"):
+        raise GraphError(
+            f"{reader} reads {slot.key!r} as {_described(slot.kind, slot.shape)}, but {port.owner} "
+            f"gives {_described(port.kind, port.shape)}. Change one, or read another field."
+        )
+    if port.position >= position and not (slot.shape or slot.field.delayed):
+        raise GraphError(
+            f"{reader} reads {slot.key!r} before {port.owner} writes it. Put {port.owner} first, "
+            "or declare reads(delayed=True) to get the previous step's value."
+        )
+
+
+def _described(kind: Any, shape: tuple[int, ...]) -> str:
+    return f"a table of {kind.__name__} with shape {shape}" if shape else f"one {kind.__name__}"
+
+
+def count_runs(operators: Sequence[Any], runs: int | None = None) -> int:
+    """The number of runs, which every parameter with a value per run must agree on."""
+    pending = [(each.name, each) for each in operators if isinstance(each, Declared)]
+    for name, part in pending:
+        for key, value in part._settings.items():
+            role = part._fields[key].role
+            if role is Role.PART:
+                pending.append((f"{name}.{key}", value))
+            elif role is Role.PARAMETER and value.ndim:
+                runs = runs or max(len(value), 1)
+                if len(value) != runs:
+                    raise GraphError(
+                        f"{name}: {key} has {len(value)} values for {runs} runs. "
+                        "Give one number, or one for each run."
+                    )
+    return runs or 1
