@@ -4,11 +4,12 @@ Nothing heavy is imported here, so that ``--help`` answers at once.
 """
 
 import argparse
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -38,9 +39,9 @@ def whole_number(low: int, high: int = 2**63 - 1) -> Callable[[str], int]:
 
 def unknown(kind: str, name: str, choices: Sequence[str]) -> UsageError:
     """The error for a name that is not among ``choices``, with the nearest that is."""
-    nearest = get_close_matches(name.lower(), choices, n=1)
-    hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
-    return UsageError(f"unknown {kind} {name!r}.{hint} The choices are {', '.join(choices)}.")
+    from streams.errors import suggest
+
+    return UsageError(f"unknown {kind} {name!r}. {suggest(str(name), choices)}")
 
 
 _SHARED: dict[str, dict[str, Any]] = {
@@ -105,6 +106,11 @@ class Command(argparse.ArgumentParser):
         An ``OSError``, or a ``ValueError`` of a class that this project defines, is a message for
         the user. Anything else is a fault, and keeps its traceback.
         """
+        # Our matrices are small. BLAS's threads only spin, and on a busy machine stall for seconds.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+        # Searching the libraries' objects for cycles, while importing and at exit, is slow and vain.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
         try:
             action(self.parse_args(argv))
             sys.stdout.flush()

@@ -1,6 +1,5 @@
 """How long runs would take, from timing a few of them. Nothing is saved."""
 
-import os
 from concurrent.futures import wait
 from dataclasses import replace
 from time import perf_counter
@@ -10,6 +9,7 @@ from scenarios.study.jobs import Jobs
 from scenarios.study.plan import Plan
 from scenarios.study.pools import local_pool
 from scenarios.study.recipes import Function, Graph, Recipe
+from streams.loop import usable_cores
 
 # The longest wait for one call of a plain function.
 _PATIENCE_SECONDS = 20
@@ -50,12 +50,12 @@ def _seconds_per_run(recipe: Recipe, jobs: Jobs, seed: int, workers: int | None)
         seconds = sum(_time_graph(recipe, group, seed, workers) for group in sample)
         return seconds / sum(map(len, sample))
     seconds_on_one_core = _time_function(recipe, jobs, seed)
-    return seconds_on_one_core and seconds_on_one_core / (workers or os.cpu_count() or 1)
+    return seconds_on_one_core and seconds_on_one_core / (workers or usable_cores())
 
 
 def _time_graph(graph: Graph, group: Jobs, seed: int, workers: int | None) -> float:
     """The time for a whole group, scaled up from fewer and shorter runs."""
-    batch = group[: 8 * graph.smallest_batch(workers)]
+    batch = group[: (1 if graph.is_coupled(group) else 8) * graph.smallest_batch(group, workers)]
     replace(graph, steps=1).simulate(batch, seed, workers)  # compiles
     steps, seconds = 1, 0.0
     while seconds < _ENOUGH_SECONDS and steps < graph.steps:

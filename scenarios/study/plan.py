@@ -4,15 +4,16 @@ import hashlib
 import json
 from collections.abc import Mapping
 from dataclasses import asdict, is_dataclass
+from importlib.metadata import version
 from typing import Any
 
 import numpy as np
 
 from scenarios.command import UsageError
+from scenarios.study.blame import users_code
 from scenarios.study.definition import Study
 from scenarios.study.designs import Columns
 from scenarios.study.jobs import Jobs
-from scenarios.study.source import users_code
 
 MAX_RUNS = 5_000_000
 MAX_CELLS = 100_000_000
@@ -37,7 +38,7 @@ class Plan:
         columns = study.design.points(study.factors, study.seed)
         self.design = Jobs(np.arange(self.points), columns)
         with users_code():
-            study.recipe.check(self.design)
+            self.parameters = study.recipe.check(self.design)
             self.code = sorted(study.recipe.code(self.design))
 
     def jobs(self) -> Jobs:
@@ -62,6 +63,8 @@ class Plan:
             "fields": {name: source for name, source in sources.items() if isinstance(source, str)},
             "points": _digest(self.design.settings).hex()[:16],
             "code": self.code,
+            "parameters": self.parameters,
+            "version": version("curiosity-streams"),
         }
         return json.loads(json.dumps(described, default=lambda number: number.item()))
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Executor, Future
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 from time import perf_counter
 
@@ -15,6 +15,8 @@ import cloudpickle
 from scenarios.command import PACKAGES, UsageError
 from scenarios.study.jobs import Jobs, Outcomes
 from scenarios.study.recipes import Recipe
+from streams import fingerprint
+from streams.loop import usable_cores
 
 _CONNECT_SECONDS = 10
 
@@ -26,18 +28,19 @@ class Pool:
     executor: Executor
     slots: Callable[[], int]
     payload: bytes
+    release: str | None = None
 
     def submit(self, batch: Jobs, seed: int) -> Future[tuple[Outcomes, float]]:
         """Start a batch. The result comes with the seconds that it took."""
-        return self.executor.submit(_work, self.payload, batch, seed)
+        return self.executor.submit(_work, self.payload, self.release, batch, seed)
 
 
 @contextmanager
 def local_pool(recipe: Recipe, workers: int | None) -> Iterator[Pool]:
     """Fresh processes, so that none holds a module from before an edit."""
-    from loky import BrokenProcessPool, ProcessPoolExecutor, cpu_count
+    from loky import BrokenProcessPool, ProcessPoolExecutor
 
-    payload, size = _pack(recipe), workers or cpu_count()
+    payload, size = _pack(recipe), workers or usable_cores()
     # Ctrl-C is the parent's to handle. The timeout ends workers whose parent was killed.
     executor = ProcessPoolExecutor(
         size, timeout=30, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN)
@@ -68,7 +71,7 @@ def cluster_pool(recipe: Recipe, address: str) -> Iterator[Pool]:
         try:
             # With no workers yet, one waiting batch is what makes an adaptive cluster grow.
             executor = client.get_executor(pure=False)
-            yield Pool(executor, lambda: sum(client.nthreads().values()) or 1, payload)
+            yield Pool(executor, lambda: sum(client.nthreads().values()) or 1, payload, _release())
         except KilledWorker:
             raise UsageError("one batch of runs killed every Dask worker that tried it") from None
         except CancelledError:
@@ -107,7 +110,17 @@ def _pack(recipe: Recipe) -> bytes:
 _unpack = lru_cache(maxsize=4)(cloudpickle.loads)
 
 
-def _work(payload: bytes, batch: Jobs, seed: int) -> tuple[Outcomes, float]:
+@cache
+def _release() -> str:
+    """A digest of this project's source, which a cluster's workers have their own copy of."""
+    root = Path(__file__).parents[2]
+    files = (file for package in PACKAGES for file in (root / package).rglob("*.py"))
+    return fingerprint(sorted(file.read_text(encoding="utf-8") for file in files))
+
+
+def _work(payload: bytes, release: str | None, batch: Jobs, seed: int) -> tuple[Outcomes, float]:
+    if release and release != _release():
+        raise UsageError("a worker has another version of curiosity-streams; update and restart it")
     recipe = _unpack(payload)
     start = perf_counter()
     return recipe.simulate(batch, seed), perf_counter() - start

@@ -4,7 +4,6 @@ Unlike an Observable, a recipe pickles, so it can be sent to another process or 
 """
 
 import errno
-import os
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -13,14 +12,17 @@ from typing import Any
 import numpy as np
 
 from scenarios.command import UsageError, unknown
+from scenarios.study.blame import users_code
 from scenarios.study.jobs import Jobs, Outcomes
-from streams import GraphError, closed_loop, fingerprint, run
+from streams import BatchStage, GraphError, Part, closed_loop, fingerprint, run
+from streams.loop import usable_cores
 
 Progress = Callable[[float], None]
 Measure = str | Callable[[Any], Any]
 
 _BATCH_BYTES = 128 * 2**20
 _TILE = 64
+_COUPLED_BATCH = 256
 # Plain functions often seed a global generator, so a worker's threads must take turns.
 _ONE_AT_A_TIME = threading.Lock()
 
@@ -47,7 +49,10 @@ class Graph:
         for name, source in self.measures.items():
             if isinstance(source, str) and source not in last.fields:
                 raise unknown("field", source, list(last.fields))
-            measures[name] = np.asarray(last[source] if isinstance(source, str) else source(last))
+            with users_code():
+                measures[name] = np.asarray(
+                    last[source] if isinstance(source, str) else source(last)
+                )
             if measures[name].shape[:1] != (len(last.run),):
                 raise UsageError(
                     f"the response {name!r} needs an entry for each of {len(last.run)} runs, "
@@ -55,10 +60,16 @@ class Graph:
                 )
         return measures
 
-    def check(self, jobs: Jobs) -> None:
-        """Raise now for any bad wiring or parameter that these runs would meet."""
+    def check(self, jobs: Jobs) -> str:
+        """Raise now for any bad wiring or parameter that these runs would meet.
+
+        Returns a digest of the values that their stages are given, which `code` leaves out.
+        """
+        values = []
         for group in jobs.groups():
-            closed_loop(*self.stages(group), runs=group.runs, steps=self.steps)
+            loop = closed_loop(*self.stages(group), runs=group.runs, steps=self.steps)
+            values.append(fingerprint([_values(stage) for stage in loop.operators]))
+        return fingerprint(values)
 
     def code(self, jobs: Jobs) -> set[str]:
         """Digests of the code that decides these runs' results, one for each distinct graph."""
@@ -66,10 +77,21 @@ class Graph:
         return {fingerprint([*functions, *self.stages(group[:1])]) for group in jobs.groups()}
 
     def split(self, jobs: Jobs) -> list[Jobs]:
-        return jobs.groups()
+        """Groups for the runner to cut into batches, never below `smallest_batch`."""
+        pieces = []
+        for group in jobs.groups():
+            size = _COUPLED_BATCH if self.is_coupled(group) else len(group)
+            ordered = group[group.runs.argsort()]
+            pieces += [ordered[first : first + size] for first in range(0, len(group), size)]
+        return pieces
 
-    def smallest_batch(self, workers: int | None) -> int:
-        return _TILE * (workers or os.cpu_count() or 1)
+    def smallest_batch(self, group: Jobs, workers: int | None) -> int:
+        return _COUPLED_BATCH if self.is_coupled(group) else _TILE * (workers or usable_cores())
+
+    def is_coupled(self, group: Jobs) -> bool:
+        """Whether a run may depend on its batch, whose runs must then not depend on the clock."""
+        loop = closed_loop(*self.stages(group[:1]), runs=1)
+        return any(isinstance(stage, BatchStage) for stage in loop.operators)
 
     def simulate(
         self, group: Jobs, seed: int, workers: int | None = 1, progress: Progress = lambda _: None
@@ -112,8 +134,9 @@ class Function:
     measures: Sequence[str]
     fixed: Mapping[str, Any] = field(default_factory=dict)
 
-    def check(self, jobs: Jobs) -> None:
+    def check(self, jobs: Jobs) -> str:
         """Nothing can be known of a plain function without running it."""
+        return ""
 
     def code(self, jobs: Jobs) -> set[str]:
         return {fingerprint(self.call)}
@@ -121,7 +144,7 @@ class Function:
     def split(self, jobs: Jobs) -> list[Jobs]:
         return [jobs] if len(jobs) else []
 
-    def smallest_batch(self, workers: int | None) -> int:
+    def smallest_batch(self, group: Jobs, workers: int | None) -> int:
         return 1
 
     def simulate(
@@ -165,6 +188,12 @@ Recipe = Graph | Function
 def run_seed(seed: int, run_id: int) -> int:
     """The seed that a plain function gets. It has 32 bits, which every library accepts."""
     return np.random.SeedSequence(seed, spawn_key=(run_id,)).generate_state(1).item()
+
+
+def _values(thing: Any) -> Any:
+    if isinstance(thing, Part):
+        return {name: _values(value) for name, value in thing._settings.items()}
+    return thing if isinstance(thing, np.ndarray | float | int) else None
 
 
 def _is_the_runs_own(error: Exception) -> bool:

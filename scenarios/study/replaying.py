@@ -9,22 +9,25 @@ import numpy as np
 
 from scenarios.command import UsageError
 from scenarios.folder import read_record
+from scenarios.study.blame import users_code
 from scenarios.study.definition import Study
 from scenarios.study.jobs import Jobs, Outcomes
 from scenarios.study.recipes import Function, Graph, run_seed
-from scenarios.study.source import studies_at, users_code
+from scenarios.study.source import studies_at
 from scenarios.study.store import Store
 
 
 @dataclass(frozen=True)
 class Replay:
-    """``closed_loop(*stages, runs=[run], steps=steps, seed=seed)`` is that run of the study.
+    """``closed_loop(*stages, runs=runs, steps=steps, seed=seed)`` repeats that run of the study.
 
+    ``runs`` is ``[run]``, except that a graph with a `BatchStage` needs the run's whole batch.
     ``recorded`` has its responses as saved, and ``measure(last_step)`` computes them anew.
     ``failure`` says why it failed, if it did.
     """
 
     run: int
+    runs: list[int]
     settings: dict[str, Any]
     stages: list[Any]
     seed: int
@@ -41,7 +44,8 @@ def replay(folder: Path | str, run: int, study: Study | None = None) -> Replay:
     This executes the file that defined the study. For one made in a notebook, pass ``study``.
     """
     record = read_record(folder)
-    job, outcome = _find(Path(folder), run)
+    batch, outcome = _find(Path(folder), run)
+    job = batch[batch.runs == run]
     settings = record["settings"]
     if study is None and not record.get("source"):
         raise UsageError(
@@ -62,22 +66,26 @@ def replay(folder: Path | str, run: int, study: Study | None = None) -> Replay:
         )
     graph: Graph = recipe
     with users_code():
-        stages = graph.stages(job)
+        needed = batch if graph.is_coupled(job) else job
+        stages = graph.stages(needed)
+    row = needed.runs.tolist().index(run)
     return Replay(
         run=run,
+        runs=needed.runs.tolist(),
         settings=settings["fixed"] | job.row(0),
         stages=stages,
         seed=settings["seed"],
         steps=settings["steps"],
         recorded={name: values[0].tolist() for name, values in outcome.measures.items()},
-        measure=lambda last: {name: v[0].tolist() for name, v in graph.measure(last).items()},
+        measure=lambda last: {name: v[row].tolist() for name, v in graph.measure(last).items()},
         failure=outcome.failures.get(run),
         code_changed=not unchanged,
     )
 
 
 def _find(folder: Path, run: int) -> tuple[Jobs, Outcomes]:
+    """The batch that the run was made in, and its own outcome."""
     for jobs, outcomes in Store(folder):
         if run in jobs.runs:
-            return jobs[jobs.runs == run], Outcomes.gather(np.array([run]), [outcomes])
+            return jobs, Outcomes.gather(np.array([run]), [outcomes])
     raise UsageError(f"{folder} has no saved run {run}; the ids are in its runs.csv")

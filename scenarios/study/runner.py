@@ -88,10 +88,12 @@ class Runner:
     def _take(self, groups: deque[Jobs], slots: int) -> tuple[Jobs, _Pace]:
         """Cut the next batch off the queue: near the end a smaller one, to keep all slots busy."""
         group = groups.popleft()
-        smallest = self.recipe.smallest_batch(1 if self.pool else self.workers)
         kind = "" if isinstance(self.recipe, Function) else repr(group.shared())
-        pace = self._paces.setdefault(kind, _Pace(smallest))
-        size = min(pace.size, ceil(len(group) / slots / smallest) * smallest)
+        if kind not in self._paces:
+            smallest = self.recipe.smallest_batch(group, 1 if self.pool else self.workers)
+            self._paces[kind] = _Pace(smallest)
+        pace = self._paces[kind]
+        size = min(pace.size, ceil(len(group) / slots / pace.smallest) * pace.smallest)
         if size < len(group):
             groups.appendleft(group[size:])
         return group[:size], pace

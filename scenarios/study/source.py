@@ -1,10 +1,7 @@
-"""Finding a study in a user's file, and naming the line of that file at which something fails."""
+"""Finding the study that a user's file defines."""
 
 import sys
-import sysconfig
-import traceback
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -12,7 +9,8 @@ from typing import NoReturn
 
 import cloudpickle
 
-from scenarios.command import PACKAGES, UsageError
+from scenarios.command import UsageError
+from scenarios.study.blame import users_code
 from scenarios.study.definition import Study, on_run
 
 _MODULE = "__study__"
@@ -20,27 +18,6 @@ _MODULE = "__study__"
 
 class _AboutToRun(BaseException):
     """Ends the reading of a file where it calls `Study.run`."""
-
-
-@contextmanager
-def users_code() -> Iterator[None]:
-    """Turn an exception into a message that names the user's own line at which it arose."""
-    try:
-        yield
-    except Exception as error:
-        root = Path(__file__).parents[2]
-        libraries = [root / package for package in PACKAGES]
-        libraries += [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib")]
-        places = [
-            f"{frame.filename}, line {frame.lineno}: "
-            for frame in traceback.extract_tb(error.__traceback__)
-            if not frame.filename.startswith(("<string>", "<frozen"))
-            and not any(map(Path(frame.filename).is_relative_to, libraries))
-        ]
-        kind = (
-            "" if type(error).__module__.split(".")[0] in PACKAGES else f"{type(error).__name__}: "
-        )
-        raise UsageError(f"{''.join(places[-1:])}{kind}{error}") from error
 
 
 def studies_in(file: Path) -> list[Study]:
