@@ -108,7 +108,7 @@ class Command(argparse.ArgumentParser):
         """
         # Our matrices are small. BLAS's threads only spin, and on a busy machine stall for seconds.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-        # Searching the libraries' objects for cycles, while importing and at exit, is slow and vain.
+        # Searching the libraries' objects for cycles, on import and at exit, takes half a second.
         gc.set_threshold(100_000)
         atexit.register(gc.freeze)
         try:

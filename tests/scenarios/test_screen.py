@@ -1,0 +1,184 @@
+"""Users' own study files: from the command line, killed midway, and on a cluster."""
+
+import ast
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from scenarios import screen
+from scenarios.command import UsageError
+from scenarios.study import replay
+from scenarios.study.source import studies_in
+from streams import closed_loop, run
+
+STAGE = """
+from streams import Random, Stage, parameter, part, writes
+
+class Drift(Stage):
+    rate: float = parameter(0.0)
+    random: Random = part()
+    total: float = writes(field="return")
+
+    def step(self):
+        self.total += self.rate + self.random.uniform()
+"""
+GRAPH = """
+from scenarios.study import *
+
+study = Study(
+    graph=lambda rate: [Drift(rate=rate)],
+    factors=[Linear("rate", 0, 1)],
+    design=FullFactorial(),
+    steps=10,
+)
+"""
+# If a file named "fuse" exists, a call after the 30th removes it and kills its own process.
+FUNCTION = """
+import contextlib, os, pathlib, random
+from scenarios.study import *
+
+def agent(settings, seed):
+    here = pathlib.Path(__file__).parent
+    with open(here / "calls", "a") as calls:
+        calls.write(".")
+    with contextlib.suppress(FileNotFoundError):
+        if (here / "calls").stat().st_size > 30:
+            (here / "fuse").unlink()
+            os._exit(1)
+    random.seed(seed)
+    return settings["a"] + random.random()
+
+study = Study(function=agent, factors=[Linear("a", 0, 1), Linear("b", 0, 1)], replicates=20)
+"""
+
+
+@pytest.fixture(autouse=True)
+def scratch(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+
+
+def write(text, name="study.py"):
+    Path(name).write_text(text)
+    return name
+
+
+def runs_csv(file, out, *flags):
+    assert screen.main([file, "--out", out, "--no-report", *flags]) == 0
+    return Path(out, "runs.csv").read_text()
+
+
+def test_a_run_replays_until_the_code_changes():
+    runs_csv(write(STAGE + GRAPH), "out", "--seed", "5", "--steps", "7")
+
+    def replayed():
+        again = replay("out", 4)
+        last = run(closed_loop(*again.stages, runs=again.runs, steps=again.steps, seed=again.seed))
+        return again.code_changed, again.measure(last) == again.recorded
+
+    write("# A comment changes nothing.\n" + STAGE + GRAPH)
+    assert replayed() == (False, True)
+    write(STAGE.replace("self.rate +", "self.rate -") + GRAPH)
+    assert replayed() == (True, False)
+
+
+def test_replay_names_the_call_of_a_plain_function():
+    row = runs_csv(write(FUNCTION), "out", "--workers", "1").splitlines()[1].split(",")
+    with pytest.raises(UsageError, match="its call with") as refusal:
+        replay("out", int(row[0]))
+    arguments = ast.literal_eval(str(refusal.value).partition("its call with ")[2])
+    assert studies_in(Path("study.py"))[0].function(*arguments) == float(row[-1])
+
+
+def test_a_file_that_runs_its_own_study_is_read_only_that_far(capsys):
+    file = write(STAGE + GRAPH + "study.run('theirs')\nraise SystemExit('too far')\n")
+    assert screen.main([file, "--no-report"]) == 0
+    assert Path(capsys.readouterr().out.splitlines()[-1], "runs.csv").exists()
+    assert not Path("theirs").exists()
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (None, "there is no file"),
+        ("x = 1", "defines no Study"),
+        ("x = (", "study.py, line 1"),
+        ("\nx = y", "study.py, line 2: NameError"),
+        ("from scenarios.study import *\nLog('a', 0, 1)", "line 2: factor 'a'"),
+        (FUNCTION + "first = second = study\ndel study", "name one of them"),
+    ],
+)
+def test_a_mistake_in_the_file_gets_one_line(capsys, text, message):
+    assert screen.main([write(text) if text else "missing.py"]) == 2
+    (line,) = capsys.readouterr().err.splitlines()
+    assert message in line
+
+
+def test_a_dry_run_times_a_function(capsys):
+    file = write("import time\n" + FUNCTION.replace("random.seed(seed)", "time.sleep(0.01)"))
+    assert screen.main([file, "--dry-run", "--workers", "1"]) == 0
+    runs, estimate = capsys.readouterr().out.splitlines()[1:]
+    assert "320, then 64" in runs
+    assert float(estimate.split()[2]) >= 3.8
+    assert not Path("results").exists()
+
+
+@pytest.mark.parametrize(("workers", "status"), [("1", 1), ("2", 2)])
+def test_after_a_crash_the_same_command_ends_with_the_same_table(workers, status):
+    file = write(FUNCTION)
+    Path("fuse").touch()
+    command = [sys.executable, "-m", "scenarios.screen", file, "--out", "out", "--workers", workers]
+    assert subprocess.run(command, capture_output=True).returncode == status
+    assert not Path("out/runs.csv").exists()
+    Path("calls").unlink()
+    resumed = runs_csv(file, "out", "--workers", "1")
+    assert Path("calls").stat().st_size < 320 + 64
+    assert resumed == runs_csv(file, "whole", "--workers", "1")
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    distributed = pytest.importorskip("distributed")
+    with distributed.LocalCluster(
+        n_workers=0,
+        host="127.0.0.1",
+        dashboard_address="127.0.0.1:0",
+        scheduler_kwargs={"dashboard": False},
+    ) as scheduler:
+        command = [sys.executable, "-m", "distributed.cli.dask_worker", scheduler.scheduler_address]
+        command += ["--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0", "--no-dashboard"]
+        command += ["--no-nanny", "--nthreads", "2"]
+        elsewhere = tmp_path_factory.mktemp("workers")
+        workers = [subprocess.Popen(command, cwd=elsewhere) for _ in range(2)]
+        try:
+            scheduler.wait_for_workers(2, timeout=60)
+            yield scheduler.scheduler_address, workers
+        finally:
+            for worker in workers:
+                worker.kill()
+                worker.wait()
+
+
+def test_a_cluster_gives_the_same_table_though_a_worker_dies(cluster):
+    address, workers = cluster
+    file = write(FUNCTION)
+    Path("fuse").touch()
+    remote = runs_csv(file, "remote", "--scheduler", address)
+    assert sum(worker.poll() is None for worker in workers) == 1
+    assert remote == runs_csv(file, "local", "--workers", "1")
+
+
+def test_a_cluster_runs_stages_from_a_module_that_its_workers_lack(cluster, monkeypatch):
+    write(STAGE, "my_stages.py")
+    monkeypatch.delitem(sys.modules, "my_stages", raising=False)
+    file = write("from my_stages import Drift\n" + GRAPH)
+    remote = runs_csv(file, "remote", "--replicates", "99", "--scheduler", cluster[0])
+    assert remote == runs_csv(file, "local", "--replicates", "99")
+
+
+def test_workers_with_other_code_are_refused(cluster, monkeypatch, capsys):
+    monkeypatch.setattr("scenarios.study.pools._release", lambda: "another")
+    assert screen.main([write(FUNCTION), "--scheduler", cluster[0]]) == 2
+    assert "another version" in capsys.readouterr().err
