@@ -14,11 +14,10 @@ from scenarios.analysis.model import ALPHA, Model
 def outliers(model: Model, settings: pd.DataFrame) -> pd.DataFrame:
     """Runs whose externally studentised residual fails Bonferroni's test, the farthest first.
 
-    They come as their `settings`, then `observed`, `predicted` and `studentized`.
+    The columns are `observed`, `predicted` and `studentized`, then their `settings`.
     """
     data, df = model.data, model.residual_df
-    free = np.where(model.leverage < 1 - 1e-8, 1 - model.leverage, np.inf)
-    t = model.residuals / np.sqrt(model.residual_ms * free)[data.point]
+    t = model.residuals / np.sqrt(model.residual_ms * model.free)[data.point]
     t *= np.sqrt(max(df - 1, 0) / np.maximum(df - t**2, 1e-12))  # the run's own part taken out
     far = np.flatnonzero(np.abs(t) > -stdtrit(df - 1, ALPHA / 2 / len(t)))
     far = far[np.argsort(-np.abs(t[far]))]
@@ -28,7 +27,7 @@ def outliers(model: Model, settings: pd.DataFrame) -> pd.DataFrame:
         "predicted": model.fitted[data.point[far]],
         "studentized": t[far],
     }
-    return pd.concat([table, pd.DataFrame(found, index=table.index)], axis=1)
+    return pd.concat([pd.DataFrame(found, index=table.index), table], axis=1)
 
 
 @dataclass(frozen=True)

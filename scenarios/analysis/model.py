@@ -20,7 +20,8 @@ class Model:
 
     Fitted to the points' means, weighted by their counts, it equals ordinary least squares on the
     runs. `family` is the number of tests that Holm's correction allows for. `p` and `p_adjusted`
-    hold each term's classical and its robust, corrected p-value.
+    hold each term's classical and its robust, corrected p-value. `survivors` are the terms that
+    pass that test even on their own degrees of freedom, the largest sum of squares first.
     """
 
     def __init__(
@@ -44,20 +45,41 @@ class Model:
         self.residual_ms = self._mean_square(self.residual_ss, self.residual_df)
 
         influence = x @ self.unscaled
-        self.leverage: Array = np.einsum("ij,ij->i", influence, x)
+        leverage = np.einsum("ij,ij->i", influence, x)
+        # A residual's variance, as a share of its run's. Infinity stands for none, to divide by.
+        self.free: Array = np.where(leverage < 1 - 1e-8, 1 - leverage, np.inf)
         # HC3 (MacKinnon and White, 1985). A run that the model must pass through shows nothing of
         # its own variance, so it takes the pooled one.
-        free = 1 - self.leverage
-        variance = np.where(
-            free > 1e-8, (data.scatter + misfit) / np.maximum(free, 1e-8) ** 2, self.residual_ms
-        )
+        variance = (data.scatter + misfit) / self.free**2
+        variance[np.isinf(self.free)] = self.residual_ms
         variance = np.maximum(variance, data.count * data.rounding)
         self.robust_covariance: Array = (influence.T * variance) @ influence
 
         self.ss = {term: self._wald(term, self.unscaled) for term in list(self.spans)[1:]}
-        self.p = {term: self._p(term, ss / self.residual_ms) for term, ss in self.ss.items()}
-        robust = [self._p(term, self._wald(term, self.robust_covariance)) for term in terms]
-        self.p_adjusted = dict(zip(terms, holm(robust, family), strict=True))
+        self.p = {
+            term: float(fdtrc(term.width, self.residual_df, ss / term.width / self.residual_ms))
+            for term, ss in self.ss.items()
+        }
+        widths = [term.width for term in terms]
+        f = [self._wald(term, self.robust_covariance) / term.width for term in terms]
+        adjusted = holm(fdtrc(widths, self.residual_df, f), family)
+        self.p_adjusted = dict(zip(terms, adjusted, strict=True))
+
+        df = self._robust_df(influence)
+        guarded = holm(fdtrc(widths, [df[self.spans[term]].min() for term in terms], f), family)
+        passed = [term for term, p in zip(terms, guarded, strict=True) if p < ALPHA]
+        self.survivors = sorted(passed, key=lambda term: -self.ss[term])
+
+    def _robust_df(self, influence: Array) -> Array:
+        """Satterthwaite's degrees of freedom for each coefficient's robust error.
+
+        A square's error may rest on a handful of star runs. Tested on the residual degrees of
+        freedom, one study of pure noise in ten would then show an effect.
+        """
+        shares = influence**2 / self.free[:, None]
+        with np.errstate(invalid="ignore"):
+            df = (self.data.count @ shares) ** 2 / (self.data.count @ shares**2)
+        return np.fmin(df, self.residual_df)
 
     def _mean_square(self, ss: float, df: int) -> float:
         return max(ss / df, self.data.rounding) if df else np.nan
@@ -70,19 +92,10 @@ class Model:
         block = covariance[span, span]
         return float(b @ np.linalg.lstsq(block, b)[0]) if np.isfinite(block).all() else np.nan
 
-    def _p(self, term: Term, wald: float) -> float:
-        return float(fdtrc(term.width, self.residual_df, wald / term.width))
-
     @property
     def r2(self) -> float:
         total = self.data.total_ss
         return max(1 - self.residual_ss / total, 0) if total > self.data.rounding else np.nan
-
-    @property
-    def survivors(self) -> list[Term]:
-        """The terms that pass the robust, corrected test, the largest sum of squares first."""
-        passed = [term for term, p in self.p_adjusted.items() if p < ALPHA]
-        return sorted(passed, key=lambda term: -self.ss[term])
 
     @property
     def residuals(self) -> Array:
@@ -113,7 +126,7 @@ class Model:
 
     def std_error(self, rows: Array) -> Array:
         """The robust standard error of `rows @ coefficients`."""
-        return np.sqrt(np.einsum("ij,ij->i", rows @ self.robust_covariance, rows))
+        return np.sqrt(np.einsum("ij,ij->i", rows @ self.robust_covariance, rows).clip(0))
 
     @cached_property
     def effects(self) -> pd.DataFrame:
@@ -148,7 +161,8 @@ class Model:
             ("Pure error", *self.pure_error),
             ("Total", self.data.total_ss, len(self.data.values) - 1),
         ]
-        return pd.DataFrame(rows, columns=["source", "ss", "df", "ms", "f", "p"])
+        columns = ["source", "ss", "df", "ms", "f", "p"]
+        return pd.DataFrame([dict(zip(columns, row, strict=False)) for row in rows])
 
     def reduced(self) -> "Model":
         """Keep the significant terms, and by the hierarchy principle their main effects.
@@ -163,7 +177,7 @@ class Model:
         return Model(self.data, self.given, [t for t in self.terms if t in kept], len(self.terms))
 
 
-def holm(p: Sequence[float], family: int) -> list[float]:
+def holm(p: Array, family: int) -> list[float]:
     """Holm's (1979) adjusted p-values, for the smallest `len(p)` of `family` tests.
 
     statsmodels' version runs the garbage collector on each call, which costs more than the fit.

@@ -93,6 +93,10 @@ def aliases(terms: Sequence[Term], settings: pd.DataFrame) -> dict[Term, tuple[T
     r = np.linalg.qr(model_matrix(terms, settings), mode="r")
     r /= np.maximum(np.linalg.norm(r, axis=0), np.finfo(float).tiny)
     span = spans(terms)
+    constant = set(settings.columns[settings.nunique() == 1])
+    for term in terms:
+        if any(factor.name in constant for factor in term.factors):
+            r[:, span[term]] = 0  # or its interactions would pass for aliases of other factors
     basis = np.empty((len(r), 0))
     kept: list[Term] = []
     lost: list[Term] = []

@@ -14,8 +14,8 @@ NO_VALUE = r"(?i)na|n/a|nan|null|none|missing|-+|–|—|\.|\?|#n/a|#div/0!|#num
 _SPACES = " '’\u00a0\u202f\u2009"
 _THOUSANDS = {".": "," + _SPACES, ",": "." + _SPACES}
 _NUMBER = {
-    mark: rf"(?i)[-+−]?(((\d+|[1-9]\d{{0,2}}([{groups}]\d{{3}})+)([{mark}]\d*)?|[{mark}]\d+)"
-    r"(e[-+]?\d+)?|inf|infinity) ?%?"
+    mark: rf"(?i)[-+−]?((([0-9]+|[1-9][0-9]{{0,2}}([{groups}][0-9]{{3}})+)([{mark}][0-9]*)?"
+    rf"|[{mark}][0-9]+)(e[-+]?[0-9]+)?|inf|infinity) ?%?"
     for mark, groups in _THOUSANDS.items()
 }
 

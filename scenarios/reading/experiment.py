@@ -136,7 +136,8 @@ def _likely_factors(sheet: Sheet, taken: Collection[str | None]) -> list[str]:
         varied |= {name for name in numeric if distinct[name] > 4 * MOST_LEVELS}
     else:
         varied -= numeric
-    if factors := [name for name in columns if name not in varied]:
+    notes = {name for name, n in distinct.items() if n == 1} - numeric
+    if factors := [name for name in columns if name not in varied | notes]:
         return factors
     raise UsageError("no column looks like a factor; name them with --factor")
 

@@ -1,9 +1,11 @@
 """The cells of a table, from delimited text, a workbook or Parquet."""
 
 import csv
+import re
 import unicodedata
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -11,7 +13,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
+from bs4.dammit import UnicodeDammit
 
 from scenarios.command import UsageError, unknown
 from scenarios.report.spreadsheet import from_text
@@ -100,7 +104,9 @@ def _workbook(path: Path, wanted: Sequence[str]) -> Sheet:
     try:
         with path.open("rb") as file:
             book = CalamineWorkbook.from_filelike(file)
-        sheets = [book.get_sheet_by_name(name) for name in book.sheet_names]
+        sheets = [
+            book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names
+        ]
     except CalamineError as error:
         raise UsageError(f"{path} cannot be read as a workbook: {error}") from None
     for sheet in sheets:
@@ -115,19 +121,20 @@ def _workbook(path: Path, wanted: Sequence[str]) -> Sheet:
 
 
 def _delimited(path: Path, wanted: Sequence[str]) -> Sheet:
-    from charset_normalizer import from_path
-
-    text = from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
-    if text is None:
+    with path.open("rb") as file:
+        head = file.read(2**20) + file.readline(2**20)
+        head += b"\0" * (file.read(1) == b"\0")  # the other half of a UTF-16 line end
+    text = UnicodeDammit(head or b"\n", user_encodings=["utf-8", "cp1252", "latin-1"])
+    if "\0" in (text.unicode_markup or ""):
         raise UsageError(f"{path} is not text, a workbook or Parquet; save it as CSV in UTF-8")
-    encoding = text.encoding
-    del text  # it holds the whole file
+    encoding = text.original_encoding or "utf-8"
 
     def rows(delimiter: str) -> Iterator[list[str]]:
         with path.open(encoding=encoding, newline="") as file:
             lines = (line.lstrip("\ufeff") for line in file)
             if delimiter == " ":
-                lines = (line.strip() for line in lines)
+                # Beside another delimiter, spaces only pad cells.
+                lines = (re.sub(r"\s*([;|]|,(?=\s))\s*", r"\1", line.strip()) for line in lines)
             yield from csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
 
     index, line, header = _header([islice(rows(d), HEAD) for d in DELIMITERS], wanted)
@@ -141,13 +148,15 @@ def _delimited(path: Path, wanted: Sequence[str]) -> Sheet:
             pyarrow.csv.ParseOptions(
                 delimiter=delimiter, ignore_empty_lines=False, newlines_in_values=True
             ),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(places, TEXT)),
+            pyarrow.csv.ConvertOptions(
+                column_types=dict.fromkeys(places, TEXT), null_values=[""], strings_can_be_null=True
+            ),
         )
     except pa.ArrowInvalid:  # Arrow takes only rows of equal length
         table = None
     if table is None or delimiter == " ":
         return Sheet(_from_rows(header, islice(rows(delimiter), line, None), line + 1), delimiter)
-    return Sheet(_cells(header, map(_text, table.columns), line + 1), delimiter)
+    return Sheet(_cells(header, map(_measured, table.columns), line + 1), delimiter)
 
 
 def _header(
@@ -177,6 +186,20 @@ def _from_rows(header: list[str], rows: Iterable[list[str]], first: int) -> pd.D
         for column, cell in zip(columns, row + [""] * len(header), strict=False):
             column.append(cell)
     return _cells(header, (_text(pa.array(column, TEXT)) for column in columns), first)
+
+
+def _measured(column: pa.ChunkedArray) -> pd.Series:
+    """Floats at once for a long column of plain numbers, whose texts are nearly all distinct."""
+    texts = pa.chunked_array([chunk.dictionary for chunk in column.chunks], pa.string())
+    if len(texts) > max(len(column) / 2, 10_000):
+        # Points that all stand before three digits may separate thousands.
+        points, groups = (
+            pc.sum(pc.match_substring_regex(texts[:1000], p)).as_py() for p in (r"\.", r"\.\d{3}$")
+        )
+        if points > groups or not pc.any(pc.match_substring(texts, ".")).as_py():
+            with suppress(pa.ArrowInvalid):
+                return column.cast(pa.float64()).to_pandas()
+    return _text(column)
 
 
 def _text(column: pa.Array | pa.ChunkedArray) -> pd.Series:

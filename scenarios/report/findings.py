@@ -110,6 +110,8 @@ def best(screening: Screening, surface: Surface) -> Iterator[str]:
         f"Within the region sampled, the {'lowest' if surface.minimize else 'highest'} "
         f"{surface.name} predicted is {with_error(optimum.predicted, optimum.std_error)}. "
     )
+    if any(_or_aliases(surface, term) for term in surface.reduced.terms):
+        sentence += "That credits each aliased effect to the one term fitted for it. "
     if trial is None:
         yield sentence + "No fresh runs have confirmed it."
     elif not isfinite(trial.mean):

@@ -40,8 +40,8 @@ class Heading:
     text: str
 
 
-# A string is a paragraph. Neighbouring plots share a row where there is room.
-Block = str | Heading | Code | Table | Plot
+# A string is a paragraph, and a list has bullets. Neighbouring plots share a row if there is room.
+Block = str | list[str] | Heading | Code | Table | Plot
 
 
 @dataclass(frozen=True)

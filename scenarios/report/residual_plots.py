@@ -20,6 +20,7 @@ def residual_plots(model: Model, response: str, label: str) -> list[Plot]:
     ranks = _thinned(size)
     shown = ranked[ranks]
     residuals, predicted = residuals[shown], model.fitted[data.point[shown]]
+    far = np.abs(residuals) > 3.5 * np.sqrt(model.residual_ss / size)
     thinned = f" {len(shown):,} of {size:,} runs are drawn, the most extreme among them."
 
     def scatter(
@@ -29,6 +30,8 @@ def residual_plots(model: Model, response: str, label: str) -> list[Plot]:
             axes = panel(figure, *labels)
             many = size > 500
             axes.plot(x, y, "o", color=BLUE, ms=1.8 if many else 3.5, alpha=0.4 if many else 0.8)
+            if many:  # or a lone outlier would be a faint speck
+                axes.plot(x[far], y[far], "o", color=BLUE, ms=3)
             ends = np.array([x.min(), x.max()])
             axes.plot(ends, slope * ends, color=ORANGE, linewidth=0.9, scaley=False)
             caption = f"{label.capitalize()} model: {caption}" + thinned * (len(shown) < size)

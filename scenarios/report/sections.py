@@ -81,7 +81,8 @@ def _terms(surface: Surface) -> Iterator[Block]:
         "reduced model keeps those with p < 0.05, and the main effects of their factors. That rule "
         "lets some in by chance, so the findings claim only terms that also survive two stricter "
         "tests in the full model: robust (HC3) errors, which allow for unequal variance, and "
-        f"Holm's correction for {count(len(surface.full.terms), 'test')}."
+        f"Holm's correction for {count(len(surface.full.terms), 'test')}. An error that rests on "
+        "few runs is given correspondingly few degrees of freedom."
     )
     yield from pareto(
         surface,
@@ -162,7 +163,7 @@ def _outliers(screening: Screening) -> Iterator[Block]:
     outliers = screening.surface.outliers
     rule = "from the reduced model than chance allows (Bonferroni's test of studentised residuals)"
     if len(outliers):
-        yield f"Farther {rule}: {count(len(outliers), 'run')}. They stay in the analysis."
+        yield f"Farther {rule}: {count(len(outliers), 'run')}. None is left out."
         yield from _runs(screening, outliers)
     elif screening.surface.reduced.residual_df > 1:
         yield f"No run is farther {rule}."
@@ -181,7 +182,7 @@ def _runs(screening: Screening, runs: pd.DataFrame) -> Iterator[Block]:
     more = f"The first {MOST_RUNS}; summary.json lists them all." * (len(runs) > MOST_RUNS)
     yield Table(runs.head(MOST_RUNS).reset_index(allow_duplicates=True), more)
     if screening.replay:
-        yield "To replay them step by step:"
+        yield "To replay a run step by step:"
         yield Code("\n".join(map(screening.replay, runs.index[:MOST_RUNS])))
 
 
@@ -190,7 +191,7 @@ def _others(screening: Screening) -> Iterator[Block]:
     for i, surface in enumerate(others, 1):
         yield Heading(surface.name)
         said = [*findings.effects(surface), *findings.fit(surface)]
-        yield " ".join([*said, *findings.best(screening, surface), *findings.gaps(surface)])
+        yield [*said, *findings.best(screening, surface), *findings.gaps(surface)]
         if i <= MOST_CHARTS:
             caption = f"Pareto chart for {surface.name}."
             yield from pareto(surface, surface.full, f"pareto-other-{i}", caption, most=8)

@@ -68,14 +68,12 @@ def main_effects(surface: Surface) -> list[Plot]:
 
 
 def interactions(surface: Surface) -> list[Plot]:
-    """The strongest interactions of the reduced model or, if it has none, of the full one."""
-    for model, most in ((surface.reduced, MOST_INTERACTIONS), (surface.full, 1)):
-        pairs = [term for term in model.terms if len(term.factors) == 2 and not term.is_square]
-        pairs = sorted(pairs, key=lambda term: -model.ss[term])[:most]
-        if pairs:
-            break
+    """The two strongest interactions, and more if they survive the stricter tests."""
+    model = surface.full
+    pairs = [term for term in model.terms if len(term.factors) == 2 and not term.is_square]
+    pairs = sorted(pairs, key=lambda term: -model.ss[term])[:MOST_INTERACTIONS]
     plots = []
-    for i, term in enumerate(pairs, 1):
+    for i, term in enumerate(pairs[:2] + [t for t in pairs[2:] if t in model.survivors], 1):
         across, apart = sorted(
             (_sampled(surface)[factor.name] for factor in term.factors),
             key=lambda factor: isinstance(factor, Categorical),
@@ -93,7 +91,7 @@ def interactions(surface: Surface) -> list[Plot]:
             labels[0] = f"{shortened(apart.name, 18)} = {labels[0]}"
             axes.legend(axes.lines, labels, loc=(0, 1.03), ncols=4, borderpad=0, handlelength=1.2)
             _label(axes.xaxis, across)
-            verdict = "survives" if term in surface.full.survivors else "does not survive"
+            verdict = "survives" if term in model.survivors else "does not survive"
             caption = f"The interaction {term.name}, which {verdict} the stricter tests."
             plots.append(plot(figure, f"interaction-{i}", caption))
     return plots

@@ -20,7 +20,7 @@ def with_error(mean: float, std_error: float, sign: str = "±") -> str:
     """Both to the decimal place of the error's second digit."""
     if not (isfinite(std_error) and std_error > 1e-9 * abs(mean)):
         return number(mean)
-    places = max(1 - floor(log10(std_error)), 0)
+    places = max(1 - floor(log10(float(f"{std_error:.2g}"))), 0)
     if places > 6 or abs(mean) >= 1e9:
         return f"{number(mean)} {sign} {std_error:.2g}"
     return f"{mean:,.{places}f} {sign} {std_error:,.{places}f}"

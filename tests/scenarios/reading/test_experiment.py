@@ -1,0 +1,148 @@
+import numpy as np
+import pandas as pd
+import pytest
+from openpyxl import Workbook
+
+from scenarios.analysis.coding import Categorical, Numeric
+from scenarios.command import UsageError
+from scenarios.reading.experiment import Request, read_experiment
+
+CLEAN = (
+    "Temp (°C),rule,Yield\n1.5,none,-0.1\n2,adam,1234.5\n1.5,adam,0.30000000000000004\n2,none,4\n"
+)
+TABLE = {
+    "Yield": [-0.1, 1234.5, 0.30000000000000004, 4],
+    "Temp (°C)": [1.5, 2, 1.5, 2],
+    "rule": ["none", "adam", "adam", "none"],
+}
+EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, response="Yield", **request):
+        path = tmp_path / "table.dat"
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return read_experiment(path, Request([response], **request))
+
+    return read
+
+
+FORMS = {
+    "clean": CLEAN,
+    "tabs": CLEAN.replace(",", "\t"),
+    "bars": CLEAN.replace(",", " | "),
+    "spaces": CLEAN.replace("Temp (°C)", '"Temp (°C)"').replace(",", "   "),
+    "decimal commas": EUROPEAN,
+    "thousands": EUROPEAN.replace("1234", "1.234"),
+    "quoted thousands": CLEAN.replace("1234.5", '"1,234.5"'),
+    "minus sign and percent": CLEAN.replace("-0.1", "−10%"),
+    "byte-order mark": CLEAN.encode("utf-8-sig"),
+    "utf-16": CLEAN.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
+    "windows": EUROPEAN.encode("cp1252"),
+    "title": "Yield\n\nResponse,Yield\n" + CLEAN,
+    "title of two lines": '"Trial\nof May",,\n,,\n' + CLEAN,
+    "sep line": "sep=;\n" + EUROPEAN,
+    "empty rows": CLEAN.replace("\n", "\n\n,,\n"),
+    "blank rows": CLEAN.replace("\n", "\n  \n"),
+    "trailing delimiters": CLEAN.replace("\n", ",\n").replace("Yield,", "Yield"),
+    "margin": "".join(f",{line},\n" for line in CLEAN.splitlines()),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_way_of_saving_gives_the_same_table(read, form):
+    experiment = read(FORMS[form], "yield")
+    assert experiment.runs.to_dict("list") == TABLE
+    assert experiment.codings == [
+        Numeric("Temp (°C)", 1.5, 2),
+        Categorical("rule", ("adam", "none")),
+    ]
+
+
+def test_parquet_and_workbooks_give_it_too(tmp_path):
+    table = pd.DataFrame(TABLE).round(6)
+    table.to_parquet(tmp_path / "a")
+    book = Workbook()
+    book.active.append(["Notes on", "the trial"])
+    sheet = book.create_sheet()
+    for row in [["A title"], [], list(table), *table.values.tolist()]:
+        sheet.append(row)
+    book.save(tmp_path / "b")
+    for name, first in (("a", 1), ("b", 4)):
+        runs = read_experiment(tmp_path / name, Request(["Yield"])).runs
+        assert runs.to_dict("list") == table.to_dict("list")
+        assert runs.index[0] == first
+
+
+@pytest.mark.parametrize("ending", ["\n", "\n \n"], ids=["regular", "ragged"])
+def test_runs_without_a_value_keep_their_row_numbers(read, ending):
+    runs = read("Title\n\nx,Yield\n1,\n\n2,NA\n3,#DIV/0!\n4,5" + ending).runs
+    assert runs.Yield.isna().to_dict() == {4: True, 6: True, 7: True, 8: False}
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("Title\nx,Yield\n\n1,2\n2,lots\n", "column 'Yield', row 5: 'lots' is not a number"),
+        ("x,Yield\n1,2\n２,3\n", "column 'x', row 3: '２' is not a number"),
+        ("x,Yield\ninf,2\n2,3\n", "column 'x', row 2: inf"),
+        ("Title\nx;Yeild\n1;2\n2;3\n", "column 'Yield'. Did you mean 'Yeild'"),
+        ("x,Yield,Yield\n1,2,3\n", "2 columns are named 'Yield'"),
+        ("x,Yield\n1,2\n1,5,3\n2,4\n3,4\n", "row 3 has 3 cells, but the header has 2"),
+        ("x,Yield\n1,2,5\n2,3,5\n", "row 2 has 3 cells, but the header has 2"),
+        ("x;Yield\n1.5;2,5\n", "decimal marks differ: '1.5' in column 'x', row 2"),
+        ("x;Yield\n1;1.234\n", "'1.234' in column 'Yield', row 2 can be read two ways"),
+        ("x,Yield\n", "no rows"),
+        ("", "no rows"),
+        ("Yield\n1\n2\n", "no column looks like a factor"),
+        (b"PK\x03\x04 broken", "cannot be read as a workbook"),
+        (b"PAR1 broken", "cannot be read as a table"),
+        (b"\x89PNG\x81\x00\x90", "is not text"),
+    ],
+)
+def test_a_bad_file_is_refused_with_the_place_named(read, content, message):
+    with pytest.raises(UsageError, match=message):
+        read(content)
+
+
+@pytest.mark.parametrize(("mark", "value"), [(".", 1.234), (",", 1234)])
+def test_the_decimal_mark_can_be_given(read, mark, value):
+    assert read("x;Yield\n1;1.234\n", decimal=mark).runs.Yield.item() == value
+
+
+def test_long_columns_are_read_exactly_and_thousands_are_still_noticed(read):
+    values = np.random.default_rng(0).normal(size=12_000).tolist()
+    text = "x,Yield\n" + "".join(f"{i % 3},{v!r}\n" for i, v in enumerate(values))
+    assert read(text).runs.Yield.tolist() == values
+    text = "x;Yield\n" + "".join(
+        f"{i % 3},5;{i // 1000}.{i % 1000:03}\n" for i in range(1000, 13_000)
+    )
+    assert read(text).runs.Yield.tolist() == list(range(1000, 13_000))
+
+
+def test_labels_notes_and_other_measurements_are_not_taken_for_factors(read):
+    rows = [f"{10 + i},{i % 2},{i % 3},{i * 0.37},,r{i},ok,{i % 5}\n" for i in range(12)]
+    experiment = read("Run,a,b,purity,notes,tag,state,Yield\n" + "".join(rows))
+    assert [coding.name for coding in experiment.codings] == ["a", "b"]
+    assert experiment.unused == ["Run", "purity", "notes", "tag", "state"]
+    assert experiment.runs.index.tolist() == list(range(10, 22))
+
+
+def test_scattered_settings_are_all_factors(read):
+    rows = [f"{i * 0.1},{i * 7 % 12},{'pq'[i % 2]},{i}\n" for i in range(12)]
+    assert len(read("a,b,rule,Yield\n" + "".join(rows)).codings) == 3
+
+
+def test_ranges_scales_and_kinds_can_be_given(read):
+    experiment = read(
+        "a,b,c,Yield\n1,1,1,0\n2,100,auto,1\n",
+        factors={"A": (0, 4), "b": None, "c": None},
+        log=["b"],
+        categorical=["c"],
+    )
+    assert experiment.codings == [
+        Numeric("a", 0, 4),
+        Numeric("b", 1, 100, log=True),
+        Categorical("c", ("1", "auto")),
+    ]

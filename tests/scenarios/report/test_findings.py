@@ -1,0 +1,115 @@
+from itertools import product
+
+import numpy as np
+import pandas as pd
+import pydoe
+import pytest
+
+from scenarios.analysis.coding import Numeric
+from scenarios.analysis.sobol import sobol_indices
+from scenarios.analysis.surface import analyze
+from scenarios.report.findings import findings
+from scenarios.report.screening import Published, Screening, Trial
+from scenarios.report.terminal import short_table
+from scenarios.report.wording import listed, number, with_error
+
+GRID = list(product([-1, 0, 1], repeat=4))
+NAMES = ["eps", "beta", "gamma", "idle"]
+
+
+def study(response, design=GRID, noise=(-1, 1), minimize=(), **more):
+    """Each point gets each value of `noise` once, so the noise is the same everywhere."""
+    runs = pd.DataFrame(np.tile(design, (len(noise), 1)))
+    runs.columns = names = NAMES[: runs.shape[1]]
+    runs["y"] = runs.eval(response) + np.repeat(noise, len(design))
+    analysis = analyze(runs, [Numeric(name, -1, 1) for name in names], ["y"], minimize=minimize)
+    return Screening("A study", analysis, "y", **more)
+
+
+def said(*arguments, **more):
+    return " ".join(findings(study(*arguments, **more)))
+
+
+def test_known_effects_are_named_with_their_directions():
+    found = findings(study("3 * eps - 2 * beta - 4 * gamma**2 + 2 * eps * gamma"))
+    assert found[0] == (
+        "3 of 4 factors change y: it rises with eps; it falls with beta; "
+        "it curves downward in gamma."
+    )
+    assert "eps × gamma" in found[1]
+    assert "idle" not in " ".join(found)
+
+
+def test_an_effect_that_passes_only_the_classical_test_is_not_claimed():
+    screening = study("0.25 * eps")  # t = 2.47, so p = 0.014, among 14 tests
+    assert screening.surface.reduced.labels == ["Intercept", "eps"]
+    for text in (" ".join(findings(screening)), short_table(screening)):
+        assert "told from noise" in text
+        assert "eps" not in text
+        assert "predicted" not in text
+
+
+def test_lack_of_fit_is_admitted():
+    assert "Lack of fit is significant" in said("eps + 3 * eps * beta * gamma")
+    assert "Lack of fit" not in said("eps")
+
+
+@pytest.mark.parametrize(("mean", "verdict"), [(3.1, "which agrees"), (2, "which disagrees")])
+def test_fresh_runs_judge_the_optimum(mean, verdict):
+    text = said("3 * eps", confirmed={"y": Trial({}, mean, 0.1, 50)})
+    assert "highest y predicted is 3.00" in text
+    assert f"50 fresh runs gave {mean:.2f} ± 0.10, {verdict}" in text
+
+
+def test_rivals_are_judged_in_the_direction_of_the_goal():
+    text = said(
+        "3 * eps",
+        minimize=["y"],
+        confirmed={"y": Trial({}, -3, 0.1, 50)},
+        references={"chance": Trial({}, 0, 0.1, 50), "a twin": Trial({}, -3.1, 0.1, 50)},
+        search=Trial({}, -9, 0.1, 50),
+    )
+    assert "lowest y predicted is -3.00" in text
+    assert "chance, 0.00 ± 0.10 (worse" in text
+    assert "a twin, -3.10 ± 0.10 (not distinguishable" in text
+    assert "-9.00 ± 0.10 (better" in text
+
+
+@pytest.mark.parametrize(("slope", "verdict"), [(3, "agree with"), (30, "differ from")])
+def test_published_coefficients_are_compared(slope, verdict):
+    published = Published("Table 1", "y", {"Intercept": 0, "eps": slope}, 2)
+    assert f"{verdict} those of Table 1" in said("3 * eps", [[-1], [1]], published=published)
+
+
+def test_what_the_design_cannot_tell_is_said():
+    square = list(product([-1, 1], repeat=2))
+    assert said("eps", square, [0]).startswith("Nothing can be tested")
+    assert "Left out: eps^2 and beta^2." in said("eps", square)
+    assert "eps × beta (aliased with gamma:idle)" in said(
+        "9 * gamma * idle", pydoe.fracfact("a b c abc")
+    )
+    assert "Replicates are identical" in said("eps", noise=[0, 0])
+    assert "81 runs failed or had an empty cell" in said("eps", noise=[1, np.nan])
+
+
+def test_sobol_indices_name_a_factor_that_no_polynomial_sees():
+    a, b = np.random.default_rng(0).uniform(-1, 1, (2, 1024, 2))
+    runs = pd.DataFrame(np.vstack([a, b, *(np.where(np.eye(2)[i], b, a) for i in (0, 1))]))
+    runs["y"] = np.sin(40 * runs[0])
+    first = findings(study("eps", sobol=sobol_indices(runs, NAMES[:2], ["y"], runs.index)))[0]
+    assert first.startswith("The variance of y is due to eps (")
+    assert "beta" not in first
+
+
+def test_the_terminal_gets_the_surviving_terms_and_the_optimum():
+    rows = [line.split() for line in short_table(study("3 * eps - 2 * beta")).splitlines()]
+    assert [row[:2] for row in rows[3:6]] == [["eps", "3"], ["beta", "-2"], []]
+    assert rows[-1] == ["optimum:", "eps=1,", "beta=-1,", "gamma=0,", "idle=0"]
+
+
+def test_numbers_and_lists_read_well():
+    assert [number(v) for v in (139.5106, 37822229.2, -0.0)] == ["139.5", "37,822,229", "0"]
+    assert with_error(861.4, 11.2) == "861 ± 11"
+    assert with_error(0.55213, 0.000999) == "0.5521 ± 0.0010"
+    assert with_error(2.5, np.nan) == "2.5"
+    assert [listed(range(n), 3) for n in (1, 3, 5)] == ["0", "0, 1 and 2", "0, 1 and 3 more"]

@@ -1,0 +1,129 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from scenarios.analyze import main
+from scenarios.study import Categorical, Integer, Linear, Log, Study
+
+STAR = 2**0.5
+POINTS = {
+    "mon": [(-1, -1), (-1, 1), (1, -1), (1, 1)],
+    "tue": [(STAR, 0), (-STAR, 0), (0, STAR), (0, -STAR)],
+}
+FLAGS = [
+    "reactor.csv",
+    "--response",
+    "Yield",
+    "--factor",
+    "Time=80:90",
+    "--factor",
+    "Temp=170:180",
+    "--block",
+    "Day",
+]
+
+
+@pytest.fixture(autouse=True)
+def reactor(tmp_path, monkeypatch):
+    """A composite design in two blocks, whose yield peaks at Time 87.5 and Temp 174."""
+    monkeypatch.chdir(tmp_path)
+    rows = [
+        (85 + 5 * a, 175 + 5 * b, day, 80 + (day == "tue") - (a - 0.5) ** 2 - (b + 0.2) ** 2 + e)
+        for day, points in POINTS.items()
+        for a, b in [*points, (0, 0)]
+        for e in (-0.01, 0.01)
+    ]
+    table = pd.DataFrame(rows, columns=["Time", "Temp", "Day", "Yield"])
+    table.to_csv("reactor.csv", sep=";", decimal=",", index=False)
+
+
+def test_a_blocked_design_gives_its_peak_and_a_report(capsys):
+    assert main(FLAGS) == 0
+    report = Path(capsys.readouterr().out.splitlines()[-1])
+    assert "Time=80:90" in report.read_text(encoding="utf-8")
+    assert (report.parent / "figures" / "contours-1.png").is_file()
+    found = json.loads(report.with_name("summary.json").read_bytes())["responses"]["Yield"]
+    assert found["stationary_point"]["kind"] == "maximum"
+    assert found["stationary_point"]["settings"] == pytest.approx({"Time": 87.5, "Temp": 174})
+    assert found["optimum"]["predicted"] == pytest.approx(80.5)  # in the average block
+    effects = pd.read_csv(report.with_name("effects.csv")).query("model == 'full'")
+    assert effects.set_index("term").coefficient["Time"] == pytest.approx(1)
+
+
+def test_changed_data_gets_a_new_folder_and_is_refused_an_old_one(capsys):
+    flags = [*FLAGS, "--no-report"]
+    assert main(flags) == main(flags) == 0
+    (first,) = Path("results").iterdir()
+    assert not (first / "report.html").exists()
+    with open("reactor.csv", "a") as file:
+        file.write("85;175;mon;79\n")
+    assert main(flags) == 0
+    assert len(list(Path("results").iterdir())) == 2
+    assert main([*flags, "--out", str(first)]) == 2
+    assert "different study" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("absent.csv --response y", "absent.csv"),
+        (". --response y", "not a study's folder"),
+        ("reactor.csv", "--response"),
+        ("reactor.csv --response Day", "column 'Day', row 2: 'mon' is not a number"),
+        ("reactor.csv --response Yield --factor Tim", "Did you mean 'Time'"),
+        ("reactor.csv --response Yield --factor Time=a:b", "NAME=LOW:HIGH"),
+        ("reactor.csv --response Yield --factor Time=90:80", "the lower first"),
+        ("reactor.csv --response Yield --factor Yield", "named twice"),
+        ("reactor.csv --response Yield --factor Day --block Day", "named twice"),
+        ("reactor.csv --response Yield --minimize Time", "--minimize 'Time'"),
+    ],
+)
+def test_a_mistake_gets_one_line_and_leaves_nothing(capsys, flags, message):
+    assert main(flags.split()) == 2
+    (line,) = capsys.readouterr().err.splitlines()
+    assert message in line
+    assert not Path("results").exists()
+
+
+def loss(settings, seed):
+    return {
+        "-loss": settings["x"] * settings["n"] + settings["=rule"] + seed % 7,
+        "other": seed % 3,
+    }
+
+
+@pytest.mark.parametrize("source", ["study", "study/runs.csv"])
+def test_a_studys_folder_keeps_its_coding_and_gives_its_tables_again(source):
+    factors = [
+        Linear("x", 0, 1),
+        Log("rate", 1e-4, 1),
+        Integer("n", 1, 9),
+        Categorical("=rule", [10, -2, 3]),
+    ]
+    study = Study(
+        function=loss,
+        factors=factors,
+        replicates=2,
+        responses=["-loss", "other"],
+        minimize=["-loss"],
+    )
+    results = study.run("study", report=False, workers=1)
+    assert main([source, "--response=-loss", "--out", "again", "--no-report"]) == 0
+    again, first = (pd.read_csv(f"{name}/effects.csv") for name in ("again", "study"))
+    pd.testing.assert_frame_equal(again, first[first.response == "'-loss"])
+    optimum = json.loads(Path("again/summary.json").read_bytes())["responses"]["-loss"]["optimum"]
+    assert optimum["predicted"] == pytest.approx(
+        results.summary["responses"]["-loss"]["optimum"]["predicted"]
+    )
+
+
+def test_help_loads_nothing_heavy():
+    code = (
+        "import sys, scenarios.analyze as a; a.main(['--help']); sys.exit('numpy' in sys.modules)"
+    )
+    shown = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
+    assert "--factor NAME[=LOW:HIGH]" in shown.stdout
