@@ -14,7 +14,7 @@ from scenarios.analysis.model import ALPHA
 from scenarios.analysis.surface import Surface
 from scenarios.analysis.terms import Term
 from scenarios.report.screening import Screening, Trial
-from scenarios.report.wording import count, listed, p_is, percent, with_error
+from scenarios.report.wording import cell, count, listed, p_is, percent, with_error
 
 # Two means differ if they are more than this many standard errors apart.
 APART = 2
@@ -25,7 +25,7 @@ SOBOL_MARGINS = 2
 def findings(screening: Screening) -> list[str]:
     surface = screening.surface
     return [
-        *_sobol(screening),
+        *variance_shares(screening),
         *effects(surface),
         *_agreement(screening),
         *fit(surface),
@@ -53,29 +53,44 @@ def effects(surface: Surface) -> Iterator[str]:
     if not model.survivors:
         yield f"No term of the model has an effect on {name} that can be told from noise."
         return
-    verbs: dict[str, list[str]] = {"rises with": [], "falls with": [], "differs with": []}
-    verbs |= {"curves upward in": [], "curves downward in": []}
+    clauses: dict[str, list[str]] = {}
     pairs = []
     for term in model.survivors:
-        negative = bool(model.coefficients[model.spans[term]][0] < 0)
-        factor = term.factors[0]
-        if term.is_square:
-            verb = "curves downward in" if negative else "curves upward in"
-        elif len(term.factors) == 2:
-            pairs.append(f"{factor.name} × {term.factors[1].name}{_or_aliases(surface, term)}")
-            continue
-        elif isinstance(factor, Categorical):
-            verb = "differs with"
-        else:
-            verb = "falls with" if negative else "rises with"
-        verbs[verb].append(factor.name + _or_aliases(surface, term))
-    active = {factor for term in model.survivors for factor in term.factors}
-    clauses = [f"{verb} {listed(names)}" for verb, names in verbs.items() if names]
-    total = len(surface.region.codings)
-    headline = f"{len(active)} of {count(total, 'factor')} change{'s' * (len(active) == 1)} {name}"
-    yield headline + (f": it {'; it '.join(clauses)}." if clauses else ", through interactions.")
+        first, last = term.factors[0].name, term.factors[-1].name
+        if first != last:
+            pairs.append(f"{first} × {last}{_or_aliases(surface, term)}")
+        elif verb := _verb(surface, term):
+            clauses.setdefault(verb, []).append(first + _or_aliases(surface, term))
+    how = "; it ".join(f"{verb} {listed(names)}" for verb, names in clauses.items())
+    active, total = len(_active(surface)), len(surface.region.codings)
+    who = f"{active} of {total} factors"
+    if active == total:
+        who = {1: "The one factor", 2: "Both factors"}.get(total, f"All {total} factors")
+    yield f"{who} change{'s' * (active == 1)} {name}" + (f": it {how}." if how else ", jointly.")
     if pairs:
         yield f"Some factors interact, the effect of one depending on the other: {listed(pairs)}."
+
+
+def _active(surface: Surface) -> set[str]:
+    return {factor.name for term in surface.full.survivors for factor in term.factors}
+
+
+def _verb(surface: Surface, term: Term) -> str:
+    """What the response does along one factor. A slope is not told where the curve turns."""
+    model, factor = surface.full, term.factors[0]
+    if isinstance(factor, Categorical):
+        return "differs with"
+    slope, bend = (
+        model.coefficients[model.spans[t]].item() if t in model.survivors else 0
+        for t in (Term((factor,)), Term((factor, factor)))
+    )
+    low, high = slope + 2 * bend * np.sort(factor.encode(model.data.settings[factor.name]))[[0, -1]]
+    if low * high < 0:
+        turn = "peaks" if bend < 0 else "dips"
+        return f"{turn} within the range of" if term.is_square else ""
+    if term.is_square:
+        return "curves downward in" if bend < 0 else "curves upward in"
+    return "falls with" if low + high < 0 else "rises with"
 
 
 def _or_aliases(surface: Surface, term: Term) -> str:
@@ -87,10 +102,11 @@ def fit(surface: Surface) -> Iterator[str]:
     model = surface.full
     if not model.residual_df or np.isnan(model.r2):
         return
-    scatter, df, _ = model.pure_error
+    scatter, df, noise = model.pure_error
     sentence = f"The full model explains {percent(model.r2)} of the variance of {surface.name}"
     if df and scatter > model.data.rounding:
-        sentence += f"; run-to-run noise is {percent(scatter / model.data.total_ss)}"
+        variance = model.data.total_ss / (len(model.data.values) - 1)
+        sentence += f"; run-to-run noise is about {percent(min(noise / variance, 1))}"
     yield sentence + "."
     if df and scatter <= model.data.rounding:
         yield "Replicates are identical, so they add no evidence and the p-values are too small."
@@ -108,8 +124,15 @@ def best(screening: Screening, surface: Surface) -> Iterator[str]:
     optimum, trial = surface.optimum, screening.confirmed.get(surface.name)
     sentence = (
         f"Within the region sampled, the {'lowest' if surface.minimize else 'highest'} "
-        f"{surface.name} predicted is {with_error(optimum.predicted, optimum.std_error)}. "
+        f"{surface.name} predicted is {with_error(optimum.predicted, optimum.std_error)}"
     )
+    moved = {factor.name for term in surface.reduced.terms for factor in term.factors}
+    if moved <= _active(surface):
+        at = (
+            f"{name} = {cell(value)}" for name, value in optimum.settings.items() if name in moved
+        )
+        sentence += f", at {listed(at)}"
+    sentence += ". "
     if any(_or_aliases(surface, term) for term in surface.reduced.terms):
         sentence += "That credits each aliased effect to the one term fitted for it. "
     if trial is None:
@@ -169,13 +192,13 @@ def _agreement(screening: Screening) -> Iterator[str]:
         )
 
 
-def _sobol(screening: Screening) -> Iterator[str]:
+def variance_shares(screening: Screening) -> Iterator[str]:
     if screening.sobol is None:
         return
     table = screening.sobol[screening.sobol.response == screening.response]
     noise = table.share[table["index"] == "noise"].item()
     # Without replicates, noise passes for a total effect of every factor.
-    kind, how = ("total", "interactions included") if noise >= 0 else ("first_order", "alone")
+    kind, how = ("total", "with its interactions") if noise >= 0 else ("first_order", "alone")
     table = table[table["index"] == kind].sort_values("share", ascending=False)
     clear = table[table.share > np.maximum(SOBOL_MARGINS * (table.high - table.share), 0.005)]
     if len(clear):

@@ -83,11 +83,10 @@ def interactions(surface: Surface) -> list[Plot]:
         levels = _sweep(apart, reach * np.array([-1, 1]))
         with canvas(HALF, 2.2) as figure:
             axes = panel(figure, "", shortened(surface.name, 22), top=0.3)
-            labels = []
+            labels = _ticks(levels[1])[:4]
             for level, colour in zip(levels[1], (BLUE, ORANGE, GREY, INK), strict=False):
                 y = model.predict(_slice(surface, {across.name: values, apart.name: level}))
                 axes.plot(x, y, "-" if isinstance(across, Numeric) else "o-", color=colour)
-                labels.append(_tick(level))
             labels[0] = f"{shortened(apart.name, 18)} = {labels[0]}"
             axes.legend(axes.lines, labels, loc=(0, 1.03), ncols=4, borderpad=0, handlelength=1.2)
             _label(axes.xaxis, across)
@@ -180,14 +179,23 @@ def _level_means(surface: Surface, factor: Coding) -> tuple[Array, Array]:
 
 
 def _label(axis: Axis, factor: Coding, longest: int = 40) -> None:
+    """Name the axis and a few settings along it, with about `longest` letters of room for each."""
     x, values = _sweep(factor, np.array([-1, 0, 1]))
+    if isinstance(factor, Numeric) and factor.integer:
+        values = np.unique(np.round(values)).tolist()
+        x = factor.encode(values)
     every = -(-len(x) // 5)
-    axis.set_ticks(x[::every], [_tick(value, 20 // len(x[::every])) for value in values[::every]])
+    axis.set_ticks(x[::every], _ticks(values[::every], longest // len(x[::every])))
     axis.set_label_text(shortened(factor.name, longest))
 
 
-def _tick(value: Any, longest: int = 10) -> str:
-    return number(round(value, 12), 3) if isinstance(value, float) else shortened(value, longest)
+def _ticks(values: Sequence[Any], longest: int = 10) -> list[str]:
+    if not all(isinstance(value, float) for value in values):
+        return [shortened(value, longest) for value in values]
+    # Enough digits to tell them apart, and no rounding error where a zero belongs.
+    size = max(map(abs, values))
+    digits = 3 + int(np.log10(size / np.ptp(values)) + 0.5) if np.ptp(values) else 3
+    return [number(v * (abs(v) > 1e-14 * size), max(digits, 3)) for v in values]
 
 
 def _padded(heights: Array) -> tuple[float, float]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from scenarios.report.findings import effects, gaps, published_agreement
+from scenarios.report.findings import effects, gaps, published_agreement, variance_shares
 from scenarios.report.screening import Screening
 from scenarios.report.wording import cell, count, number, p_is, p_value, with_error
 
@@ -47,7 +47,7 @@ def short_table(screening: Screening) -> str:
             f"against {screening.published.source}: "
             f"chi^2({test.df}) = {test.chi_squared:,.1f}, {p_is(test.p)}"
         )
-    lines += gaps(surface)
+    lines += [*variance_shares(screening), *gaps(surface)]
     return "\n".join(map(printable, lines))
 
 

@@ -33,8 +33,8 @@ def said(*arguments, **more):
 def test_known_effects_are_named_with_their_directions():
     found = findings(study("3 * eps - 2 * beta - 4 * gamma**2 + 2 * eps * gamma"))
     assert found[0] == (
-        "3 of 4 factors change y: it rises with eps; it falls with beta; "
-        "it curves downward in gamma."
+        "3 of 4 factors change y: it rises with eps; it peaks within the range of gamma; "
+        "it falls with beta."
     )
     assert "eps × gamma" in found[1]
     assert "idle" not in " ".join(found)
@@ -47,6 +47,16 @@ def test_an_effect_that_passes_only_the_classical_test_is_not_claimed():
         assert "told from noise" in text
         assert "eps" not in text
         assert "predicted" not in text
+
+
+def test_a_curve_that_turns_is_not_said_to_rise():
+    assert said("eps + 3 * eps**2").startswith("1 of 4 factors changes y: it dips within the range")
+    assert "it rises with eps; it curves upward in eps." in said("9 * eps + 3 * eps**2")
+
+
+def test_noise_is_a_share_of_the_variance_of_single_runs():
+    # Replicates of -1 and +1 have the variance 2; the total is (162 + 108 * 9) / 161.
+    assert "run-to-run noise is about 28.4%" in said("3 * eps")
 
 
 def test_lack_of_fit_is_admitted():
