@@ -1,13 +1,16 @@
 """Stages that are RxPY operators, and the loop that fuses them into SIMD code."""
 
+from streams.checks import StageCheckError, check_stage
 from streams.compiler.fingerprint import fingerprint
 from streams.errors import CompileError, GraphError, RunError
 from streams.fields import data, memory, option, parameter, part, reads, size, writes
+from streams.formula import formula
 from streams.loop import Loop, closed_loop
 from streams.parts import Part
 from streams.randomness import Random
 from streams.records import as_steps
 from streams.scheduling import run
+from streams.sources import from_frame
 from streams.stage import BatchStage, Stage
 from streams.step import Step
 from streams.table import Table
@@ -22,13 +25,17 @@ __all__ = [
     "Random",
     "RunError",
     "Stage",
+    "StageCheckError",
     "Step",
     "Table",
     "Tap",
     "as_steps",
+    "check_stage",
     "closed_loop",
     "data",
     "fingerprint",
+    "formula",
+    "from_frame",
     "memory",
     "option",
     "parameter",

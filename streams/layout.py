@@ -58,7 +58,7 @@ class Layout:
                 self._place(owned.get(slot.key, slot))
         tables = [place.cells for place in self.places.values() if not place.shared]
         narrow = runs < 4 or max(tables, default=1) > SMALL_TABLE
-        self.width = tile or (1 if narrow else 16 if runs < 192 else 64)
+        self.width = tile or (1 if narrow else 16 if runs < 320 else 80)
         self.tiles = -(-runs // self.width)
         if (needed := 8 * self.rows * self.tiles * self.width) > MAX_BYTES:
             raise GraphError(

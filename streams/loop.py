@@ -10,14 +10,14 @@ from typing import Any, Literal
 import numpy as np
 from reactivex import Observable, abc
 
-from streams.drawing import Drawn
+from streams.drawing import Graph
 from streams.errors import GraphError, suggest
 from streams.fields import whole_number
 from streams.layout import Layout
 from streams.pipeline import Pipeline
 from streams.python_steps import Finished
 from streams.records import debugging
-from streams.scheduling import drive
+from streams.scheduling import drive, run
 from streams.simulation import Simulation
 from streams.stage import Operator
 from streams.step import Batch, Step
@@ -80,7 +80,7 @@ def closed_loop(
     )
 
 
-class Loop(Drawn, Observable[Step]):
+class Loop(Graph, Observable[Step]):
     """What `closed_loop` returns. Its wiring is checked when it is made."""
 
     def __init__(self, operators: Sequence[Any], batch: Batch, **timing: Any) -> None:
@@ -103,14 +103,20 @@ class Loop(Drawn, Observable[Step]):
             return Pipeline(self, [operator])
         return Loop([*self.operators, operator], self._given, **self._timing)
 
+    def _heading(self) -> tuple[str, list[str]]:
+        steps = None if self.steps == FOREVER else self.steps
+        return "closed_loop", [
+            f"runs={len(self.batch.run)}",
+            f"{steps=}",
+            f"seed={self.batch.seed}",
+        ]
+
     def last_only(self) -> Observable[Step]:
         """The same loop, emitting only its last event."""
         return drive(lambda: self._events(FOREVER))
 
-    def run(self, scheduler: abc.SchedulerBase | None = None) -> Step:  # type: ignore[override]
+    def run(self, scheduler: abc.SchedulerBase | None = None) -> Step:
         """The last event. Unlike RxPY's own `run`, Ctrl-C stops it."""
-        from streams.scheduling import run
-
         return run(self)
 
     def _subscribe_core(

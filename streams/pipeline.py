@@ -9,7 +9,7 @@ from typing import Any
 from reactivex import Observable, abc
 from reactivex.disposable import CompositeDisposable, Disposable
 
-from streams.drawing import Drawn
+from streams.drawing import Graph
 from streams.errors import GraphError
 from streams.layout import Layout
 from streams.records import Records
@@ -19,7 +19,7 @@ from streams.step import Step
 from streams.wiring import Wiring, count_runs
 
 
-class Pipeline(Drawn, Observable[Step]):
+class Pipeline(Graph, Observable[Step]):
     """Stages and logs that follow a source. Neighbours share one kernel call per event."""
 
     def __init__(self, source: Observable[Any], operators: Sequence[Any]) -> None:
@@ -28,6 +28,9 @@ class Pipeline(Drawn, Observable[Step]):
 
     def extended(self, operator: Operator) -> Observable[Step]:
         return Pipeline(self.source, [*self.operators, operator])
+
+    def _heading(self) -> tuple[str, list[str]]:
+        return f"{self.source!r}.pipe" if isinstance(self.source, Graph) else "source.pipe", []
 
     def _subscribe_core(
         self, observer: abc.ObserverBase[Step], scheduler: abc.SchedulerBase | None = None
@@ -105,4 +108,4 @@ def extend(source: Observable[Any], operator: Operator) -> Observable[Step]:
     """`source` followed by `operator`, fused with it if the source is the engine's own."""
     if not isinstance(source, Observable):
         raise GraphError(f"{operator!r} is an Rx operator: give it an Observable, or use pipe().")
-    return source.extended(operator) if isinstance(source, Drawn) else Pipeline(source, [operator])
+    return source.extended(operator) if isinstance(source, Graph) else Pipeline(source, [operator])

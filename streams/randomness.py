@@ -39,8 +39,8 @@ class Random(Part):
         return np.uint64(self.bits() >> np.uint64(12) | ONE).view(np.float64) - 1
 
     def integer(self, count: int) -> int:
-        """One of 0, 1, ..., count - 1."""
-        return int(self.uniform() * count)
+        """One of 0, 1, ..., count - 1, each with probability 1 / count to within 2⁻³²."""
+        return int((self.bits() >> np.uint64(32)) * np.uint64(count) >> np.uint64(32))
 
     def normal(self) -> float:
         """A draw from N(0, 1), by Box and Muller's method."""

@@ -19,7 +19,7 @@ class State:
         raw = np.zeros(count + 8, np.int64)
         aligned = raw[-raw.ctypes.data % 64 // 8 :][:count]
         self.cells = aligned.reshape(layout.tiles, layout.rows, layout.width)
-        self.shared = np.zeros(layout.shared_cells, np.int64)
+        self.shared = np.zeros(layout.shared_cells + 1, np.int64)
         self._views = {key: self._view(place) for key, place in layout.places.items()}
         self._snapshot: weakref.ref[Snapshot] | None = None
         for key, value in layout.initial.items():
@@ -60,7 +60,7 @@ class State:
         lanes[...] = values.reshape(lanes.shape)
 
     def snapshot(self) -> "Snapshot":
-        snapshot = self._snapshot and self._snapshot()
+        snapshot = self._snapshot() if self._snapshot else None
         if snapshot is None:
             snapshot = Snapshot(self)
             self._snapshot = weakref.ref(snapshot)

@@ -1,29 +1,21 @@
 """The domain of Ady and Pilarski's Figure 1(a)."""
 
-from math import sin
+from typing import Any
 
-from streams import Random, Stage, memory, option, parameter, part, reads, size, writes
+from numpy.typing import ArrayLike
+
+from components.domains.arms import Constant, Noise, Sine
+from components.domains.bandit import Bandit
 
 
-class CuriosityBandit(Stage):
-    """One state and three actions: 0 pays U(-1, 1), 1 pays sin(c₁ n), and 2 pays nothing."""
+class CuriosityBandit(Bandit):
+    """One state and three actions: 0 pays U(-1, 1), 1 pays sin(0.001 (t + 1)), and 2 pays 0.
 
-    frequency: float = parameter(0.001)
-    advance: str = option("always", choices=("always", "when_taken"))
-    states: int = size(1)
-    actions: int = size(3)
-    action: int = reads()
-    reward: float = writes()
-    next_state: int = writes()
-    pulls: float = memory()
-    random: Random = part()
+    With `advance="when_taken"` the sine moves on only when its action is taken.
+    """
 
-    def step(self) -> None:
-        if self.advance == "always":
-            wave = sin(self.frequency * (self.t + 1))
-        else:
-            self.pulls += self.action == 1
-            wave = sin(self.frequency * self.pulls)
-        noise = 2 * self.random.uniform() - 1
-        self.reward = noise if self.action == 0 else wave if self.action == 1 else 0.0
-        self.next_state = 0
+    def __init__(
+        self, *, frequency: ArrayLike = 0.001, advance: str = "always", **settings: Any
+    ) -> None:
+        sine = Sine(frequency=frequency, advance=advance)
+        super().__init__(Noise(), sine, Constant(), **settings)

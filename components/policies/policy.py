@@ -16,12 +16,12 @@ class Policy(Stage):
 
 def any_at_least(floor: float, scores: Table, random: Random) -> int:
     """One of the actions that score at least `floor`, all equally likely."""
-    eligible = 0.0
+    eligible = 0
     for action in range(len(scores)):
         eligible += scores[action] >= floor
-    rank = random.uniform() * eligible
+    rank = random.integer(eligible)
     # Counting, where a search would stop early, lets all runs take the same path.
-    chosen, passed = 0, 0.0
+    chosen, passed = 0, 0
     for action in range(len(scores) - 1):
         passed += scores[action] >= floor
         chosen += passed <= rank

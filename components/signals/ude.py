@@ -22,17 +22,17 @@ class UDE(Stage):
     tau: float = memory()
     xi: float = memory()
     mean: float = memory()
-    squares: float = memory()
+    variance: float = memory()
 
     def step(self) -> None:
         self.tau += self.beta_0 * (1 - self.tau)  # Eq. 7
         self.xi += self.beta_0 / self.tau * (self.td_error - self.xi)  # Eq. 8
 
-        deviation = self.td_error - self.mean  # Welford's sample variance
-        self.mean += deviation * (1 / (self.t + 1))
-        self.squares += deviation * (self.td_error - self.mean)
-        variance = self.squares * (1 / max(self.t, 1))
+        deviation, n = self.td_error - self.mean, self.t + 1  # Welford's sample variance
+        kept, weight = ((n - 2) / (n - 1), 1 / n) if n > 1 else (0.0, 0.0)
+        self.mean += deviation * (1 / n)
+        self.variance = kept * self.variance + weight * deviation**2
 
-        spread = variance + 0.0001 if self.reading == "listing" else sqrt(variance) + 0.001
+        spread = self.variance + 1e-4 if self.reading == "listing" else sqrt(self.variance) + 1e-3
         surprise = self.xi / spread  # Eq. 9
         self.curiosity = surprise if self.reading == "equation" else abs(surprise)

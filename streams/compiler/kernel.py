@@ -22,7 +22,8 @@ Recording = list[Place]
 RECORDING_WORDS = ("buffer", "times", "filled", "columns", "per_cell", "per_step")
 GROUP = 10
 """Stages in one lane loop. Beyond this LLVM's time grows faster than the graph."""
-ARGUMENTS = "ptr noalias %memory, ptr noalias %shared, ptr noalias %logs"
+INTERLEAVED = ", !llvm.loop !0"
+"""Two vectors at a time, as one step is a long chain in which each result waits for the last."""
 LANE = "ptr %lane, ptr %shared, i64 %t"
 
 
@@ -57,6 +58,8 @@ class Kernel:
         self._lines: list[str] = []
         self._globals: list[str] = []
         self._numbers = count()
+        # Knowing that settings can always be read, LLVM takes them out of a stage's branches.
+        self._shared = f"ptr noalias align 8 dereferenceable({8 * layout.shared_cells + 8}) %shared"
         stages = [node for node in nodes if isinstance(node, Binding)]
         digests = {stage: stage_digest(stage, layout.width) for stage in stages}
         self._symbol = lambda stage, hook: f"{hook}_{digests[stage]}"
@@ -103,14 +106,14 @@ class Kernel:
         self._emit(f"br label %end{n}\nend{n}:")
 
     @contextmanager
-    def _for(self, start: str | int, stop: str | int) -> Iterator[str]:
+    def _for(self, start: str | int, stop: str | int, hint: str = "") -> Iterator[str]:
         """A loop that runs at least once."""
         n = next(self._numbers)
         self._emit(f"br label %before{n}\nbefore{n}:\n  br label %loop{n}\nloop{n}:")
         yield self._let(f"phi i64 [{start}, %before{n}], [%next{n}, %again{n}]")
         self._emit(f"br label %again{n}\nagain{n}:\n  %next{n} = add nuw nsw i64 %v{n + 1}, 1")
         more = self._let(f"icmp slt i64 %next{n}, {stop}")
-        self._emit(f"br i1 {more}, label %loop{n}, label %after{n}\nafter{n}:")
+        self._emit(f"br i1 {more}, label %loop{n}, label %after{n}{hint}\nafter{n}:")
 
     def _groups(self, stages: list[Binding], hook: str, when: Sequence[int] = ()) -> list[str]:
         """Functions that call the hook of each stage, for the lanes with a row of `when` set."""
@@ -121,9 +124,9 @@ class Kernel:
             with self._function(f"internal void @{name}.lane({LANE}) alwaysinline"):
                 self._lane(calling[first : first + GROUP], hook)
             inlining = "noinline" if len(calling) > 2 * GROUP else "alwaysinline"
-            arguments = "ptr noalias %tile, ptr noalias %shared, i64 %t"
+            arguments = f"ptr noalias %tile, {self._shared}, i64 %t"
             header = f"internal void @{name}({arguments}) {inlining} #0"
-            with self._function(header), self._for(0, width) as index:
+            with self._function(header), self._for(0, width, INTERLEAVED) as index:
                 lane, flags = self._at("%tile", index), "0" if when else "1"
                 for row in when:
                     flags = self._let(f"or i64 {flags}, {self._load(lane, row * width)}")
@@ -189,7 +192,8 @@ class Kernel:
     def _entry(self, name: str, body: list[str | Recording]) -> None:
         """Runs tiles [%first, %last) for steps [%start, %stop); returns whether any has failed."""
         width, ranges = self.layout.width, "i64 %first, i64 %last, i64 %start, i64 %stop"
-        with self._function(f"i64 @{name}({ARGUMENTS}, {ranges}) #0", end="ret i64 %failed"):
+        arrays = f"ptr noalias %memory, {self._shared}, ptr noalias %logs"
+        with self._function(f"i64 @{name}({arrays}, {ranges}) #0", end="ret i64 %failed"):
             self._emit("%flags = alloca i64\n  store i64 0, ptr %flags")
             logs = {
                 at: self._let("alloca i64")
@@ -250,4 +254,5 @@ declare double @llvm.fabs.f64(double)
 declare i32 @flush_subnormals()
 declare void @restore(i32)
 attributes #0 = { nounwind "prefer-vector-width"="512" "min-legal-vector-width"="512" }
+!0 = distinct !{!0, !{!"llvm.loop.interleave.count", i32 2}}
 """

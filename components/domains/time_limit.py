@@ -1,0 +1,21 @@
+"""Ends episodes that go on too long."""
+
+from streams import Stage, memory, parameter, writes
+
+
+class TimeLimit(Stage):
+    """Truncates each episode after `steps` steps. Put it right after the domain.
+
+    Learners bootstrap through a truncation, since the state reached still has a future.
+    """
+
+    steps: int = parameter(100, low=1)
+    truncated: bool = writes()
+    age: int = memory()
+
+    def reset(self) -> None:
+        self.age = 0
+
+    def step(self) -> None:
+        self.age += 1
+        self.truncated = self.age >= self.steps
