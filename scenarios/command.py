@@ -115,7 +115,9 @@ class Command(argparse.ArgumentParser):
             action(self.parse_args(argv))
             sys.stdout.flush()
         except SystemExit as request:
-            return int(request.code or 0)
+            if not isinstance(request.code, int):
+                raise
+            return request.code
         except KeyboardInterrupt as interrupt:
             print(f"{self.prog}: {_describe(interrupt, 'interrupted.')}", file=sys.stderr)
             return 130

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from scenarios.analysis import terms
 from scenarios.command import UsageError
 from scenarios.study.blame import users_code
 from scenarios.study.definition import Study
@@ -35,6 +36,14 @@ class Plan:
         self._require_room(self.runs, f"{self.points:,} points × {study.replicates:,} replicates")
         self._require_room(self.confirmation_runs, "confirmation_runs")
         self._require_room(self.search_runs, "--search-runs")
+        cube = study.design.cube(study.factors)
+        self.codings = [factor.coding(cube) for factor in study.factors]
+        width = 1 + sum(term.width for term in terms.polynomial(self.codings, study.design.order))
+        if width > terms.MAX_COLUMNS or width * self.points > terms.MAX_CELLS:
+            raise UsageError(
+                f"a model of {width:,} coefficients on {self.points:,} points is too large to fit; "
+                "use fewer factors, levels or samples"
+            )
         columns = study.design.points(study.factors, study.seed)
         self.design = Jobs(np.arange(self.points), columns)
         with users_code():

@@ -1,13 +1,16 @@
 """Other processes that make runs: this machine's, or those of a Dask cluster."""
 
+import os
 import signal
 import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Executor, Future
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache, lru_cache
+from multiprocessing.connection import Connection
 from pathlib import Path
+from threading import Thread
 from time import perf_counter
 
 import cloudpickle
@@ -39,18 +42,31 @@ class Pool:
 def local_pool(recipe: Recipe, workers: int | None) -> Iterator[Pool]:
     """Fresh processes, so that none holds a module from before an edit."""
     from loky import BrokenProcessPool, ProcessPoolExecutor
+    from loky.backend import get_context
 
     payload, size = _pack(recipe), workers or usable_cores()
-    # Ctrl-C is the parent's to handle. The timeout ends workers whose parent was killed.
-    executor = ProcessPoolExecutor(
-        size, timeout=30, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN)
-    )
+    lifeline, parents_end = get_context().Pipe(duplex=False)
+    executor = ProcessPoolExecutor(size, initializer=_follow_parent, initargs=(lifeline,))
     try:
         yield Pool(executor, lambda: size, payload)
     except BrokenProcessPool:
         raise UsageError("a worker process died: a run crashed, or memory ran out") from None
     finally:
         executor.shutdown(kill_workers=True)
+        parents_end.close()
+        lifeline.close()
+
+
+def _follow_parent(lifeline: Connection) -> None:
+    """Leave Ctrl-C to the parent, and end when it does, even if it was killed."""
+
+    def watch() -> None:
+        with suppress(EOFError, OSError):
+            lifeline.recv()
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    Thread(target=watch, daemon=True).start()
 
 
 @contextmanager

@@ -80,10 +80,9 @@ def conduct(
             with progress_bar(len(jobs)) as progress:
                 outcomes = runner.run(jobs, progress)
             runs = _table(study, jobs, outcomes, response, store)
-            cube = study.design.cube(study.factors)
             analysis = analyze(
                 runs,
-                [factor.coding(cube) for factor in study.factors],
+                plan.codings,
                 list(study.responses),
                 region=study.design.region,
                 order=study.design.order,

@@ -36,7 +36,7 @@ study = Study(
 """
 # If a file named "fuse" exists, a call after the 30th removes it and kills its own process.
 FUNCTION = """
-import contextlib, os, pathlib, random
+import contextlib, os, pathlib, random, time
 from scenarios.study import *
 
 def agent(settings, seed):
@@ -117,7 +117,7 @@ def test_a_mistake_in_the_file_gets_one_line(capsys, text, message):
 
 
 def test_a_dry_run_times_a_function(capsys):
-    file = write("import time\n" + FUNCTION.replace("random.seed(seed)", "time.sleep(0.01)"))
+    file = write(FUNCTION.replace("random.seed(seed)", "time.sleep(0.01)"))
     assert screen.main([file, "--dry-run", "--workers", "1"]) == 0
     runs, estimate = capsys.readouterr().out.splitlines()[1:]
     assert "320, then 64" in runs
@@ -136,6 +136,15 @@ def test_after_a_crash_the_same_command_ends_with_the_same_table(workers, status
     resumed = runs_csv(file, "out", "--workers", "1")
     assert Path("calls").stat().st_size < 320 + 64
     assert resumed == runs_csv(file, "whole", "--workers", "1")
+
+
+def test_a_killed_study_takes_its_workers_with_it():
+    file = write(FUNCTION.replace("random.seed(seed)", "print(flush=True); time.sleep(90)"))
+    command = [sys.executable, "-m", "scenarios.screen", file, "--workers", "2"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as study:
+        assert study.stdout.readline()
+        study.kill()
+        study.communicate(timeout=60)  # ends only when no worker holds the pipe
 
 
 @pytest.fixture(scope="module")

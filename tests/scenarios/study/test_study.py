@@ -227,10 +227,12 @@ def test_a_search_takes_one_factor_of_any_kind(tmp_path):
     assert results.summary["responses"]["return"]["search"]["settings"] == {"kind": "bbb"}
 
 
-def test_a_huge_design_is_refused_with_its_size(tmp_path):
-    factors = [Linear(f"x{i}", 0, 1) for i in range(30)]
-    with pytest.raises(UsageError, match=f"{3**30:,} points"):
-        conduct(replace(BOWL, factors=factors, design=FullFactorial()), tmp_path / "out")
+@pytest.mark.parametrize("count", [13, 30])
+def test_a_huge_design_is_refused_with_its_size(tmp_path, count):
+    factors = [Linear(f"x{i}", 0, 1) for i in range(count)]
+    study = replace(BOWL, factors=factors, design=FullFactorial(), replicates=1)
+    with pytest.raises(UsageError, match=f"{3**count:,} points"):
+        conduct(study, tmp_path / "out")
     assert not (tmp_path / "out").exists()
 
 
