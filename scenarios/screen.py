@@ -42,7 +42,7 @@ def screen(
         "--search-runs",
         type=whole_number(100),
         metavar="N",
-        help="search with this many runs (default: ten times the design's, from 2,000 to 200,000)",
+        help="search with this many runs (default: the study's own, at most 200,000)",
     )
     add("--dry-run", action="store_true", help="only count the runs and estimate their time")
     command.add_shared(

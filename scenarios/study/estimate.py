@@ -1,6 +1,5 @@
 """How long runs would take, from timing a few of them. Nothing is saved."""
 
-from concurrent.futures import wait
 from dataclasses import replace
 from time import perf_counter
 
@@ -69,10 +68,11 @@ def _time_graph(graph: Graph, group: Jobs, seed: int, workers: int | None) -> fl
 def _time_function(function: Function, jobs: Jobs, seed: int) -> float | None:
     """In another process, which can be stopped. The first call, which imports, is set aside."""
     times: list[float] = []
-    with local_pool(function, workers=1) as pool:
-        while len(times) < min(len(jobs), 20) and sum(times[1:]) < 1:
-            future = pool.submit(jobs[len(times) : len(times) + 1], seed)
-            if not wait([future], _PATIENCE_SECONDS).done:
-                return None
-            times.append(future.result()[1])
+    try:
+        with local_pool(function, workers=1) as pool:
+            while len(times) < min(len(jobs), 20) and sum(times[1:]) < 1:
+                future = pool.submit(jobs[len(times) : len(times) + 1], seed)
+                times.append(future.result(_PATIENCE_SECONDS)[1])
+    except TimeoutError:
+        return None
     return sum(times[1:] or times) / len(times[1:] or times)

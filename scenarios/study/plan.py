@@ -15,6 +15,7 @@ from scenarios.study.blame import users_code
 from scenarios.study.definition import Study
 from scenarios.study.designs import Columns
 from scenarios.study.jobs import Jobs
+from scenarios.study.recipes import source_digest
 
 MAX_RUNS = 5_000_000
 MAX_CELLS = 100_000_000
@@ -73,6 +74,7 @@ class Plan:
             "points": _digest(self.design.settings).hex()[:16],
             "code": self.code,
             "parameters": self.parameters,
+            "engine": source_digest("streams") if study.graph else None,
             "version": version("curiosity-streams"),
         }
         return json.loads(json.dumps(described, default=lambda number: number.item()))

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Executor, Future
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import lru_cache
 from multiprocessing.connection import Connection
 from pathlib import Path
 from threading import Thread
@@ -17,8 +17,7 @@ import cloudpickle
 
 from scenarios.command import PACKAGES, UsageError
 from scenarios.study.jobs import Jobs, Outcomes
-from scenarios.study.recipes import Recipe
-from streams import fingerprint
+from scenarios.study.recipes import Recipe, source_digest
 from streams.loop import usable_cores
 
 _CONNECT_SECONDS = 10
@@ -49,6 +48,7 @@ def local_pool(recipe: Recipe, workers: int | None) -> Iterator[Pool]:
     executor = ProcessPoolExecutor(size, initializer=_follow_parent, initargs=(lifeline,))
     try:
         yield Pool(executor, lambda: size, payload)
+        executor.shutdown()  # gently, so that workers flush what they printed
     except BrokenProcessPool:
         raise UsageError("a worker process died: a run crashed, or memory ran out") from None
     finally:
@@ -87,7 +87,12 @@ def cluster_pool(recipe: Recipe, address: str) -> Iterator[Pool]:
         try:
             # With no workers yet, one waiting batch is what makes an adaptive cluster grow.
             executor = client.get_executor(pure=False)
-            yield Pool(executor, lambda: sum(client.nthreads().values()) or 1, payload, _release())
+            yield Pool(
+                executor,
+                lambda: sum(client.nthreads().values()) or 1,
+                payload,
+                source_digest(*PACKAGES),
+            )
         except KilledWorker:
             raise UsageError("one batch of runs killed every Dask worker that tried it") from None
         except CancelledError:
@@ -126,16 +131,8 @@ def _pack(recipe: Recipe) -> bytes:
 _unpack = lru_cache(maxsize=4)(cloudpickle.loads)
 
 
-@cache
-def _release() -> str:
-    """A digest of this project's source, which a cluster's workers have their own copy of."""
-    root = Path(__file__).parents[2]
-    files = (file for package in PACKAGES for file in (root / package).rglob("*.py"))
-    return fingerprint(sorted(file.read_text(encoding="utf-8") for file in files))
-
-
 def _work(payload: bytes, release: str | None, batch: Jobs, seed: int) -> tuple[Outcomes, float]:
-    if release and release != _release():
+    if release and release != source_digest(*PACKAGES):
         raise UsageError("a worker has another version of curiosity-streams; update and restart it")
     recipe = _unpack(payload)
     start = perf_counter()

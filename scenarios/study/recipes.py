@@ -7,6 +7,8 @@ import errno
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -188,6 +190,14 @@ Recipe = Graph | Function
 def run_seed(seed: int, run_id: int) -> int:
     """The seed that a plain function gets. It has 32 bits, which every library accepts."""
     return np.random.SeedSequence(seed, spawn_key=(run_id,)).generate_state(1).item()
+
+
+@cache
+def source_digest(*packages: str) -> str:
+    """A digest of the text of some of this project's packages, as this process first saw it."""
+    root = Path(__file__).parents[2]
+    files = (file for package in packages for file in (root / package).rglob("*.py"))
+    return fingerprint(sorted(file.read_text(encoding="utf-8") for file in files))
 
 
 def _values(thing: Any) -> Any:

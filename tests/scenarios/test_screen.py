@@ -125,6 +125,20 @@ def test_a_dry_run_times_a_function(capsys):
     assert not Path("results").exists()
 
 
+def test_a_dry_run_does_not_wait_for_a_slow_function(capsys, monkeypatch):
+    monkeypatch.setattr("scenarios.study.estimate._PATIENCE_SECONDS", 0.5)
+    file = write(FUNCTION.replace("random.seed(seed)", "time.sleep(90)"))
+    assert screen.main([file, "--dry-run"]) == 0
+    assert "one run takes over 0.5 s" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("example", ["study_graph.py", "study_function.py"])
+def test_the_examples_find_that_epsilon_matters(example, capsys):
+    file = Path(__file__).parents[2] / "examples" / example
+    runs_csv(str(file), "out", "--workers", "1")
+    assert "\nepsilon" in capsys.readouterr().out
+
+
 @pytest.mark.parametrize(("workers", "status"), [("1", 1), ("2", 2)])
 def test_after_a_crash_the_same_command_ends_with_the_same_table(workers, status):
     file = write(FUNCTION)
@@ -188,6 +202,6 @@ def test_a_cluster_runs_stages_from_a_module_that_its_workers_lack(cluster, monk
 
 
 def test_workers_with_other_code_are_refused(cluster, monkeypatch, capsys):
-    monkeypatch.setattr("scenarios.study.pools._release", lambda: "another")
+    monkeypatch.setattr("scenarios.study.pools.source_digest", lambda *packages: "another")
     assert screen.main([write(FUNCTION), "--scheduler", cluster[0]]) == 2
     assert "another version" in capsys.readouterr().err
