@@ -106,7 +106,7 @@ def fit(surface: Surface) -> Iterator[str]:
     sentence = f"The full model explains {percent(model.r2)} of the variance of {surface.name}"
     if df and scatter > model.data.rounding:
         variance = model.data.total_ss / (len(model.data.values) - 1)
-        sentence += f"; run-to-run noise is about {percent(min(noise / variance, 1))}"
+        sentence += f"; run-to-run noise is {percent(min(noise / variance, 1))}"
     yield sentence + "."
     if df and scatter <= model.data.rounding:
         yield "Replicates are identical, so they add no evidence and the p-values are too small."

@@ -35,7 +35,7 @@ def p_is(p: float) -> str:
 
 
 def percent(share: float) -> str:
-    return "over 99.9%" if share > 0.9995 else f"{share:.1%}"
+    return "over 99.9%" if share > 0.9995 else "under 0.1%" if share < 0.0005 else f"{share:.1%}"
 
 
 def count(n: int, noun: str) -> str:

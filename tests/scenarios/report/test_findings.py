@@ -56,7 +56,7 @@ def test_a_curve_that_turns_is_not_said_to_rise():
 
 def test_noise_is_a_share_of_the_variance_of_single_runs():
     # Replicates of -1 and +1 have the variance 2; the total is (162 + 108 * 9) / 161.
-    assert "run-to-run noise is about 28.4%" in said("3 * eps")
+    assert "run-to-run noise is 28.4%" in said("3 * eps")
 
 
 def test_lack_of_fit_is_admitted():
