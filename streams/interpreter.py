@@ -97,7 +97,9 @@ class _Cells(Table[Any]):
             np.int64(each) if isinstance(each, bool | np.bool_) else each
             for each in (index if isinstance(index, tuple) else (index,))
         ]
-        clamped: list[Any] = [each if 0 <= each < self.shape[axis] else 0 for axis, each in enumerate(given)]
+        clamped: list[Any] = [
+            each if 0 <= each < self.shape[axis] else 0 for axis, each in enumerate(given)
+        ]
         if clamped != given:
             self._flag()
         return tuple(clamped)

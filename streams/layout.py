@@ -19,6 +19,8 @@ from streams.wiring import Wiring, is_compiled
 FAULT_ROW, STARTING_ROW = 0, 1
 SMALL_TABLE = 16
 """Up to this many cells, a computed index becomes vector selects. Larger tables go run by run."""
+WIDE_TILE = 80
+"""A tile fits the first-level cache. Not a power of two, at which rows would collide in it."""
 MAX_BYTES = 16 * 2**30
 
 
@@ -58,7 +60,7 @@ class Layout:
                 self._place(owned.get(slot.key, slot))
         tables = [place.cells for place in self.places.values() if not place.shared]
         narrow = runs < 4 or max(tables, default=1) > SMALL_TABLE
-        self.width = tile or (1 if narrow else 16 if runs < 320 else 80)
+        self.width = tile or (1 if narrow else 16 if runs < 4 * WIDE_TILE else WIDE_TILE)
         self.tiles = -(-runs // self.width)
         if (needed := 8 * self.rows * self.tiles * self.width) > MAX_BYTES:
             raise GraphError(

@@ -21,10 +21,11 @@ from streams.scheduling import drive, run
 from streams.simulation import Simulation
 from streams.stage import Operator
 from streams.step import Batch, Step
-from streams.wiring import Wiring, count_runs
+from streams.wiring import Wiring, count_runs, is_python
 
 MAX_RUNS = 50_000_000
 FOREVER = 2**42
+KEPT_BYTES = 2**18
 SLICE = 0.05
 """Seconds in a kernel before Python gets to report progress or take a Ctrl-C."""
 
@@ -130,7 +131,10 @@ class Loop(Graph, Observable[Step]):
         progress, stride = self._timing["progress"], 1
         with ExitStack() as resources:
             simulation = Simulation(self.wiring, self.layout, self.batch, resources)
-            due, paused = min(every, self.steps), perf_counter()
+            # An Rx operator may end the loop in the middle of a step, so keep the step before.
+            cheap = simulation.state.cells.nbytes <= KEPT_BYTES
+            keeps = every > 1 and cheap and any(map(is_python, self.wiring.nodes))
+            due, emitted, paused, last = min(every, self.steps), 0, perf_counter(), None
             try:
                 while True:
                     began, before = perf_counter(), simulation.t
@@ -139,24 +143,28 @@ class Loop(Graph, Observable[Step]):
                     if t - before == stride:
                         stride = max(1, int(stride * min(16, SLICE / (now - began + 1e-9))))
                     if t == self.steps or simulation.finishing:
+                        simulation.sweep()
+                        last = simulation.event()
                         break
                     if t == due:
-                        due = min(due + every, self.steps)
+                        due, emitted, last = min(due + every, self.steps), t, None
                         yield simulation.event()
+                    elif keeps:
+                        last = simulation.event()
                     if now - paused > SLICE / 2:
                         paused = now
                         if progress:
                             progress(t)
                         yield None
-                whole = True
             except Finished:
-                whole = False
-            if simulation.t:
-                simulation.sweep()
+                if last is None and simulation.t > emitted:
+                    raise GraphError(
+                        f"An operator ended the loop inside step {simulation.t}, and a batch this "
+                        "large keeps no earlier step. Use take_while(..., inclusive=True)."
+                    ) from None
             if progress:
                 progress(simulation.t)
-        if whole:
-            yield simulation.event()
+        yield last
 
 
 def usable_cores() -> int:

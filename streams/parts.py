@@ -71,7 +71,9 @@ def _complete(owner: type, name: str, field: Field, annotation: Any) -> Field:
     label = f"{owner.__name__}.{name}"
     if name in ("t", "name", "step", "start", "reset", "sized"):
         raise GraphError(f"{label}: every stage already has a {name}. Choose another name.")
-    kind: Any = annotation or {Role.SIZE: int, Role.OPTION: type(field.default)}.get(field.role, float)
+    kind: Any = annotation or {Role.SIZE: int, Role.OPTION: type(field.default)}.get(
+        field.role, float
+    )
     if (get_origin(kind) or kind) is Table:
         if not field.dimensions:
             raise GraphError(f'{label} is a Table, so it needs dimensions, such as "actions".')

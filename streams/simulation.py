@@ -49,16 +49,16 @@ class Simulation:
         self._resets = any(node.part._defines("reset") for _, node in wiring.bindings())  # type: ignore[attr-defined]
         self._endings = [name for name in ENDINGS if name in wiring.ports]
         self._starting: np.ndarray | None = np.ones(len(batch.run), bool)
-        self._next_sweep = 0
+        self._next_sweep = 4096
         self._threads = resources.enter_context(ThreadPoolExecutor(batch.workers))
         self._final = self.view(len(wiring.nodes))
         self._seed_streams()
-        self._whole: Fused | None = None
+        self.whole: Fused | None = None
         """Set when nothing in the graph needs Python, so that time moves inside the kernel."""
         fusible = all(is_compiled(node) or isinstance(node, Tap) for node in wiring.nodes)
         if fusible and not (batch.debug or upstream):
-            self._whole = self._fuse_whole()
-        self._segments = [(self._whole, [])] if self._whole else self._split()
+            self.whole = self._fuse_whole()
+        self._segments = [(self.whole, [])] if self.whole else self._split()
         self._take_inputs()
         self._check([segment.start() for segment, _ in self._segments])
 
@@ -161,17 +161,19 @@ class Simulation:
         if self._starting is not None:
             starting, self._starting = self._starting, None
             self._check([segment.reset(self.t, starting) for segment, _ in self._segments])
-        if self._whole:
+        if self.whole:
+            stop = min(stop, self._next_sweep)
             for recorder, _ in self._logs:
                 stop = min(stop, recorder.horizon)
-            failed = self._whole.advance(self.t, stop)
+            failed = self.whole.advance(self.t, stop)
             self.t = stop
             for recorder, write in self._logs:
                 recorder.reached(stop, write)
             self._check((failed,))
         else:
             self._step()
-        if self.t >= self._next_sweep:
+        if self.t == self._next_sweep:
+            self._next_sweep *= 2
             self.sweep()
 
     def _step(self) -> None:
@@ -202,8 +204,7 @@ class Simulation:
         return self._added.get(name)
 
     def sweep(self) -> None:
-        """Looks for divergence in tables and private state, seldom enough to cost nothing."""
-        self._next_sweep = self.t + max(4096, 8 * self.state.layout.rows)
+        """Looks for divergence in tables and private state: at the end, and at powers of two."""
         failed, self.t = False, self.t - 1
         for slot in self.wiring.slots():
             place = self.state.layout.places.get(slot.key)

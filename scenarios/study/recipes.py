@@ -17,13 +17,13 @@ from scenarios.command import UsageError, unknown
 from scenarios.study.blame import users_code
 from scenarios.study.jobs import Jobs, Outcomes
 from streams import BatchStage, GraphError, Part, closed_loop, fingerprint, run
+from streams.layout import WIDE_TILE
 from streams.loop import usable_cores
 
 Progress = Callable[[float], None]
 Measure = str | Callable[[Any], Any]
 
 _BATCH_BYTES = 128 * 2**20
-_TILE = 64
 _COUPLED_BATCH = 256
 # Plain functions often seed a global generator, so a worker's threads must take turns.
 _ONE_AT_A_TIME = threading.Lock()
@@ -88,7 +88,7 @@ class Graph:
         return pieces
 
     def smallest_batch(self, group: Jobs, workers: int | None) -> int:
-        return _COUPLED_BATCH if self.is_coupled(group) else _TILE * (workers or usable_cores())
+        return _COUPLED_BATCH if self.is_coupled(group) else WIDE_TILE * (workers or usable_cores())
 
     def is_coupled(self, group: Jobs) -> bool:
         """Whether a run may depend on its batch, whose runs must then not depend on the clock."""

@@ -1,5 +1,6 @@
 """Names code by its content: the bytecode, and every function and constant that it reaches."""
 
+import dis
 import inspect
 import sys
 import sysconfig
@@ -14,9 +15,10 @@ from typing import Any
 import numpy as np
 
 from streams.fields import Field, Role
-from streams.parts import Part
+from streams.parts import Part, is_part
 
 _PLAIN = (bool, int, float, complex, str, bytes, range, type(None), type(...), np.generic, Enum)
+_DERIVED = ("_fields", "_abc_impl")
 _FIXED = ("numpy", "numba", "scipy", "pandas", "reactivex", "torch")
 
 
@@ -33,6 +35,16 @@ def names_in(code: CodeType) -> frozenset[str]:
     """The global and attribute names that the code, or any nested in it, may look up."""
     nested = (names_in(each) for each in code.co_consts if isinstance(each, CodeType))
     return frozenset(code.co_names).union(*nested)
+
+
+@cache
+def globals_in(code: CodeType) -> frozenset[str]:
+    """The global names alone."""
+    nested = (globals_in(each) for each in code.co_consts if isinstance(each, CodeType))
+    loads = (
+        each for each in dis.get_instructions(code) if each.opname in ("LOAD_GLOBAL", "LOAD_NAME")
+    )
+    return frozenset(each.argval for each in loads).union(*nested)
 
 
 def unwrapped(thing: Any) -> Any:
@@ -110,11 +122,10 @@ def _opened(thing: Any, names: frozenset[str]) -> tuple[str, list[Any]]:
     if isinstance(thing, ModuleType):
         used = [] if is_library(thing.__name__) else sorted(names & vars(thing).keys())
         return f"module {thing.__name__}", [(name, vars(thing)[name]) for name in used]
-    module = getattr(thing, "__module__", None)
-    if (isinstance(thing, type) or callable(thing)) and _is_opaque(thing, module):
-        return f"{module}.{getattr(thing, '__name__', type(thing).__name__)}", []
+    if callable(thing) and (known := _known_by_name(thing)):
+        return known, []
     if isinstance(thing, FunctionType):
-        used = sorted(names & thing.__globals__.keys())
+        used = sorted(globals_in(thing.__code__) & thing.__globals__.keys())
         reached = [(name, thing.__globals__[name]) for name in used]
         cells = [_contents(cell) for cell in thing.__closure__ or ()]
         return "function", [
@@ -131,32 +142,36 @@ def _opened(thing: Any, names: frozenset[str]) -> tuple[str, list[Any]]:
             if name in ("__init__", "__call__") or not (name.startswith("__") or name in _DERIVED)
         ]
         return "class", [members, thing.__bases__]
-    if _is_opaque(type(thing), type(thing).__module__):
-        return f"instance of {type(thing).__name__}", []
+    if known := _known_by_name(type(thing)):
+        return f"instance of {known}", []
     return "instance", [type(thing), getattr(thing, "__dict__", None)]
 
 
-_DERIVED = ("_fields", "_abc_impl")
-
-
-def _is_opaque(thing: Any, module: str | None) -> bool:
-    """Libraries and the engine's plumbing are known by name; their versions are keyed elsewhere."""
-    if isinstance(thing, np.ufunc):
-        return True
+def _known_by_name(thing: Any) -> str | None:
+    """A name that stands for the thing's content, where following it would have no end."""
+    module = getattr(thing, "__module__", None) or ""
     if isinstance(thing, FunctionType):
-        module = thing.__globals__.get("__name__")
-    steps_run_here = (
-        "streams.randomness",
-        "streams.feedback",
-        "streams.formula",
-        "streams.sources",
-    )
-    engine = (module or "").startswith("streams.") and module not in steps_run_here
-    return is_library(module) or (engine and _is_importable(thing))
+        module = thing.__globals__.get("__name__") or ""
+    name = getattr(thing, "__name__", type(thing).__name__)
+    if is_library(module) or isinstance(thing, np.ufunc):
+        return f"{module}.{name}"
+    if getattr(sys.modules.get(module), name, None) is not thing:
+        return None  # made at run time, so its name says nothing
+    package = module.partition(".")[0]
+    if package == "streams":
+        return None if module == "streams.randomness" else f"{module}.{name}"
+    is_ours = package in ("components", "sinks", "scenarios") or is_part(thing)
+    return None if is_ours or not _installed(package) else f"{module}.{name} {_installed(package)}"
 
 
-def _is_importable(thing: Any) -> bool:
-    return getattr(sys.modules[thing.__module__], getattr(thing, "__name__", ""), None) is thing
+@cache
+def _installed(package: str) -> str | None:
+    """A digest of the source of a package in site-packages."""
+    file = Path(getattr(sys.modules.get(package), "__file__", None) or "")
+    if not {"site-packages", "dist-packages"} & set(file.parts):
+        return None
+    files = sorted(file.parent.rglob("*.py")) if file.stem == "__init__" else [file]
+    return sha256(b"".join(each.read_bytes() for each in files)).hexdigest()
 
 
 def _contents(cell: Any) -> Any:

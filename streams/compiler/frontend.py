@@ -12,9 +12,11 @@ import numba
 import numpy as np
 from numba import types
 from numba.core.errors import NumbaError, UnsupportedBytecodeError
+from numba.core.registry import cpu_target
 
 from streams.binding import Binding, Slot
-from streams.compiler.fingerprint import fingerprint, is_library, names_in, unwrapped
+from streams.compiler.assignments import CheckingCompiler
+from streams.compiler.fingerprint import fingerprint, globals_in, is_library, names_in, unwrapped
 from streams.compiler.kernel import stage_digest
 from streams.compiler.lanes import HEADER, ChoiceType, Member, MethodType, PartType, TableType
 from streams.errors import CompileError
@@ -29,7 +31,9 @@ _rule = numba.njit(
     no_cpython_wrapper=True,
     no_cfunc_wrapper=True,
     _nrt=False,
+    pipeline_class=CheckingCompiler,
 )
+_TYPING = cpu_target.typing_context
 _rules: dict[tuple[str, str, int], Any] = {}
 _PYTHON_ONLY = ("print", "breakpoint", "input", "open")
 _FORBIDDEN = {
@@ -67,18 +71,27 @@ def compiled(function: Any) -> Any:
     code = function.__code__
     key = fingerprint(function), code.co_filename, code.co_firstlineno
     if key not in _rules:
-        names = names_in(code)
+        names, used = names_in(code), globals_in(code)
         scope = {"__name__": function.__module__, "__builtins__": builtins}
         cells = tuple(CellType() for _ in function.__closure__ or ())
         twin = FunctionType(code, scope, function.__name__, function.__defaults__, cells)
         twin.__kwdefaults__ = function.__kwdefaults__
         _rules[key] = _rule(twin)
-        scope |= dict.fromkeys(names.intersection(_PYTHON_ONLY), _PythonOnly())
-        for name in names & function.__globals__.keys():
+        scope |= dict.fromkeys(used.intersection(_PYTHON_ONLY), _PythonOnly())
+        if "sum" in used:
+            scope["sum"] = compiled(_sum)
+        for name in used & function.__globals__.keys():
             scope[name] = _reached(function.__globals__[name], names)
         for cell, original in zip(cells, function.__closure__ or (), strict=True):
             cell.cell_contents = _reached(original.cell_contents, names)
     return _rules[key]
+
+
+def _sum(values: Any, start: Any = 0) -> Any:
+    """numba's own `sum` takes only the containers that it knows."""
+    for value in values:
+        start += value
+    return start
 
 
 class _PythonOnly:
@@ -126,6 +139,9 @@ def _part_type(binding: Binding, width: int) -> PartType:
         found = inspect.getattr_static(owner, name, None)
         if isinstance(unwrapped(found), FunctionType):
             return Member(MethodType(part, types.Dispatcher(compiled(found))))
+        if isinstance(found, property):
+            getter = types.Dispatcher(compiled(found.fget))
+            return Member(getter.get_call_type(_TYPING, (part,), {}).return_type, getter=getter)
         return None if found is None else _constant(getattr(owner, name))
 
     name = f"{owner.__name__}<{stage_digest(binding, width)[:16]}>"
@@ -148,15 +164,11 @@ def _slot_type(slot: Slot, width: int) -> Any:
     )
 
 
-def _constant(value: Any) -> Member | None:
+def _constant(value: Any) -> Member:
     if isinstance(value, str):
         return Member(ChoiceType(value))
     value = compiled(value)
-    try:
-        kind = numba.typeof(value)
-    except ValueError:
-        kind = numba.core.registry.cpu_target.typing_context.resolve_value_type(value)
-    return Member(kind, constant=value)
+    return Member(_TYPING.resolve_value_type(value), constant=value)
 
 
 def _explained(stage: Binding, method: FunctionType, error: Exception) -> str:
@@ -176,7 +188,7 @@ def _explained(stage: Binding, method: FunctionType, error: Exception) -> str:
     cause = " ".join(each.strip() for each in lines[:2] if not each.startswith(("During", "File")))
     if "_PythonOnly" in report:
         cause = f"{', '.join(_PYTHON_ONLY)} need the interpreter."
-    elif "NRT required" in report or "array" in cause.lower():
+    elif re.search(r"NRT required|numpy\.\w+_like|function (zeros|ones|empty|full|array)", report):
         cause += " A stage cannot make lists or arrays: declare a memory() table."
     source = linecache.getline(file, line).strip()
     return (

@@ -34,12 +34,13 @@ word = ir.IntType(64)
 
 @dataclass(frozen=True)
 class Member:
-    """An attribute: at `index` in the array of addresses, or else a constant or a method."""
+    """An attribute: at `index` in the array of addresses, or a constant, method or property."""
 
     type: Any
     index: int | None = None
     constant: Any = None
     writable: bool = False
+    getter: Any = None
 
 
 class PartType(types.Type):
@@ -132,12 +133,7 @@ def _loaded(builder: Any, dtype: Any, value: Any) -> Any:
     return builder.icmp_signed("!=", value, word(0)) if dtype == types.boolean else value
 
 
-def _storable(context: Any, builder: Any, value: Any, given: Any, dtype: Any, label: str) -> Any:
-    given = types.unliteral(given)
-    ranks = (types.Boolean, types.Integer, types.Float)
-    rank = {kind: [isinstance(kind, each) for each in ranks] for kind in (given, dtype)}
-    if not any(rank[given]) or rank[given].index(True) > rank[dtype].index(True):
-        raise TypingError(f"{label} holds {dtype}, and cannot take {given}. Convert it first.")
+def _storable(context: Any, builder: Any, value: Any, given: Any, dtype: Any) -> Any:
     value = context.cast(builder, value, given, dtype)
     return builder.zext(value, word) if dtype == types.boolean else value
 
@@ -163,6 +159,8 @@ class PartAttributes(AttributeTemplate):
 def read_member(context: Any, builder: Any, part: PartType, value: Any, name: str) -> Any:
     member = part.member(part, name)
     assert member is not None
+    if member.getter:
+        return context.get_function(member.getter, member.type(part))(builder, [value])
     if isinstance(member.type, MethodType):
         return value
     if isinstance(member.type, ChoiceType | types.Callable):
@@ -183,12 +181,8 @@ def read_member(context: Any, builder: Any, part: PartType, value: Any, name: st
 def write_member(context: Any, builder: Any, signature: Any, args: Any, name: str) -> None:
     part, given = signature.args
     member = part.member(part, name)
-    if not member.writable:
-        raise TypingError(
-            f"self.{name} cannot be assigned: only writes() and memory() numbers can."
-        )
     base = builder.load(_address(builder, args[0], member.index))
-    value = _storable(context, builder, args[1], given, member.type, f"self.{name}")
+    value = _storable(context, builder, args[1], given, member.type)
     builder.store(value, _cell(context, builder, base, member.type, word(0)))
 
 
@@ -210,7 +204,7 @@ def read_table_attribute(context: Any, builder: Any, table: Any, value: Any, nam
     return cgutils.pack_array(builder, [*map(word, table.shape)]) if name == "shape" else value
 
 
-def _indexed(table: Any, index: Any) -> Any:
+def indexed(table: Any, index: Any) -> Any:
     """The type of `table[index]`."""
     indices = list(index) if isinstance(index, types.BaseTuple) else [index]
     whole = all(isinstance(each, types.Integer | types.Boolean) for each in indices)
@@ -229,7 +223,7 @@ def _typed(function: Any, owner: type, result: Callable[..., Any]) -> None:
 
 
 _typed(len, TableType, lambda table: types.int64)
-_typed(operator.getitem, TableType, _indexed)
+_typed(operator.getitem, TableType, indexed)
 _typed(operator.setitem, TableType, lambda table, index, value: types.none)
 lower_builtin(len, TableType)(lambda context, builder, sig, args: word(sig.args[0].shape[0]))
 
@@ -294,12 +288,8 @@ def read_cell(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 @lower_builtin(operator.setitem, TableType, types.Any, types.Any)
 def write_cell(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     table, kind, given = signature.args
-    if not table.traits["writable"]:
-        raise TypingError("This table is an input: only writes() and memory() tables can change.")
-    if isinstance(_indexed(table, kind), TableType):
-        raise TypingError("Assign one cell at a time, or use fill().")
     base, _, cell = _narrow(context, builder, table, args[0], kind, args[1])
-    value = _storable(context, builder, args[2], given, table.dtype, "The table")
+    value = _storable(context, builder, args[2], given, table.dtype)
     for address, hit in _candidates(context, builder, table, base, cell):
         builder.store(builder.select(hit, value, builder.load(address)), address)
     return context.get_dummy_value()

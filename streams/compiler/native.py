@@ -62,13 +62,13 @@ def load(kernel: Kernel) -> dict[str, Entry]:
 
 def optimised(kernel: Kernel) -> Any:
     """The kernel with its stages inlined and vectorised, as an LLVM module."""
-    machine, context = _machine(), llvm.create_context()
-    module = llvm.parse_assembly(kernel.text, context)
+    machine = _machine()
+    module = llvm.parse_assembly(kernel.text)
     sources = [_X86_MODE if machine.triple.startswith("x86_64") else _OTHER_MODE]
     for symbol in kernel.needs:
         key = f"{_processor()} {symbol}"
         sources.append(cached(key, partial(_translate, kernel, symbol)).decode())
-    for source in [module, *(llvm.parse_assembly(source, context) for source in sources)]:
+    for source in [module, *map(llvm.parse_assembly, sources)]:
         source.triple, source.data_layout = machine.triple, str(machine.target_data)
         if source is not module:
             module.link_in(source)

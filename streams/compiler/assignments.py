@@ -1,0 +1,61 @@
+"""Refuses assignments that numba would let through: to an input, or of a float to an integer."""
+
+from typing import Any
+
+from numba import types
+from numba.core import ir
+from numba.core.compiler import CompilerBase, DefaultPassBuilder
+from numba.core.compiler_machinery import AnalysisPass, register_pass
+from numba.core.errors import TypingError
+from numba.core.typed_passes import NopythonTypeInference
+
+from streams.compiler.lanes import PartType, TableType, indexed
+
+_WIDER = {types.Boolean: (types.Boolean,), types.Integer: (types.Boolean, types.Integer)}
+
+
+@register_pass(mutates_CFG=False, analysis_only=True)
+class CheckAssignments(AnalysisPass):
+    _name = "check_stage_assignments"
+
+    def __init__(self) -> None:
+        super().__init__()
+
+    def run_pass(self, state: Any) -> bool:
+        for block in state.func_ir.blocks.values():
+            for statement in block.find_insts((ir.SetAttr, ir.SetItem, ir.StaticSetItem)):
+                if fault := _fault(statement, state.typemap):
+                    raise TypingError(fault, loc=statement.loc)
+        return False
+
+
+class CheckingCompiler(CompilerBase):
+    def define_pipelines(self) -> list[Any]:
+        pipeline = DefaultPassBuilder.define_nopython_pipeline(self.state)
+        pipeline.add_pass_after(CheckAssignments, NopythonTypeInference)
+        pipeline.finalize()
+        return [pipeline]
+
+
+def _fault(statement: Any, kinds: Any) -> str | None:
+    target, given = kinds[statement.target.name], types.unliteral(kinds[statement.value.name])
+    if isinstance(target, PartType):
+        member = target.member(target, statement.attr)
+        assert member is not None
+        label, held, writable = f"self.{statement.attr}", member.type, member.writable
+    elif isinstance(target, TableType):
+        index = getattr(statement, "index_var", None) or statement.index
+        label, writable = "This table", target.traits["writable"]
+        try:
+            held = indexed(target, kinds[index.name])
+        except TypingError as error:
+            return str(error)
+    else:
+        return None
+    if isinstance(held, TableType):
+        return "Assign a table one cell at a time, or use its fill()."
+    if not writable:
+        return f"{label} cannot be assigned: only writes() and memory() fields can."
+    if not isinstance(given, _WIDER.get(type(held), (types.Boolean, types.Integer, types.Float))):
+        return f"{label} holds {held}, and cannot take {given}. Convert it first."
+    return None

@@ -1,0 +1,237 @@
+"""Compiled code is cached and never stale; a stage can be debugged as Python."""
+
+import math
+import os
+import subprocess
+import sys
+from contextlib import ExitStack
+
+import hypothesis
+import numpy as np
+import pytest
+
+from scenarios.agent import curious_agent
+from streams import (
+    CompileError,
+    Stage,
+    Table,
+    closed_loop,
+    fingerprint,
+    memory,
+    parameter,
+    reads,
+    run,
+    writes,
+)
+from streams.compiler import native
+from streams.simulation import Simulation
+
+PROGRAM = """
+import sys, rules
+from streams import *
+
+class Own(Stage):
+    gain: float = parameter(1)
+    value: float = writes()
+    def step(self):
+        self.value = self.gain * rules.outer(self.t)
+
+print(run(closed_loop(Own(gain=int(sys.argv[1])), steps=3)).value[0], "numba" in sys.modules)
+"""
+RULES = "OFFSET = {}\ndef inner(x): return x {} OFFSET\ndef outer(x): return 2 * inner(x)\n"
+
+
+def test_the_disk_cache_follows_callees_and_constants_but_not_parameters(tmp_path):
+    def output(offset, sign, gain=1, cache="cache"):
+        (tmp_path / "rules.py").write_text(RULES.format(offset, sign))
+        environment = os.environ | {"CURIOSITY_CACHE": str(tmp_path / cache)}
+        command = [sys.executable, "-B", "-", str(gain)]  # from stdin: there is no source file
+        return subprocess.check_output(
+            command, input=PROGRAM, text=True, cwd=tmp_path, env=environment
+        ).split()
+
+    assert output(1, "+") == ["6.0", "True"]
+    assert output(1, "+", gain=10) == ["60.0", "False"]
+    assert output(5, "+") == ["14.0", "True"]
+    assert output(5, "-") == ["-6.0", "True"]
+    for path in (tmp_path / "cache").iterdir():
+        path.write_bytes(path.read_bytes()[:-9] + b"corrupted")
+    assert output(1, "+") == ["6.0", "True"]
+    assert output(1, "+", cache="rules.py/unwritable") == ["6.0", "True"]
+
+
+def test_a_function_that_uses_a_large_library_has_a_steady_fingerprint():
+    def uses(settings):
+        return hypothesis.given(settings), pytest.approx(1)
+
+    before = fingerprint(uses)
+    hypothesis.find(hypothesis.strategies.integers(), lambda number: number > 3)
+    assert fingerprint(uses) == before
+
+
+GAIN = 2
+
+
+def test_a_global_changed_in_a_notebook_is_seen(monkeypatch):
+    class Scaled(Stage):
+        value: float = writes()
+
+        def step(self):
+            self.value = GAIN
+
+    loop = closed_loop(Scaled(), steps=1)
+    assert run(loop).value == 2
+    monkeypatch.setitem(globals(), "GAIN", 3)
+    assert run(loop).value == 3
+
+
+def test_fingerprints_cover_code_and_options_but_not_values():
+    assert fingerprint(curious_agent(epsilon=0.1)) == fingerprint(curious_agent(epsilon=0.2))
+    assert fingerprint(curious_agent()) != fingerprint(curious_agent(ude="white"))
+
+    def scaling(factor):
+        return lambda x: factor * x
+
+    assert fingerprint(scaling(2)) == fingerprint(scaling(2)) != fingerprint(scaling(2.0))
+
+
+@pytest.mark.parametrize("debug", [False, True])
+def test_what_a_step_may_use(debug):
+    weights = np.array([1.0, 10.0, 100.0])
+
+    class Base(Stage):
+        LIMIT = 4
+        grid: Table = memory(2, 3)
+
+        def step(self):
+            for row in self.grid:
+                for column in range(row.shape[0]):
+                    row[column] += weights[column]
+
+        @staticmethod
+        def doubled(value):
+            return 2 * value
+
+    class Rich(Base):
+        answers: Table = writes(6)
+
+        @property
+        def corner(self):
+            return self.grid[1][2]
+
+        def step(self):
+            Base.step(self)
+            self.answers[0] = max(self.grid[0]) + sum(self.grid[1])
+            self.answers[1] = self.grid.sum() - self.grid[0].min()
+            self.answers[2] = math.gamma(self.LIMIT + self.t) + math.tanh(self.t) + np.log1p(self.t)
+            self.answers[3] = self.doubled(self.corner)
+            self.answers[4] = self.t // 2 + self.t % 2 + 2**self.t
+            self.answers[5] = len(self.grid.flat)
+
+    answers = run(closed_loop(Rich(), steps=2, debug=debug)).answers[0]
+    np.testing.assert_allclose(answers, [422, 442, 24 + math.tanh(1) + math.log(2), 400, 3, 6])
+
+
+def test_debug_mode_gives_the_same_run():
+    compiled, plain = (
+        run(closed_loop(*curious_agent(), runs=2, steps=200, debug=d)) for d in (False, True)
+    )
+    assert plain.counts.tolist() == compiled.counts.tolist()
+    np.testing.assert_allclose(plain.values, compiled.values, rtol=1e-12)
+
+
+def test_the_environment_variable_lets_a_step_print_and_break(monkeypatch, capsys):
+    class Chatty(Stage):
+        total: float = memory()
+
+        def step(self):
+            self.total += 0.5
+            print(self.t, self.total)
+            breakpoint()
+
+    monkeypatch.setenv("CURIOSITY_DEBUG", "1")
+    monkeypatch.setattr(sys, "breakpointhook", lambda: print("stopped"))
+    run(closed_loop(Chatty(), steps=2))
+    assert capsys.readouterr().out == "0 0.5\nstopped\n1 1.0\nstopped\n"
+
+
+def helper(value):
+    return value.upper()
+
+
+class Faulty(Stage):
+    given: float = reads(default=1.0)
+    count: int = writes()
+    table: Table = memory(2)
+
+
+class Prints(Faulty):
+    def step(self):
+        self.count = 1
+        print(self.count)
+
+
+class Misspells(Faulty):
+    def step(self):
+        self.count = 1
+        self.cuont = 2
+
+
+class Rounds(Faulty):
+    def step(self):
+        self.count = self.given / 2
+
+
+class Overwrites(Faulty):
+    def step(self):
+        self.given = 2
+
+
+class Allocates(Faulty):
+    def step(self):
+        self.table[0] = np.zeros(3)[1]
+
+
+class Calls(Faulty):
+    def step(self):
+        self.count = helper(self.given)
+
+
+class Indexes(Faulty):
+    def step(self):
+        self.table[self.given] = 1
+
+
+class Gambles(Faulty):
+    def step(self):
+        self.table[0] = np.random.random()
+
+
+@pytest.mark.parametrize(
+    ("stage", "line", "cause"),
+    [
+        (Prints, "print(self.count)", "need the interpreter"),
+        (Misspells, "self.cuont = 2", "Did you mean 'count'"),
+        (Rounds, "self.count = self.given / 2", "holds int64, and cannot take float64"),
+        (Overwrites, "self.given = 2", "cannot be assigned"),
+        (Allocates, "np.zeros(3)", "declare a memory() table"),
+        (Calls, "return value.upper()", "upper"),
+        (Indexes, "self.table[self.given] = 1", "integer indices"),
+        (Gambles, "test_compiler.py", "use self.random"),
+    ],
+)
+def test_code_that_cannot_compile_is_pointed_at(stage, line, cause):
+    with pytest.raises(CompileError) as caught:
+        run(closed_loop(stage(), steps=1))
+    message = str(caught.value)
+    assert stage.__name__ in message
+    assert line in message
+    assert cause in message
+    assert len(message.splitlines()) <= 5
+
+
+def test_the_papers_agent_is_vectorised():
+    loop = closed_loop(*curious_agent(epsilon=np.linspace(0, 1, 400)))
+    with ExitStack() as resources:
+        kernel = Simulation(loop.wiring, loop.layout, loop.batch, resources).whole.kernel
+    assert "fdiv <" in str(native.optimised(kernel).get_function("advance"))
