@@ -1,7 +1,6 @@
 """Screen the curious agent: python -m scenarios.screen examples/study_graph.py"""
 
 from scenarios.agent import curious_agent
-
 from scenarios.study import BoxBehnken, Categorical, Linear, Log, Study
 
 study = Study(

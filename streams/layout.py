@@ -6,6 +6,7 @@ Settings that all runs have in common lie once, in a second array.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from math import prod
 from typing import Any
 
@@ -37,7 +38,7 @@ class Place:
     def cells(self) -> int:
         return prod(self.shape)
 
-    @property
+    @cached_property
     def dtype(self) -> Any:
         """How the cells are stored: flags as integers, and everything in 8 bytes."""
         if self.kind is np.uint64:

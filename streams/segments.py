@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from concurrent.futures import Executor, wait
+from ctypes import c_int64, c_void_p
 from itertools import pairwise
+from math import inf
 from typing import Protocol
 
 import numpy as np
@@ -43,10 +45,16 @@ class Fused:
         self.kernel = Kernel(parts, state.layout, state.faults, endings)
         self._entries = native.load(self.kernel)
         self._logs = np.zeros((len(self.recorders), len(RECORDING_WORDS)), np.int64)
-        self._arrays = tuple(each.ctypes.data for each in (state.cells, state.shared, self._logs))
+        self._arrays = [
+            c_void_p(each.ctypes.data) for each in (state.cells, state.shared, self._logs)
+        ]
         self._tiles = state.layout.tiles
-        self._work = min(state.layout.rows, 64) * self._tiles * state.layout.width
         self._workers = min(workers, self._tiles)
+        work = min(state.layout.rows, 64) * self._tiles * state.layout.width
+        self._parallel_steps = PARALLEL_WORK * self._workers / work if self._workers > 1 else inf
+        # Arguments that are already C values halve the cost of a call.
+        self._start, self._stop = c_int64(), c_int64()
+        self._whole = *self._arrays, c_int64(0), c_int64(self._tiles), self._start, self._stop
 
     def start(self) -> int:
         return self._call("start", 0, 1)
@@ -66,8 +74,9 @@ class Fused:
     def _call(self, name: str, start: int, stop: int) -> int:
         self.state.release()
         entry = self._entries[name]
-        if self._workers == 1 or self._work * (stop - start) < PARALLEL_WORK * self._workers:
-            return entry(*self._arrays, 0, self._tiles, start, stop)
+        if stop - start < self._parallel_steps:
+            self._start.value, self._stop.value = start, stop
+            return entry(*self._whole)
         edges = [self._tiles * worker // self._workers for worker in range(self._workers + 1)]
         own, *shares = pairwise(edges)
         others = [self.threads.submit(entry, *self._arrays, *s, start, stop) for s in shares]

@@ -1,13 +1,14 @@
 """The memory of a batch of runs, and snapshots of it."""
 
 import weakref
-from typing import Any
 
 import numpy as np
 
 from streams.errors import GraphError
 from streams.faults import Faults
 from streams.layout import FAULT_ROW, Layout, Place
+
+FAULTS = ".faults"
 
 
 class State:
@@ -20,12 +21,14 @@ class State:
         aligned = raw[-raw.ctypes.data % 64 // 8 :][:count]
         self.cells = aligned.reshape(layout.tiles, layout.rows, layout.width)
         self.shared = np.zeros(layout.shared_cells + 1, np.int64)
-        self._views = {key: self._view(place) for key, place in layout.places.items()}
+        self.spare = layout.tiles * layout.width - len(ids)
+        self.places = {FAULTS: Place(FAULT_ROW, int, (), shared=False), **layout.places}
+        self.views = {key: self._view(place) for key, place in self.places.items()}
         self._snapshot: weakref.ref[Snapshot] | None = None
         for key, value in layout.initial.items():
             if layout.places[key].shared or not np.ndim(value):
                 if np.any(value) or np.any(np.signbit(value)):  # untouched pages cost no memory
-                    self._views[key][...] = value
+                    self.views[key][...] = value
             else:
                 self.write(key, value)
 
@@ -37,26 +40,26 @@ class State:
 
     def lane(self, key: str, index: int) -> np.ndarray:
         """One run's live cells."""
-        view = self._views[key]
-        if self.layout.places[key].shared:
+        view = self.views[key]
+        if self.places[key].shared:
             return view
         return view[index // self.layout.width, index % self.layout.width, ...]
 
     def write(self, key: str, values: np.ndarray) -> None:
-        place = self.layout.places[key]
+        place = self.places[key]
         if values.shape[1:] != place.shape:
             raise GraphError(
                 f"{key} must have shape {place.shape} per run, not {values.shape[1:]}."
             )
         if values.dtype != place.dtype and not np.can_cast(values.dtype, place.kind, "same_kind"):
             raise GraphError(f"{key} holds {place.kind.__name__}, but was given {values.dtype}.")
-        self.spread(self._views[key], values)
+        self.spread(self.views[key], values)
 
     def spread(self, lanes: np.ndarray, values: np.ndarray) -> None:
         """Puts an entry per run into a `[tile, lane, ...]` view."""
         self.release()
-        if spare := self.layout.tiles * self.layout.width - len(values):
-            values = np.concatenate([values, values[-1:].repeat(spare, axis=0)])
+        if self.spare:
+            values = np.concatenate([values, values[-1:].repeat(self.spare, axis=0)])
         lanes[...] = values.reshape(lanes.shape)
 
     def snapshot(self) -> "Snapshot":
@@ -70,36 +73,36 @@ class State:
         """Call before the cells change: a snapshot that someone still holds gets its own copy."""
         if self._snapshot is not None:
             if (snapshot := self._snapshot()) is not None:
-                snapshot.cells = self.cells.copy()
+                snapshot.kept = self.cells.copy()
             self._snapshot = None
 
 
 class Snapshot:
     """The state at one moment. It copies only the fields that are read, unless it is kept."""
 
-    __slots__ = ("__weakref__", "cells", "faults", "ids", "places")
+    __slots__ = ("__weakref__", "kept", "state")
 
     def __init__(self, state: State) -> None:
-        self.cells, self.places = state.cells, state.layout.places
-        self.ids, self.faults = state.ids, state.faults
+        self.state = state
+        self.kept: np.ndarray | None = None
 
     def read(self, name: str) -> np.ndarray:
-        return self._copy(self.places[name])
-
-    def failures(self) -> dict[int, str]:
-        return self.faults.explain(self.ids, self._copy(_FAULT))
-
-    def _copy(self, place: Place) -> np.ndarray:
-        cells: Any = None
-        while cells is not self.cells:  # on another thread, the simulation may move on meanwhile
-            cells = self.cells
-            values = by_lane(cells, place).astype(place.kind, order="C")
-        values = values.reshape(-1, *place.shape)[: len(self.ids)]
-        values.setflags(write=False)
+        state = self.state
+        place = state.places[name]
+        values = state.views[name].copy() if self.kept is None else None
+        if self.kept is not None:  # also if the simulation has just moved on, on another thread
+            values = by_lane(self.kept, place).copy()
+        assert values is not None
+        values = values.reshape(-1, *place.shape) if place.shape else values.ravel()
+        if state.spare:
+            values = values[: -state.spare]
+        if place.kind is not float:
+            values = values.astype(place.kind, copy=False)
+        values.setflags(False)
         return values
 
-
-_FAULT = Place(FAULT_ROW, int, (), shared=False)
+    def failures(self) -> dict[int, str]:
+        return self.state.faults.explain(self.state.ids, self.read(FAULTS))
 
 
 def by_lane(cells: np.ndarray, place: Place) -> np.ndarray:

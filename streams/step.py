@@ -1,6 +1,6 @@
 """The event that flows between operators."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -111,17 +111,12 @@ class Step:
         runs = f"run={self.run[0]}" if alone else f"runs={len(self.run)}"
         return f"Step({', '.join([f't={self._t}', runs, *shown])})"
 
-    def _layers(self, since: "Step | None" = None) -> Iterator["Step"]:
-        if self is not since:
-            if self._parent is not None:
-                yield from self._parent._layers(since)
-            yield self
-
-    def _names(self, since: "Step | None" = None) -> dict[str, None]:
+    def _names(self, since: "Step | None" = None) -> Mapping[str, Any]:
         """Every name, private ones too, oldest first; or just those set after the event `since`."""
-        return {
-            name: None for step in self._layers(since) for name in (*step._offered, *step._held)
-        }
+        own = {**self._offered, **self._held} if self._offered else self._held
+        if self._parent is None or self._parent is since:
+            return own
+        return {**self._parent._names(since), **own}
 
 
 RESERVED = ("t", "run", "fields", "failures", "replace")
@@ -136,5 +131,5 @@ def per_run(name: str, value: Any, runs: int) -> np.ndarray:
         array = array.repeat(runs)
     elif len(array) != runs:
         raise GraphError(f"{name} needs an entry for each of {runs} runs, but has {len(array)}.")
-    array.setflags(write=False)
+    array.setflags(False)
     return array

@@ -18,7 +18,6 @@ from streams import (
     closed_loop,
     fingerprint,
     memory,
-    parameter,
     reads,
     run,
     writes,

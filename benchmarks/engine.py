@@ -1,0 +1,62 @@
+"""The paper's agent, against C, JAX and plain Python."""
+
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import llvmlite.binding as llvm
+import numpy as np
+from reactivex import operators as ops
+
+from benchmarks import plain_agent
+from benchmarks.measuring import Row, one_core, python, seconds
+from scenarios.agent import curious_agent
+from streams import closed_loop, run
+
+RUNS, STEPS = 5600, 20_000
+
+
+def centre(runs: int) -> dict[str, Any]:
+    """The centre of the design, with a value for each run, as a study gives it."""
+    defaults = curious_agent.__kwdefaults__ or {}
+    return {name: np.full(runs, value) for name, value in defaults.items() if name != "ude"}
+
+
+def nanoseconds(stages: list[Any], runs: int, steps: int, workers: int = 1) -> float:
+    """Per agent-step, from making the loop to its last event, with a warm cache."""
+    elapsed = seconds(lambda: run(closed_loop(*stages, runs=runs, steps=steps, workers=workers)), 7)
+    return elapsed / runs / steps * 1e9
+
+
+def c_nanoseconds() -> float:
+    with tempfile.TemporaryDirectory() as folder:
+        program, source = Path(folder, "agent"), Path(__file__).with_name("c_agent.c")
+        subprocess.run(["cc", "-O3", "-march=native", source, "-lm", "-o", program], check=True)
+        return min(float(subprocess.check_output(program).split()[0]) for _ in range(7))
+
+
+def measure() -> Iterator[Row]:
+    many, one, unit = curious_agent(**centre(RUNS)), curious_agent(), "ns per agent-step"
+    wide = llvm.get_host_cpu_features().get("avx512f")
+    with one_core():
+        c, jax = c_nanoseconds(), float(python("-m", "benchmarks.jax_agent"))
+        plain = seconds(lambda: plain_agent.simulate(STEPS)) / STEPS * 1e9
+        same = nanoseconds(many[:-1], RUNS, STEPS)  # the baselines keep no RMS error
+        fused = nanoseconds(many, RUNS, STEPS)
+        yield Row("5,600 runs, one core", same, c, unit, "C", at_most=1.25)
+        yield Row("5,600 runs, one core", same, jax, unit, "JAX", speedup=4 if wide else 2.5)
+        yield Row("The same with `RMSError`, as `cci` runs it", fused, c, unit, "C")
+        yield Row("33 runs", nanoseconds(curious_agent(**centre(33)), 33, 10 * STEPS), c, unit, "C")
+        yield Row("One run", nanoseconds(one[:-1], 1, 100 * STEPS), c, unit, "C", at_most=8)
+        for name, operator in {
+            "`do_action`": ops.do_action(lambda step: step.reward),
+            "`map` with `replace`": ops.map(lambda step: step.replace(reward=2 * step.reward)),
+        }.items():
+            alone = nanoseconds([*one[:2], operator, *one[2:]], 1, STEPS)
+            yield Row(f"{name} in the loop, one run", alone, plain, unit, "plain Python", at_most=1)
+            batch = nanoseconds([*many[:2], operator, *many[2:]], RUNS, STEPS // 10)
+            yield Row(f"{name} in the loop, 5,600 runs", batch, fused, unit, "fused", at_most=4)
+    both = nanoseconds(many, RUNS, STEPS, workers=2)
+    yield Row("5,600 runs, two cores", both, fused, unit, "one core", speedup=1.8)

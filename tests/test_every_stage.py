@@ -1,0 +1,26 @@
+"""Finds every exported stage by itself, and puts it through the public checks."""
+
+import inspect
+
+import pytest
+
+import components
+import sinks
+from streams import BatchStage, Stage, check_stage
+
+EXPORTED = [getattr(package, name) for package in (components, sinks) for name in package.__all__]
+STAGES = [
+    each for each in EXPORTED if inspect.isclass(each) and issubclass(each, Stage | BatchStage)
+]
+
+# For a stage that needs arguments, or other stages beside it: the arguments of check_stage.
+EXAMPLES = {
+    "Bandit": lambda: [components.Bandit(components.RandomWalk(), components.Noise())],
+}
+
+
+@pytest.mark.parametrize("stage", STAGES, ids=lambda stage: stage.__name__)
+def test_a_stage_passes_the_checks_and_is_documented(stage):
+    assert stage.__doc__
+    if stage.step.__module__ != "streams.stage":  # else it is a base class
+        check_stage(*EXAMPLES.get(stage.__name__, lambda: [stage])())
