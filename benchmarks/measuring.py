@@ -83,7 +83,7 @@ def peak_megabytes(*arguments: str) -> float:
 
 @contextmanager
 def one_core() -> Iterator[None]:
-    """Confines this thread, and the processes that it starts, to one core where that can be done."""
+    """Confines this thread, and the processes that it starts, to one core where possible."""
     process = psutil.Process()
     if not hasattr(process, "cpu_affinity"):
         yield

@@ -98,7 +98,7 @@ class Snapshot:
             values = values[: -state.spare]
         if place.kind is not float:
             values = values.astype(place.kind, copy=False)
-        values.setflags(False)
+        values.setflags(write=False)
         return values
 
     def failures(self) -> dict[int, str]:

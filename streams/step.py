@@ -131,5 +131,5 @@ def per_run(name: str, value: Any, runs: int) -> np.ndarray:
         array = array.repeat(runs)
     elif len(array) != runs:
         raise GraphError(f"{name} needs an entry for each of {runs} runs, but has {len(array)}.")
-    array.setflags(False)
+    array.setflags(write=False)
     return array
