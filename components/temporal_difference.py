@@ -1,7 +1,7 @@
 """What predictors and learners with eligibility traces share."""
 
 from components.traces import Trace
-from streams import Stage, Table, option, parameter, part, reads
+from streams import Stage, Table, option, parameter, part, reads, writes
 
 
 class TemporalDifference(Stage):
@@ -33,3 +33,18 @@ class TemporalDifference(Stage):
         self.trace.visit(self.state, self.action)  # Eq. 3
         self.trace.update(values, self.alpha * error, decay if keep_trace else 0.0)  # Eqs. 5, 6
         return error
+
+
+class Control(TemporalDifference):
+    """Learns the `values` that a policy chooses from, which all start at `optimism`.
+
+    Its reward is the field `curiosity`; with `reward="reward"` it learns the domain's instead.
+    """
+
+    optimism: float = parameter(0.0)
+    reward: float = reads(field="curiosity")
+    values: Table = writes("states", "actions")
+
+    def start(self) -> None:
+        if self.optimism:  # zeros that are never written cost no memory
+            self.values.fill(self.optimism)

@@ -15,6 +15,10 @@ STAGES = [
 
 # For a stage that needs arguments, or other stages beside it: the arguments of check_stage.
 EXAMPLES = {
+    "GridWorld": lambda: [components.GridWorld("S.\nHG", slip=0.2)],
+    "OptimalValues": lambda: [components.OptimalValues(components.Chain()), components.Chain()],
+    "Planner": lambda: [components.Planner(), components.CountModel()],
+    "TabularMDP": lambda: [components.TabularMDP([[[0.5, 0.5]], [[1, 0]]], [[0], [1]])],
     "Bandit": lambda: [components.Bandit(components.RandomWalk(), components.Noise())],
 }
 

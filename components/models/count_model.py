@@ -1,0 +1,43 @@
+"""The world model that bonuses, signals and the planner share."""
+
+from math import log1p
+
+from components.models.counts import Counts
+from streams import Stage, parameter, reads, size, writes
+
+
+class CountModel(Stage):
+    """Counts transitions: C ← (1 - forgetting) C everywhere, then C(s, a, s') ← C(s, a, s') + 1.
+
+    The four numbers that it writes are this step's counts as they were before the update, which
+    is what signals need. `counts` is the whole model, after it. There is room for all the
+    `outcomes` that a domain declares, or else for `capacity` different transitions.
+    """
+
+    forgetting: float = parameter(0.0, low=0, below=1)
+    capacity: int = size(250_000)
+    state: int = reads()
+    action: int = reads()
+    next_state: int = reads()
+    terminated: bool = reads(default=False)
+    counts: Counts = writes()
+    transition_count: float = writes()
+    """C(s, a, s')"""
+    pair_count: float = writes()
+    """C(s, a)"""
+    state_count: float = writes()
+    """C(s')"""
+    total_count: float = writes()
+    """ΣC"""
+
+    def start(self) -> None:
+        self.counts.log_kept = log1p(-self.forgetting)
+
+    def step(self) -> None:
+        counts = self.counts
+        self.total_count = counts.total
+        self.state_count = counts.of_state(self.next_state)
+        self.pair_count = counts.of_pair(self.state, self.action)
+        self.transition_count = counts.add(
+            self.state, self.action, self.next_state, self.terminated
+        )
