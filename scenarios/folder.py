@@ -63,6 +63,13 @@ class Folder:
         finally:
             shutil.rmtree(draft, ignore_errors=True)
 
+    def write(self, files: Mapping[str, bytes], **details: Any) -> None:
+        """`publish` these files, given by their paths in the folder."""
+        with self.publish(**details) as draft:
+            for name, content in files.items():
+                (draft / name).parent.mkdir(exist_ok=True)
+                (draft / name).write_bytes(content)
+
 
 @contextmanager
 def open_folder(

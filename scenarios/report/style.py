@@ -83,11 +83,13 @@ def panel(
 
 
 @contextmanager
-def named_rows(names: Sequence[str], xlabel: str, top: float = 0.1) -> Iterator[Axes]:
+def named_rows(
+    names: Sequence[str], xlabel: str, top: float = 0.1, spacing: float = 0.135
+) -> Iterator[Axes]:
     """Axes with a row for each name, the first at the top: row i is at y = i."""
     names = [shortened(name) for name in names]
     left = 0.15 + 0.06 * max(map(len, names))
-    with canvas(HALF, 0.5 + top + 0.135 * len(names)) as figure:
+    with canvas(HALF, 0.5 + top + spacing * len(names)) as figure:
         axes = panel(figure, xlabel, left=left, top=top)
         axes.set(ylim=(len(names) - 0.3, -0.7), yticks=[])
         beside = axes.get_yaxis_transform()

@@ -27,7 +27,7 @@ def short_table(screening: Screening) -> str:
         for row in table.itertuples()
     ]
     if rows:
-        lines += _aligned(
+        lines += aligned(
             [["term", "coefficient", "robust error", "adjusted p"], *rows[:MOST_TERMS]]
         )
         lines += [f"and {len(rows) - MOST_TERMS} more"] * (len(rows) > MOST_TERMS)
@@ -36,7 +36,7 @@ def short_table(screening: Screening) -> str:
             trials = {"optimum, in fresh runs": confirmed} | trials
         earned = [["optimum, predicted", with_error(optimum.predicted, optimum.std_error, "+/-")]]
         earned += [[label, with_error(t.mean, t.std_error, "+/-")] for label, t in trials.items()]
-        lines += ["", *_aligned(earned), "", _settings("optimum", optimum.settings)]
+        lines += ["", *aligned(earned), "", _settings("optimum", optimum.settings)]
     else:
         lines += effects(surface)
     if search := screening.search:
@@ -60,6 +60,6 @@ def _settings(label: str, settings: dict[str, object]) -> str:
     return f"{label}: " + ", ".join(f"{name}={cell(value)}" for name, value in settings.items())
 
 
-def _aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
     first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
     return ["  ".join([row[0].ljust(first), *map(str.rjust, row[1:], widths)]) for row in rows]

@@ -17,7 +17,7 @@ import cloudpickle
 
 from scenarios.command import PACKAGES, UsageError
 from scenarios.study.jobs import Jobs, Outcomes
-from scenarios.study.recipes import Recipe, source_digest
+from scenarios.study.recipes import Runnable, source_digest
 from streams.loop import usable_cores
 
 _CONNECT_SECONDS = 10
@@ -38,7 +38,7 @@ class Pool:
 
 
 @contextmanager
-def local_pool(recipe: Recipe, workers: int | None) -> Iterator[Pool]:
+def local_pool(recipe: Runnable, workers: int | None) -> Iterator[Pool]:
     """Fresh processes, so that none holds a module from before an edit."""
     from loky import BrokenProcessPool, ProcessPoolExecutor
     from loky.backend import get_context
@@ -70,7 +70,7 @@ def _follow_parent(lifeline: Connection) -> None:
 
 
 @contextmanager
-def cluster_pool(recipe: Recipe, address: str) -> Iterator[Pool]:
+def cluster_pool(recipe: Runnable, address: str) -> Iterator[Pool]:
     """The workers of a Dask scheduler, which itself repeats the batches of one that dies."""
     try:
         from distributed import Client, KilledWorker
@@ -118,7 +118,7 @@ def _own_modules_by_value() -> Iterator[None]:
         yield
 
 
-def _pack(recipe: Recipe) -> bytes:
+def _pack(recipe: Runnable) -> bytes:
     try:
         return cloudpickle.dumps(recipe)
     except Exception as error:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
 
@@ -29,6 +29,22 @@ _COUPLED_BATCH = 256
 _ONE_AT_A_TIME = threading.Lock()
 
 
+class Runnable(Protocol):
+    """What the runner needs of a recipe."""
+
+    @property
+    def processes(self) -> bool:
+        """Whether this machine's cores are best used by processes, and not the engine's threads."""
+
+    def split(self, jobs: Jobs) -> list[Jobs]: ...
+
+    def smallest_batch(self, group: Jobs, workers: int | None) -> int: ...
+
+    def simulate(
+        self, group: Jobs, seed: int, workers: int | None = 1, progress: Progress = ...
+    ) -> Outcomes: ...
+
+
 @dataclass(frozen=True)
 class Graph:
     """``build(**settings, **fixed)`` gives the stages of a closed loop, sinks included.
@@ -40,10 +56,23 @@ class Graph:
     measures: Mapping[str, Measure]
     steps: int
     fixed: Mapping[str, Any] = field(default_factory=dict)
+    processes: ClassVar[bool] = False
 
     def stages(self, group: Jobs) -> list[Any]:
         """The stages for runs that agree on every setting that is not a float."""
         return list(self.build(**{**self.fixed, **group.settings, **group.shared()}))
+
+    def lanes(self, group: Jobs, seed: int) -> tuple[np.ndarray, int]:
+        """The ``runs`` and ``seed`` of the loop that makes the group's runs."""
+        return group.runs, seed
+
+    def entries(self, last: Any) -> tuple[int, ...]:
+        """How many entries a measure may have."""
+        return (len(last.run),)
+
+    def outcomes(self, group: Jobs, stages: list[Any], last: Any) -> Outcomes:
+        """What the stages have measured, once their loop has given its last step."""
+        return Outcomes.checked(group.runs, self.measure(last), last.failures)
 
     def measure(self, last: Any) -> dict[str, np.ndarray]:
         """The measures of a final step, with an entry per run."""
@@ -55,7 +84,7 @@ class Graph:
                 measures[name] = np.asarray(
                     last[source] if isinstance(source, str) else source(last)
                 )
-            if measures[name].shape[:1] != (len(last.run),):
+            if not measures[name].ndim or len(measures[name]) not in self.entries(last):
                 raise UsageError(
                     f"the response {name!r} needs an entry for each of {len(last.run)} runs, "
                     f"but has shape {measures[name].shape}"
@@ -100,19 +129,19 @@ class Graph:
     ) -> Outcomes:
         """Make one group's runs. ``progress`` is told how many runs' worth is done."""
         try:
+            stages, (lanes, loop_seed) = self.stages(group), self.lanes(group, seed)
             loop = closed_loop(
-                *self.stages(group),
-                runs=group.runs,
+                *stages,
+                runs=lanes,
                 steps=self.steps,
-                seed=seed,
+                seed=loop_seed,
                 workers=workers,
                 on_failure="flag",
                 progress=lambda steps: progress(len(group) * steps / self.steps),
             )
             fits = len(group) == 1 or len(group) * loop.bytes_per_run <= _BATCH_BYTES
             if fits:
-                last = run(loop)
-                return Outcomes.checked(group.runs, self.measure(last), last.failures)
+                return self.outcomes(group, stages, run(loop))
         except Exception as error:
             if not _is_the_runs_own(error):
                 raise
@@ -135,6 +164,7 @@ class Function:
     call: Callable[[dict[str, Any], int], Any]
     measures: Sequence[str]
     fixed: Mapping[str, Any] = field(default_factory=dict)
+    processes: ClassVar[bool] = True
 
     def check(self, jobs: Jobs) -> str:
         """Nothing can be known of a plain function without running it."""

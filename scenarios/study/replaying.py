@@ -1,6 +1,6 @@
-"""One run of a study, found again by its id. This imports quickly: no pandas, pydoe or SciPy."""
+"""One run of a study or comparison, found again by its id, without pandas, pydoe or SciPy."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from scenarios.command import UsageError
+from scenarios.comparison import Comparison
 from scenarios.folder import read_record
 from scenarios.study.blame import users_code
 from scenarios.study.definition import Study
@@ -38,7 +39,7 @@ class Replay:
     code_changed: bool
 
 
-def replay(folder: Path | str, run: int, study: Study | None = None) -> Replay:
+def replay(folder: Path | str, run: int, study: Study | Comparison | None = None) -> Replay:
     """Rebuild a run from the study's source as it is now, and the seed and settings as they were.
 
     This executes the file that defined the study. For one made in a notebook, pass ``study``.
@@ -52,35 +53,50 @@ def replay(folder: Path | str, run: int, study: Study | None = None) -> Replay:
             f"the study in {folder} was not defined in a file; "
             f"in Python, call scenarios.study.replay(folder, {run}, study)"
         )
-    recipes = [
-        replace(candidate.recipe, fixed=settings["fixed"])
-        for candidate in ([study] if study else studies_at(record["source"]))
-    ]
-    with users_code():
-        unchanged = [recipe for recipe in recipes if recipe.code(job) <= set(settings["code"])]
-    recipe = (unchanged or recipes)[0]
-    if isinstance(recipe, Function):
-        arguments = f"{settings['fixed'] | job.row(0)}, {run_seed(settings['seed'], run)}"
-        raise UsageError(
-            f"a plain function has no steps to show; run {run} is its call with {arguments}"
-        )
-    graph: Graph = recipe
+    candidates = [study] if study else studies_at(record["source"])
+    if isinstance(candidates[0], Comparison):
+        from scenarios.comparison.replaying import rebuilt  # which builds on this package
+
+        graph, shown, code_changed = rebuilt(candidates[0], settings, job)
+    else:
+        graph, shown, code_changed = _rebuilt(candidates, settings, job)
     with users_code():
         needed = batch if graph.is_coupled(job) else job
         stages = graph.stages(needed)
-    row = needed.runs.tolist().index(run)
+    lanes, seed = graph.lanes(needed, settings["seed"])
     return Replay(
         run=run,
-        runs=needed.runs.tolist(),
-        settings=settings["fixed"] | job.row(0),
+        runs=lanes.tolist(),
+        settings=shown,
         stages=stages,
-        seed=settings["seed"],
-        steps=settings["steps"],
-        recorded={name: values[0].tolist() for name, values in outcome.measures.items()},
-        measure=lambda last: {name: v[row].tolist() for name, v in graph.measure(last).items()},
+        seed=seed,
+        steps=graph.steps,
+        recorded=_plain(outcome, run),
+        measure=lambda last: _plain(graph.outcomes(needed, stages, last), run),
         failure=outcome.failures.get(run),
-        code_changed=not unchanged,
+        code_changed=code_changed,
     )
+
+
+def _rebuilt(
+    studies: Sequence[Any], settings: Mapping[str, Any], job: Jobs
+) -> tuple[Graph, dict[str, Any], bool]:
+    """The run's graph, its settings, and whether the code has changed since it was made."""
+    recipes = [replace(study.recipe, fixed=settings["fixed"]) for study in studies]
+    with users_code():
+        unchanged = [recipe for recipe in recipes if recipe.code(job) <= set(settings["code"])]
+    recipe, shown, run = (unchanged or recipes)[0], settings["fixed"] | job.row(0), job.runs.item()
+    if isinstance(recipe, Function):
+        raise UsageError(
+            f"a plain function has no steps to show; run {run} is its call with "
+            f"{shown}, {run_seed(settings['seed'], run)}"
+        )
+    return replace(recipe, steps=settings["steps"]), shown, not unchanged
+
+
+def _plain(outcomes: Outcomes, run: int) -> dict[str, Any]:
+    row = outcomes.runs.tolist().index(run)
+    return {name: values[row].tolist() for name, values in outcomes.measures.items()}
 
 
 def _find(folder: Path, run: int) -> tuple[Jobs, Outcomes]:

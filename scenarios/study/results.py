@@ -1,12 +1,8 @@
 """A study from start to finish: run the design, analyse it, confirm the optimum, write it all."""
 
 import json
-import platform
 import shlex
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +20,7 @@ from scenarios.study.designs import Sobol
 from scenarios.study.jobs import Jobs, Outcomes
 from scenarios.study.plan import Plan
 from scenarios.study.runner import open_runner
-from scenarios.study.store import Store
+from scenarios.study.store import Store, library_versions
 from scenarios.study.trials import follow_up
 
 _LIBRARIES = ("curiosity-streams", "numpy", "numba", "scipy", "pydoe", "cma")
@@ -74,7 +70,7 @@ def conduct(
         folder.note(source=study.source)
         store = Store(folder.path)
         with (
-            _resumable(store),
+            store.resumable(),
             open_runner(study.recipe, study.seed, store, workers, scheduler) as runner,
         ):
             with progress_bar(len(jobs)) as progress:
@@ -91,7 +87,7 @@ def conduct(
             trials = follow_up(plan, runner, analysis, response, search)
 
         trace = f"python -m scenarios.trace --study {shlex.quote(str(folder.path))} --run "
-        versions = {"python": platform.python_version()} | {n: version(n) for n in _LIBRARIES}
+        versions = library_versions(*_LIBRARIES)
         screening = Screening(
             study.title,
             analysis,
@@ -106,27 +102,16 @@ def conduct(
         )
         tables = {"runs.csv": runs} | {name: make(runs) for name, make in study.tables.items()}
         files = result_files(screening, report) | {n: csv_bytes(t) for n, t in tables.items()}
-        with folder.publish(
+        folder.write(
+            files,
             replicates=int(study.replicates),
             response=response,
             minimize=sorted(study.minimize),
             confirmation_runs=int(plan.confirmation_runs),
             search_runs=int(plan.search_runs) if search else None,
             versions=versions,
-        ) as draft:
-            for name, content in files.items():
-                (draft / name).parent.mkdir(exist_ok=True)
-                (draft / name).write_bytes(content)
+        )
     return Results(folder.path, runs, json.loads(files["summary.json"]), screening)
-
-
-@contextmanager
-def _resumable(store: Store) -> Iterator[None]:
-    try:
-        yield
-    except (KeyboardInterrupt, OSError) as error:
-        error.add_note(f"Finished runs are kept in {store.path.parent}; the same command goes on.")
-        raise
 
 
 def _table(

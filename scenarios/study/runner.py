@@ -14,7 +14,7 @@ import numpy as np
 
 from scenarios.study.jobs import Jobs, Outcomes
 from scenarios.study.pools import Pool, cluster_pool, local_pool
-from scenarios.study.recipes import Function, Progress, Recipe
+from scenarios.study.recipes import Function, Progress, Runnable
 from scenarios.study.store import Store
 
 
@@ -35,7 +35,7 @@ class Runner:
     """Runs one recipe with one seed. A run's id must decide its settings. See `open_runner`."""
 
     def __init__(
-        self, recipe: Recipe, seed: int, store: Store, workers: int | None, pool: Pool | None
+        self, recipe: Runnable, seed: int, store: Store, workers: int | None, pool: Pool | None
     ) -> None:
         self.recipe, self.seed, self.store = recipe, seed, store
         self.workers, self.pool = workers, pool
@@ -49,6 +49,15 @@ class Runner:
 
     def run(self, jobs: Jobs, progress: Progress = lambda _: None) -> Outcomes:
         """The outcomes of all the jobs, in order. ``progress`` is told how many are done."""
+        self.make(jobs, progress)
+        return self.outcomes(jobs)
+
+    def outcomes(self, jobs: Jobs) -> Outcomes:
+        """The outcomes of finished jobs, in order."""
+        return Outcomes.gather(jobs.runs, self._finished)
+
+    def make(self, jobs: Jobs, progress: Progress) -> None:
+        """Run and save those of the jobs that are missing."""
         missing = self.missing(jobs)
         done = len(jobs) - len(missing)
         groups = deque(self.recipe.split(missing))
@@ -61,7 +70,6 @@ class Runner:
             self._finished.append(outcomes)
             done += len(batch)
             progress(done)
-        return Outcomes.gather(jobs.runs, self._finished)
 
     def _run_here(self, groups: deque[Jobs], progress: Progress) -> Iterator[tuple[Jobs, Outcomes]]:
         while groups:
@@ -101,7 +109,7 @@ class Runner:
 
 @contextmanager
 def open_runner(
-    recipe: Recipe,
+    recipe: Runnable,
     seed: int,
     store: Store,
     workers: int | None = None,
@@ -111,7 +119,7 @@ def open_runner(
 
     Here, a graph runs in the engine's threads, and a plain function in processes.
     """
-    if scheduler is None and (workers == 1 or not isinstance(recipe, Function)):
+    if scheduler is None and (workers == 1 or not recipe.processes):
         yield Runner(recipe, seed, store, workers, None)
         return
     with (

@@ -1,14 +1,22 @@
 """Finished runs, saved as they come: a NumPy archive per batch in a folder's ``saved/``."""
 
 import json
+import platform
 import shutil
 import zipfile
 from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
 
 from scenarios.study.jobs import Jobs, Outcomes
+
+
+def library_versions(*libraries: str) -> dict[str, str]:
+    """The versions to record beside results."""
+    return {"python": platform.python_version()} | {name: version(name) for name in libraries}
 
 
 class Store:
@@ -37,6 +45,16 @@ class Store:
             draft.replace(self.path / f"{jobs.runs[0]}.npz")
         finally:
             draft.unlink(missing_ok=True)
+
+    @contextmanager
+    def resumable(self) -> Iterator[None]:
+        """Tell whoever interrupts the block that nothing is lost."""
+        try:
+            yield
+        except (KeyboardInterrupt, OSError) as error:
+            folder = self.path.parent
+            error.add_note(f"Finished runs are kept in {folder}; the same command goes on.")
+            raise
 
     def clear(self) -> None:
         """Forget every run."""

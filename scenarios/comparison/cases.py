@@ -1,0 +1,159 @@
+"""From what was asked for to what is run: cases, with their settings and run ids."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from hashlib import sha256
+from typing import Any
+
+import numpy as np
+
+from scenarios.command import UsageError, unknown
+from scenarios.comparison.definition import Agent, Comparison, Domain, Experiment, Sweep
+from scenarios.comparison.names import Named, like, look_up
+from scenarios.study.designs import require_count
+from scenarios.study.jobs import Jobs
+
+MAX_RUNS = 500_000
+# A run's id is nine digits from its case's names, then six that count. Spreadsheets keep fifteen.
+_IDS_PER_CASE = 10**6
+
+
+@dataclass(frozen=True)
+class Case:
+    """One agent on one domain. ``settings`` has every setting of both, defaults included."""
+
+    domain: str
+    agent: str
+    settings: Mapping[str, Any]
+    steps: int
+    runs: int
+
+    @property
+    def key(self) -> str:
+        return f"{self.agent} on {self.domain}"
+
+    def jobs(self) -> Jobs:
+        digest = int.from_bytes(sha256(self.key.encode()).digest())
+        first = (10**8 + digest % (9 * 10**8)) * _IDS_PER_CASE
+        return Jobs(first + np.arange(self.runs), {"case": np.full(self.runs, self.key, object)})
+
+
+@dataclass(frozen=True)
+class Panel:
+    """An experiment, laid out. ``agents`` names each case's agent without the swept setting."""
+
+    title: str
+    domain: str
+    cases: Sequence[Case]
+    agents: Sequence[str]
+    sweep: str | None
+
+    def lines(self) -> dict[str, list[Case]]:
+        """Each agent's cases: one, or in a sweep one for each value."""
+        lines: dict[str, list[Case]] = {}
+        for agent, case in zip(self.agents, self.cases, strict=True):
+            lines.setdefault(agent, []).append(case)
+        return lines
+
+
+def cases_of(panels: Sequence[Panel]) -> list[Case]:
+    """Each case once."""
+    return list({case.key: case for panel in panels for case in panel.cases}.values())
+
+
+def lay_out(
+    comparison: Comparison,
+    domains: Sequence[str],
+    agents: Sequence[str],
+    settings: Mapping[str, Any],
+    sweep: Sweep | None,
+    runs: int | None,
+    steps: int | None,
+) -> list[Panel]:
+    """See `Comparison.run`."""
+    for name, number in (("runs", runs), ("steps", steps)):
+        if number is not None:
+            require_count(name, number, 1)
+    experiments = comparison.experiments or [Experiment(d) for d in _plain(comparison.domains)]
+    if domains or agents or sweep:
+        chosen = _listed(domains) or [experiment.domain for experiment in experiments]
+        experiments = [Experiment(d, _listed(agents), sweep=sweep) for d in dict.fromkeys(chosen)]
+    panels = [_panel(comparison, each, settings, runs, steps) for each in experiments]
+
+    # A case that two experiments share is run once, as often as either wants.
+    by_runs = sorted((case for panel in panels for case in panel.cases), key=lambda c: c.runs)
+    cases = {case.key: case for case in by_runs}
+    known = list({name: None for case in cases.values() for name in case.settings})
+    for name in settings.keys() - known:
+        raise unknown("setting", name, known)
+    if (total := sum(case.runs for case in cases.values())) > MAX_RUNS:
+        raise UsageError(f"{total:,} runs in all are too many to hold; --runs allows {MAX_RUNS:,}")
+    if len({replace(case, runs=1).jobs().runs.item() for case in cases.values()}) < len(cases):
+        raise UsageError("two cases would share their run ids; rename an agent")
+    return [replace(panel, cases=[cases[case.key] for case in panel.cases]) for panel in panels]
+
+
+def _panel(
+    comparison: Comparison,
+    experiment: Experiment,
+    settings: Mapping[str, Any],
+    runs: int | None,
+    steps: int | None,
+) -> Panel:
+    domain = look_up("domain", experiment.domain, comparison.domains)
+    names = experiment.agents or domain.entry.agents or _plain(comparison.agents)
+    agents = [look_up("agent", name, comparison.agents) for name in names]
+    swept, values = experiment.sweep or ("", [])
+    known = [*domain.defaults, *(name for agent in agents for name in agent.defaults)]
+    if swept and swept not in known:
+        raise unknown("setting to sweep", swept, list(dict.fromkeys(known)))
+    runs = runs or experiment.runs or domain.entry.runs or comparison.runs
+    cases = {}
+    for agent in agents:
+        pairs = [(domain, agent)]
+        if swept in domain.defaults:
+            pairs = [(_with(domain, swept, value), agent) for value in values]
+        elif swept in agent.defaults:
+            pairs = [(domain, _with(agent, swept, value)) for value in values]
+        for place, actor in pairs:
+            length = steps or like(1, "steps", place.given.get("steps", 0)) or place.entry.steps
+            length = length or comparison.steps
+            require_count("steps", length, 1)
+            case = Case(str(place), str(actor), _settings(place, actor, settings), length, runs)
+            cases[case.key] = case, str(agent)
+    title = experiment.title or (f"{domain}, by {swept}" if swept else str(domain))
+    found, lines = zip(*cases.values(), strict=True)
+    return Panel(title, str(domain), found, lines, swept or None)
+
+
+def _with(named: Named[Any], setting: str, value: Any) -> Named[Any]:
+    value = like(named.defaults[setting], setting, value)
+    return replace(named, given={**named.given, setting: value})
+
+
+def _settings(
+    domain: Named[Domain], agent: Named[Agent], chosen: Mapping[str, Any]
+) -> dict[str, Any]:
+    """The functions' defaults, then the domain's for this agent, ``--set``, and the names' own."""
+    defaults = domain.defaults | agent.defaults
+    here = domain.entry.settings.get(agent.base, {})
+    for owner, given, known in (
+        (domain.base, domain.given, [*domain.defaults, "steps"]),
+        (agent.base, {**here, **agent.given}, list(agent.defaults)),
+    ):
+        for name in given.keys() - known:
+            raise unknown(f"setting of {owner},", name, known)
+    values = {**domain.entry.settings.get("*", {}), **here, **chosen, **domain.given, **agent.given}
+    return {
+        name: like(default, name, values[name]) if name in values else default
+        for name, default in defaults.items()
+    }
+
+
+def _plain(declared: Mapping[str, Any]) -> list[str]:
+    """The names that need no argument."""
+    return [name for name in declared if ":" not in name]
+
+
+def _listed(names: Sequence[str]) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)

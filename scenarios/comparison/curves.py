@@ -1,0 +1,46 @@
+"""Records a few fields at a fixed number of times, however long the run."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+import numpy as np
+
+from streams import Tap
+from streams.loop import FOREVER
+from streams.tap import Block, Write
+
+POINTS = 100
+
+
+def curve_times(steps: int, log_time: bool) -> np.ndarray:
+    """The numbers of steps after which a curve has a point. The last is ``steps``."""
+    if log_time:
+        return np.unique(np.geomspace(1, steps, POINTS).round().astype(np.int64))
+    return np.unique(-(-steps * np.arange(1, POINTS + 1) // POINTS))
+
+
+class CurveLog(Tap):
+    """Holds ``fields`` as they stood after each number of steps in ``after``."""
+
+    def __init__(self, fields: Iterable[str], after: Iterable[int]) -> None:
+        super().__init__(fields=fields)
+        self._chosen = frozenset(int(steps) - 1 for steps in after)
+        self._times = np.array([*sorted(self._chosen), FOREVER])
+        self._blocks: list[Block] = []
+
+    @contextmanager
+    def open(self) -> Iterator[Write]:
+        self._blocks = []
+        yield self._blocks.append
+
+    def times(self, start: int, count: int) -> np.ndarray:
+        return self._times[self._times.searchsorted(start) :][:count]
+
+    def takes(self, t: int) -> bool:
+        return t in self._chosen
+
+    def read(self, field: str, after: np.ndarray) -> np.ndarray:
+        """The field's values, of shape (runs, times, ...)."""
+        column = np.concatenate([block[field] for block in self._blocks])
+        by_time = column.reshape(len(self._chosen), -1, *column.shape[1:])
+        return by_time[self._times.searchsorted(after - 1)].swapaxes(0, 1)

@@ -1,0 +1,157 @@
+"""What a comparison declares. Nothing heavy is imported here."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+if TYPE_CHECKING:
+    from scenarios.comparison.results import Results
+    from scenarios.report.page import Section
+
+Build = Callable[..., Sequence[Any]]
+Sweep = tuple[str, Sequence[Any]]
+
+
+@dataclass(frozen=True)
+class Measure:
+    """What a run ends with: a number, which is a column of runs.csv, or an array such as a map.
+
+    ``source`` is a field of the last step (by default ``name``), or a function of that step that
+    gives an entry per run. With ``late=0.2`` it is a field that holds a running total, and the
+    measure is its rise per step over the last fifth. A value that is not finite fails its run.
+    Where a run has several environments, ``pool`` joins their entries, unless there is only one.
+    """
+
+    name: str
+    source: str | Callable[[Any], Any] = ""
+    _: KW_ONLY
+    label: str = ""
+    best: Literal["high", "low"] = "high"
+    late: float | None = None
+    pool: Literal["mean", "sum", "max"] = "mean"
+
+
+@dataclass(frozen=True)
+class Curve:
+    """The field ``source`` (by default ``name``), at 100 times in each run.
+
+    With ``per_step`` the field is a running total, and the curve is its rise per step. ``of`` may
+    first turn the field's values, of shape (runs, times, ...), into (runs, times). ``bounds(case,
+    steps)`` gives lines to draw beside the curves, by label. ``pool`` is as in `Measure`.
+    """
+
+    name: str
+    source: str = ""
+    _: KW_ONLY
+    label: str = ""
+    per_step: bool = False
+    log_time: bool = False
+    of: Callable[[Any], Any] | None = None
+    bounds: Callable[[Any, Any], Mapping[str, Any]] | None = None
+    pool: Literal["mean", "sum", "max"] = "mean"
+
+
+@dataclass(frozen=True)
+class Domain:
+    """``build(**settings)`` gives its stages. Under a name like ``gym:ID`` it first gets the ID.
+
+    ``settings`` has defaults for agents here, by the agent's name, or under ``"*"`` for all that
+    take them. ``agents`` are those run when only the domain is named: by default, all. ``sinks``,
+    ``measures`` and ``curves`` are this domain's own; its measures and curves come first.
+    """
+
+    build: Build
+    about: str = ""
+    _: KW_ONLY
+    steps: int | None = None
+    runs: int | None = None
+    settings: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    agents: Sequence[str] = ()
+    sinks: Build = list
+    measures: Sequence[Measure] = ()
+    curves: Sequence[Curve] = ()
+
+
+@dataclass(frozen=True)
+class Agent:
+    """``build(**settings)`` gives its stages. ``measures`` and ``curves`` are its own.
+
+    An agent with the setting ``environments`` is one learner that so many environments share. Each
+    run is then a loop of its own, with its own seed, and its steps are the total over them all.
+    """
+
+    build: Build
+    about: str = ""
+    _: KW_ONLY
+    measures: Sequence[Measure] = ()
+    curves: Sequence[Curve] = ()
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """Some agents on one domain: a section of the report.
+
+    A name may carry settings, as in ``"mbie-eb:beta=400,gamma=0.9"`` or ``"maze:steps=500"``.
+    ``sweep=("beta", [1, 10])`` runs each value of a setting, the domain's or else the agents'.
+    """
+
+    domain: str
+    agents: Sequence[str] = ()
+    _: KW_ONLY
+    sweep: Sweep | None = None
+    runs: int | None = None
+    title: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Comparison:
+    """Named domains and agents, and what to measure. The first measure ranks the agents."""
+
+    domains: Mapping[str, Domain]
+    agents: Mapping[str, Agent]
+    measures: Sequence[Measure]
+    sinks: Build = list
+    curves: Sequence[Curve] = ()
+    # What runs when no domain or agent is named. By default, every agent on every domain.
+    experiments: Sequence[Experiment] = ()
+    steps: int = 1000
+    runs: int = 100
+    # Sentences that go before the rankings, and sections that go after the experiments' own.
+    findings: Callable[[Results], Sequence[str]] = lambda results: []
+    sections: Callable[[Results], Sequence[Section]] = lambda results: []
+    # Use a process per core in place of the engine's threads. It suits graphs with much Python.
+    processes: bool = False
+    title: str = "A comparison of agents"
+    # The command that the results folder is named after.
+    name: str = "comparison"
+    # Where a replay finds this again: "scenarios.module:function".
+    source: str | None = None
+
+    def run(
+        self,
+        out: Path | str | None = None,
+        *,
+        domains: Sequence[str] = (),
+        agents: Sequence[str] = (),
+        settings: Mapping[str, Any] | None = None,
+        sweep: Sweep | None = None,
+        runs: int | None = None,
+        steps: int | None = None,
+        seed: int = 0,
+        report: bool = True,
+        workers: int | None = None,
+        scheduler: str | None = None,
+        command: str = "",
+    ) -> Results:
+        """Make the runs that ``out`` lacks, and write the tables and the report there.
+
+        ``command`` is shown in the report as the way to repeat the comparison.
+        """
+        from scenarios.comparison.cases import lay_out
+        from scenarios.comparison.running import conduct
+
+        panels = lay_out(self, domains, agents, settings or {}, sweep, runs, steps)
+        return conduct(self, panels, out, seed, report, workers, scheduler, command)

@@ -1,0 +1,169 @@
+"""A comparison's figures. Each ``name`` becomes a file's name, so it must not come from a user."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from itertools import cycle, islice
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.colors import LogNorm, Normalize
+from matplotlib.ticker import FuncFormatter, NullLocator
+
+from scenarios.comparison.cases import Case, Panel
+from scenarios.comparison.definition import Curve, Measure
+from scenarios.comparison.results import Results
+from scenarios.report import style
+from scenarios.report.page import Plot
+from scenarios.report.wording import cell, number
+
+# After the project's two, Okabe and Ito's colours, which suit colour-blind readers.
+COLOURS = (
+    style.BLUE,
+    style.ORANGE,
+    "#009e73",
+    "#cc79a7",
+    "#e6ab00",
+    "#56b4e9",
+    "#6b4c9a",
+    style.INK,
+)
+_PLAIN = FuncFormatter(lambda value, _: number(value, 3))
+_ROW = 0.15  # inches for a line of a legend
+
+
+def colour(results: Results, agent: str) -> str:
+    """An agent keeps its colour through a report, as far as the colours go round."""
+    agents = list({name: None for panel in results.panels for name in panel.agents})
+    return COLOURS[agents.index(agent) % len(COLOURS)]
+
+
+def _colours(results: Results, agents: Sequence[str]) -> list[str]:
+    usual = [colour(results, agent) for agent in agents]
+    return usual if len(set(usual)) == len(usual) else list(islice(cycle(COLOURS), len(agents)))
+
+
+def _columns(labels: Sequence[str]) -> int:
+    return 2 if max(map(len, labels), default=0) > 14 else 3
+
+
+@contextmanager
+def _chart(xlabel: str, ylabel: str, labels: Sequence[str]) -> Iterator[Axes]:
+    """Axes with room above for a legend of these labels."""
+    room = 0.1 + _ROW * -(-len(labels) // _columns(labels))
+    with style.canvas(style.HALF, 2.4 + room) as figure:
+        yield style.panel(figure, xlabel, ylabel, top=room, left=0.75)
+
+
+def _finish(axes: Axes, name: str, caption: str) -> Plot:
+    handles, labels = axes.get_legend_handles_labels()
+    axes.figure.legend(
+        handles,
+        [style.shortened(label) for label in labels],
+        loc="upper center",
+        ncols=_columns(labels),
+        fontsize=6.5,
+        columnspacing=1,
+        handlelength=1.5,
+        borderaxespad=0,
+    )
+    return style.plot(axes.figure, name, caption)
+
+
+def curve_plot(results: Results, panel: Panel, curve: Curve, name: str) -> Plot:
+    """Each agent's mean over time with its 95% band, and the curve's bounds."""
+    drawn = {
+        agent: results.curve(case, curve)
+        for agent, case in zip(panel.agents, panel.cases, strict=True)
+        if curve in results.graphs[case.key].curves
+    }
+    times = next(iter(drawn.values()))[0]
+    bounds = curve.bounds(panel.cases[0], times) if curve.bounds else {}
+    with _chart("steps", curve.label, [*drawn, *bounds]) as axes:
+        for (agent, (x, y)), ink in zip(drawn.items(), _colours(results, [*drawn]), strict=True):
+            axes.fill_between(x, y.low, y.high, color=ink, alpha=0.18, linewidth=0)
+            axes.plot(x, y.mean, color=ink, label=agent, marker="o" if len(x) == 1 else "")
+        for (label, line), dashes in zip(bounds.items(), cycle(["--", ":", "-."])):
+            line = np.broadcast_to(line, times.shape)
+            axes.plot(times, line, dashes, color=style.GREY, label=label, linewidth=1)
+        caption = f"Mean {curve.label} on {panel.domain}, with 95% confidence bands."
+        if curve.log_time:
+            axes.set_xscale("log")
+            axes.xaxis.set_minor_locator(NullLocator())
+            ends = [y.mean[-1] for _, y in drawn.values() if y.mean[-1] > 0]
+            if ends and max(ends) > 20 * min(ends):
+                axes.set_yscale("symlog", linthresh=1, linscale=0.3)
+                axes.yaxis.set_minor_locator(NullLocator())
+                axes.yaxis.set_major_formatter(_PLAIN)
+                caption += " Both axes are logarithmic."
+        axes.xaxis.set_major_formatter(_PLAIN)
+        return _finish(axes, name, caption)
+
+
+def means_plot(results: Results, cases: Sequence[Case], measure: Measure, name: str) -> Plot:
+    """Each case's mean with its 95% interval, over a sample of its runs."""
+    with style.named_rows([case.agent for case in cases], measure.label, spacing=0.24) as axes:
+        for row, case in enumerate(cases):
+            shown = results.values(case, measure.name)[:200]
+            mean = results.estimate(case, measure.name)
+            spread = row + np.linspace(-0.28, 0.28, len(shown)) * (len(shown) > 1)
+            axes.plot(shown, spread, ".", color=style.PALE, markersize=3)
+            axes.errorbar(mean.mean, row, xerr=mean.margin, fmt="o", color=style.BLUE, markersize=4)
+        axes.locator_params(axis="x", nbins=3)
+        caption = f"Mean {measure.label} with its 95% interval. Pale dots are runs, up to 200."
+        return style.plot(axes.figure, name, caption)
+
+
+def sweep_plot(results: Results, panel: Panel, measure: Measure, name: str) -> Plot:
+    """The mean against the swept setting. An agent without that setting is a level line."""
+    setting, lines = str(panel.sweep), panel.lines()
+    levels = list({c.settings[setting]: None for c in panel.cases if setting in c.settings})
+    if all(isinstance(level, int | float) for level in levels):
+        levels.sort()
+    with _chart(setting, measure.label, list(lines)) as axes:
+        for (agent, cases), ink in zip(lines.items(), _colours(results, [*lines]), strict=True):
+            means = {
+                levels.index(c.settings[setting])
+                if setting in c.settings
+                else -1: results.estimate(c, measure.name)
+                for c in cases
+                if measure in results.numbers(c)
+            }
+            if -1 in means:
+                axes.axhline(means[-1].mean, color=ink, linestyle="--", linewidth=1, label=agent)
+            elif means:
+                x = sorted(means)
+                y, margins = [means[at].mean for at in x], [means[at].margin for at in x]
+                axes.errorbar(x, y, margins, fmt="o-", color=ink, markersize=3.5, label=agent)
+        ticks = range(0, len(levels), -(-len(levels) // 9))
+        axes.set_xticks(ticks, [style.shortened(cell(levels[at]), 9) for at in ticks], size=6.5)
+        caption = f"Mean {measure.label} on {panel.domain} at each {setting}, with 95% intervals."
+        return _finish(axes, name, caption)
+
+
+def map_plot(
+    maps: Mapping[str, Any], label: str, name: str, caption: str, log: bool = False
+) -> Plot:
+    """Titled two-dimensional arrays on one colour scale. NaN, such as a wall, is grey."""
+    cells = np.concatenate([np.ravel(each) for each in maps.values()]).astype(float)
+    cells = cells[cells > 0] if log else cells[np.isfinite(cells)]
+    low, high = (cells.min(), cells.max()) if len(cells) else (1, 1)
+    norm = LogNorm(low, max(high, 2 * low)) if log else Normalize(low, high)
+    colours = colormaps["viridis"].with_extremes(bad=style.PALE, under="white")
+    columns = min(len(maps), 4)
+    rows, side = -(-len(maps) // columns), 1.75
+    width, height = columns * side + 0.9, rows * (side + 0.1)
+    with style.canvas(width, height) as figure:
+        for index, (title, values) in enumerate(maps.items()):
+            x, y = index % columns * side, (rows - 1 - index // columns) * (side + 0.1)
+            axes = figure.add_axes(
+                ((x + 0.05) / width, (y + 0.03) / height, 1.6 / width, 1.6 / height)
+            )
+            shown = np.where(np.asarray(values) <= 0, low / 2, values) if log else values
+            image = axes.imshow(shown, cmap=colours, norm=norm, interpolation="nearest")
+            axes.set_title(style.shortened(title, 26), size=7.5, y=1, pad=3)
+            axes.set_axis_off()
+        bar = figure.add_axes((1 - 0.85 / width, 1 - 1.82 / height, 0.1 / width, 1.6 / height))
+        figure.colorbar(image, bar, label=label, format=_PLAIN).minorticks_off()
+        return style.plot(figure, name, caption)

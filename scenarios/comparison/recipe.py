@@ -1,0 +1,154 @@
+"""How a case's runs are made and measured, in the form that the study's runner takes."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from scenarios.command import UsageError
+from scenarios.comparison.cases import Case
+from scenarios.comparison.curves import CurveLog, curve_times
+from scenarios.comparison.definition import Agent, Build, Comparison, Curve, Domain, Measure
+from scenarios.comparison.names import Named, built, look_up
+from scenarios.study.designs import require_count
+from scenarios.study.jobs import Jobs, Outcomes
+from scenarios.study.recipes import Graph, Progress, run_seed
+from streams import fingerprint
+
+
+def curve_key(name: str) -> str:
+    """A curve is saved among the measures, one of which may have its name."""
+    return f"{name} over time"
+
+
+@dataclass(frozen=True, kw_only=True)
+class CaseGraph(Graph):
+    """A `Graph` that also records curves, and whose run may be a batch of environments.
+
+    ``steps`` is the loop's own, so for each environment.
+    """
+
+    declared: Sequence[Measure]
+    curves: Sequence[Curve]
+    environments: int | None
+
+    def times(self, curve: Curve) -> np.ndarray:
+        return curve_times(self.steps, curve.log_time)
+
+    def _window(self, late: float) -> np.ndarray:
+        return np.array([min(round(self.steps * (1 - late)), self.steps - 1), self.steps])
+
+    def stages(self, group: Jobs) -> list[Any]:
+        wanted = [(curve.source or curve.name, self.times(curve)) for curve in self.curves]
+        wanted += [(str(m.source or m.name), self._window(m.late)) for m in self.declared if m.late]
+        after = {steps for _, times in wanted for steps in times.tolist()} - {0}
+        log = [CurveLog([field for field, _ in wanted], after)] if wanted else []
+        return [*self.build(), *log]
+
+    def lanes(self, group: Jobs, seed: int) -> tuple[np.ndarray, int]:
+        if not self.environments:
+            return super().lanes(group, seed)
+        run = group.runs.item(0)
+        return np.array([run, *range(1, self.environments)]), run_seed(seed, run)
+
+    def outcomes(self, group: Jobs, stages: list[Any], last: Any) -> Outcomes:
+        values, log = self.measure(last), stages[-1]
+        for measure in self.declared:
+            if measure.late:
+                times = self._window(measure.late)
+                times = times[times > 0]
+                totals = log.read(measure.source or measure.name, times)
+                values[measure.name] = _per_step(totals, times)[:, -1]
+        pools = {measure.name: measure.pool for measure in self.declared}
+        for curve in self.curves:
+            times, key = self.times(curve), curve_key(curve.name)
+            points = log.read(curve.source or curve.name, times)
+            points = np.asarray(curve.of(points)) if curve.of else points
+            if points.shape[1:] != times.shape:
+                raise UsageError(f"the curve {curve.name!r} needs one number at a time")
+            values[key] = _per_step(points, times) if curve.per_step else points
+            pools[key] = curve.pool
+        failures = last.failures
+        if self.environments:
+            values = {n: getattr(v, pools[n])(axis=0, keepdims=True) for n, v in values.items()}
+            failures = {group.runs.item(): reason for reason in failures.values()}
+        return Outcomes.checked(group.runs, values, failures)
+
+    def entries(self, last: Any) -> tuple[int, ...]:
+        return (1, len(last.run)) if self.environments else super().entries(last)
+
+    def split(self, jobs: Jobs) -> list[Jobs]:
+        if self.environments:
+            return [jobs[row : row + 1] for row in range(len(jobs))]
+        return super().split(jobs)
+
+    def code(self, jobs: Jobs) -> set[str]:
+        wanted = [(m.name, m.source, m.late, m.pool) for m in self.declared]
+        drawn = [(c.name, c.source, c.per_step, c.log_time, c.of, c.pool) for c in self.curves]
+        return {fingerprint(wanted, drawn, self.stages(jobs[:1]))}
+
+
+def _per_step(totals: np.ndarray, times: np.ndarray) -> np.ndarray:
+    rises = np.diff(totals, axis=1, prepend=0)
+    return (rises.swapaxes(1, -1) / np.diff(times, prepend=0)).swapaxes(1, -1)
+
+
+def case_graph(comparison: Comparison, case: Case, folder: Path | None = None) -> CaseGraph:
+    domain = look_up("domain", case.domain, comparison.domains)
+    agent = look_up("agent", case.agent, comparison.agents)
+    environments = case.settings.get("environments")
+    if environments is not None:
+        require_count("environments", environments, 1)
+    owners = (domain.entry, comparison, agent.entry)
+    measures = _first_of_each([measure for owner in owners for measure in owner.measures])
+    return CaseGraph(
+        partial(_stages, domain, agent, comparison.sinks, case, folder),
+        {m.name: m.source or m.name for m in measures if not m.late},
+        -(-case.steps // (environments or 1)),
+        declared=measures,
+        curves=_first_of_each([curve for owner in owners for curve in owner.curves]),
+        environments=environments,
+    )
+
+
+def _first_of_each(declared: Sequence[Any]) -> list[Any]:
+    found: dict[str, Any] = {}
+    for each in declared:
+        found.setdefault(each.name, replace(each, label=each.label or each.name.replace("_", " ")))
+    return list(found.values())
+
+
+def _stages(
+    domain: Named[Domain], agent: Named[Agent], sinks: Build, case: Case, folder: Path | None
+) -> list[Any]:
+    context: dict[str, Any] = {"steps": case.steps, "folder": folder}
+    world = context["domain"] = domain.stages(case.settings, **context)
+    stages = [*world, *agent.stages(case.settings, **context)]
+    for build in (sinks, domain.entry.sinks):
+        stages += built(build, **{**case.settings, **context})
+    return stages
+
+
+@dataclass(frozen=True)
+class Cases:
+    """One recipe for all the cases, so that a cluster works on several at once."""
+
+    graphs: Mapping[str, CaseGraph]
+    processes: bool
+
+    def split(self, jobs: Jobs) -> list[Jobs]:
+        return [piece for group in jobs.groups() for piece in self._graph(group).split(group)]
+
+    def smallest_batch(self, group: Jobs, workers: int | None) -> int:
+        return self._graph(group).smallest_batch(group, workers)
+
+    def simulate(
+        self, group: Jobs, seed: int, workers: int | None = 1, progress: Progress = lambda _: None
+    ) -> Outcomes:
+        return self._graph(group).simulate(group, seed, workers, progress)
+
+    def _graph(self, group: Jobs) -> CaseGraph:
+        return self.graphs[group.shared()["case"]]
