@@ -117,7 +117,8 @@ class _Cells(Table[Any]):
         slot = self._slot
         if not slot.writable:
             raise GraphError(f"{slot.key} cannot be assigned: only writes() and memory() can.")
-        if not np.can_cast(np.asarray(value).dtype, slot.kind, "same_kind"):
+        given = type(value) if isinstance(value, int) else np.asarray(value).dtype
+        if not np.can_cast(given, slot.kind, "same_kind"):
             raise GraphError(f"{slot.key} holds {slot.kind.__name__}, and cannot take {value!r}.")
         self._cells[self._clamped(index)] = value
 

@@ -17,5 +17,5 @@ class CuriosityBandit(Bandit):
     def __init__(
         self, *, frequency: ArrayLike = 0.001, advance: str = "always", **settings: Any
     ) -> None:
-        sine = Sine(frequency=frequency, advance=advance)
-        super().__init__(Noise(), sine, Constant(), **settings)
+        self.sine = Sine(frequency=frequency, advance=advance)
+        super().__init__(Noise(), self.sine, Constant(), **settings)

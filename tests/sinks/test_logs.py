@@ -1,0 +1,149 @@
+import errno
+import io
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+import structlog
+from hypothesis import given
+from hypothesis import strategies as st
+from reactivex import operators as ops
+
+from scenarios.agent import curious_agent
+from sinks import LogCSV, LogFrame, LogParquet, LogSteps
+from streams import GraphError, Stage, closed_loop, recorder, run, writes
+
+FILES = {
+    "jsonl": (
+        LogSteps,
+        lambda path: pd.read_json(path, lines=True, precise_float=True, dtype=False),
+    ),
+    "csv": (LogCSV, lambda path: pd.read_csv(path, engine="pyarrow")),
+    "parquet": (LogParquet, pd.read_parquet),
+}
+files = pytest.mark.parametrize(("sink", "read"), FILES.values(), ids=FILES)
+THROUGH = ops.map(lambda step: step)
+
+
+def logged(*between, runs=3, steps=40, **chosen):
+    log = LogFrame(**chosen)
+    run(closed_loop(*curious_agent(), *between, log, runs=runs, steps=steps))
+    return log.frame
+
+
+def test_a_frame_holds_what_the_events_hold():
+    frame = logged(fields=["reward", "action", "values", "UDE.xi"])
+    events = run(closed_loop(*curious_agent(), runs=3, steps=40).pipe(ops.to_list()))
+    rows = [
+        [id, e.t, e.reward[id], e.action[id], *e.values[id, 0], e["UDE.xi"][id]]
+        for e in events
+        for id in range(3)
+    ]
+    assert frame.to_numpy().tolist() == rows
+    assert list(frame)[:5] == ["run", "t", "reward", "action", "values_0_0"]
+    assert frame.action.dtype == np.int64
+
+
+@given(
+    runs=st.sets(st.integers(0, 39), min_size=1),
+    every=st.sampled_from([1, 2, 7, 500, "log"]),
+    cells=st.sampled_from([50, 5000, 2**20]),
+    between=st.sampled_from([(), (THROUGH,)]),
+)
+def test_any_choice_of_runs_and_steps_is_a_slice_of_the_whole(runs, every, cells, between):
+    whole = logged(runs=40, steps=101)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(recorder, "BLOCK_CELLS", cells)
+        log = LogFrame(runs=runs, every=every)
+        run(closed_loop(*curious_agent(), *between, log, runs=40, steps=101))
+    spaced = {round(10 ** (k / 20)) - 1 for k in range(41)}
+    times = spaced if every == "log" else range(0, 101, every)
+    expected = whole[whole.run.isin(runs) & whole.t.isin(times)].reset_index(drop=True)
+    pd.testing.assert_frame_equal(log.frame, expected, check_exact=True)
+
+
+def test_a_log_sees_the_stream_where_it_stands():
+    *before, learner = curious_agent()[:5]
+    early, late = LogFrame(fields=["values"]), LogFrame(fields=["values"])
+    run(closed_loop(*before, early, learner, late, steps=20))
+    assert early.frame.values_0_0[1:].tolist() == late.frame.values_0_0[:-1].tolist()
+
+
+@files
+@pytest.mark.parametrize("between", [(), (THROUGH,)], ids=["fused", "unfused"])
+def test_a_file_reads_back_exactly(sink, read, between, tmp_path):
+    path = tmp_path / "new folder" / "log"
+    run(closed_loop(*curious_agent(), *between, sink(path), runs=3, steps=40))
+    pd.testing.assert_frame_equal(read(path), logged(), check_exact=True)
+
+
+class Runaway(Stage):
+    level: float = writes(initial=1)
+
+    def step(self):
+        self.level = self.level * -1e200 if self.t < 3 else self.level - self.level
+
+
+def test_lines_are_strict_json_after_divergence():
+    text = io.StringIO()
+    run(closed_loop(Runaway(), LogSteps(text), steps=4, on_failure="flag"))
+    rows = [json.loads(line, parse_constant=pytest.fail) for line in text.getvalue().splitlines()]
+    assert [row["level"] for row in rows] == [-1e200, "Infinity", "-Infinity", "NaN"]
+    levels = pd.read_json(io.StringIO(text.getvalue()), lines=True).level
+    np.testing.assert_array_equal(levels[1:], [np.inf, -np.inf, np.nan])
+
+
+def test_the_console_has_aligned_columns(capsys):
+    run(closed_loop(Runaway(), LogSteps(format="console"), steps=1))
+    assert capsys.readouterr().out == "  run       t       level\n    0       0     -1e+200\n"
+
+
+def test_an_applications_own_structlog_set_up_gets_the_rows(capsys):
+    try:
+        with structlog.testing.capture_logs() as events:
+            run(closed_loop(Runaway(), LogSteps(), steps=1))
+            run(closed_loop(Runaway(), LogSteps(format="json"), steps=1))
+    finally:
+        structlog.reset_defaults()
+    assert events == [{"event": "step", "log_level": "info", "run": 0, "t": 0, "level": -1e200}]
+    assert json.loads(capsys.readouterr().out) == {"run": 0, "t": 0, "level": -1e200}
+
+
+def test_a_field_name_is_not_a_formula_in_a_spreadsheet(tmp_path):
+    run(closed_loop(Runaway(level="=1+1"), LogCSV(tmp_path / "log"), steps=1))
+    assert list(pd.read_csv(tmp_path / "log")) == ["run", "t", "'=1+1"]
+
+
+def test_a_bad_graph_leaves_an_existing_file_alone(tmp_path):
+    (tmp_path / "log").write_text("kept")
+    with pytest.raises(GraphError, match="no run 5"):
+        run(closed_loop(Runaway(), LogSteps(tmp_path / "log", runs=[5]), steps=1))
+    assert (tmp_path / "log").read_text() == "kept"
+
+
+FILL = """
+import resource, sys, sinks, streams
+from scenarios.agent import curious_agent
+streams.run(streams.closed_loop(*curious_agent(), steps=1))
+resource.setrlimit(resource.RLIMIT_FSIZE, (25_000_000,) * 2)
+try:
+    streams.run(streams.closed_loop(*curious_agent(), getattr(sinks, sys.argv[1])(sys.argv[2])))
+except OSError as error:
+    print(error.errno, error.filename)
+"""
+
+
+@files
+@pytest.mark.skipif(
+    sys.platform == "win32", reason="no limit on file size to stand for a full disk"
+)
+def test_a_full_disk_is_an_error_and_what_was_written_stays_readable(sink, read, tmp_path):
+    path = tmp_path / "log"
+    output = subprocess.check_output([sys.executable, "-c", FILL, sink.__name__, path], text=True)
+    assert output.split() == [str(errno.EFBIG), str(path)]
+    kept = read(path)
+    assert len(kept) > 50_000
+    pd.testing.assert_frame_equal(kept, logged(runs=1, steps=len(kept)), check_exact=True)
