@@ -110,7 +110,7 @@ class Timeline:
 
 
 def _fit(axes: Axes, values: np.ndarray) -> None:
-    """UDE's first values are thousands of times its later ones, so keep them from setting the scale."""
+    """UDE starts thousands of times higher than it goes on, which must not set the scale."""
     later = values[:, values.shape[1] // 20 :]
     if len(finite := later[np.isfinite(later)]) and (span := np.ptp(finite)):
         axes.set_ylim(finite.min() - span / 20, finite.max() + span / 20)
