@@ -25,8 +25,8 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/.core: TARGET := .
-.venv/.dev: TARGET := .[dev,dask]
-.venv/.bench: TARGET := .[bench,dask]
+.venv/.dev: TARGET := .[dev,dask,gym]
+.venv/.bench: TARGET := .[bench,dask,gym]
 .venv/.core .venv/.dev .venv/.bench: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable "$(TARGET)"
 	touch $@

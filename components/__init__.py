@@ -9,6 +9,7 @@ from components.domains.outcomes import Outcomes
 from components.domains.tabular import TabularMDP
 from components.domains.time_limit import TimeLimit
 from components.dynamic_programming import greedy_return, greedy_values, optimal_values
+from components.gym.discrete import SteppedGym, gym_domain
 from components.learners.optimal import OptimalValues
 from components.learners.planner import Planner
 from components.learners.sarsa import Sarsa
@@ -46,11 +47,13 @@ __all__ = [
     "Sarsa",
     "Sine",
     "SixArms",
+    "SteppedGym",
     "TDLambda",
     "TabularMDP",
     "TimeLimit",
     "WatkinsQ",
     "greedy_return",
     "greedy_values",
+    "gym_domain",
     "optimal_values",
 ]

@@ -18,6 +18,7 @@ EXAMPLES = {
     "GridWorld": lambda: [components.GridWorld("S.\nHG", slip=0.2)],
     "OptimalValues": lambda: [components.OptimalValues(components.Chain()), components.Chain()],
     "Planner": lambda: [components.Planner(), components.CountModel()],
+    "SteppedGym": lambda: [components.SteppedGym("FrozenLake-v1")],
     "TabularMDP": lambda: [components.TabularMDP([[[0.5, 0.5]], [[1, 0]]], [[0], [1]])],
     "Bandit": lambda: [components.Bandit(components.RandomWalk(), components.Noise())],
 }

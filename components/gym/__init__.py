@@ -1,0 +1,1 @@
+"""Gymnasium's environments as domains. Gymnasium itself is imported only when one is made."""

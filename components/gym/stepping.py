@@ -1,0 +1,100 @@
+"""Steps one Gymnasium environment for each run."""
+
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from components.gym.spaces import numbering
+from streams import BatchStage, GraphError, option, reads, size, writes
+from streams.errors import suggest
+
+Environment = str | Callable[..., Any]
+"""A registered id, or a function or class that makes a new environment at each call."""
+
+
+def make(environment: Environment, keywords: Mapping[str, Any] | None = None) -> Any:
+    """A new environment, or an error that says what can be had."""
+    try:
+        import gymnasium
+    except ImportError:
+        raise GraphError('This needs Gymnasium: pip install "curiosity-streams[gym]".') from None
+    if callable(environment):
+        return environment(**keywords or {})
+    if not isinstance(environment, str):
+        raise GraphError(
+            "Each run needs an environment of its own. Give an id such as 'FrozenLake-v1', or a "
+            f"function that makes one, not {environment!r:.60}."
+        )
+    try:
+        return gymnasium.make(environment, **keywords or {})
+    except (gymnasium.error.NameNotFound, gymnasium.error.NamespaceNotFound):
+        hint = suggest(environment, gymnasium.registry)
+        raise GraphError(f"Gymnasium has no environment {environment!r}. {hint}") from None
+    except (gymnasium.error.Error, ImportError, TypeError) as error:
+        raise GraphError(f"Gymnasium cannot make {environment!r}: {error}") from error
+
+
+class GymStage(BatchStage):
+    """Makes, seeds, steps, resets and closes an environment for each run. Actions are discrete.
+
+    An environment's seed depends only on the loop's seed and the run's id. A subclass declares
+    the field that holds observations, and defines `observe`, and `sizes_for` if it needs sizes.
+    """
+
+    environment: Environment = option()
+    keywords: Mapping[str, Any] = option({})
+    actions: int = size()
+    action: NDArray[np.int64] = reads()
+    reward: NDArray[np.float64] = writes()
+    terminated: NDArray[np.bool_] = writes()
+    truncated: NDArray[np.bool_] = writes()
+
+    def __init__(
+        self, environment: Environment, keywords: Mapping[str, Any] | None = None, **settings: Any
+    ) -> None:
+        with make(environment, keywords) as sample:
+            self.label = getattr(environment, "__name__", str(environment))
+            actions = numbering(sample.action_space, f"The action space of {self.label}").points
+            settings = self.sizes_for(sample.observation_space) | settings
+        super().__init__(
+            environment=environment, keywords=dict(keywords or {}), actions=actions, **settings
+        )
+
+    def sizes_for(self, observation_space: Any) -> dict[str, Any]:
+        """The settings that follow from the observation space. Raises if it will not do."""
+        return {}
+
+    def observe(self, index: int, observation: Any) -> None:
+        """Stores the observation of the run at `index`, after a step or a reset."""
+        raise NotImplementedError
+
+    def start(self) -> None:
+        self._open = ExitStack()
+        self.environments = [
+            self._open.enter_context(make(self.environment, self.keywords)) for _ in self.run
+        ]
+        if len({id(each.unwrapped) for each in self.environments}) < len(self.run):
+            raise GraphError(f"{self.label} must make a new environment at each call.")
+        self._point = numbering(self.environments[0].action_space, self.label).point
+        # Consecutive, so that no two runs share one; and 32 bits, which every library takes.
+        first = int(np.random.SeedSequence(self.seed).generate_state(1)[0])
+        self._seeds = {index: (first + int(run)) % 2**32 for index, run in enumerate(self.run)}
+
+    def reset(self, starting: np.ndarray) -> None:
+        for index in starting.nonzero()[0].tolist():
+            seed = self._seeds.pop(index, None)
+            self.observe(index, self.environments[index].reset(seed=seed)[0])
+
+    def step(self) -> None:
+        rewards, terminated, truncated = self.reward, self.terminated, self.truncated
+        environments, point, observe = self.environments, self._point, self.observe
+        for index, action in enumerate(self.action.tolist()):
+            outcome = environments[index].step(point(action))
+            observation, rewards[index], terminated[index], truncated[index], _ = outcome
+            observe(index, observation)
+
+    def close(self) -> None:
+        self._open.close()
