@@ -6,6 +6,7 @@ from components.domains.curiosity_bandit import CuriosityBandit
 from components.domains.grid import GridWorld
 from components.domains.hard_exploration import Chain, RiverSwim, SixArms
 from components.domains.outcomes import Outcomes
+from components.domains.pixel_maze import PixelMaze
 from components.domains.tabular import TabularMDP
 from components.domains.time_limit import TimeLimit
 from components.dynamic_programming import greedy_return, greedy_values, optimal_values
@@ -39,6 +40,7 @@ __all__ = [
     "Noise",
     "OptimalValues",
     "Outcomes",
+    "PixelMaze",
     "Planner",
     "Policy",
     "RMax",
