@@ -44,7 +44,7 @@ class PixelMaze(TimeLimit):
     height: int = size(SIGHT)
     width: int = size(SIGHT + SCREEN)
     plan: Table[int] = data(SIDE, SIDE)
-    picture: Table[int] = data(SIDE + SIGHT - 1, SIDE + SIGHT - 1)
+    picture: Table[np.uint8] = data(SIDE + SIGHT - 1, SIDE + SIGHT - 1)
     action: int = reads()
     reward: float = writes()
     next_state: int = writes()
@@ -84,6 +84,5 @@ class PixelMaze(TimeLimit):
             for x in range(SIGHT):
                 self.next_observation[0, y, x] = self.picture[self.row + y, self.column + x]
             for x in range(SIGHT, SIGHT + SCREEN):
-                self.next_observation[0, y, x] = (
-                    int(256 * self.random.uniform()) if self.on_tv else 0
-                )
+                noise = self.random.integer(256) if self.on_tv else 0
+                self.next_observation[0, y, x] = np.uint8(noise)
