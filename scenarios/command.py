@@ -7,6 +7,7 @@ import argparse
 import atexit
 import gc
 import os
+import signal
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -111,6 +112,8 @@ class Command(argparse.ArgumentParser):
         # Searching the libraries' objects for cycles, on import and at exit, takes half a second.
         gc.set_threshold(100_000)
         atexit.register(gc.freeze)
+        # A scheduler's or `timeout`'s request to end should close files as Ctrl-C does.
+        usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
         try:
             action(self.parse_args(argv))
             sys.stdout.flush()
@@ -130,6 +133,8 @@ class Command(argparse.ArgumentParser):
                 raise
             print(f"{self.prog}: error: {_describe(error, str(error))}", file=sys.stderr)
             return 2
+        finally:
+            signal.signal(signal.SIGTERM, usual)
         return 0
 
 

@@ -1,8 +1,5 @@
 """Blocks of logged rows as flat tables."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 import numpy as np
 
 from streams.tap import Block, Write
@@ -23,26 +20,20 @@ def joined(blocks: list[Block]) -> Block:
     return {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
 
 
-@contextmanager
-def gathered(write: Write, rows: int) -> Iterator[Write]:
-    """Joins small blocks until they have `rows` rows, and writes what is left at the end."""
-    waiting: list[Block] = []
-    count = 0
+class Gatherer:
+    """Joins small blocks, such as single events', until they have `rows` rows."""
 
-    def flush() -> None:
-        nonlocal waiting, count
-        blocks, waiting, count = waiting, [], 0
+    def __init__(self, write: Write, rows: int) -> None:
+        self._write, self._rows, self._count = write, rows, 0
+        self._waiting: list[Block] = []
+
+    def add(self, block: Block) -> None:
+        self._waiting.append(block)
+        self._count += len(block["t"])
+        if self._count >= self._rows or len(self._waiting) >= 4096:
+            self.flush()
+
+    def flush(self) -> None:
+        blocks, self._waiting, self._count = self._waiting, [], 0
         if blocks:
-            write(joined(blocks))
-
-    def add(block: Block) -> None:
-        nonlocal count
-        waiting.append(block)
-        count += len(block["t"])
-        if count >= rows or len(waiting) >= 4096:
-            flush()
-
-    try:
-        yield add
-    finally:
-        flush()
+            self._write(joined(blocks))

@@ -2,20 +2,27 @@
 
 import io
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
+
+from streams import GraphError
 
 FilePath = str | os.PathLike[str]
 
 
-class _File(io.FileIO):
+class LogFile(io.FileIO):
     """An unbuffered file, made with its folder, whose errors name it."""
 
+    _taken: ClassVar[dict[Path, "LogFile"]] = {}
+
     def __init__(self, path: FilePath) -> None:
+        self._path = Path(path).resolve()
+        if self._path.is_file() and self._path in self._taken:
+            raise GraphError(f"Two logs would write {path} at once. Give each its own file.")
         Path(path).parent.mkdir(parents=True, exist_ok=True)
         super().__init__(os.fspath(path), "w")
+        self._taken[self._path] = self
 
     def write(self, content: Any) -> int:
         whole = rest = memoryview(content).cast("B")
@@ -26,8 +33,13 @@ class _File(io.FileIO):
             raise OSError(error.errno, error.strerror, self.name) from None
         return len(whole)
 
+    def close(self) -> None:
+        if self._taken.get(self._path) is self:
+            del self._taken[self._path]
+        super().close()
 
-class LineFile(_File):
+
+class LineFile(LogFile):
     """Takes whole lines. If a write fails, the file is cut back to its last whole line."""
 
     def write(self, content: Any) -> int:
@@ -38,27 +50,3 @@ class LineFile(_File):
             with suppress(OSError):  # a device or a pipe cannot be cut
                 self.truncate(began + bytes(content)[: self.tell() - began].rfind(b"\n") + 1)
             raise
-
-
-class ReservedFile(_File):
-    """A file that claims disk space ahead of need, for a format that ends with an index."""
-
-    def reserve(self, size: int) -> None:
-        """Makes sure that `size` more bytes can be written."""
-        position = self.tell()
-        try:
-            missing = position + size - self.seek(0, os.SEEK_END)
-            self.write(bytes(max(missing, 0)))
-        finally:
-            self.seek(position)
-
-
-@contextmanager
-def reserved(path: FilePath) -> Iterator[ReservedFile]:
-    """A `ReservedFile` that gives back what it has not used."""
-    with ReservedFile(path) as file:
-        try:
-            yield file
-        finally:
-            with suppress(OSError):
-                file.truncate()

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from sinks.columns import flattened, gathered, joined
+from sinks.columns import Gatherer, flattened, joined
 from streams import GraphError, Tap
 from streams.tap import Block, Write
 
@@ -13,15 +13,15 @@ if TYPE_CHECKING:
 
 
 class LogFrame(Tap):
-    """Keeps a row for each chosen step and run in memory. Read `frame` after the run."""
+    """Keeps a row for each chosen step and run in memory, as `frame`."""
 
     _blocks: list[Block] | None = None
 
     @contextmanager
     def open(self) -> Iterator[Write]:
         self._blocks = []
-        with gathered(self._blocks.append, rows=4096) as add:
-            yield add
+        self._gatherer = Gatherer(self._blocks.append, rows=4096)
+        yield self._gatherer.add
 
     @property
     def frame(self) -> "pd.DataFrame":
@@ -30,6 +30,7 @@ class LogFrame(Tap):
 
         if self._blocks is None:
             raise GraphError("This log is empty, as its graph has not run. Call run(...) first.")
+        self._gatherer.flush()
         if not self._blocks:
             return pd.DataFrame(columns=["run", "t"])
         self._blocks[:] = [joined(self._blocks)]

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from sinks.columns import flattened, gathered
-from sinks.files import FilePath, reserved
+from sinks.columns import Gatherer, flattened
+from sinks.files import FilePath, LogFile
 from streams import Tap
 from streams.tap import Block, Write
 
@@ -31,23 +31,35 @@ class LogParquet(Tap):
         from pyarrow.parquet import ParquetWriter
 
         writer: Any = None
-        index = 0
+        index = 4096
+
+        def reserve(size: int) -> None:
+            spare.write(bytes(max(0, file.tell() + size - spare.tell())))
 
         def write(block: Block) -> None:
             nonlocal writer, index
             table = pa.table(flattened(block))
             entry = sum(INDEX_BYTES + 4 * len(name.encode()) for name in table.column_names)
+            index += entry
             if writer is None:
-                index = 4096 + entry
-                file.reserve(index)
+                reserve(index)
                 # Dictionaries pay for whole numbers only: floats seldom repeat.
                 whole = [field.name for field in table.schema if pa.types.is_integer(field.type)]
-                writer = closing.enter_context(
-                    ParquetWriter(file, table.schema, use_dictionary=whole)
-                )
-            index += entry
-            file.reserve(index + entry + 12 * table.num_rows * table.num_columns)
+                writer = ParquetWriter(file, table.schema, use_dictionary=whole)
+                closing.enter_context(writer)
+            reserve(index + 2 * entry + 12 * table.num_rows * table.num_columns)
             writer.write_table(table, row_group_size=table.num_rows)
 
-        with reserved(self.path) as file, ExitStack() as closing, gathered(write, ROW_GROUP) as add:
-            yield add
+        # `spare` fills the file with zeros ahead of Arrow, which writes without calling back into
+        # Python, where a Ctrl-C would leave it unable to write the index.
+        with (
+            LogFile(self.path) as spare,
+            pa.OSFile(spare.name, "w") as file,
+            ExitStack() as closing,
+        ):
+            closing.callback(lambda: spare.truncate(file.tell()))
+            gatherer = Gatherer(write, ROW_GROUP)
+            try:
+                yield gatherer.add
+            finally:
+                gatherer.flush()

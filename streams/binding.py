@@ -64,7 +64,7 @@ class Binding:
 
 def bind(key: str, part: Part, sizes: Mapping[str, int]) -> Binding:
     """Everything but the part's inputs, which only the whole graph can supply."""
-    constants = {}
+    constants = {name: value for name, value in vars(part).items() if hasattr(type(part), name)}
     for name, field in part._fields.items():
         if field.role in (Role.OPTION, Role.SIZE):
             value = part._settings[name]

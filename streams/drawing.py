@@ -6,7 +6,7 @@ from html import escape
 from typing import Any
 
 from streams.fields import Role
-from streams.stage import Declared, Operator
+from streams.stage import Declared, Operator, ports
 from streams.tap import Tap
 
 
@@ -68,25 +68,17 @@ def _label(operator: Any) -> str:
     return type(operator).__name__ if isinstance(operator, Tap) else "Rx operator"
 
 
-def _ports(operator: Any, role: Role) -> list[str]:
-    if not isinstance(operator, Declared):
-        return (
-            list(operator.fields or ()) if isinstance(operator, Tap) and role is Role.READS else []
-        )
-    return [operator._settings[n] for n, field in operator._fields.items() if field.role is role]
-
-
 def _arrows(operators: tuple[Any, ...]) -> list[Arrow]:
-    writers = {port: at for at, each in enumerate(operators) for port in _ports(each, Role.WRITES)}
+    writers = {port: at for at, each in enumerate(operators) for port in ports(each, Role.WRITES)}
     found: dict[tuple[int, int], list[str]] = {}
     for target, operator in enumerate(operators):
-        ports = _ports(operator, Role.READS)
-        for port in ports:
+        inputs = operator.fields or [] if isinstance(operator, Tap) else ports(operator, Role.READS)
+        for port in inputs:
             upcoming = f"next_{port}"  # an arrow for `next_x` stands for `x` too
-            source = writers.get(port, None if upcoming in ports else writers.get(upcoming))
+            source = writers.get(port, None if upcoming in inputs else writers.get(upcoming))
             if source is not None:
                 found.setdefault((source, target), []).append(port)
-    return [Arrow(*ends, tuple(ports), ends[0] >= ends[1]) for ends, ports in found.items()]
+    return [Arrow(*ends, tuple(names), ends[0] >= ends[1]) for ends, names in found.items()]
 
 
 _ROW, _BOX, _LANE, _LETTER = 64, 34, 16, 7.2

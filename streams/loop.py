@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from time import perf_counter
 from typing import Any, Literal
 
@@ -12,14 +12,15 @@ from reactivex import Observable, abc
 
 from streams.drawing import Graph
 from streams.errors import GraphError, suggest
-from streams.fields import whole_number
+from streams.feedback import ENDINGS
+from streams.fields import Role, whole_number
 from streams.layout import Layout
 from streams.pipeline import Pipeline
 from streams.python_steps import Finished
 from streams.records import debugging
 from streams.scheduling import drive, run
 from streams.simulation import Simulation
-from streams.stage import Operator
+from streams.stage import Declared, Operator, ports
 from streams.step import Batch, Step
 from streams.wiring import Wiring, count_runs, is_python
 
@@ -28,6 +29,16 @@ FOREVER = 2**42
 KEPT_BYTES = 2**18
 SLICE = 0.05
 """Seconds in a kernel before Python gets to report progress or take a Ctrl-C."""
+
+
+@dataclass(frozen=True)
+class Timing:
+    """The settings of a loop that do not change what a step does."""
+
+    steps: int
+    every: int
+    progress: Callable[[int], object] | None
+    tile: int | None
 
 
 def closed_loop(
@@ -71,28 +82,27 @@ def closed_loop(
         on_failure=on_failure,
         workers=usable_cores() if workers is None else whole_number("workers", workers, 1, 4096),
     )
-    return Loop(
-        [each for operator in operators for each in _flattened(operator)],
-        batch,
+    timing = Timing(
         steps=FOREVER if steps is None else whole_number("steps", steps),
         every=FOREVER if every == "last" else whole_number('every, unless "last",', every),
         progress=progress,
         tile=None if tile is None else whole_number("tile", tile, 1, 256),
     )
+    return Loop(_flattened(operators), batch, timing)
 
 
 class Loop(Graph, Observable[Step]):
     """What `closed_loop` returns. Its wiring is checked when it is made."""
 
-    def __init__(self, operators: Sequence[Any], batch: Batch, **timing: Any) -> None:
+    def __init__(self, operators: Sequence[Any], batch: Batch, timing: Timing) -> None:
         super().__init__()
         self.operators, self._given, self._timing = tuple(operators), batch, timing
-        self.steps: int = timing["steps"]
+        self.steps: int = timing.steps
         self.wiring = Wiring(operators, batch.sizes)
         runs = count_runs(operators, len(batch.run) or None)
         ids = batch.run if len(batch.run) else _run_ids(runs)
         self.batch = replace(batch, run=ids, sizes=self.wiring.sizes)
-        self.layout = Layout(self.wiring, runs, timing["tile"])
+        self.layout = Layout(self.wiring, runs, timing.tile)
 
     @property
     def bytes_per_run(self) -> int:
@@ -100,9 +110,12 @@ class Loop(Graph, Observable[Step]):
         return 8 * self.layout.rows
 
     def extended(self, operator: Operator) -> Observable[Step]:
-        if self._timing["every"] != 1:
+        inputs = {port for each in self.operators for port in ports(each, Role.READS)}
+        outputs = ports(operator, Role.WRITES)
+        feeds_back = any(p in ENDINGS or p in inputs or p.startswith("next_") for p in outputs)
+        if self._timing.every != 1 or feeds_back:
             return Pipeline(self, [operator])
-        return Loop([*self.operators, operator], self._given, **self._timing)
+        return Loop([*self.operators, operator], self._given, self._timing)
 
     def _heading(self) -> tuple[str, list[str]]:
         steps = None if self.steps == FOREVER else self.steps
@@ -123,12 +136,12 @@ class Loop(Graph, Observable[Step]):
     def _subscribe_core(
         self, observer: abc.ObserverBase[Step], scheduler: abc.SchedulerBase | None = None
     ) -> abc.DisposableBase:
-        events = drive(lambda: self._events(self._timing["every"]))
+        events = drive(lambda: self._events(self._timing.every))
         return events._subscribe_core(observer, scheduler)
 
     def _events(self, every: int) -> Iterator[Step | None]:
         """Events, and a None whenever a slice of time has passed without one."""
-        progress, stride = self._timing["progress"], 1
+        progress, stride = self._timing.progress, 1
         with ExitStack() as resources:
             simulation = Simulation(self.wiring, self.layout, self.batch, resources)
             # An Rx operator may end the loop in the middle of a step, so keep the step before.
@@ -190,6 +203,8 @@ def _run_ids(runs: Any) -> np.ndarray:
 
 def _flattened(operator: Any) -> Sequence[Any]:
     """The stages within a `reactivex.compose` of stages, so that they fuse; else the operator."""
+    if isinstance(operator, Declared) and not hasattr(operator, "name"):
+        raise GraphError(f"{type(operator).__name__}.__init__ must call super().__init__().")
     if isinstance(operator, Operator):
         return [operator]
     if isinstance(operator, type):

@@ -67,6 +67,13 @@ class _Follower(abc.ObserverBase[Any]):
             raise
 
     def _follow(self, event: Step) -> Step:
+        if len(event.run) == 1 < len(self._records.batch.run):  # one series, many settings
+            held = {
+                name: event[name].repeat(len(self._records.batch.run), 0) for name in event.fields
+            }
+            for array in held.values():
+                array.setflags(write=False)
+            event = Step(event.t, replace(event._batch, run=self._records.batch.run), held)
         if self._simulation is None:
             count_runs(self._operators, len(event.run))
             wiring = Wiring(self._operators, event._batch.sizes, event)

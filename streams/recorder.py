@@ -72,11 +72,14 @@ class EventRecorder:
     def __init__(self, tap: Tap, write: Write) -> None:
         self.tap, self._write = tap, write
         self._names: list[str] | None = None
+        self._due = self._seen = 0
 
     def take(self, event: Step) -> None:
         if self._names is None:
             self._chosen = self.tap.positions(event.run)
             self._names = self.tap.choose({name: event[name].shape[1:] for name in event._names()})
-        if self.tap.takes(event.t):
+        restarted, self._seen = event.t < self._seen, event.t
+        if event.t >= self._due or restarted or self.tap.every == 1:
+            self._due = self.tap.times(event.t + 1, 1)[0]
             block = {"run": event.run[self._chosen], "t": np.full(len(self._chosen), event.t)}
             self._write(block | {name: event[name][self._chosen] for name in self._names})

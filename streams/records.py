@@ -10,6 +10,7 @@ from reactivex import Observable
 from reactivex import operators as ops
 
 from streams.errors import GraphError
+from streams.feedback import ENDINGS
 from streams.fields import whole_number
 from streams.step import Batch, Step, per_run
 
@@ -31,23 +32,30 @@ class Records:
 
     def __init__(self, runs: int = 1, seed: int = 0, **sizes: int) -> None:
         self._sizes = {"states": 1, "actions": 1} | sizes
-        self._batch = Batch(per_run("", np.arange(runs), runs), seed, self._sizes, debugging())
-        self._zero, self._t = per_run("", 0, runs), -1
+        self.batch = Batch(per_run("", np.arange(runs), runs), seed, self._sizes, debugging())
+        self._t = -1
 
     def step(self, record: Any) -> Step:
         self._t += 1
         if hasattr(record, "_asdict"):
             record = record._asdict()
         fields = record if isinstance(record, Mapping) else {"reward": record}
-        held = {name: self._zero for name, size in POSITIONS.items() if self._sizes[size] == 1}
-        for name, value in fields.items():
+        given = {name: 0 for name, size in POSITIONS.items() if self._sizes[size] == 1}
+        given |= dict.fromkeys(ENDINGS, False) | dict(fields)
+        held = {}
+        for name, value in given.items():
+            array = np.asarray(value)
+            if name == "reward" and array.dtype.kind not in "biuf":
+                raise GraphError(
+                    f"Event {self._t} must be a number or a dict of them: {record!r:.60}"
+                )
+            if array.dtype.kind in "biuf" and array.ndim < 2 and name not in POSITIONS:
+                array = array.astype(
+                    bool if name in ENDINGS else float
+                )  # a 0 may be followed by 0.5
             if name not in ("t", "run"):
-                held[name] = array = per_run(name, value, len(self._zero))
-                if array.dtype.kind in "iu" and name not in POSITIONS and name != "terminated":
-                    held[name] = per_run(name, array.astype(float), len(array))  # 0, then 0.5
-        if "reward" in held and held["reward"].dtype.kind not in "bf":
-            raise GraphError(f"Event {self._t} must be a number or a dict of them: {record!r:.60}")
-        return Step(self._t, self._batch, held)
+                held[name] = per_run(name, array, len(self.batch.run))
+        return Step(self._t, self.batch, held)
 
 
 def as_steps(*, runs: int = 1, seed: int = 0, **sizes: int) -> Any:

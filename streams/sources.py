@@ -37,9 +37,12 @@ def from_frame(
     """An Observable with a step for each row of a DataFrame, or of a dict of columns.
 
     Keywords map fields to columns, as in `reward="light"`; with none, every numeric column is the
-    field of its name. Without `state` or `action` there is one of each. Without `next_state` or
+    field of its name, as those named like a transition's fields always are.
+    Without `state` or `action` there is one of each. Without `next_state` or
     `next_action`, each is the next row's. Every run sees the same rows.
     """
+    if not hasattr(frame, "keys") or getattr(frame, "ndim", 2) != 2:
+        raise GraphError('from_frame takes a DataFrame or a dict, such as {"reward": series}.')
     names = [str(name) for name in frame]
     table = dict(zip(names, (frame[name] for name in frame), strict=True))
     if not columns:
@@ -47,6 +50,8 @@ def from_frame(
         columns = {name: name for name in numeric if name not in ("t", "run") and "." not in name}
         if "run" in table and len(np.unique(table["run"])) > 1:
             raise GraphError("The table holds several runs. Select one: frame[frame.run == 0].")
+    unmapped = [name for name in names if name not in columns.values()]
+    columns = {name: name for name in unmapped if name in (*POSITIONS, *ENDINGS)} | columns
     for column in set(columns.values()) - set(names):
         raise GraphError(f"The table has no column {column!r}. {suggest(str(column), names)}")
     fields = {field: _numbers(field, name, table[name]) for field, name in columns.items()}

@@ -72,3 +72,9 @@ class BatchStage(Declared):
 
     def close(self) -> None:
         """Called when the subscription ends, for whatever reason."""
+
+
+def ports(operator: Any, role: Role) -> list[str]:
+    """The fields that an operator declares that it reads, or writes."""
+    fields = operator._fields if isinstance(operator, Declared) else {}
+    return [operator._settings[name] for name, field in fields.items() if field.role is role]

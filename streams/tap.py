@@ -22,7 +22,7 @@ class Tap(Operator):
 
     `fields` defaults to every public number written so far, and may name tables and private
     state. `runs` picks run ids. `every=k` takes steps 0, k, 2k, ...; `every="log"` takes twenty
-    steps a decade.
+    steps a decade. If such a step is missing from the stream, the next one stands in.
     """
 
     def __init__(
@@ -67,9 +67,6 @@ class Tap(Operator):
         if isinstance(self.every, str):
             return _LOG_SPACED[np.searchsorted(_LOG_SPACED, start) :][:count]
         return (np.arange(count) - start // -self.every) * self.every
-
-    def takes(self, t: int) -> bool:
-        return t in _LOG_SPACED if isinstance(self.every, str) else t % self.every == 0
 
     def __repr__(self) -> str:
         chosen = {"fields": self.fields, "runs": self.runs, "every": self.every}

@@ -84,8 +84,10 @@ class Wiring:
             for slot in binding.slots()
             if slot.role is Role.WRITES
         }
+        # What a compiled stage reads lies in compiled memory anyway, so no Python call moves it.
+        compiled = {s.key for _, node in self.bindings() if is_compiled(node) for s in node.slots()}
         carriers = [
-            self._node(carry(slot, writer))
+            self._node(carry(slot, isinstance(writer, Stage) or key in compiled))
             for key, (slot, writer) in written.items()
             if key.startswith("next_") and key.removeprefix("next_") not in written
             if isinstance(writer, Declared)
@@ -100,7 +102,10 @@ class Wiring:
             if binding.part._fields[name].role is not Role.WRITES:
                 continue
             if member.key in RESERVED or "." in member.key:
-                raise GraphError(f"{binding.key} cannot write a field called {member.key!r}.")
+                raise GraphError(
+                    f"{binding.key} cannot write a field called {member.key!r}. A dot marks "
+                    f"private state, and every step has {', '.join(RESERVED)}."
+                )
             if rival := self._port(member.key):
                 raise GraphError(
                     f"{rival.owner} and {binding.key} both write {member.key!r}. Rename one: "
@@ -143,7 +148,7 @@ class Wiring:
                 binding.members[name] = replace(slot, kind=port.kind)
             elif any(map(is_python, self.nodes[:position])):
                 binding.members[name] = replace(slot, kind=self.expected.setdefault(key, slot).kind)
-            elif slot.value is None:
+            elif slot.value is None or key != (field.port or name):  # a misspelling, if renamed
                 known = [*self.ports, *(self._upstream.fields if self._upstream else ())]
                 raise GraphError(nobody_writes(binding, slot, known, self._upstream is None))
 

@@ -1,8 +1,10 @@
 import errno
 import io
 import json
+import signal
 import subprocess
 import sys
+import time
 
 import numpy as np
 import pandas as pd
@@ -11,6 +13,7 @@ import structlog
 from hypothesis import given
 from hypothesis import strategies as st
 from reactivex import operators as ops
+from reactivex.subject import Subject
 
 from scenarios.agent import curious_agent
 from sinks import LogCSV, LogFrame, LogParquet, LogSteps
@@ -147,3 +150,36 @@ def test_a_full_disk_is_an_error_and_what_was_written_stays_readable(sink, read,
     kept = read(path)
     assert len(kept) > 50_000
     pd.testing.assert_frame_equal(kept, logged(runs=1, steps=len(kept)), check_exact=True)
+
+
+def test_a_log_after_sparse_events_takes_the_first_that_is_due():
+    log = LogFrame(every=100)
+    run(closed_loop(*curious_agent(), steps=300, every=10).pipe(log))
+    assert log.frame.t.tolist() == [9, 109, 209]
+
+
+def test_a_frame_of_a_live_source_can_be_read_as_it_grows():
+    live, log = Subject(), LogFrame(fields=["reward"])
+    live.pipe(log).subscribe()
+    for count in (1, 2):
+        live.on_next(0.5)
+        assert log.frame.reward.tolist() == [0.5] * count
+
+
+def test_two_logs_cannot_share_a_file(tmp_path):
+    with pytest.raises(GraphError, match="Two logs would write"):
+        run(closed_loop(Runaway(), LogCSV(tmp_path / "a"), LogSteps(tmp_path / "a"), steps=1))
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="signals")
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM] * 2)
+def test_an_interrupted_parquet_log_is_whole(stop, tmp_path):
+    path = tmp_path / "log.parquet"
+    command = [sys.executable, "-m", "scenarios.trace", "--steps", "10000000000", "--to", path]
+    with subprocess.Popen(command) as process:
+        while process.poll() is None and not (path.exists() and path.stat().st_size > 2e7):
+            time.sleep(0.01)
+        process.send_signal(stop)
+    assert process.returncode == 130
+    times = pd.read_parquet(path).t
+    assert times.tolist() == list(range(max(len(times), 1)))

@@ -6,9 +6,10 @@ from xml.etree import ElementTree
 import numpy as np
 import pandas as pd
 import pytest
+import reactivex
 from reactivex import operators as ops
 
-from components import UDE, TDLambda
+from components import UDE, TDLambda, TimeLimit
 from scenarios.agent import curious_agent
 from sinks import LogFrame, Return
 from streams import (
@@ -156,3 +157,39 @@ class Undeclared(Stage):
 def test_check_stage_names_the_fault_and_the_fix(stage, message):
     with pytest.raises(StageCheckError, match=message):
         check_stage(stage)
+
+
+def test_a_tables_transition_columns_count_without_being_mapped():
+    table = {"state": [0, 1, 0, 1], "r": [0, 1, 0, 1], "terminated": [0, 1, 0, 1]}
+    assert run(from_frame(table, reward="r").pipe(TDLambda())).td_error == pytest.approx(0.9)
+
+
+def test_a_live_source_may_first_mention_an_ending_when_it_happens():
+    events = reactivex.of({"reward": 1}, {"reward": 0, "terminated": 1})
+    assert run(events.pipe(TDLambda(alpha=0.5))).td_error == -0.5
+
+
+def test_one_series_feeds_many_settings_also_behind_an_rx_operator():
+    source = from_frame({"reward": [4, 8, 0]}).pipe(ops.take(2))
+    assert run(source.pipe(TDLambda(alpha=[0.5, 1], gamma=0))).td_error.tolist() == [6, 4]
+
+
+def test_a_stage_piped_after_a_loop_does_not_reach_back_into_it():
+    loop = closed_loop(*curious_agent(), steps=50)
+    assert run(loop.pipe(TimeLimit(steps=3))).values.tolist() == run(loop).values.tolist()
+
+
+@pytest.mark.parametrize("debug", [False, True])
+def test_an_instance_may_override_a_class_constant(debug):
+    class Scale(Stage):
+        factor = 1.0
+        value: float = writes()
+
+        def __init__(self, factor):
+            super().__init__()
+            self.factor = factor
+
+        def step(self):
+            self.value = self.factor
+
+    assert [run(closed_loop(Scale(k), steps=1, debug=debug)).value for k in (5.0, 6.0)] == [5, 6]
