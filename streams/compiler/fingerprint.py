@@ -1,33 +1,53 @@
-"""Names code by its content: the bytecode, and every function and constant that it reaches."""
+"""Names code by its content: the bytecode, and every function and value that it reaches."""
 
 import dis
 import inspect
-import sys
-import sysconfig
+import random
 from collections.abc import Iterator, Mapping
 from enum import Enum
-from functools import cache, partial
+from functools import cache
 from hashlib import sha256
-from pathlib import Path
+from importlib import import_module
+from importlib.util import resolve_name
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
 
+from streams.compiler.origins import OURS, installed, is_library, known_by_name
 from streams.fields import Field, Role
-from streams.parts import Part, is_part
+from streams.parts import Part
+
+Names = frozenset[str] | None
+"""The attributes that the code at hand might take from a module; None if that is not known."""
 
 _PLAIN = (bool, int, float, complex, str, bytes, range, type(None), type(...), np.generic, Enum)
 _DERIVED = ("_fields", "_abc_impl")
-_FIXED = ("numpy", "numba", "scipy", "pandas", "reactivex", "torch")
 
 
 def fingerprint(*things: Any) -> str:
     """A digest of functions, stages or stage classes. Parameter values are left out."""
-    digest = sha256()
-    for token in _tokens(things, {}, frozenset()):
-        digest.update(token if isinstance(token, bytes) else token.encode())
-        digest.update(b"\0")
+    digest, seen = sha256(), dict[Any, Any]()
+    pending: list[tuple[Any, Names]] = [(things, None)]
+    while pending:
+        thing, names = pending.pop()
+        thing = unwrapped(thing)
+        mark = id(thing), names if isinstance(thing, ModuleType) else None
+        if isinstance(thing, _PLAIN):
+            label = repr(thing)
+        elif mark in seen:
+            label = f"again {seen[mark][0]}"
+        else:
+            if not isinstance(thing, tuple | np.ndarray | np.dtype):  # shared only by accident
+                seen[mark] = len(seen), thing
+            if isinstance(thing, FunctionType):
+                names = names_in(thing.__code__)
+            elif not isinstance(thing, ModuleType):
+                names = None
+            label, contents = _opened(thing, names)
+            label += f" {len(contents)}"
+            pending += [(each, names) for each in contents]
+        digest.update(label.encode(errors="surrogatepass") + b"\0")
     return digest.hexdigest()[:32]
 
 
@@ -52,126 +72,105 @@ def unwrapped(thing: Any) -> Any:
     return getattr(thing, "py_func", thing) if type(thing).__module__.startswith("numba") else thing
 
 
-@cache
-def is_library(module: str | None) -> bool:
-    """Whether the module is Python's own or a numerical library's, which no user edits."""
-    top = (module or "").partition(".")[0]
-    if top in _FIXED or top in sys.builtin_module_names:
-        return True
-    file = getattr(sys.modules.get(top), "__file__", None)
-    inside = bool(file) and Path(str(file)).is_relative_to(sysconfig.get_path("stdlib"))
-    return top in sys.stdlib_module_names and (inside or sys.platform == "win32")
-
-
-def _tokens(thing: Any, seen: dict[Any, Any], names: frozenset[str]) -> Iterator[str | bytes]:
-    """`names` are the attributes that the code at hand might take from a module."""
-    thing = unwrapped(thing)
-    if isinstance(thing, _PLAIN):
-        yield repr(thing)
-    elif isinstance(thing, np.ndarray):
-        yield f"{thing.dtype} {thing.shape}"
-        yield repr(thing.tolist()) if thing.dtype.hasobject else thing.tobytes()
-    elif isinstance(thing, frozenset | set):
-        yield repr(sorted(map(repr, thing)))
-    elif (mark := (id(thing), names if isinstance(thing, ModuleType) else None)) in seen:
-        yield f"again {seen[mark][0]}"
-    else:
-        if not isinstance(thing, tuple):  # whether equal tuples are one object is an accident
-            seen[mark] = len(seen), thing
-        if isinstance(thing, FunctionType):
-            names = names_in(thing.__code__)
-        label, contents = _opened(thing, names)
-        yield f"{label} {len(contents)}"
-        for each in contents:
-            yield from _tokens(each, seen, names)
-
-
-def _opened(thing: Any, names: frozenset[str]) -> tuple[str, list[Any]]:
+def _opened(thing: Any, names: Names) -> tuple[str, list[Any]]:
     """What the thing is, and the things that decide how it behaves."""
+    if isinstance(thing, np.ndarray):
+        cells = thing.tolist() if thing.dtype.hasobject else sha256(thing.tobytes()).digest()
+        return f"{thing.dtype} {thing.shape}", [cells]
+    if isinstance(thing, frozenset | set):
+        return "set", sorted(thing, key=repr)
     if isinstance(thing, tuple | list):
         return f"sequence {getattr(thing, '_fields', '')}", list(thing)
     if isinstance(thing, Mapping):
         return "mapping", list(thing.items())
     if isinstance(thing, CodeType):
-        arguments = thing.co_argcount, thing.co_kwonlyargcount, thing.co_varnames
-        return "code", [
-            thing.co_code,
-            thing.co_exceptiontable,
-            thing.co_consts,
-            thing.co_names,
-            arguments,
-        ]
+        label = f"code {thing.co_argcount} {thing.co_kwonlyargcount} {thing.co_varnames}"
+        return label, [thing.co_code, thing.co_exceptiontable, thing.co_consts, thing.co_names]
     if isinstance(thing, Field):
-        default = None if thing.role is Role.PARAMETER else thing.default
-        return f"{thing.role} {thing.dimensions} {thing.port} {thing.delayed}", [
-            thing.kind,
-            default,
-        ]
+        label = f"{thing.role} {thing.dimensions} {thing.port} {thing.delayed}"
+        return label, [thing.kind, None if thing.role is Role.PARAMETER else thing.default]
     if isinstance(thing, Part):
         values = (Role.PARAMETER, Role.DATA)
         settings = {k: v for k, v in thing._settings.items() if thing._fields[k].role not in values}
         return f"stage {getattr(thing, 'name', '')}", [type(thing), settings]
     if isinstance(thing, property):
         return "property", [thing.fget]
-    if isinstance(thing, staticmethod | classmethod):
-        return type(thing).__name__, [thing.__func__]
-    if isinstance(thing, partial):
-        return "partial", [thing.func, thing.args, thing.keywords]
     if inspect.ismethod(thing):
         return "method", [thing.__func__, thing.__self__]
     if isinstance(thing, ModuleType):
-        used = [] if is_library(thing.__name__) else sorted(names & vars(thing).keys())
-        return f"module {thing.__name__}", [(name, vars(thing)[name]) for name in used]
-    if callable(thing) and (known := _known_by_name(thing)):
+        return _module(thing, names)
+    if not isinstance(thing, FunctionType | type) and hasattr(thing, "__wrapped__"):
+        return type(thing).__name__, [thing.__wrapped__]  # staticmethod, functools.cache, ...
+    is_named = isinstance(thing, type | np.ufunc) or inspect.isroutine(thing)
+    if is_named and (known := known_by_name(thing)):
         return known, []
     if isinstance(thing, FunctionType):
         used = sorted(globals_in(thing.__code__) & thing.__globals__.keys())
-        reached = [(name, thing.__globals__[name]) for name in used]
-        cells = [_contents(cell) for cell in thing.__closure__ or ()]
-        return "function", [
-            thing.__code__,
-            thing.__defaults__,
-            thing.__kwdefaults__,
-            reached,
-            cells,
-        ]
+        reached = [each for name in used for each in (name, thing.__globals__[name])]
+        reached += map(_contents, thing.__closure__ or ())
+        reached += _imported(thing.__code__, thing.__globals__.get("__package__"))
+        return "function", [thing.__code__, thing.__defaults__, thing.__kwdefaults__, *reached]
     if isinstance(thing, type):
-        members = [
-            (name, member)
+        members = {
+            name: member
             for name, member in sorted(vars(thing).items())
-            if name in ("__init__", "__call__") or not (name.startswith("__") or name in _DERIVED)
-        ]
+            if inspect.isfunction(member) or not (name.startswith("__") or name in _DERIVED)
+        }
         return "class", [members, thing.__bases__]
-    if known := _known_by_name(type(thing)):
-        return f"instance of {known}", []
-    return "instance", [type(thing), getattr(thing, "__dict__", None)]
+    return "instance", [type(thing), *_state(thing)]
 
 
-def _known_by_name(thing: Any) -> str | None:
-    """A name that stands for the thing's content, where following it would have no end."""
-    module = getattr(thing, "__module__", None) or ""
-    if isinstance(thing, FunctionType):
-        module = thing.__globals__.get("__name__") or ""
-    name = getattr(thing, "__name__", type(thing).__name__)
-    if is_library(module) or isinstance(thing, np.ufunc):
-        return f"{module}.{name}"
-    if getattr(sys.modules.get(module), name, None) is not thing:
-        return None  # made at run time, so its name says nothing
-    package = module.partition(".")[0]
-    if package == "streams":
-        return None if module == "streams.randomness" else f"{module}.{name}"
-    is_ours = package in ("components", "sinks", "scenarios") or is_part(thing)
-    return None if is_ours or not _installed(package) else f"{module}.{name} {_installed(package)}"
+def _module(module: ModuleType, names: Names) -> tuple[str, list[Any]]:
+    name, members = module.__name__, vars(module)
+    digest = (
+        not is_library(name)
+        and name.partition(".")[0] not in OURS
+        and installed(name.partition(".")[0])
+    )
+    if is_library(name) or (digest and names is None):
+        return f"module {name} {digest}", []
+    # Constants count whether named or not, since the module may be handed to another function.
+    used = [
+        key
+        for key in sorted(members)
+        if not key.startswith("__")
+        if names is None or key in names or (isinstance(members[key], _PLAIN) and not digest)
+    ]
+    return f"module {name}", [each for key in used for each in (key, members[key])]
+
+
+def _imported(code: CodeType, package: str | None) -> Iterator[Any]:
+    """The user's modules that the code imports as it runs, and digests of installed ones."""
+    for name, level in _imports(code):
+        try:
+            name = resolve_name("." * level + name, package)
+            top = name.partition(".")[0]
+            if not (top in OURS or is_library(top)):
+                yield installed(top) or import_module(name)
+        except ImportError:
+            yield name
 
 
 @cache
-def _installed(package: str) -> str | None:
-    """A digest of the source of a package in site-packages."""
-    file = Path(getattr(sys.modules.get(package), "__file__", None) or "")
-    if not {"site-packages", "dist-packages"} & set(file.parts):
-        return None
-    files = sorted(file.parent.rglob("*.py")) if file.stem == "__init__" else [file]
-    return sha256(b"".join(each.read_bytes() for each in files)).hexdigest()
+def _imports(code: CodeType) -> list[tuple[str, int]]:
+    steps = [each for each in dis.get_instructions(code) if each.opname != "EXTENDED_ARG"]
+    found = [
+        (s.argval, steps[at - 2].argval) for at, s in enumerate(steps) if s.opname == "IMPORT_NAME"
+    ]
+    return found + [each for c in code.co_consts if isinstance(c, CodeType) for each in _imports(c)]
+
+
+def _state(thing: Any) -> list[Any]:
+    """What pickle would save. A generator's state differs in every process, and says nothing."""
+    if isinstance(thing, random.Random | np.random.RandomState | np.random.Generator):
+        return []
+    try:
+        reduced = thing.__reduce_ex__(4)
+    except Exception:  # a lock, an open file, or whatever else refuses
+        return [] if known_by_name(type(thing)) else [getattr(thing, "__dict__", None)]
+    if isinstance(reduced, str):
+        return [reduced]
+    return [list(each) if isinstance(each, Iterator) else each for each in reduced]
 
 
 def _contents(cell: Any) -> Any:

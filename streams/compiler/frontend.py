@@ -16,9 +16,10 @@ from numba.core.registry import cpu_target
 
 from streams.binding import Binding, Slot
 from streams.compiler.assignments import CheckingCompiler
-from streams.compiler.fingerprint import fingerprint, globals_in, is_library, names_in, unwrapped
+from streams.compiler.fingerprint import fingerprint, globals_in, names_in, unwrapped
 from streams.compiler.kernel import stage_digest
 from streams.compiler.lanes import HEADER, ChoiceType, Member, MethodType, PartType, TableType
+from streams.compiler.origins import is_library
 from streams.errors import CompileError
 from streams.fields import Role
 from streams.layout import SMALL_TABLE, Place
