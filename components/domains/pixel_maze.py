@@ -44,7 +44,7 @@ class PixelMaze(TimeLimit):
     height: int = size(SIGHT)
     width: int = size(SIGHT + SCREEN)
     plan: Table[int] = data(SIDE, SIDE)
-    picture: Table[np.uint8] = data(SIDE + SIGHT - 1, SIDE + SIGHT - 1)
+    picture: Table[int] = data(SIDE + SIGHT - 1, SIDE + SIGHT - 1)
     action: int = reads()
     reward: float = writes()
     next_state: int = writes()
@@ -82,7 +82,8 @@ class PixelMaze(TimeLimit):
         self.next_state = self.plan[self.row, self.column]
         for y in range(SIGHT):
             for x in range(SIGHT):
-                self.next_observation[0, y, x] = self.picture[self.row + y, self.column + x]
+                grey = self.picture[self.row + y, self.column + x]
+                self.next_observation[0, y, x] = np.uint8(grey)
             for x in range(SIGHT, SIGHT + SCREEN):
                 noise = self.random.integer(256) if self.on_tv else 0
                 self.next_observation[0, y, x] = np.uint8(noise)
