@@ -1,16 +1,32 @@
 """A random stream for each run and stage."""
 
 from hashlib import sha256
-from math import cos, log, pi, sqrt
+from math import copysign, erfc, pi, sqrt
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
+from streams.elementary import exp, log, sin
 from streams.fields import memory
 from streams.parts import Part
 
 ONE = np.uint64(0x3FF << 52)  # the bits of 1.0
+_LAYERS, _TAIL = 256, 3.6541528853610088  # Marsaglia and Tsang's (2000) ziggurat
+
+
+def _layers() -> tuple[np.ndarray, np.ndarray]:
+    """The widths and heights of boxes of equal area, stacked to cover exp(-x² / 2)."""
+    heights = [0.0, exp(-(_TAIL**2) / 2)]
+    area = _TAIL * heights[1] + sqrt(pi / 2) * erfc(_TAIL / sqrt(2))
+    edges = [area / heights[1], _TAIL]
+    while len(edges) < _LAYERS:
+        heights.append(heights[-1] + area / edges[-1])
+        edges.append(sqrt(-2 * log(heights[-1])))
+    return np.array([*edges, 0]), np.array([*heights, 1])
+
+
+_EDGES, _HEIGHTS = _layers()
 
 
 class Random(Part):
@@ -36,7 +52,7 @@ class Random(Part):
 
     def uniform(self) -> float:
         """A number in [0, 1)."""
-        return np.uint64(self.bits() >> np.uint64(12) | ONE).view(np.float64) - 1
+        return _fraction(self.bits())
 
     def integer(self, count: int) -> int:
         """One of 0, 1, ..., count - 1, each with probability 1 / count to within 2⁻³²."""
@@ -44,7 +60,49 @@ class Random(Part):
 
     def normal(self) -> float:
         """A draw from N(0, 1), by Box and Muller's method."""
-        return sqrt(-2 * log(1 - self.uniform())) * cos(2 * pi * self.uniform())
+        return sqrt(-2 * log(1 - self.uniform())) * sin(pi * (self.uniform() - 0.5))
+
+    def gamma(self, shape: float) -> float:
+        """A draw from the gamma distribution of scale 1 (Marsaglia and Tsang, 2000)."""
+        d = shape - 1 / 3 if shape >= 1 else shape + 2 / 3
+        c = 1 / sqrt(9 * d)
+        while True:
+            y, u = c * self._ziggurat(), 1 - self.uniform()
+            # Taylor's remainder for ln(1 + y) bounds the test, and nearly always settles it.
+            if (1 - u) * min(1, 1 + y) > 0.75 * d * y**4:
+                break
+            if y > -1 and log(u) < d * (3 * log(1 + y) - y * (3 - y * (1.5 - y))):
+                break
+        drawn = d * (1 + y) ** 3
+        return drawn if shape >= 1 else drawn * exp(log(1 - self.uniform()) / shape)
+
+    def beta(self, a: float, b: float) -> float:
+        """A draw from Beta(a, b)."""
+        first = self.gamma(a)
+        return first / (first + self.gamma(b))
+
+    def _ziggurat(self) -> float:
+        """N(0, 1) by rejection: quicker than `normal` where runs go one at a time anyway."""
+        while True:
+            bits = self.bits()
+            layer = bits & np.uint64(_LAYERS - 1)
+            x = (2 * _fraction(bits) - 1) * _EDGES[layer]
+            if abs(x) < _EDGES[layer + np.uint64(1)]:
+                return x
+            if layer == 0:
+                break
+            low, high = _HEIGHTS[layer], _HEIGHTS[layer + np.uint64(1)]
+            if low + (high - low) * self.uniform() < exp(-x * x / 2):
+                return x
+        while True:
+            beyond = -log(1 - self.uniform()) / _TAIL
+            if -2 * log(1 - self.uniform()) > beyond**2:
+                return copysign(_TAIL + beyond, x)
+
+
+def _fraction(bits: np.uint64) -> float:
+    """The first 52 bits, as a number in [0, 1)."""
+    return np.uint64(bits >> np.uint64(12) | ONE).view(np.float64) - 1
 
 
 def stream_key(seed: int, name: str) -> np.ndarray:

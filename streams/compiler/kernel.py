@@ -23,7 +23,8 @@ RECORDING_WORDS = ("buffer", "times", "filled", "columns", "per_cell", "per_step
 GROUP = 10
 """Stages in one lane loop. Beyond this LLVM's time grows faster than the graph."""
 INTERLEAVED = ", !llvm.loop !0"
-"""Two vectors at a time, as one step is a long chain in which each result waits for the last."""
+"""Two vectors at a time, as one step is a long chain in which each result waits for the last.
+The loop over lanes is not unrolled until it has been vectorised."""
 LANE = "ptr %lane, ptr %shared, i64 %t"
 
 
@@ -254,5 +255,6 @@ declare double @llvm.fabs.f64(double)
 declare i32 @flush_subnormals()
 declare void @restore(i32)
 attributes #0 = { nounwind "prefer-vector-width"="512" "min-legal-vector-width"="512" }
-!0 = distinct !{!0, !{!"llvm.loop.interleave.count", i32 2}}
+!0 = distinct !{!0, !{!"llvm.loop.interleave.count", i32 2}, !{!"llvm.loop.unroll.disable"}, !1}
+!1 = !{!"llvm.loop.vectorize.followup_all", !{!"llvm.loop.isvectorized", i32 1}}
 """

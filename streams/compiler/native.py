@@ -3,7 +3,8 @@
 import ctypes
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from functools import cache, partial
 from typing import Any
 
@@ -12,6 +13,7 @@ import llvmlite.binding as llvm
 from streams.compiler.cache import cached
 from streams.compiler.kernel import Kernel
 from streams.errors import CompileError
+from streams.layout import SMALL_TABLE
 
 Entry = Callable[..., int]
 ENTRIES = ("start", "reset", "advance")
@@ -79,8 +81,27 @@ def optimised(kernel: Kernel) -> Any:
     options = llvm.create_pipeline_tuning_options(speed_level=3)
     options.loop_vectorization = options.loop_interleaving = True
     builder = llvm.create_pass_builder(machine, options)
-    builder.getModulePassManager().run(module, builder)
+    with _unrolling() if kernel.layout.width > 1 else nullcontext():
+        builder.getModulePassManager().run(module, builder)
     return module
+
+
+@contextmanager
+def _unrolling() -> Iterator[None]:
+    """Unrolls every loop over a small table, since only an innermost loop is vectorised.
+
+    These limits belong to the whole process, so they go back to LLVM's defaults afterwards.
+    """
+
+    def limit(instructions: int, passes: int) -> None:
+        llvm.set_option("", f"-unroll-threshold-aggressive={instructions}")
+        llvm.set_option("", f"-unroll-full-max-count={passes}")
+
+    limit(10_000, SMALL_TABLE)
+    try:
+        yield
+    finally:
+        limit(300, 2**32 - 1)
 
 
 def _translate(kernel: Kernel, symbol: str) -> bytes:

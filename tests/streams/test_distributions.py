@@ -1,0 +1,77 @@
+"""Elementary functions against the C library's, and random draws against SciPy's distributions."""
+
+import math
+from contextlib import ExitStack
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from sinks import LogFrame
+from streams import Random, Stage, Table, closed_loop, elementary, parameter, part, run, writes
+from streams.compiler import native
+from streams.simulation import Simulation
+
+RANDOM = np.random.default_rng(0)
+
+
+@pytest.mark.parametrize(
+    ("name", "points"),
+    [
+        ("log", [1, 2, *10 ** RANDOM.uniform(-307, 308, 2000), *RANDOM.uniform(0.5, 2, 3000)]),
+        ("exp", [0, -708, 709, *RANDOM.uniform(-708, 709, 2000), *RANDOM.uniform(-1, 1, 3000)]),
+        ("sin", [0, math.pi / 2, *RANDOM.uniform(-math.pi / 2, math.pi / 2, 5000)]),
+    ],
+)
+def test_an_elementary_function_is_within_two_ulps(name, points):
+    for x in points:
+        exact = getattr(math, name)(x)
+        assert abs(getattr(elementary, name)(float(x)) - exact) <= 2 * math.ulp(exact)
+
+
+def test_exp_underflows_to_zero():
+    assert elementary.exp(-709.0) == elementary.exp(-math.inf) == 0
+
+
+class Draws(Stage):
+    shape: float = parameter(1.0)
+    normal: float = writes()
+    ziggurat: float = writes()
+    gamma: float = writes()
+    beta: float = writes()
+    random: Random = part()
+
+    def step(self):
+        self.normal, self.ziggurat = self.random.normal(), self.random._ziggurat()
+        self.gamma, self.beta = self.random.gamma(self.shape), self.random.beta(self.shape, 2.5)
+
+
+@pytest.mark.parametrize("shape", [0.2, 1, 1.5, 7, 1e5])
+def test_draws_follow_their_distributions_into_the_tails(shape):
+    log = LogFrame()
+    run(closed_loop(Draws(shape=shape), log, runs=100, steps=5000, seed=int(10 * shape)))
+    tail = [0, 1e-4, 1e-3, 0.01]
+    edges = np.array([*tail, *np.linspace(0.05, 0.95, 19), *(1 - p for p in reversed(tail))])
+    laws = {"normal": stats.norm(), "gamma": stats.gamma(shape), "beta": stats.beta(shape, 2.5)}
+    for name, law in (laws | {"ziggurat": stats.norm()}).items():
+        counts, _ = np.histogram(log.frame[name], law.ppf(edges))
+        assert stats.chisquare(counts, 500_000 * np.diff(edges)).pvalue > 1e-4, name
+
+
+class Weights(Stage):
+    weights: Table = writes(16)
+    random: Random = part()
+
+    def step(self):
+        for cell in range(16):
+            self.weights[cell] = elementary.exp(self.random.normal())
+
+
+def test_a_loop_over_a_small_table_is_vectorised_with_the_same_results():
+    loop = closed_loop(Weights(), runs=20, steps=50)
+    with ExitStack() as resources:
+        kernel = Simulation(loop.wiring, loop.layout, loop.batch, resources).whole.kernel
+    assert "fdiv <" in str(native.optimised(kernel).get_function("advance"))
+    for alone in ({"tile": 1}, {"debug": True}):
+        last = run(closed_loop(Weights(), runs=[7], steps=50, **alone))
+        assert last.weights[0].tolist() == run(loop).weights[7].tolist()
