@@ -3,14 +3,19 @@
 from components.domains.arms import Arm, Constant, Noise, RandomWalk, Sine
 from components.domains.bandit import Bandit
 from components.domains.curiosity_bandit import CuriosityBandit
+from components.domains.drifter_distractor import DrifterDistractor
+from components.domains.four_rooms import FourRooms
 from components.domains.grid import GridWorld
 from components.domains.hard_exploration import Chain, RiverSwim, SixArms
+from components.domains.hungry_thirsty import ConditionReward, HungryThirsty
 from components.domains.outcomes import Outcomes
-from components.domains.pixel_maze import PixelMaze
+from components.domains.sensor import Sensor
 from components.domains.tabular import TabularMDP
+from components.domains.television import TVGrid, TVMaze
 from components.domains.time_limit import TimeLimit
 from components.dynamic_programming import greedy_return, greedy_values, optimal_values
 from components.gym.discrete import SteppedGym, gym_domain
+from components.learners.jittered_q import JitteredQ
 from components.learners.optimal import OptimalValues
 from components.learners.planner import Planner
 from components.learners.sarsa import Sarsa
@@ -19,43 +24,76 @@ from components.models.count_model import CountModel
 from components.models.counts import Counts
 from components.policies.epsilon_greedy import EpsilonGreedy
 from components.policies.policy import Policy
+from components.predictors.autostep import Autostep
 from components.predictors.td_lambda import TDLambda
+from components.signals.absolute_error import AbsoluteError
 from components.signals.bonuses import BEB, MBIEEB, CountBonus, RMax
+from components.signals.empowerment import Empowerment
+from components.signals.error_reduction import ErrorReduction
+from components.signals.information_gain import InformationGain
+from components.signals.internal_reward import InternalReward, weighted_sum
+from components.signals.novelty import Novelty
+from components.signals.surprise import Surprise
 from components.signals.ude import UDE
+from components.signals.weight_change import WeightChange
+from components.domains.stationary import AUER_PROBLEMS, BernoulliBandit, GaussianBandit, GaussianTestbed
+from components.learners.sample_average import SampleAverage
+from components.policies.epsilon_greedy import DecayingEpsilonGreedy, Greedy
+from components.policies.softmax import Softmax
+from components.policies.thompson import BetaThompson, GaussianThompson
+from components.policies.ucb import UCB1
+from components.regret_bounds import auer_bound, lai_robbins_constant
 
-__all__ = [
+__all__ = ["AUER_PROBLEMS", "BernoulliBandit", "GaussianBandit", "GaussianTestbed", "SampleAverage", "DecayingEpsilonGreedy", "Greedy", "Softmax", "BetaThompson", "GaussianThompson", "UCB1", "auer_bound", "lai_robbins_constant", 
     "BEB",
     "MBIEEB",
     "UDE",
+    "AbsoluteError",
     "Arm",
+    "Autostep",
     "Bandit",
     "Chain",
+    "ConditionReward",
     "Constant",
     "CountBonus",
     "CountModel",
     "Counts",
     "CuriosityBandit",
+    "DrifterDistractor",
+    "Empowerment",
     "EpsilonGreedy",
+    "ErrorReduction",
+    "FourRooms",
     "GridWorld",
+    "HungryThirsty",
+    "InformationGain",
+    "InternalReward",
+    "JitteredQ",
     "Noise",
+    "Novelty",
     "OptimalValues",
     "Outcomes",
-    "PixelMaze",
     "Planner",
     "Policy",
     "RMax",
     "RandomWalk",
     "RiverSwim",
     "Sarsa",
+    "Sensor",
     "Sine",
     "SixArms",
     "SteppedGym",
+    "Surprise",
     "TDLambda",
+    "TVGrid",
+    "TVMaze",
     "TabularMDP",
     "TimeLimit",
     "WatkinsQ",
+    "WeightChange",
     "greedy_return",
     "greedy_values",
     "gym_domain",
     "optimal_values",
+    "weighted_sum",
 ]

@@ -3,8 +3,7 @@ import pytest
 from reactivex import operators as ops
 from scipy import ndimage
 
-from components import PixelMaze
-from components.domains.pixel_maze import floor_plan
+from components.domains.pixel_maze import PixelMaze, floor_plan
 from streams import BatchStage, GraphError, closed_loop, option, run, writes
 
 UP, RIGHT, DOWN, LEFT, REMOTE = range(5)

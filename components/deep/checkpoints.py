@@ -1,0 +1,145 @@
+"""Saves what stages have learned, and gives it back."""
+
+from copy import copy
+from pathlib import Path
+from pickle import UnpicklingError
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+import torch
+
+from streams import BatchStage, GraphError, option
+
+FORMAT_VERSION = 1
+
+
+class Stateful(BatchStage):
+    """A stage whose attributes named in `saved` go into checkpoints.
+
+    Each is a plain value, an array, or an object with `state_dict` or with such attributes.
+    """
+
+    saved: tuple[str, ...] = ()
+    _running: dict[str, "Stateful"] | None = None
+
+    def start(self) -> None:
+        if self._running is not None:
+            self._running[self.name] = self
+
+
+def checkpointed(
+    *stages: Any, path: Path | str | None, every: int = 4096, weights: Path | str | None = None
+) -> list[Any]:
+    """The stages, saved to `path` every so many steps and at the end, and resumed from it.
+
+    If there is nothing to resume, their networks start from the checkpoint `weights`, if given.
+    """
+    running: dict[str, Stateful] = {}
+    copies = [copy(stage) if isinstance(stage, Stateful) else stage for stage in stages]
+    for stage in copies:
+        if isinstance(stage, Stateful):
+            stage._running = running
+    keeper = Checkpoint(path=str(path or ""), every=every, weights=str(weights or ""))
+    opening = Unsettle()
+    keeper.stages = running
+    keeper.settled = opening.settled = SimpleNamespace(now=False)
+    return [opening, *copies, keeper]
+
+
+def read_checkpoint(path: Path | str) -> dict[str, Any]:
+    """Each stage's saved attributes, by its name. Only tensors and plain values are read."""
+    with Path(path).open("rb") as file:
+        try:
+            content = torch.load(file, map_location="cpu", weights_only=True)
+        except (UnpicklingError, RuntimeError, EOFError, OSError, LookupError, ValueError):
+            content = None
+    if not isinstance(content, dict) or content.get("format_version") != FORMAT_VERSION:
+        raise GraphError(f"{path} is damaged, or is not a checkpoint of this program.")
+    return content["stages"]
+
+
+class Unsettle(BatchStage):
+    """Goes before the saved stages, which are not at rest until all have had their turn."""
+
+    settled: SimpleNamespace
+
+    def step(self) -> None:
+        self.settled.now = False
+
+    def reset(self, starting: np.ndarray) -> None:
+        self.step()
+
+
+class Checkpoint(BatchStage):
+    """Follows the stages that it saves, so that a file holds them all at one step."""
+
+    path: str = option("")
+    weights: str = option("")
+    every: int = option(4096, low=1)
+    stages: dict[str, Stateful]
+    settled: SimpleNamespace
+
+    def start(self) -> None:
+        self.settled.now = False
+        if self.path and Path(self.path).exists():
+            self._restore(self.path, resume=True)
+        elif self.weights:
+            self._restore(self.weights, resume=False)
+        if self.path:
+            Path(self.path).parent.mkdir(parents=True, exist_ok=True)
+
+    def reset(self, starting: np.ndarray) -> None:
+        self.settled.now = self.t > 0
+
+    def step(self) -> None:
+        self.settled.now = True
+        if (self.t + 1) % self.every == 0:
+            self._save()
+
+    def close(self) -> None:
+        # An error or Ctrl-C within a step may leave an update half made: the last file stands.
+        if self.settled.now:
+            self._save()
+
+    def _save(self) -> None:
+        if self.path:
+            stages = {name: _packed(stage) for name, stage in self.stages.items()}
+            draft = Path(f"{self.path}.draft")
+            with draft.open("wb") as file:
+                torch.save({"format_version": FORMAT_VERSION, "stages": stages}, file)
+            draft.replace(self.path)
+
+    def _restore(self, path: str, resume: bool) -> None:
+        held = read_checkpoint(path)
+        wanted = {name for name, stage in self.stages.items() if resume or "model" in stage.saved}
+        if wanted - held.keys() or (resume and held.keys() - wanted):
+            raise GraphError(f"{path} holds {sorted(held)}, but this agent has {sorted(wanted)}.")
+        for name in wanted:
+            try:
+                _unpack(self.stages[name], held[name] if resume else {"model": held[name]["model"]})
+            except (RuntimeError, ValueError) as error:
+                reason = str(error).splitlines()[-1].strip()
+                raise GraphError(f"The {name} in {path} does not fit this one: {reason}") from None
+
+
+def _packed(value: Any) -> Any:
+    if hasattr(value, "state_dict"):
+        return value.state_dict()
+    if hasattr(value, "saved"):
+        return {name: _packed(getattr(value, name)) for name in value.saved}
+    return torch.tensor(value) if isinstance(value, np.ndarray) else value
+
+
+def _unpack(owner: Any, attributes: dict[str, Any]) -> None:
+    for name, value in attributes.items():
+        present = getattr(owner, name)
+        if isinstance(present, torch.optim.Optimizer):  # its settings are this run's own
+            groups = present.state_dict()["param_groups"]
+            present.load_state_dict(value | {"param_groups": groups})
+        elif hasattr(present, "load_state_dict"):
+            present.load_state_dict(value)
+        elif hasattr(present, "saved"):
+            _unpack(present, value)
+        else:
+            setattr(owner, name, value.numpy() if isinstance(value, torch.Tensor) else value)

@@ -1,0 +1,51 @@
+"""The scales of observations and of bonuses (Burda et al., 2019)."""
+
+from math import sqrt
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+
+class Standardize(nn.Module):
+    """Subtracts each pixel's mean, divides by each channel's sd, and clips to ±5."""
+
+    mean: Tensor
+    scale: Tensor
+    fitted: Tensor
+
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.zeros(shape))
+        self.register_buffer("scale", torch.ones(shape[0], 1, 1))
+        self.register_buffer("fitted", torch.tensor(False))
+
+    def fit(self, frames: Tensor) -> None:
+        self.mean = frames.mean(0)
+        sd = (frames - self.mean).square().mean((0, 2, 3)).sqrt()
+        varies = sd > 1e-6 * self.mean.abs().amax((1, 2))
+        self.scale = torch.where(varies, 1 / sd, 1).view_as(self.scale)
+        self.fitted.fill_(True)
+
+    def forward(self, frames: Tensor) -> Tensor:
+        return (frames - self.mean).mul_(self.scale).clamp_(-5, 5)
+
+
+class ReturnScale:
+    """Divides rewards by the running sd of their discounted sum, which each run keeps over time."""
+
+    saved = ("count", "mean", "squares")
+
+    def __init__(self, gamma: float, runs: int) -> None:
+        self.gamma, self.sums = gamma, np.zeros(runs)
+        self.count, self.mean, self.squares = 0, 0.0, 0.0
+
+    def __call__(self, rewards: np.ndarray) -> np.ndarray:
+        self.sums = self.gamma * self.sums + rewards
+        before = self.sums - self.mean  # Welford's update, for a batch
+        self.count += len(rewards)
+        self.mean += float(before.sum()) / self.count
+        self.squares += float(before @ (self.sums - self.mean))
+        sd = sqrt(max(self.squares, 0) / self.count)
+        # A sum that never varies has no scale but its own size.
+        return rewards / max(sd, abs(self.mean) / 100, 1e-30)

@@ -1,0 +1,116 @@
+"""The actor-critic learner."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+
+from components.deep.learner import Learner
+from streams import option
+
+
+def advantages(errors: np.ndarray, continues: np.ndarray, decay: float) -> np.ndarray:
+    """A_t = δ_t + γλ A_t+1 while the episode continues (Schulman et al., 2016). Time is axis 0."""
+    result, carried = errors.copy(), decay * continues
+    for t in reversed(range(len(errors) - 1)):
+        result[t] += carried[t] * result[t + 1]
+    return result
+
+
+class PPO(Learner):
+    """Proximal policy optimisation (Schulman et al., 2017), with RND's two value heads.
+
+    The intrinsic return runs on across episodes, unless `episodic`. So with `extrinsic=0` the
+    agent gets neither the reward nor any sign that an episode has ended.
+    """
+
+    extrinsic: float = option(2.0, low=0)
+    episodic: bool = option(False)
+    rollout: int = option(128, low=1)
+    epochs: int = option(4, low=1)
+    clip: float = option(0.2, low=0)
+    lambda_: float = option(0.95, low=0, high=1)
+    entropy: float = option(0.01, low=0)
+    value_weight: float = option(0.5, low=0)
+    max_norm: float = option(0.5, low=0)
+    normalize_advantages: bool = option(True)
+
+    def build(self) -> nn.Module:
+        """Its outputs are a logit for each action, then the extrinsic and intrinsic values."""
+        model = self.encode_to(self.actions + 2, gain=0.01)
+        # A head whose rewards are all zero then stays zero, and adds no noise to the advantages.
+        nn.init.zeros_(model.get_parameter(f"{len(model) - 1}.weight")[-2:])
+        return model
+
+    def start(self) -> None:
+        Learner.start(self)
+        self._steps: list[tuple[Any, ...]] = []
+        self._outputs = np.zeros((len(self.run), self.actions + 2), np.float32)
+
+    def reset(self, starting: np.ndarray) -> None:
+        self._outputs = self._outputs.copy()
+        self._outputs[starting] = self.outputs(self.next_observation[starting])
+        self._act()
+
+    def step(self) -> None:
+        outputs, self._outputs = self._outputs, self.outputs(self.next_observation)
+        ends = self.terminated, self.truncated
+        self._steps.append(
+            (self.observation, self.action, outputs, self._outputs, *self.rewards(), *ends)
+        )
+        if not (self.terminated | self.truncated).any():  # type: ignore[attr-defined]
+            self._act()  # else `reset` does, once it has seen the new episode's first frame
+
+    def _act(self) -> None:
+        if len(self._steps) == self.rollout:
+            steps, self._steps = self._steps, []
+            self._learn(*map(np.array, zip(*steps, strict=True)))
+            self._outputs = self.outputs(self.next_observation)
+        logits = self._outputs[:, :-2]
+        self.next_action = (logits + self.random.gumbel(size=logits.shape)).argmax(1)
+
+    def _learn(self, *rollout: np.ndarray) -> None:
+        observations, actions, outputs, reached, reward, curiosity, terminated, truncated = rollout
+        values = outputs[..., -2:]
+        # A head that respects an ending bootstraps from its last frame, if it was only truncated.
+        ends = (terminated | truncated)[..., None] & [True, self.episodic]
+        following = np.concatenate([values[1:], self._outputs[None, :, -2:]])
+        following = np.where(ends, reached[..., -2:] * ~terminated[..., None], following)
+        errors = np.stack([reward, curiosity], -1) + self.gamma * following - values
+        by_head = advantages(errors, ~ends, self.gamma * self.lambda_)
+        advantage = by_head.sum(-1).ravel()
+        if self.normalize_advantages:
+            advantage = (advantage - advantage.mean()) / (advantage.std() + 1e-8)
+
+        frames = self.seen(observations.reshape(-1, *self.shape))
+        chosen = self.tensor(actions.reshape(-1, 1), np.int64)
+        logits = self.tensor(outputs[..., :-2]).flatten(0, 1)
+        old = logits.log_softmax(1).gather(1, chosen)
+        gains = self.tensor(advantage[:, None])
+        returns = self.tensor(values + by_head).flatten(0, 1)
+        for _ in range(self.epochs):
+            for batch in self.batches(len(frames)):
+                sample = (t.index_select(0, batch) for t in (frames, chosen, old, gains, returns))
+                self.descend(self._loss(*sample), self.max_norm)
+
+    def _loss(self, *sample: torch.Tensor) -> torch.Tensor:
+        frames, chosen, old, advantage, returns = sample
+        logits, values = self.model(frames).split([self.actions, 2], 1)
+        log_policy = logits.log_softmax(1)
+        ratio = (log_policy.gather(1, chosen) - old).exp()
+        clipped = ratio.clamp(1 - self.clip, 1 + self.clip)
+        gain = torch.minimum(ratio * advantage, clipped * advantage).sum()
+        entropy = -(log_policy.exp() * log_policy).sum()
+        misfit = nn.functional.mse_loss(values, returns, reduction="sum")
+        return (self.value_weight * misfit - gain - self.entropy * entropy) / len(frames)
+
+
+class A2C(PPO):
+    """A3C's synchronous form (Mnih et al., 2016): PPO with one gradient step on each rollout."""
+
+    rollout: int = option(20, low=1)
+    epochs: int = option(1, low=1)
+    batch: int = option(2**30, low=1)
+    lambda_: float = option(1.0, low=0, high=1)
+    normalize_advantages: bool = option(False)

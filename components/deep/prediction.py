@@ -1,0 +1,71 @@
+"""What the signals that reward a network's error share."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from components.deep.networks import FRAME, Neural
+from components.deep.normalizers import ReturnScale
+from streams import Table, option, reads, writes
+
+
+class PredictionError(Neural):
+    """Curiosity is beta · ½‖error‖², divided by the sd of its discounted sum if `normalize`.
+
+    The network trains for one epoch after every `rollout` steps. The first rollout, in which an
+    agent still acts at random, earns nothing: it sets the scales of observations and errors.
+    """
+
+    beta: float = option(1.0, low=0)
+    normalize: bool = option(True)
+    dimensions: int = option(32, low=1, high=2**14)
+    rollout: int = option(128, low=1)
+    next_observation: Table = reads(*FRAME)
+    curiosity: float = writes()
+
+    saved = (*Neural.saved, "scale")
+    model: Any
+
+    def inputs(self) -> tuple[Any, ...]:
+        """This step's arguments for `error`, the next observation first."""
+        return (self.next_observation,)
+
+    def error(self, *inputs: Any) -> Tensor:
+        """Each run's error in each feature. It keeps in `_kept` what `learn` will need."""
+        raise NotImplementedError
+
+    def learn(self, kept: list[Any]) -> None:
+        raise NotImplementedError
+
+    def start(self) -> None:
+        Neural.start(self)
+        self.scale = ReturnScale(self.gamma, len(self.run))
+        self._first_rollout: list[tuple[Any, ...]] = []
+        self._kept: list[Any] = []
+
+    def step(self) -> None:
+        if self.scale.count:
+            self.curiosity = self._bonus(self.inputs())  # type: ignore[assignment]
+            return
+        self._first_rollout.append(self.inputs())
+        if len(self._first_rollout) == self.rollout:
+            steps, self._first_rollout = self._first_rollout, []
+            if not self.model.standardize.fitted:  # a pretrained network keeps its own
+                self.model.standardize.fit(self.tensor(np.concatenate([s[0] for s in steps])))
+            for inputs in steps:
+                self._bonus(inputs)
+
+    def standardized(self, frames: Any) -> Tensor:
+        return self.model.standardize(self.tensor(frames))
+
+    def _bonus(self, inputs: tuple[Any, ...]) -> np.ndarray:
+        with torch.no_grad():
+            error = self.error(*inputs).cpu().numpy()
+        bonus = np.square(error).sum(1, dtype=float) / 2
+        if len(self._kept) == self.rollout:
+            kept, self._kept = self._kept, []
+            self.learn(kept)
+        normalized = self.scale(bonus)
+        return self.beta * (normalized if self.normalize else bonus)

@@ -1,0 +1,98 @@
+import os
+
+import numpy as np
+import pytest
+from reactivex import operators as ops
+
+pytest.importorskip("torch", reason="needs the deep extra")
+
+import torch
+
+from components.deep import (
+    ICM,
+    PPO,
+    RND,
+    DoubleDQN,
+    PseudoCount,
+    checkpointed,
+    from_observations,
+)
+from components.deep.checkpoints import read_checkpoint
+from components.domains.pixel_maze import PixelMaze
+from streams import GraphError, closed_loop, run
+
+
+def train(*stages, steps=12, **keeping):
+    run(closed_loop(*checkpointed(PixelMaze(), *stages, **keeping), runs=2, steps=steps))
+    return read_checkpoint(keeping["path"])
+
+
+@pytest.mark.parametrize(
+    "signal", [PseudoCount(), PseudoCount(density="empirical"), RND(rollout=5, normalize=False)]
+)
+def test_a_resumed_signal_goes_on_as_if_it_had_never_stopped(signal, tmp_path):
+    frames = np.random.default_rng(0).choice(np.uint8([0, 255]), (4, 3, 3))[np.arange(41) % 4]
+
+    def bonuses(frames, path):
+        stream = from_observations(frames).pipe(*checkpointed(signal, path=path), ops.to_list())
+        return [step.curiosity.item() for step in run(stream)]
+
+    halves = bonuses(frames[:21], tmp_path / "a.pt") + bonuses(frames[20:], tmp_path / "a.pt")
+    assert halves == pytest.approx(bonuses(frames, None), rel=1e-3)
+
+
+def test_a_learner_resumes_its_optimizer_and_its_schedule(tmp_path):
+    for times in (1, 2):
+        held = train(ICM(rollout=4), DoubleDQN(), path=tmp_path / "new" / "a.pt")
+        assert held["DoubleDQN"]["transitions"] == 24 * times
+        assert held["ICM"]["optimizer"]["state"][0]["step"] == 3 * times
+
+
+def test_fine_tuning_takes_the_networks_and_nothing_else(tmp_path):
+    first = train(ICM(rollout=4), PPO(rollout=4), path=tmp_path / "a.pt")
+    still = {"rollout": 12, "learning_rate": 0}
+    second = train(ICM(**still), PPO(**still), path=tmp_path / "b.pt", weights=tmp_path / "a.pt")
+    for name in ("ICM", "PPO"):
+        torch.testing.assert_close(second[name]["model"], first[name]["model"], rtol=0, atol=0)
+    assert second["ICM"]["optimizer"]["state"][0]["step"] == 1
+
+
+def test_after_an_error_the_last_periodic_checkpoint_stands(tmp_path):
+    fail = ops.do_action(lambda step: 1 / (step.t - 7))
+    with pytest.raises(ZeroDivisionError):
+        train(DoubleDQN(), fail, path=tmp_path / "a.pt", every=5)
+    assert read_checkpoint(tmp_path / "a.pt")["DoubleDQN"]["transitions"] == 10
+
+
+def test_disposal_saves(tmp_path):
+    stages = checkpointed(PixelMaze(), DoubleDQN(), path=tmp_path / "a.pt")
+    run(closed_loop(*stages).pipe(ops.take(3)))
+    assert read_checkpoint(tmp_path / "a.pt")["DoubleDQN"]["transitions"] == 3
+
+
+def test_loading_runs_no_code_from_the_file(tmp_path):
+    class Runs:
+        def __reduce__(self):
+            return os.mkdir, (str(tmp_path / "made"),)
+
+    torch.save({"format_version": 1, "stages": Runs()}, tmp_path / "a.pt")
+    with pytest.raises(GraphError, match="not a checkpoint"):
+        train(PPO(), path=tmp_path / "a.pt")
+    assert not (tmp_path / "made").exists()
+
+
+def test_another_file_or_agent_is_refused_and_the_file_is_kept(tmp_path):
+    path = tmp_path / "a.pt"
+    train(PPO(), path=path)
+    whole = path.read_bytes()
+    for content, stages, message in [
+        (whole, [RND(), PPO()], r"holds \['PPO'\], but this agent has \['PPO', 'RND'\]"),
+        (whole, [PPO(hidden=8)], "does not fit this one: size mismatch"),
+        (whole[:5000], [PPO()], "damaged"),
+        (b"my notes", [PPO()], "damaged"),
+        (b"", [PPO()], "damaged"),
+    ]:
+        path.write_bytes(content)
+        with pytest.raises(GraphError, match=message):
+            train(*stages, path=path)
+        assert path.read_bytes() == content
