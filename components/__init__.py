@@ -10,6 +10,12 @@ from components.domains.hard_exploration import Chain, RiverSwim, SixArms
 from components.domains.hungry_thirsty import ConditionReward, HungryThirsty
 from components.domains.outcomes import Outcomes
 from components.domains.sensor import Sensor
+from components.domains.stationary import (
+    AUER_PROBLEMS,
+    BernoulliBandit,
+    GaussianBandit,
+    GaussianTestbed,
+)
 from components.domains.tabular import TabularMDP
 from components.domains.television import TVGrid, TVMaze
 from components.domains.time_limit import TimeLimit
@@ -18,14 +24,19 @@ from components.gym.discrete import SteppedGym, gym_domain
 from components.learners.jittered_q import JitteredQ
 from components.learners.optimal import OptimalValues
 from components.learners.planner import Planner
+from components.learners.sample_average import SampleAverage
 from components.learners.sarsa import Sarsa
 from components.learners.watkins_q import WatkinsQ
 from components.models.count_model import CountModel
 from components.models.counts import Counts
-from components.policies.epsilon_greedy import EpsilonGreedy
+from components.policies.epsilon_greedy import DecayingEpsilonGreedy, EpsilonGreedy, Greedy
 from components.policies.policy import Policy
+from components.policies.softmax import Softmax
+from components.policies.thompson import BetaThompson, GaussianThompson
+from components.policies.ucb import UCB1
 from components.predictors.autostep import Autostep
 from components.predictors.td_lambda import TDLambda
+from components.regret_bounds import auer_bound, lai_robbins_constant
 from components.signals.absolute_error import AbsoluteError
 from components.signals.bonuses import BEB, MBIEEB, CountBonus, RMax
 from components.signals.empowerment import Empowerment
@@ -36,22 +47,19 @@ from components.signals.novelty import Novelty
 from components.signals.surprise import Surprise
 from components.signals.ude import UDE
 from components.signals.weight_change import WeightChange
-from components.domains.stationary import AUER_PROBLEMS, BernoulliBandit, GaussianBandit, GaussianTestbed
-from components.learners.sample_average import SampleAverage
-from components.policies.epsilon_greedy import DecayingEpsilonGreedy, Greedy
-from components.policies.softmax import Softmax
-from components.policies.thompson import BetaThompson, GaussianThompson
-from components.policies.ucb import UCB1
-from components.regret_bounds import auer_bound, lai_robbins_constant
 
-__all__ = ["AUER_PROBLEMS", "BernoulliBandit", "GaussianBandit", "GaussianTestbed", "SampleAverage", "DecayingEpsilonGreedy", "Greedy", "Softmax", "BetaThompson", "GaussianThompson", "UCB1", "auer_bound", "lai_robbins_constant", 
+__all__ = [
+    "AUER_PROBLEMS",
     "BEB",
     "MBIEEB",
+    "UCB1",
     "UDE",
     "AbsoluteError",
     "Arm",
     "Autostep",
     "Bandit",
+    "BernoulliBandit",
+    "BetaThompson",
     "Chain",
     "ConditionReward",
     "Constant",
@@ -59,11 +67,16 @@ __all__ = ["AUER_PROBLEMS", "BernoulliBandit", "GaussianBandit", "GaussianTestbe
     "CountModel",
     "Counts",
     "CuriosityBandit",
+    "DecayingEpsilonGreedy",
     "DrifterDistractor",
     "Empowerment",
     "EpsilonGreedy",
     "ErrorReduction",
     "FourRooms",
+    "GaussianBandit",
+    "GaussianTestbed",
+    "GaussianThompson",
+    "Greedy",
     "GridWorld",
     "HungryThirsty",
     "InformationGain",
@@ -78,10 +91,12 @@ __all__ = ["AUER_PROBLEMS", "BernoulliBandit", "GaussianBandit", "GaussianTestbe
     "RMax",
     "RandomWalk",
     "RiverSwim",
+    "SampleAverage",
     "Sarsa",
     "Sensor",
     "Sine",
     "SixArms",
+    "Softmax",
     "SteppedGym",
     "Surprise",
     "TDLambda",
@@ -91,9 +106,11 @@ __all__ = ["AUER_PROBLEMS", "BernoulliBandit", "GaussianBandit", "GaussianTestbe
     "TimeLimit",
     "WatkinsQ",
     "WeightChange",
+    "auer_bound",
     "greedy_return",
     "greedy_values",
     "gym_domain",
+    "lai_robbins_constant",
     "optimal_values",
     "weighted_sum",
 ]

@@ -15,6 +15,8 @@ STAGES = [
 
 # For a stage that needs arguments, or other stages beside it: the arguments of check_stage.
 EXAMPLES = {
+    "BernoulliBandit": lambda: [components.BernoulliBandit([0.9, 0.6])],
+    "GaussianBandit": lambda: [components.GaussianBandit([1, -1, 0])],
     "GridWorld": lambda: [components.GridWorld("S.\nHG", slip=0.2)],
     "OptimalValues": lambda: [components.OptimalValues(components.Chain()), components.Chain()],
     "Planner": lambda: [components.Planner(), components.CountModel()],

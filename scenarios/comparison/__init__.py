@@ -24,7 +24,7 @@ A command module declares what there is, and what it shows by default::
                 Experiment("chain", ["q", "q:epsilon=0.5"]),
                 Experiment("chain", ["q"], sweep=("alpha", [0.01, 0.1, 1])),
             ],
-            findings=lambda results: ["..."],
+            findings=lambda results: ["..."],         # before the rankings; remarks= go after
             sections=lambda results: [Section(...)],
         )
 

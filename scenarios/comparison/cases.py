@@ -135,7 +135,8 @@ def _settings(
     domain: Named[Domain], agent: Named[Agent], chosen: Mapping[str, Any]
 ) -> dict[str, Any]:
     """The functions' defaults, then the domain's for this agent, ``--set``, and the names' own."""
-    defaults = domain.defaults | agent.defaults
+    # A name that both have is one setting, and the domain's: an agent must not change its world.
+    defaults = domain.defaults | agent.defaults | domain.defaults
     here = domain.entry.settings.get(agent.base, {})
     for owner, given, known in (
         (domain.base, domain.given, [*domain.defaults, "steps"]),
@@ -143,6 +144,8 @@ def _settings(
     ):
         for name in given.keys() - known:
             raise unknown(f"setting of {owner},", name, known)
+    for name in agent.given.keys() & domain.defaults.keys():
+        raise UsageError(f"{name} is {domain.base}'s setting too; change it there, or with --set")
     values = {**domain.entry.settings.get("*", {}), **here, **chosen, **domain.given, **agent.given}
     return {
         name: like(default, name, values[name]) if name in values else default

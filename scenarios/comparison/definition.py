@@ -122,6 +122,8 @@ class Comparison:
     # Sentences that go before the rankings, and sections that go after the experiments' own.
     findings: Callable[[Results], Sequence[str]] = lambda results: []
     sections: Callable[[Results], Sequence[Section]] = lambda results: []
+    # Sentences that go after the rankings.
+    remarks: Callable[[Results], Sequence[str]] = lambda results: []
     # Use a process per core in place of the engine's threads. It suits graphs with much Python.
     processes: bool = False
     title: str = "A comparison of agents"

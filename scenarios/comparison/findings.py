@@ -12,12 +12,12 @@ MOST_COLUMNS = 4
 
 
 def findings(results: Results) -> list[str]:
-    """The comparison's own sentences, then who did best in each experiment, then any failures."""
+    """The comparison's findings, who did best in each experiment, its remarks, any failures."""
     found = [*results.comparison.findings(results)]
     for panel in results.panels:
         for measure in results.numbers(*panel.cases)[:1]:
             found.append((_best_settings if panel.sweep else _ranking)(results, panel, measure))
-    return [*filter(None, found), *failures(results)]
+    return [*filter(None, found), *results.comparison.remarks(results), *failures(results)]
 
 
 def ranked(results: Results, cases: Sequence[Case], measure: Measure) -> list[Case]:
@@ -47,15 +47,16 @@ def _ranking(results: Results, panel: Panel, measure: Measure) -> str:
 
 
 def _best_settings(results: Results, panel: Panel, measure: Measure) -> str:
-    setting = str(panel.sweep)
-    best = [
-        f"{cell(case.settings[setting])} for {agent} ({results.estimate(case, measure.name)})"
-        for agent, cases in panel.lines().items()
-        for case in ranked(results, cases, measure)[:1]
-        if setting in case.settings
-    ]
+    setting, found = str(panel.sweep), []
+    for agent, cases in panel.lines().items():
+        swept = ranked(results, [case for case in cases if setting in case.settings], measure)
+        means = [(cell(c.settings[setting]), results.estimate(c, measure.name)) for c in swept]
+        for first, best in means[:1]:
+            level = [value for value, mean in means[1:] if not best.differs(mean)]
+            doubt = f"; not told apart from {listed(level)}" if level else ""
+            found.append(f"{first} for {agent} ({best}{doubt})")
     start = f"On {panel.domain}, the {setting} with the {measure.best}est mean {measure.label}"
-    return f"{start} is {listed(best)}." if best else ""
+    return f"{start} is {listed(found)}." if found else ""
 
 
 def failures(results: Results) -> list[str]:

@@ -93,7 +93,8 @@ def curve_plot(results: Results, panel: Panel, curve: Curve, name: str) -> Plot:
             axes.xaxis.set_minor_locator(NullLocator())
             ends = [y.mean[-1] for _, y in drawn.values() if y.mean[-1] > 0]
             if ends and max(ends) > 20 * min(ends):
-                axes.set_yscale("symlog", linthresh=1, linscale=0.3)
+                axes.set_yscale("symlog", linthresh=1, linscale=0.5)
+                axes.set_ylim(min(0, *(y.mean.min() for _, y in drawn.values())), None)
                 axes.yaxis.set_minor_locator(NullLocator())
                 axes.yaxis.set_major_formatter(_PLAIN)
                 caption += " Both axes are logarithmic."

@@ -51,8 +51,8 @@ def conduct(
         graphs = {case.key: case_graph(comparison, case, folder.path) for case in cases}
         store, recipe = Store(folder.path), Cases(graphs, comparison.processes)
         with store.resumable(), open_runner(recipe, seed, store, workers, scheduler) as runner:
-            with progress_bar(len(jobs)) as progress:
-                runner.make(jobs, progress)
+            with progress_bar(100, "%") as progress:  # one run can take minutes
+                runner.make(jobs, lambda done: progress(100 * done / len(jobs)))
             outcomes = {c.key: runner.outcomes(j) for c, j in zip(cases, each, strict=True)}
         failures = {run: why for part in outcomes.values() for run, why in part.failures.items()}
         if len(failures) == len(jobs):

@@ -1,0 +1,22 @@
+"""The learner of bandit problems."""
+
+from streams import Stage, Table, reads, writes
+
+
+class SampleAverage(Stage):
+    """Each action's mean reward so far: Q ← Q + (r - Q) / n (Sutton and Barto, 2018, 2.4).
+
+    `tries` is n. Put it before the policy, which then chooses with the latest reward counted.
+    """
+
+    state: int = reads()
+    action: int = reads()
+    reward: float = reads()
+    values: Table = writes("states", "actions")
+    tries: Table[int] = writes("states", "actions")
+
+    def step(self) -> None:
+        tries = self.tries[self.state, self.action] + 1
+        value = self.values[self.state, self.action]
+        self.tries[self.state, self.action] = tries
+        self.values[self.state, self.action] = value + (self.reward - value) / tries

@@ -1,0 +1,142 @@
+"""The domains and agents of `scenarios.bandits`, and what theory says of them."""
+
+from collections.abc import Sequence
+from functools import partial
+from math import sqrt
+from typing import Any
+
+import numpy as np
+
+from components import (
+    AUER_PROBLEMS,
+    UCB1,
+    BernoulliBandit,
+    BetaThompson,
+    DecayingEpsilonGreedy,
+    EpsilonGreedy,
+    GaussianBandit,
+    GaussianTestbed,
+    GaussianThompson,
+    Greedy,
+    SampleAverage,
+    Softmax,
+    auer_bound,
+    lai_robbins_constant,
+)
+from scenarios.command import UsageError, unknown
+from scenarios.comparison import Agent, Curve, Domain
+from scenarios.comparison.cases import Case
+from scenarios.comparison.results import Results
+from scenarios.report.wording import listed, number
+from streams import Stage
+
+AUERS_C = sqrt(2)
+
+
+def _listed_means(text: str) -> list[float]:
+    try:
+        return [float(mean) for mean in text.split(",")]
+    except ValueError:
+        raise UsageError(f"the means are numbers such as 0.9,0.6, not {text!r}") from None
+
+
+def _bernoulli_means(case: Case) -> Sequence[float]:
+    """Empty for a domain of another kind."""
+    family, argument, *_ = [*case.domain.split(":"), ""]
+    if family == "bernoulli":
+        return _listed_means(argument)
+    return next((means for n, means in AUER_PROBLEMS.items() if family == f"auer-{n}"), ())
+
+
+def _bounds(case: Case, steps: np.ndarray) -> dict[str, Any]:
+    means = _bernoulli_means(case)
+    return {
+        "Auer's bound on UCB1": auer_bound(means, steps),
+        "Lai and Robbins's limit": lai_robbins_constant(means) * np.log(steps),
+    }
+
+
+def _thompson(
+    domain: Sequence[Stage], posterior: str = "beta", prior: float = 1.0, sigma: float = 1.0
+) -> list[Stage]:
+    if posterior not in ("beta", "gaussian"):
+        raise unknown("posterior", posterior, ["beta", "gaussian"])
+    if posterior == "gaussian":
+        return [SampleAverage(), GaussianThompson(sigma=sigma, prior_sigma=prior)]
+    if not isinstance(domain[0], BernoulliBandit):
+        raise UsageError("posterior=beta needs rewards from 0 to 1; use posterior=gaussian")
+    return [SampleAverage(), BetaThompson(prior=prior)]
+
+
+_bernoulli = partial(Domain, curves=[Curve("regret", log_time=True, bounds=_bounds)])
+_gaussian = partial(
+    Domain,
+    steps=1000,
+    runs=2000,
+    settings={"thompson": {"posterior": "gaussian"}, "ucb1": {"c": 2}},
+    curves=[Curve("reward", "return", per_step=True, label="reward per step")],
+)
+
+
+def _auer(means: Sequence[float]) -> Domain:
+    return _bernoulli(lambda: [BernoulliBandit(means)], f"Bernoulli arms: {listed(means, 10)}.")
+
+
+DOMAINS = {
+    **{f"auer-{n}": _auer(means) for n, means in AUER_PROBLEMS.items()},
+    "testbed": _gaussian(
+        lambda arms=10, sigma=1.0: [GaussianTestbed(actions=arms, sigma=sigma)],
+        "Gaussian arms, whose means are drawn from N(0, 1) for each run.",
+    ),
+    "bernoulli:MEANS": _bernoulli(
+        lambda means: [BernoulliBandit(_listed_means(means))], "Bernoulli arms with these means."
+    ),
+    "gaussian:MEANS": _gaussian(
+        lambda means, sigma=1.0: [GaussianBandit(_listed_means(means), sigma=sigma)],
+        "Gaussian arms with these means.",
+    ),
+}
+
+AGENTS = {
+    "greedy": Agent(lambda: [SampleAverage(), Greedy()], "The arm with the best mean so far."),
+    "epsilon-greedy": Agent(
+        lambda epsilon=0.1: [SampleAverage(), EpsilonGreedy(epsilon=epsilon)],
+        "Any arm with probability epsilon, and otherwise the greedy one.",
+    ),
+    "decaying-epsilon": Agent(
+        lambda scale=100.0: [SampleAverage(), DecayingEpsilonGreedy(scale=scale)],
+        "The same, with epsilon = min(1, scale / t).",
+    ),
+    "softmax": Agent(
+        lambda temperature=0.1: [SampleAverage(), Softmax(temperature=temperature)],
+        "Each arm in proportion to exp(mean / temperature).",
+    ),
+    "ucb1": Agent(
+        lambda c=AUERS_C: [SampleAverage(), UCB1(c=c)],
+        "Each arm once, then the highest mean + c sqrt(ln t / n).",
+    ),
+    "thompson": Agent(
+        _thompson, "The highest draw from each arm's posterior, which is beta or gaussian."
+    ),
+}
+
+
+def against_theory(results: Results) -> list[str]:
+    """Where UCB1's regret stands against Auer's bound, and who is under Lai and Robbins's line."""
+    sentences = []
+    for panel in results.panels:
+        first = panel.cases[0]
+        if panel.sweep or len(set(means := _bernoulli_means(first))) < 2:
+            continue
+        regrets = {case.agent: results.estimate(case, "regret") for case in panel.cases}
+        limit = lai_robbins_constant(means) * np.log(first.steps)
+        text = f"On {panel.domain}, Lai and Robbins's lower bound on regret is {number(limit, 3)}."
+        if under := [agent for agent, regret in regrets.items() if regret.high < limit]:
+            text += f" It holds only in the limit, and here it is beaten by {listed(under)}."
+        case = results.find(panel.domain, "ucb1")
+        if case and case.settings["c"] == AUERS_C:
+            bound = float(auer_bound(means, first.steps))
+            share = regrets["ucb1"].mean / bound
+            text += f" UCB1's regret is {share:.0%} of Auer's bound, {number(bound, 3)}."
+        sentences.append(text)
+    return sentences
