@@ -49,6 +49,7 @@ def analyze_file(flags: argparse.Namespace, command: str) -> None:
         flags.categorical,
         flags.minimize,
         MARKS.get(flags.decimal),
+        flags.sheet,
     )
     table = read_experiment(flags.file, request)
     model: dict[str, Any] = {
@@ -70,9 +71,10 @@ def analyze_file(flags: argparse.Namespace, command: str) -> None:
     analysis = analyze(table.runs, table.codings, table.responses, **model)
     facts = {
         "File": flags.file.name,
+        "Sheet": flags.sheet,
         "Factors": listed((coding.name for coding in table.codings), 100),
         "Blocks": table.block,
-        "Columns not used": listed(table.unused),
+        "As read": " ".join(table.remarks),
         "Run ids": "row numbers in the file" * (table.runs.index.name == "row"),
     }
     screening = Screening(
@@ -82,13 +84,9 @@ def analyze_file(flags: argparse.Namespace, command: str) -> None:
         command=command,
         facts=[(label, value) for label, value in facts.items() if value],
     )
-    with open_folder(flags.out, "analyze", settings) as folder, folder.publish() as draft:
-        for name, data in result_files(screening, not flags.no_report).items():
-            (draft / name).parent.mkdir(exist_ok=True)
-            (draft / name).write_bytes(data)
-    print(short_table(screening))
-    if table.unused:
-        print(printable(f"Not taken as factors: {listed(table.unused)}. Choose with --factor."))
+    with open_folder(flags.out, "analyze", settings) as folder:
+        folder.write(result_files(screening, not flags.no_report))
+    print(short_table(screening), *map(printable, table.remarks), sep="\n")
     print(f"\n{folder.path if flags.no_report else folder.path / 'report.html'}")
 
 
@@ -108,11 +106,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     names(
         "--factor",
         "a column that was varied, and the values that code to -1 and +1 "
-        "(default: the columns that look like settings, over their ranges)",
+        "(default: every other column but labels and notes, over their ranges)",
         type=factor,
         metavar="NAME[=LOW:HIGH]",
     )
     command.add_argument("--block", metavar="NAME", help="a column that groups the runs in blocks")
+    command.add_argument("--sheet", metavar="NAME", help="the sheet of a workbook to read")
     names("--log", "a factor on a log scale")
     names("--categorical", "a factor whose values are names, even if they look like numbers")
     names("--minimize", "a response of which less is better")

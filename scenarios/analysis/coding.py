@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from math import isfinite
+from numbers import Real
 from typing import Any, Literal
 
 import numpy as np
@@ -35,8 +36,9 @@ class Numeric:
     integer: bool = False
 
     def __post_init__(self) -> None:
-        given = f"factor {self.name!r} has the range {self.low:g}:{self.high:g}"
-        if not (isfinite(self.low) and isfinite(self.high) and self.low < self.high):
+        given = f"factor {self.name!r} has the range {self.low!r} to {self.high!r}"
+        are_numbers = all(isinstance(v, Real) and isfinite(v) for v in (self.low, self.high))
+        if not (are_numbers and self.low < self.high):
             raise DataError(f"{given}; it needs two finite numbers, the lower first")
         if self.log and self.low <= 0:
             raise DataError(f"{given}; a log scale needs positive values")

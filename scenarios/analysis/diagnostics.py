@@ -1,7 +1,8 @@
-"""Checks of a fitted model: its outlying runs, and its agreement with a published one."""
+"""Checks of a fitted model: its outliers, its aliases, and its agreement with a published one."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ from scipy.special import chdtrc, stdtrit
 
 from scenarios.analysis.coding import Array
 from scenarios.analysis.model import ALPHA, Model
+from scenarios.analysis.terms import Term
 
 
 def outliers(model: Model, settings: pd.DataFrame) -> pd.DataFrame:
@@ -28,6 +30,23 @@ def outliers(model: Model, settings: pd.DataFrame) -> pd.DataFrame:
         "studentized": t[far],
     }
     return pd.concat([pd.DataFrame(found, index=table.index), table], axis=1)
+
+
+def hidden_interactions(model: Model, term: Term) -> list[str]:
+    """The interactions that would bias a term of a main-effects model, the most strongly first.
+
+    Their weights are the term's rows of the alias matrix, (X'X)^-1 X'Z (Box and Draper, 2007).
+    """
+    x, span = model.matrix, model.spans
+    influences = (x @ model.unscaled[:, span[term]]).T * model.data.count
+    bias = np.sum([np.abs((x.T * influence) @ x) for influence in influences], axis=0)
+    weights = {
+        Term(a.factors + b.factors).name: round(bias[span[a], span[b]].max(), 6)
+        for a, b in combinations(model.terms, 2)
+        # An interaction of its own shows that the factor matters.
+        if term not in (a, b)
+    }
+    return sorted((name for name in weights if weights[name]), key=lambda name: -weights[name])
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,6 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 from scipy.special import fdtrc, stdtr
-from statsmodels.regression.linear_model import WLS
 
 from scenarios.analysis.coding import Array
 from scenarios.analysis.replicates import Replicates
@@ -31,11 +30,14 @@ class Model:
         self.spans = spans([*given, *terms])
         self.labels = [label for term in self.spans for label in term.labels]
         self.matrix = x = model_matrix(list(self.spans), data.settings)
-        # Columns of one length keep the covariance accurate when factors differ greatly in size.
-        length = np.linalg.norm(x, axis=0)
-        fit = WLS(data.mean, x / length, weights=data.count, hasconst=True).fit(method="qr")
-        self.coefficients: Array = fit.params / length
-        self.unscaled: Array = fit.normalized_cov_params / np.outer(length, length)  # (X'X)^-1
+        # The R of [X y] holds Q'y in its last column, so Q itself is never formed.
+        weighted = np.vstack([x.T, data.mean])
+        weighted *= np.sqrt(data.count)
+        r = np.asarray(np.linalg.qr(weighted.T, mode="r"))[: x.shape[1]]
+        del weighted
+        self.coefficients: Array = np.linalg.solve(r[:, :-1], r[:, -1])
+        inverse = np.linalg.inv(r[:, :-1])
+        self.unscaled: Array = inverse @ inverse.T  # (X'X)^-1
         self.fitted: Array = x @ self.coefficients
 
         misfit = data.count * (data.mean - self.fitted) ** 2
@@ -178,10 +180,7 @@ class Model:
 
 
 def holm(p: Array, family: int) -> list[float]:
-    """Holm's (1979) adjusted p-values, for the smallest `len(p)` of `family` tests.
-
-    statsmodels' version runs the garbage collector on each call, which costs more than the fit.
-    """
+    """Holm's (1979) adjusted p-values, for the smallest `len(p)` of `family` tests."""
     order = np.argsort(p)
     adjusted = np.empty(len(p))
     adjusted[order] = np.maximum.accumulate(np.take(p, order) * (family - np.arange(len(p))))

@@ -40,7 +40,7 @@ def optimum(model: Model, region: Region, minimize: bool) -> Optimum:
     """The best settings in the region. Factors that the model lacks stay at their centre."""
     sign = -1 if minimize else 1
     used = {factor.name for term in model.terms for factor in term.factors}
-    free = [factor for factor in region.sampled if factor.name in used]
+    free = [f for f in region.sampled if f.name in used and f not in region.stepped]
 
     def height(settings: Settings) -> float:
         return sign * model.predict(pd.DataFrame([settings])).item()
@@ -70,11 +70,14 @@ def optimum(model: Model, region: Region, minimize: bool) -> Optimum:
 
 def _choices(model: Model, region: Region, used: set[str], sign: int) -> list[Settings]:
     """Every combination of levels or, of very many, those that did best in the design."""
-    factors = [f for f in region.codings if isinstance(f, Categorical) and f.name in used]
-    names = [factor.name for factor in factors]
-    if prod(len(factor.levels) for factor in factors) <= MAX_CHOICES:
-        combinations = product(*(factor.levels for factor in factors))
-        return [dict(zip(names, levels, strict=True)) for levels in combinations]
+    levels: dict[str, Sequence[object]] = {
+        **{f.name: f.levels for f in region.codings if isinstance(f, Categorical)},
+        **{f.name: range(round(f.low), round(f.high) + 1) for f in region.stepped},
+    }
+    names = [name for name in levels if name in used]
+    if prod(len(levels[name]) for name in names) <= MAX_CHOICES:
+        combinations = product(*(levels[name] for name in names))
+        return [dict(zip(names, chosen, strict=True)) for chosen in combinations]
     ranked = model.data.settings[names].iloc[np.argsort(-sign * model.fitted)]
     return ranked.drop_duplicates().head(MAX_CHOICES).to_dict("records")
 
@@ -88,8 +91,7 @@ def _highest(
     scale = sign * (max(np.abs(g).max(), np.abs(h).max()) or 1)
     if region.shape == "box":
         return highest_in_cube(g / scale, h / scale)
-    spent = sum(f.encode(start[f.name]) ** 2 for f in region.sampled if f not in free)
-    return highest_in_ball(g / scale, h / scale, np.sqrt(max(1 - float(spent), 0)))
+    return highest_in_ball(g / scale, h / scale, region.radius(free, start))
 
 
 def _expansion(model: Model, at: Settings, free: Sequence[Numeric]) -> tuple[Array, Array]:

@@ -15,12 +15,16 @@ class Region:
 
     `sampled` has each numeric factor that varied, recoded so that its own range is -1 to +1. In
     those *unit* coordinates the box is the unit cube and the ball the unit ball.
+
+    `stepped` has those that the ball does not bind: integers run at three levels or fewer, whose
+    cube is at their limits.
     """
 
     shape: Shape
     codings: Sequence[Coding]
     sampled: Sequence[Numeric]
     centre: Settings
+    stepped: Sequence[Numeric] = ()
 
     @classmethod
     def around(cls, points: pd.DataFrame, codings: Sequence[Coding], shape: Shape) -> "Region":
@@ -38,13 +42,23 @@ class Region:
                 if not low < middle < high:
                     middle = float(sampled[-1].decode(0))
             centre[factor.name] = round(middle) if factor.integer else float(f"{middle:.15g}")
-        if shape == "ball":
-            centre |= {factor.name: natural(factor, 0) for factor in sampled}
-        return cls(shape, codings, sampled, centre)
+        if shape == "box":
+            return cls(shape, codings, sampled, centre)
+        centre |= {factor.name: natural(factor, 0) for factor in sampled}
+        stepped = [f for f in sampled if f.integer and points[f.name].nunique() <= 3]
+        return cls(shape, codings, sampled, centre, stepped)
+
+    def radius(self, free: Sequence[Numeric], at: Settings) -> float:
+        """The room that the ball leaves the `free` factors, while the others are as in `at`."""
+        held = [f.encode(at[f.name]) for f in self.sampled if f not in (*free, *self.stepped)]
+        return float(np.sqrt(max(1 - np.square(held).sum(), 0)))
 
     def contains(self, settings: pd.DataFrame) -> Array:
-        unit = _unit(self.sampled, settings)
-        return np.linalg.norm(unit, 2 if self.shape == "ball" else np.inf, axis=1) <= 1 + 1e-9
+        reach = np.abs(_unit(self.sampled, settings)).max(axis=1, initial=0)
+        if self.shape == "ball":
+            bound = _unit([f for f in self.sampled if f not in self.stepped], settings)
+            reach = np.maximum(reach, np.linalg.norm(bound, axis=1))
+        return reach <= 1 + 1e-9
 
 
 def natural(factor: Numeric, unit: float) -> float:

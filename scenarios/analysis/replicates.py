@@ -21,6 +21,8 @@ class Replicates:
     rows: NDArray[np.intp]
     point: NDArray[np.intp]
     values: Array
+    # Runs that are not counted, since no replicate anywhere differs from its point's first.
+    copies: int = 0
 
     @property
     def total_ss(self) -> float:
@@ -52,4 +54,9 @@ def collapse(points: pd.DataFrame, point: NDArray[np.intp], response: Array) -> 
     mean = np.bincount(point, values) / count
     mean += np.bincount(point, values - mean[point]) / count  # recover what summing rounded off
     scatter = np.bincount(point, (values - mean[point]) ** 2).astype(float)
-    return Replicates(points[seen], count.astype(float), mean, scatter, rows, point, values)
+    data = Replicates(points[seen], count.astype(float), mean, scatter, rows, point, values)
+    if len(values) == len(mean) or scatter.sum() > data.rounding:
+        return data
+    first = np.sort(np.unique(point, return_index=True)[1])
+    once = rows[first], point[first], mean[point[first]], len(values) - len(mean)
+    return Replicates(data.settings, np.ones(len(mean)), mean, np.zeros(len(mean)), *once)

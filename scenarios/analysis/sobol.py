@@ -18,12 +18,12 @@ def sobol_indices(
 
     `points` gives each run's row in the design, which stacks k + 2 matrices of n rows each: A, B,
     then for each factor in turn A with that factor's column taken from B. Runs need independent
-    seeds. A row of A with a failed run in any of its matrices is left out, and `samples` counts
-    the rest.
+    seeds. A row of A is `lost` if in one of its matrices every replicate failed, and `samples`
+    counts the rest.
 
     The columns are `response`, `index` (`first_order`, `total`, `noise`), `factor`, `share`, `low`,
-    `high` and `samples`. Noise is what replicates of one point disagree by, and is taken out of the
-    total indices. With one replicate it is unknown (NaN), and every total index includes it.
+    `high`, `samples` and `lost`. Noise is what replicates of one point disagree by, and is taken
+    out of the total indices. With one replicate it is unknown (NaN), and they all include it.
     """
     rows = np.asarray(points)
     matrices, size = len(factors) + 2, int(rows.max()) + 1
@@ -35,7 +35,7 @@ def sobol_indices(
         by_point = pd.Series(np.where(np.isfinite(values), values, np.nan)).groupby(rows)
         moments = by_point.agg(["mean", "var", "count"]).reindex(range(size))
         moments = moments.to_numpy(dtype=float).T.reshape(3, matrices, -1)
-        whole = (moments[2] == np.nanmax(moments[2])).all(axis=0) & (moments[2, 0] > 0)
+        whole = (moments[2] > 0).all(axis=0)
         table = pd.DataFrame(
             {
                 "response": response,
@@ -46,13 +46,15 @@ def sobol_indices(
         table[["share", "low", "high"]] = (
             _shares(*moments[:, :, whole]) if whole.sum() > 1 else np.nan
         )
-        tables.append(table.assign(samples=whole.sum()))
+        tables.append(table.assign(samples=whole.sum(), lost=(~whole).sum()))
     return pd.concat(tables, ignore_index=True)
 
 
 def _shares(mean: Array, variance: Array, count: Array) -> Array:
     centred = mean - mean[:2].mean()
     a, b, mixed = centred[0], centred[1], centred[2:]
+    if (count > 1).any():  # a point that has one run left takes the pooled variance
+        variance = np.where(count > 1, variance, variance[count > 1].mean())
     noise = np.nan_to_num(variance)
     blur = noise / count  # what noise adds to the variance of a point's mean
     first_order = b * (mixed - a)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from scenarios.analysis import DataError
 from scenarios.analysis.coding import Array, Categorical, Coding, Numeric, Order, Shape
-from scenarios.analysis.diagnostics import outliers
+from scenarios.analysis.diagnostics import hidden_interactions, outliers
 from scenarios.analysis.model import Model
 from scenarios.analysis.optimum import Optimum, StationaryPoint, optimum, stationary_point
 from scenarios.analysis.region import Region, shape_of
@@ -30,9 +30,21 @@ class Surface:
     stationary_point: StationaryPoint
     # Terms that cannot be estimated, each with the terms that it is confounded with.
     left_out: dict[Term, tuple[Term, ...]]
+    # For each term that survives, the terms outside the model whose effects would pass for its own.
+    aliases: dict[Term, list[str]]
     # Tables of settings, indexed by run id.
     outliers: pd.DataFrame
     failed: pd.DataFrame
+
+    @property
+    def runs(self) -> int:
+        """The number that gave a value."""
+        return len(self.full.data.values) + self.full.data.copies
+
+    @property
+    def active(self) -> set[str]:
+        """The factors of the terms that survive."""
+        return {factor.name for term in self.full.survivors for factor in term.factors}
 
     def survives(self, model: Model) -> list[bool]:
         """For each coefficient of either model, whether its term passes the full model's tests."""
@@ -94,7 +106,8 @@ def analyze(
     settings = runs[columns].set_axis(ids.rename(ids.name or "run"))
     surfaces = {}
     for name in responses:
-        data = collapse(points, point, _numbers(runs, name))
+        values = _numbers(runs, name)
+        data = collapse(points, point, values)
         if not len(data.values):
             continue
         region = region or shape_of(points, codings)
@@ -104,7 +117,10 @@ def analyze(
             [_as_sampled(factor, data.settings) for factor in codings],
             region,
         )
-        surfaces[name] = _surface(name, data, settings, sampled, block, order, name in minimize)
+        failed = settings[~np.isfinite(values) | (point < 0)]
+        surfaces[name] = _surface(
+            name, data, settings, failed, sampled, block, order, name in minimize
+        )
     if not surfaces:
         raise DataError(f"no run has both its settings and a value of {responses[0]!r}")
     empty = [name for name in responses if name not in surfaces]
@@ -115,6 +131,7 @@ def _surface(
     name: str,
     data: Replicates,
     settings: pd.DataFrame,
+    failed: pd.DataFrame,
     region: Region,
     block: str | None,
     order: Order,
@@ -129,8 +146,11 @@ def _surface(
     full = Model(data, given, terms, len(terms))
     reduced = full.reduced()
     best = optimum(reduced, region, minimize)
-    failed = np.ones(len(settings), dtype=bool)
-    failed[data.rows] = False
+    twins = {
+        term: [lost.name for lost, partners in left_out.items() if term in partners]
+        + (hidden_interactions(full, term) if order == "linear" else [])
+        for term in full.survivors
+    }
     return Surface(
         name=name,
         minimize=minimize,
@@ -140,8 +160,9 @@ def _surface(
         optimum=best,
         stationary_point=stationary_point(full, region, best.settings, left_out),
         left_out=left_out,
+        aliases={term: names for term, names in twins.items() if names},
         outliers=outliers(reduced, settings),
-        failed=settings[failed],
+        failed=failed,
     )
 
 

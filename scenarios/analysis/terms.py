@@ -63,17 +63,22 @@ def polynomial(codings: Sequence[Coding], order: Order) -> list[Term]:
     return terms
 
 
+def checked_width(terms: Sequence[Term], points: int) -> int:
+    """The model's number of coefficients, if it is small enough to fit on so many points."""
+    width = sum(term.width for term in terms)
+    if width > MAX_COLUMNS or points * width > MAX_CELLS:
+        raise DataError(
+            f"a model of {width:,} coefficients on {points:,} points is too large (the limits: "
+            f"{MAX_COLUMNS:,} coefficients, {MAX_CELLS:,} cells); use fewer factors or points"
+        )
+    return width
+
+
 def model_matrix(terms: Sequence[Term], settings: pd.DataFrame) -> Array:
     """The terms' columns, in coded units, at settings in natural units."""
-    rows, width = len(settings), sum(term.width for term in terms)
-    if width > MAX_COLUMNS or rows * width > MAX_CELLS:
-        raise DataError(
-            f"a model of {width:,} coefficients on {rows:,} distinct settings is too large (the "
-            f"limits: {MAX_COLUMNS:,} coefficients, {MAX_CELLS:,} cells); use fewer factors"
-        )
+    matrix = np.ones((checked_width(terms, len(settings)), len(settings)))
     factors = {factor for term in terms for factor in term.factors}
     coded = {f: np.atleast_2d(f.encode(settings[f.name].to_numpy()).T) for f in factors}
-    matrix = np.ones((width, rows))
     columns = (parts for term in terms for parts in product(*(coded[f] for f in term.factors)))
     for column, parts in zip(matrix, columns, strict=True):
         for part in parts:

@@ -7,10 +7,10 @@ import pandas as pd
 import pyarrow as pa
 
 from scenarios.command import UsageError
-from scenarios.reading.sheets import Sheet
+from scenarios.reading.sheets import Sheet, key
 from scenarios.report.spreadsheet import from_text
 
-NO_VALUE = r"(?i)na|n/a|nan|null|none|missing|-+|–|—|\.|\?|#n/a|#div/0!|#num!|#value!"
+NO_VALUE = r"(?i)na|n/a|nan|null|missing|-+|–|—|\.|\?|#n/a|#div/0!|#num!|#value!"
 _SPACES = " '’\u00a0\u202f\u2009"
 _THOUSANDS = {".": "," + _SPACES, ",": "." + _SPACES}
 _NUMBER = {
@@ -38,8 +38,8 @@ def has_numbers(column: pd.Series) -> bool:
 def decimal_mark(sheet: Sheet, names: Sequence[str]) -> str:
     """The mark that these columns show. A number such as 1,234 shows neither."""
     texts = {name: _texts(sheet.cells[name]) for name in names}
-    # Only where commas are decimal, and so semicolons delimit, do points separate thousands.
-    if sheet.delimiter != ";" and not any(t.str.contains(",").any() for t in texts.values()):
+    has_commas = any(cells.str.contains(",").any() for cells in texts.values())
+    if sheet.delimiter in ("", ",") and not has_commas:
         return "."
     shown: dict[str, str] = {}
     doubt = ""
@@ -49,7 +49,9 @@ def decimal_mark(sheet: Sheet, names: Sequence[str]) -> str:
             if len(only) and mark not in shown:
                 shown[mark] = f"{only.iloc[0]!r} in {_where(sheet.cells[name], only.iloc[0])}"
         either = cells[point & comma & cells.str.contains("[.,]")]
-        if len(either) and not doubt:
+        # Semicolons delimit where commas are decimal, and so where points separate thousands.
+        is_foreign = has_commas or sheet.delimiter == ";"
+        if len(either) and not doubt and (is_foreign or _closer_as_thousands(cells[point & comma])):
             doubt = f"{either.iloc[0]!r} in {_where(sheet.cells[name], either.iloc[0])}"
     if len(shown) == 2:
         raise UsageError(f"the decimal marks differ: {shown['.']}, but {shown[',']}")
@@ -58,25 +60,37 @@ def decimal_mark(sheet: Sheet, names: Sequence[str]) -> str:
     return next(iter(shown), ".")
 
 
-def numbers(column: pd.Series, mark: str, advice: str = "") -> pd.Series:
-    """Floats, to the last digit written. An empty cell, or one such as NA, is NaN."""
+def _closer_as_thousands(texts: pd.Series) -> bool:
+    """True of 900 and 1.250, but not of 1 and 1.414, nor of 1.250 and 2.375."""
+    texts = texts.str.replace("[^0-9.]", "", regex=True)
+    texts = texts[texts.str.contains("[1-9]")]
+    as_decimals, as_thousands = (
+        np.ptp(np.log10(_floats(reading))) for reading in (texts, texts.str.replace(".", ""))
+    )
+    return not texts.str.contains(".", regex=False).all() and as_thousands < as_decimals
+
+
+def numbers(column: pd.Series, mark: str, is_factor: bool = False) -> pd.Series:
+    """Floats, to the last digit written. An empty cell, or one such as NA, is NaN; true is 1."""
     if not isinstance(column.dtype, pd.CategoricalDtype):
         return column
     texts = _texts(column)
     try:
-        values = _floats(texts if mark == "." else _plain(column, mark, advice))
+        values = _floats(texts if mark == "." else _plain(column, mark, is_factor))
     except pa.ArrowInvalid:
-        values = _floats(_plain(column, mark, advice))
+        values = _floats(_plain(column, mark, is_factor))
     values = values / np.where(texts.str.endswith("%"), 100, 1)
     return pd.Series(np.append(values, np.nan)[column.cat.codes], column.index, copy=False)
 
 
-def _plain(column: pd.Series, mark: str, advice: str) -> pd.Series:
-    texts = _texts(column)
-    absent = texts.str.fullmatch(NO_VALUE)
+def _plain(column: pd.Series, mark: str, is_factor: bool) -> pd.Series:
+    texts = _texts(column).str.replace("(?i)^true$", "1", regex=True)
+    texts = texts.str.replace("(?i)^false$", "0", regex=True)
+    absent = texts.str.fullmatch(NO_VALUE + "|none" * (not is_factor))  # None can be a setting
     words = texts[~(absent | texts.str.fullmatch(_NUMBER[mark]))]
     if len(words):
         word = words.iloc[0]
+        advice = "; if the column holds names, give it to --categorical" * is_factor
         raise UsageError(f"{_where(column, word)}: {word[:40]!r} is not a number{advice}")
     texts = texts.mask(absent, "nan").str.replace(f"[{_THOUSANDS[mark]}%]", "", regex=True)
     return texts.str.replace(",", ".").str.replace("−", "-")
@@ -86,13 +100,20 @@ def _floats(texts: pd.Series) -> np.ndarray:
     return np.asarray(pa.array(texts).cast(pa.float64()))
 
 
-def levels(column: pd.Series) -> pd.Series:
-    """Categorical text in sorted order, so that the order of the rows does not matter."""
+def levels(column: pd.Series, exact: bool = False) -> pd.Series:
+    """Categorical text in sorted order, so that the order of the rows does not matter.
+
+    Unless `exact`, spellings that differ only in case or spacing give way to the commonest.
+    """
     column = column.astype("category").cat.remove_unused_categories()
     names = [
         from_text(level) if isinstance(level, str) else repr(level).removesuffix(".0")
         for level in column.cat.categories
     ]
+    if not exact:
+        rarest_first = sorted(zip(column.value_counts(sort=False), names, strict=True))
+        usual = {key(name): name for _, name in rarest_first}
+        names = [usual[key(name)] for name in names]
     codes, distinct = pd.factorize(pd.Index(names), sort=True)
     codes = np.append(codes, -1)[column.cat.codes]
     return pd.Series(pd.Categorical.from_codes(codes, distinct), column.index)

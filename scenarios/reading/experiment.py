@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +14,9 @@ from scenarios.analysis.coding import Categorical, Coding, Numeric, Order, Shape
 from scenarios.command import UsageError
 from scenarios.folder import RECORD, read_record
 from scenarios.reading.cells import decimal_mark, has_numbers, levels, numbers
+from scenarios.reading.layout import default_factors, without_summary
 from scenarios.reading.sheets import Sheet, key, read_sheet
-
-# Columns that label runs, and are not taken for factors unless they are asked for.
-LABELS = {"", "run", "id", "index", "order", "run order", "seed", "rep", "replicate", "failure"}
-MOST_LEVELS = 12
+from scenarios.report.wording import listed
 
 Range = tuple[float, float]
 
@@ -34,11 +32,12 @@ class Request:
     categorical: Collection[str] = ()
     minimize: Collection[str] = ()
     decimal: str | None = None
+    sheet: str | None = None
 
 
 @dataclass(frozen=True)
 class Experiment:
-    """The arguments of `analyze`, under the file's own names, and the columns not used."""
+    """The arguments of `analyze`, under the file's own names, and what was assumed of it."""
 
     runs: pd.DataFrame
     codings: list[Coding]
@@ -47,19 +46,20 @@ class Experiment:
     minimize: list[str]
     region: Shape | None
     order: Order
-    unused: list[str]
+    remarks: list[str]
 
 
 def read_experiment(path: Path, request: Request) -> Experiment:
     """Read a table, or the runs in a study's folder, which keep that study's coding and model."""
     study = _summary(path)
     named = [*request.responses, *request.factors, *filter(None, [request.block])]
-    sheet = read_sheet(path / "runs.csv" if path.is_dir() else path, named)
+    whole = read_sheet(path / "runs.csv" if path.is_dir() else path, named, request.sheet)
+    sheet = replace(whole, cells=without_summary(whole.cells))
     responses = [sheet.find("response", name) for name in request.responses]
     block = request.block and sheet.find("block", request.block)
     known = study.get("factors", {})
     asked = request.factors or dict.fromkeys(
-        [name for name in known if name != block] or _likely_factors(sheet, [*responses, block])
+        [name for name in known if name != block] or default_factors(sheet.cells, responses, block)
     )
     ranges = {sheet.find("factor", name): span for name, span in asked.items()}
     log, words = (_among(sheet, ranges, request, flag) for flag in ("log", "categorical"))
@@ -75,19 +75,29 @@ def read_experiment(path: Path, request: Request) -> Experiment:
     codings: list[Coding] = []
     for name, span in ranges.items():
         if name in words:
-            columns[name] = levels(sheet.cells[name])
+            columns[name] = levels(sheet.cells[name], exact=name in known)
             place = {str(level): i for i, level in enumerate(known.get(name, {}).get("levels", ()))}
             found = sorted(columns[name].cat.categories, key=lambda level: place.get(level, 0))
             codings.append(Categorical(name, tuple(found)))
         else:
-            advice = "; if the column holds names, give it to --categorical"
-            columns[name] = numbers(sheet.cells[name], mark, advice)
+            columns[name] = numbers(sheet.cells[name], mark, is_factor=True)
             codings.append(_numeric(name, columns[name], span, name in log, known.get(name)))
 
     lower = _among(sheet, responses, request, "minimize")
     optima = {name: r["optimum"] for name, r in study.get("responses", {}).items()}
     lower |= {name for name in responses if optima.get(name, {}).get("goal") == "minimum"}
     runs = pd.DataFrame(columns, copy=False)
+    chosen = not (study or request.factors)
+    remarks = {
+        "Taken as factors: {}. Choose others with --factor.": list(ranges) * chosen,
+        "Columns not used: {}.": [n for n in sheet.cells if n and n not in runs] * chosen,
+        "Not runs, but summaries: row {}.": list(whole.cells.index[len(runs) :]),
+        "Names that differ only in letter case or spacing are one level of {}.": [
+            name
+            for name, column in columns.items()
+            if column.dtype == "category" and column.nunique() < sheet.cells[name].nunique()
+        ],
+    }
     return Experiment(
         runs.set_axis(_run_ids(sheet, columns)),
         codings,
@@ -96,7 +106,7 @@ def read_experiment(path: Path, request: Request) -> Experiment:
         sorted(lower),
         optima[study["response"]]["region"] if study else None,
         study.get("order", "quadratic"),
-        [] if study or request.factors else [n for n in sheet.cells if n and n not in runs],
+        [remark.format(listed(items, 100)) for remark, items in remarks.items() if items],
     )
 
 
@@ -118,28 +128,6 @@ def _among(sheet: Sheet, allowed: Collection[str], request: Request, flag: str) 
     if stray := names - set(allowed):
         raise UsageError(f"--{flag} {min(stray)!r} must be one of {', '.join(allowed)}")
     return names
-
-
-def _likely_factors(sheet: Sheet, taken: Collection[str | None]) -> list[str]:
-    """The other columns, less labels, notes and, beside a grid of settings, other measurements."""
-    rows = len(sheet.cells)
-    columns = {
-        name: column
-        for name, column in sheet.cells.items()
-        if name not in taken and key(name) not in LABELS and 2 * column.count() > rows
-    }
-    distinct = {name: column.nunique() for name, column in columns.items()}
-    numeric = {name for name, column in columns.items() if has_numbers(column)}
-    varied = {name for name, n in distinct.items() if n > max(rows / 2, 5) or n == rows > 3}
-    grid = {name for name in numeric - varied if 1 < distinct[name] <= MOST_LEVELS}
-    if len(grid) > 1:
-        varied |= {name for name in numeric if distinct[name] > 4 * MOST_LEVELS}
-    else:
-        varied -= numeric
-    notes = {name for name, n in distinct.items() if n == 1} - numeric
-    if factors := [name for name in columns if name not in varied | notes]:
-        return factors
-    raise UsageError("no column looks like a factor; name them with --factor")
 
 
 def _numeric(

@@ -1,6 +1,7 @@
 """The cells of a table, from delimited text, a workbook or Parquet."""
 
 import csv
+import io
 import re
 import unicodedata
 import zipfile
@@ -9,6 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -19,13 +21,18 @@ from bs4.dammit import UnicodeDammit
 
 from scenarios.command import UsageError, unknown
 from scenarios.report.spreadsheet import from_text
+from scenarios.report.wording import listed
 
 DELIMITERS = ",;\t| "
+ENCODINGS = ["utf-8", "cp1252", "latin-1"]
 # The header may stand this far down.
 HEAD = 200
 MAX_BYTES = 2 * 10**9
 MAX_UNZIPPED = 5 * 10**8
 TEXT = pa.dictionary(pa.int32(), pa.string())
+
+# The first and last (row, column) of each merged range of a sheet.
+Merged = list[tuple[tuple[int, int], tuple[int, int]]]
 
 
 @dataclass(frozen=True)
@@ -49,24 +56,35 @@ class Sheet:
         return found[0]
 
 
+class _Header(NamedTuple):
+    """A row, ranked as a header by the wanted names in it, then by how well it spans the data."""
+
+    score: tuple[int, int] = (0, 0)
+    line: int = 0
+    names: Sequence[str] = ()
+
+
 def key(name: str) -> str:
     """What is left of a name without letter case, spacing and the variants of a character."""
     return " ".join(unicodedata.normalize("NFKC", from_text(name)).casefold().split())
 
 
-def read_sheet(path: Path, wanted: Sequence[str]) -> Sheet:
+def read_sheet(path: Path, wanted: Sequence[str], name: str | None = None) -> Sheet:
     """Read the table whose header has most of the `wanted` names. Content decides the format."""
     with path.open("rb") as file:
         magic = file.read(4)
     _require_room(path, path.stat().st_size, MAX_BYTES)
+    is_workbook = magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+    if name is not None and not is_workbook:
+        raise UsageError(f"--sheet is for a workbook, and {path} is not one")
     try:
         if magic == b"PAR1":
             sheet = _parquet(path)
-        elif magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
-            sheet = _workbook(path, wanted)
+        elif is_workbook:
+            sheet = _workbook(path, wanted, name)
         else:
             sheet = _delimited(path, wanted)
-    except (pa.ArrowException, csv.Error, UnicodeError, zipfile.BadZipFile) as error:
+    except (pa.ArrowException, csv.Error, zipfile.BadZipFile) as error:
         raise UsageError(f"{path} cannot be read as a table: {error}") from None
     if sheet.cells.empty:
         raise UsageError(f"{path} has no rows of data under a header")
@@ -95,7 +113,7 @@ def _parquet(path: Path) -> Sheet:
     return Sheet(_cells(names, columns, 1))
 
 
-def _workbook(path: Path, wanted: Sequence[str]) -> Sheet:
+def _workbook(path: Path, wanted: Sequence[str], name: str | None) -> Sheet:
     from python_calamine import CalamineError, CalamineWorkbook
 
     if zipfile.is_zipfile(path):
@@ -104,47 +122,75 @@ def _workbook(path: Path, wanted: Sequence[str]) -> Sheet:
     try:
         with path.open("rb") as file:
             book = CalamineWorkbook.from_filelike(file)
-        sheets = [
-            book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names
-        ]
+        titles = [title for title in book.sheet_names if name is None or key(title) == key(name)]
+        if not titles:
+            raise unknown("--sheet", str(name), book.sheet_names)
+        sheets = {title: _load(path, book, title) for title in titles}
     except CalamineError as error:
         raise UsageError(f"{path} cannot be read as a workbook: {error}") from None
-    for sheet in sheets:
-        _require_room(path, 8 * sheet.total_height * sheet.total_width, MAX_UNZIPPED)
+    headers = {}
+    for title, (sheet, merged) in sheets.items():
+        # Filled only downward, or a merged title would be as wide as a header.
+        downward = [((top, left), (bottom, left)) for (top, left), (bottom, _) in merged]
+        headers[title] = _header(_rows(sheet, downward, HEAD), wanted)
+    title = max(titles, key=lambda title: headers[title].score)
+    (found, _), line, header = headers[title]
+    if found and len(fit := [t for t in titles if headers[t].score[0] == found]) > 1:
+        raise UsageError(f"the sheets {listed(fit)} all have those columns; give --sheet NAME")
+    sheet, merged = sheets[title]
+    rows = _rows(sheet, [(first, last) for first, last in merged if first[0] >= line])
+    return Sheet(_from_rows(header, rows[line:], line + 1))
 
-    def rows(index: int, count: int | None = None) -> Iterator[list[str]]:
-        for row in sheets[index].to_python(skip_empty_area=False, nrows=count):
-            yield [repr(c).removesuffix(".0") if isinstance(c, float) else str(c) for c in row]
 
-    index, line, header = _header([rows(i, HEAD) for i in range(len(sheets))], wanted)
-    return Sheet(_from_rows(header, islice(rows(index), line, None), line + 1))
+def _load(path: Path, book: Any, title: str) -> tuple[Any, Merged]:
+    from python_calamine import MergedCellsNotSupported
+
+    try:
+        sheet = book.get_sheet_by_name(title, load_merged_cells=True)
+        merged = sheet.merged_cell_ranges
+    except MergedCellsNotSupported:  # OpenDocument
+        sheet, merged = book.get_sheet_by_name(title, load_merged_cells=False), []
+    _require_room(path, 8 * sheet.total_height * sheet.total_width, MAX_UNZIPPED)
+    return sheet, merged
+
+
+def _rows(sheet: Any, merged: Merged, count: int | None = None) -> list[list[str]]:
+    """Cells as text. The first cell of a merged range fills the others, which are stored empty."""
+    rows = [
+        [repr(cell).removesuffix(".0") if isinstance(cell, float) else str(cell) for cell in row]
+        for row in sheet.to_python(skip_empty_area=False, nrows=count)
+    ]
+    for (top, left), (bottom, right) in merged:
+        for row in rows[top : bottom + 1]:
+            row[left : right + 1] = rows[top][left : left + 1] * len(row[left : right + 1])
+    return rows
 
 
 def _delimited(path: Path, wanted: Sequence[str]) -> Sheet:
-    with path.open("rb") as file:
-        head = file.read(2**20) + file.readline(2**20)
-        head += b"\0" * (file.read(1) == b"\0")  # the other half of a UTF-16 line end
-    text = UnicodeDammit(head or b"\n", user_encodings=["utf-8", "cp1252", "latin-1"])
-    if "\0" in (text.unicode_markup or ""):
+    content = str(
+        UnicodeDammit(path.read_bytes(), user_encodings=ENCODINGS).unicode_markup
+    ).encode()
+    if b"\0" in content:
         raise UsageError(f"{path} is not text, a workbook or Parquet; save it as CSV in UTF-8")
-    encoding = text.original_encoding or "utf-8"
 
     def rows(delimiter: str) -> Iterator[list[str]]:
-        with path.open(encoding=encoding, newline="") as file:
-            lines = (line.lstrip("\ufeff") for line in file)
+        with io.TextIOWrapper(io.BytesIO(content), "utf-8", newline="") as file:
+            lines: Iterable[str] = file
             if delimiter == " ":
                 # Beside another delimiter, spaces only pad cells.
                 lines = (re.sub(r"\s*([;|]|,(?=\s))\s*", r"\1", line.strip()) for line in lines)
             yield from csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
 
-    index, line, header = _header([islice(rows(d), HEAD) for d in DELIMITERS], wanted)
-    delimiter, places = DELIMITERS[index], [str(i) for i in range(len(header))]
+    headers = {
+        delimiter: _header(islice(rows(delimiter), HEAD), wanted) for delimiter in DELIMITERS
+    }
+    delimiter = max(headers, key=lambda delimiter: headers[delimiter].score)
+    _, line, header = headers[delimiter]
+    places = [str(i) for i in range(len(header))]
     try:
         table = pyarrow.csv.read_csv(
-            path,
-            pyarrow.csv.ReadOptions(
-                column_names=places, skip_rows_after_names=line, encoding=encoding
-            ),
+            pa.BufferReader(content),
+            pyarrow.csv.ReadOptions(column_names=places, skip_rows_after_names=line),
             pyarrow.csv.ParseOptions(
                 delimiter=delimiter, ignore_empty_lines=False, newlines_in_values=True
             ),
@@ -156,29 +202,25 @@ def _delimited(path: Path, wanted: Sequence[str]) -> Sheet:
         table = None
     if table is None or delimiter == " ":
         return Sheet(_from_rows(header, islice(rows(delimiter), line, None), line + 1), delimiter)
+    content = b""  # free the text before the columns are converted
     return Sheet(_cells(header, map(_measured, table.columns), line + 1), delimiter)
 
 
-def _header(
-    readings: Sequence[Iterable[list[str]]], wanted: Sequence[str]
-) -> tuple[int, int, list[str]]:
-    """Of several readings of a file, the one, the row number and the row most like the header."""
+def _header(reading: Iterable[list[str]], wanted: Sequence[str]) -> _Header:
+    """The row most like a header."""
     keys = set(map(key, wanted))
-    best: tuple[int, int, list[str]] = (0, 0, [])
-    most = (0, 0)
-    for index, reading in enumerate(readings):
-        rows = [(n, row) for n, row in enumerate(reading, 1) if any(map(str.strip, row))]
-        # A title can name columns too, but it is not as wide as the data.
-        widths = [sum(map(bool, map(str.strip, row))) for _, row in rows]
-        usual = int(np.median(widths[len(widths) // 2 :] or 0))
-        for (line, row), width in zip(rows, widths, strict=True):
-            score = (len(keys & set(map(key, row))) * (usual > 1), min(width, usual))
-            if score > most:
-                best, most = (index, line, row), score
-    return best
+    rows = [(line, row) for line, row in enumerate(reading, 1) if any(map(str.strip, row))]
+    # A title can name columns too, but it is not as wide as the data.
+    widths = [sum(map(bool, map(str.strip, row))) for _, row in rows]
+    usual = int(np.median(widths[len(widths) // 2 :] or 0))
+    headers = (
+        _Header((len(keys & set(map(key, row))) * (usual > 1), min(width, usual)), line, row)
+        for (line, row), width in zip(rows, widths, strict=True)
+    )
+    return max(headers, key=lambda header: header.score, default=_Header())
 
 
-def _from_rows(header: list[str], rows: Iterable[list[str]], first: int) -> pd.DataFrame:
+def _from_rows(header: Sequence[str], rows: Iterable[list[str]], first: int) -> pd.DataFrame:
     columns: list[list[str]] = [[] for _ in header]
     for line, row in enumerate(rows, first):
         if any(map(str.strip, row[len(header) :])):

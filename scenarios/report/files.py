@@ -33,7 +33,9 @@ def summary(screening: Screening) -> dict[str, Any]:
     responses = {name: _response(screening, s) for name, s in screening.analysis.responses.items()}
     chosen = responses[screening.response]
     if screening.search:
-        chosen["search"] = _trial(screening.search)
+        chosen["search"] = _trial(screening.search) | {
+            "failed_in_search": screening.search_failures
+        }
     if screening.references:
         chosen["references"] = {label: _trial(t) for label, t in screening.references.items()}
     if screening.published and (test := published_agreement(screening)):
@@ -74,6 +76,8 @@ def _response(screening: Screening, surface: Surface) -> dict[str, Any]:
             term.name: [partner.name for partner in partners]
             for term, partners in surface.left_out.items()
         },
+        "aliases": {term.name: names for term, names in surface.aliases.items()},
+        "identical_replicates": bool(surface.full.data.copies),
         "outliers": surface.outliers.index.tolist(),
         "failed_runs": surface.failed.index.tolist(),
     }
@@ -85,4 +89,5 @@ def _trial(trial: Trial) -> dict[str, Any]:
         "confirmed": trial.mean,
         "confirmed_std_error": trial.std_error,
         "confirmed_runs": trial.runs,
+        "confirmed_failures": trial.failed,
     }

@@ -4,7 +4,6 @@ An effect is claimed only if it survives robust errors and Holm's correction in 
 """
 
 from collections.abc import Iterator
-from math import hypot, isfinite
 
 import numpy as np
 
@@ -13,11 +12,10 @@ from scenarios.analysis.diagnostics import Agreement, agreement
 from scenarios.analysis.model import ALPHA
 from scenarios.analysis.surface import Surface
 from scenarios.analysis.terms import Term
-from scenarios.report.screening import Screening, Trial
-from scenarios.report.wording import cell, count, listed, p_is, percent, with_error
+from scenarios.report.fresh_runs import best, rivals
+from scenarios.report.screening import Screening
+from scenarios.report.wording import count, listed, p_is, percent
 
-# Two means differ if they are more than this many standard errors apart.
-APART = 2
 # A Sobol index is claimed only far beyond its 95% margin, since many are looked at.
 SOBOL_MARGINS = 2
 
@@ -25,33 +23,40 @@ SOBOL_MARGINS = 2
 def findings(screening: Screening) -> list[str]:
     surface = screening.surface
     return [
-        *variance_shares(screening),
-        *effects(surface),
+        *headline(screening, surface),
         *_agreement(screening),
         *fit(surface),
         *best(screening, surface),
-        *_rivals(screening),
+        *rivals(screening),
         *gaps(surface),
         *(f"No run gave a value of {name}." for name in screening.analysis.empty),
     ]
 
 
-def effects(surface: Surface) -> Iterator[str]:
+def headline(screening: Screening, surface: Surface) -> Iterator[str]:
+    yield from variance_shares(screening, surface)
+    yield from effects(screening, surface)
+    yield from cautions(surface)
+
+
+def effects(screening: Screening, surface: Surface) -> Iterator[str]:
     model, name = surface.full, surface.name
     if not model.terms:
         yield f"No factor's effect on {name} can be estimated from these runs."
         return
-    if not model.residual_df:
-        yield (
-            f"Nothing can be tested: the model of {name} has as many terms as there are runs. "
-            "Its coefficients are below; replicates would give them errors."
-        )
-        return
     if np.isnan(model.r2):
         yield f"Every run gave the same value of {name}."
         return
+    if not model.residual_df:
+        remedy = "more design points" if model.data.copies else "replicates"
+        yield (
+            f"Nothing can be tested: the model of {name} has as many terms as there are distinct "
+            f"runs. Its coefficients have no errors; {remedy} would give them some."
+        )
+        return
     if not model.survivors:
-        yield f"No term of the model has an effect on {name} that can be told from noise."
+        noise = "the model's own misfit" if model.data.copies else "noise"
+        yield f"No term of the model has an effect on {name} that can be told from {noise}."
         return
     clauses: dict[str, list[str]] = {}
     pairs = []
@@ -62,17 +67,33 @@ def effects(surface: Surface) -> Iterator[str]:
         elif verb := _verb(surface, term):
             clauses.setdefault(verb, []).append(first + _or_aliases(surface, term))
     how = "; it ".join(f"{verb} {listed(names)}" for verb, names in clauses.items())
-    active, total = len(_active(surface)), len(surface.region.codings)
+    active, total = len(surface.active), len(surface.region.codings)
     who = f"{active} of {total} factors"
     if active == total:
         who = {1: "The one factor", 2: "Both factors"}.get(total, f"All {total} factors")
-    yield f"{who} change{'s' * (active == 1)} {name}" + (f": it {how}." if how else ", jointly.")
+    if screening.sobol is not None:  # the indices tell which factors matter, and see more
+        yield from [f"In the fitted polynomial, {name} {how}."] * bool(how)
+    else:
+        in_doubt = any(len(term.factors) == 1 for term in surface.aliases)
+        verb = "may change" if in_doubt else "change" + "s" * (active == 1)
+        yield f"{who} {verb} {name}" + (f": it {how}." if how else ", jointly.")
     if pairs:
         yield f"Some factors interact, the effect of one depending on the other: {listed(pairs)}."
 
 
-def _active(surface: Surface) -> set[str]:
-    return {factor.name for term in surface.full.survivors for factor in term.factors}
+def cautions(surface: Surface) -> Iterator[str]:
+    if surface.aliases:
+        pairs = [f"{term.name} from {listed(names, 4)}" for term, names in surface.aliases.items()]
+        more = f"; and so for {count(len(pairs) - 2, 'more term')}" * (len(pairs) > 2)
+        yield (
+            f"Effects are aliased: these runs cannot tell {'; nor '.join(pairs[:2])}{more}. "
+            "A term that is named may have no effect of its own; a fuller design would tell."
+        )
+    if surface.full.data.copies:
+        yield (
+            f"Replicates are identical, so each of the {len(surface.full.data.mean):,} design "
+            "points counts once. If the runs should be random, check that they use their seed."
+        )
 
 
 def _verb(surface: Surface, term: Term) -> str:
@@ -94,83 +115,27 @@ def _verb(surface: Surface, term: Term) -> str:
 
 
 def _or_aliases(surface: Surface, term: Term) -> str:
-    twins = [lost.name for lost, partners in surface.left_out.items() if term in partners]
-    return f" (aliased with {listed(twins, 3)})" if twins else ""
+    twins = surface.aliases.get(term)
+    if not twins:
+        return ""
+    return f" (aliased with {listed(twins) if len(twins) <= 3 else count(len(twins), 'term')})"
 
 
 def fit(surface: Surface) -> Iterator[str]:
     model = surface.full
     if not model.residual_df or np.isnan(model.r2):
         return
-    scatter, df, noise = model.pure_error
+    _, df, noise = model.pure_error
     sentence = f"The full model explains {percent(model.r2)} of the variance of {surface.name}"
-    if df and scatter > model.data.rounding:
-        variance = model.data.total_ss / (len(model.data.values) - 1)
-        sentence += f"; run-to-run noise is {percent(min(noise / variance, 1))}"
+    if df:
+        share = noise / model.residual_ms
+        sentence += f"; run-to-run noise is {percent(share) if share < 1 else 'all'} of the rest"
     yield sentence + "."
-    if df and scatter <= model.data.rounding:
-        yield "Replicates are identical, so they add no evidence and the p-values are too small."
     p = model.lack_of_fit[-1]
     if p < ALPHA:
         yield (
             f"Lack of fit is significant ({p_is(p)}): the true surface has a shape that this model "
             "misses, so take its predictions as rough."
-        )
-
-
-def best(screening: Screening, surface: Surface) -> Iterator[str]:
-    if not surface.full.survivors:
-        return
-    optimum, trial = surface.optimum, screening.confirmed.get(surface.name)
-    sentence = (
-        f"Within the region sampled, the {'lowest' if surface.minimize else 'highest'} "
-        f"{surface.name} predicted is {with_error(optimum.predicted, optimum.std_error)}"
-    )
-    moved = {factor.name for term in surface.reduced.terms for factor in term.factors}
-    if moved <= _active(surface):
-        at = (
-            f"{name} = {cell(value)}" for name, value in optimum.settings.items() if name in moved
-        )
-        sentence += f", at {listed(at)}"
-    sentence += ". "
-    if any(_or_aliases(surface, term) for term in surface.reduced.terms):
-        sentence += "That credits each aliased effect to the one term fitted for it. "
-    if trial is None:
-        yield sentence + "No fresh runs have confirmed it."
-    elif not isfinite(trial.mean):
-        yield sentence + "Fresh runs at those settings failed."
-    else:
-        gap = abs(trial.mean - optimum.predicted)
-        agrees = gap <= APART * hypot(np.nan_to_num(trial.std_error), optimum.std_error)
-        verdict = "which agrees" if agrees else "which disagrees with the model: trust the runs"
-        yield sentence + f"At those settings {_fresh(trial)}, {verdict}."
-
-
-def _fresh(trial: Trial) -> str:
-    return f"{count(trial.runs, 'fresh run')} gave {with_error(trial.mean, trial.std_error)}"
-
-
-def _rivals(screening: Screening) -> Iterator[str]:
-    surface = screening.surface
-    ours = screening.confirmed.get(surface.name)
-
-    def verdict(trial: Trial) -> str:
-        if ours is None or not isfinite(margin := hypot(trial.std_error, ours.std_error)):
-            return ""
-        if abs(trial.mean - ours.mean) <= APART * margin:
-            return " (not distinguishable from the model's optimum)"
-        better = (trial.mean > ours.mean) != surface.minimize
-        return f" ({'better' if better else 'worse'} than the model's optimum)"
-
-    if screening.references:
-        others = (
-            f"{label}, {with_error(trial.mean, trial.std_error)}{verdict(trial)}"
-            for label, trial in screening.references.items()
-        )
-        yield f"For comparison: {'; '.join(others)}."
-    if search := screening.search:
-        yield f"At the best settings from a search of the whole range, {_fresh(search)}" + (
-            f"{verdict(search)}."
         )
 
 
@@ -192,25 +157,39 @@ def _agreement(screening: Screening) -> Iterator[str]:
         )
 
 
-def variance_shares(screening: Screening) -> Iterator[str]:
+def variance_shares(screening: Screening, surface: Surface) -> Iterator[str]:
     if screening.sobol is None:
         return
-    table = screening.sobol[screening.sobol.response == screening.response]
-    noise = table.share[table["index"] == "noise"].item()
-    # Without replicates, noise passes for a total effect of every factor.
-    kind, how = ("total", "with its interactions") if noise >= 0 else ("first_order", "alone")
-    table = table[table["index"] == kind].sort_values("share", ascending=False)
+    table = screening.sobol[screening.sobol.response == surface.name]
+    if table.empty:
+        return
+    table = table.sort_values("share", ascending=False)
     clear = table[table.share > np.maximum(SOBOL_MARGINS * (table.high - table.share), 0.005)]
-    if len(clear):
-        shares = (f"{row.factor} ({row.share:.0%})" for row in clear.itertuples())
-        yield f"The variance of {screening.response} is due to {listed(shares)}, each {how}."
+    alone, total = (
+        listed(f"{row.factor} ({row.share:.0%})" for row in rows.itertuples())
+        for rows in (clear[clear["index"] == kind] for kind in ("first_order", "total"))
+    )
+    due = f"The variance of {surface.name} is due to"
+    if table.share[table["index"] == "noise"].notna().item():
+        yield from [f"{due} {total}, each with its interactions."] * bool(total)
+    else:
+        yield from [f"{due} {alone}, each alone."] * bool(alone)
+        mixed = "With interactions and noise, which one replicate cannot tell apart, the shares are"
+        yield from [f"{mixed} {total}."] * bool(total)
+    samples, lost = table.samples.iloc[0], table.lost.iloc[0]
+    if lost:
+        outcome = "rest on the others" if table.share.notna().any() else "cannot be estimated"
+        yield (
+            f"Failed runs cost {lost:,} of {samples + lost:,} samples, so the Sobol indices "
+            f"{outcome}."
+        )
 
 
 def gaps(surface: Surface) -> Iterator[str]:
     if len(surface.failed):
         yield (
             f"{count(len(surface.failed), 'run')} failed or had an empty cell, and "
-            f"{len(surface.full.data.values):,} remain. Left out: {surface.failed.index.name} "
+            f"{surface.runs:,} remain. Left out: {surface.failed.index.name} "
             f"{listed(surface.failed.index)}."
         )
     if surface.left_out:

@@ -16,12 +16,15 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Trial:
-    """One response's mean over fresh runs at fixed settings."""
+    """One response's mean over the fresh runs, at fixed settings, that gave a value."""
 
     settings: Mapping[str, Any]
     mean: float
     std_error: float
     runs: int
+    # How many more gave none, and why the first of them did not.
+    failed: int = 0
+    failure: str = ""
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,8 @@ class Screening:
     references: Mapping[str, Trial] = field(default_factory=dict)
     # The best settings that a search found for the chosen response, on fresh seeds.
     search: Trial | None = None
+    # The runs that failed while it searched.
+    search_failures: int = 0
     published: Published | None = None
     # As `scenarios.analysis.sobol.sobol_indices` gives them.
     sobol: pd.DataFrame | None = None
@@ -70,6 +75,6 @@ class Screening:
         return self.analysis.responses[self.response]
 
     @property
-    def rivals(self) -> dict[str, Trial]:
+    def rivals(self) -> list[tuple[str, Trial]]:
         """What the chosen response's optimum can be compared with."""
-        return {**({"search": self.search} if self.search else {}), **self.references}
+        return [*([("search", self.search)] if self.search else []), *self.references.items()]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from scenarios.analysis.surface import Surface
-from scenarios.report import findings, tables
+from scenarios.report import findings, fresh_runs, tables
 from scenarios.report.effect_plots import against_published, beside_published, pareto, sobol_shares
 from scenarios.report.page import Block, Code, Heading, Page, Section, Table
 from scenarios.report.residual_plots import residual_plots
@@ -129,6 +129,7 @@ def _best(screening: Screening) -> Iterator[Block]:
     )
     if not surface.full.survivors:
         yield "No effect is established, so these settings may be no better than any others."
+    yield from fresh_runs.failures(screening)
     yield Table(tables.settings(screening, surface), "Settings, in natural units.")
     point = surface.stationary_point
     if point.settings is None:
@@ -154,7 +155,7 @@ def _checks(surface: Surface) -> Iterator[Block]:
                 f"F({df:,}, {model.pure_error[1]:,}) = {number(f, 3)}, {p_is(p)}."
             )
     if not surface.full.pure_error[1]:
-        yield "No design point was replicated, so lack of fit cannot be tested."
+        yield "No design point has replicates that differ, so lack of fit cannot be tested."
     yield from residual_plots(surface.reduced, surface.name, "reduced")
     yield from residual_plots(surface.full, surface.name, "full")
 
@@ -190,8 +191,12 @@ def _others(screening: Screening) -> Iterator[Block]:
     others = [s for name, s in screening.analysis.responses.items() if name != screening.response]
     for i, surface in enumerate(others, 1):
         yield Heading(surface.name)
-        said = [*findings.effects(surface), *findings.fit(surface)]
-        yield [*said, *findings.best(screening, surface), *findings.gaps(surface)]
+        yield [
+            *findings.headline(screening, surface),
+            *findings.fit(surface),
+            *fresh_runs.best(screening, surface),
+            *findings.gaps(surface),
+        ]
         if i <= MOST_CHARTS:
             caption = f"Pareto chart for {surface.name}."
             yield from pareto(surface, surface.full, f"pareto-other-{i}", caption, most=8)

@@ -120,9 +120,8 @@ def contours(surface: Surface) -> list[Plot]:
             lines = axes.contour(*grid, heights, filled.levels, colors=BLUE, linewidths=0.5)
             lines.set_linestyle("solid")
             axes.clabel(lines, fmt=lambda level: number(level, 6), fontsize=7, colors=INK)
-            if surface.region.shape == "ball":
-                held = [f.encode(best[f.name]) for f in surface.region.sampled if f not in pair]
-                radius = np.sqrt(max(1 - np.square(held).sum(), 0))
+            if surface.region.shape == "ball" and not set(pair) & set(surface.region.stepped):
+                radius = surface.region.radius(pair, best)
                 axes.add_artist(Circle((0, 0), radius, fill=False, color=INK, ls="--", lw=0.7))
                 caption += " The region sampled ends at the dashed line."
             star = [f.encode(best[f.name]) for f in pair]
@@ -146,6 +145,9 @@ def _by_importance(surface: Surface, model: Model) -> list[Coding]:
 
 def _sweep(factor: Coding, unit: Array = SMOOTH) -> tuple[Array, Sequence[Any]]:
     """Positions along a factor's axis, and its natural values there."""
+    if isinstance(factor, Numeric) and factor.integer:
+        whole = np.unique(factor.decode(unit).round()).astype(int)
+        return factor.encode(whole), whole.tolist()
     if isinstance(factor, Numeric):
         return unit, list(factor.decode(unit))
     return np.linspace(-0.75, 0.75, len(factor.levels)), factor.levels
@@ -181,9 +183,6 @@ def _level_means(surface: Surface, factor: Coding) -> tuple[Array, Array]:
 def _label(axis: Axis, factor: Coding, longest: int = 40) -> None:
     """Name the axis and a few settings along it, with about `longest` letters of room for each."""
     x, values = _sweep(factor, np.array([-1, 0, 1]))
-    if isinstance(factor, Numeric) and factor.integer:
-        values = np.unique(np.round(values)).tolist()
-        x = factor.encode(values)
     every = -(-len(x) // 5)
     axis.set_ticks(x[::every], _ticks(values[::every], longest // len(x[::every])))
     axis.set_label_text(shortened(factor.name, longest))

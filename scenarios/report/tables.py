@@ -8,6 +8,7 @@ import pandas as pd
 from scenarios.analysis.coding import Numeric
 from scenarios.analysis.model import Model
 from scenarios.analysis.surface import Surface
+from scenarios.report.fresh_runs import earned
 from scenarios.report.screening import Screening, Trial
 from scenarios.report.wording import cell, listed, number, p_value, with_error
 
@@ -72,13 +73,13 @@ def settings(screening: Screening, surface: Surface) -> pd.DataFrame:
         ("optimum", optimum.settings, with_error(optimum.predicted, optimum.std_error), trial)
     ]
     if surface.name == screening.response:
-        points += [(label, t.settings, "", t) for label, t in screening.rivals.items()]
+        points += [(label, t.settings, "", t) for label, t in screening.rivals]
     if (level := surface.stationary_point).settings:
         points.append((f"stationary point ({level.kind})", level.settings, "", None))
     names = list(optimum.settings)
     columns = [[*names, f"{surface.name}, predicted", f"{surface.name}, in fresh runs"]]
     for _, at, predicted, runs in points:
-        fresh = with_error(runs.mean, runs.std_error) if runs else ""
+        fresh = earned(runs) if runs else ""
         columns.append([*(cell(at.get(name)) for name in names), predicted, fresh])
     rows = [row for row in zip(*columns, strict=True) if any(row[1:])]
     return pd.DataFrame(rows, columns=["", *(label for label, *_ in points)])

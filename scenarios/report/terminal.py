@@ -1,9 +1,12 @@
 """A study's result in a few lines."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from scenarios.report.findings import effects, gaps, published_agreement, variance_shares
-from scenarios.report.screening import Screening
+import numpy as np
+
+from scenarios.report.findings import cautions, effects, gaps, published_agreement, variance_shares
+from scenarios.report.fresh_runs import earned, failures, has_optimum
+from scenarios.report.screening import Screening, Trial
 from scenarios.report.wording import cell, count, number, p_is, p_value, with_error
 
 MOST_TERMS = 10
@@ -13,14 +16,16 @@ def short_table(screening: Screening) -> str:
     """The terms that survive the stricter tests, then the best settings and what they earn."""
     surface = screening.surface
     model, optimum = surface.full, surface.optimum
-    runs = count(len(model.data.values), "run")
+    runs = count(surface.runs, "run")
     lines = [f"{surface.name}: {runs}, R^2 = {number(model.r2, 3)}", ""]
-    survivors = [model.effects[model.spans[term]] for term in model.survivors]
+    # Where nothing can be tested, the coefficients are all that there is to show.
+    shown = model.survivors if model.residual_df or np.isnan(model.r2) else model.terms
+    survivors = [model.effects[model.spans[term]] for term in shown]
     rows = [
         [
             row.term,
             number(row.coefficient),
-            number(row.robust_std_error, 3),
+            number(row.robust_std_error, 3) if model.residual_df else "",
             p_value(row.p_adjusted),
         ]
         for table in survivors
@@ -31,23 +36,28 @@ def short_table(screening: Screening) -> str:
             [["term", "coefficient", "robust error", "adjusted p"], *rows[:MOST_TERMS]]
         )
         lines += [f"and {len(rows) - MOST_TERMS} more"] * (len(rows) > MOST_TERMS)
-        trials = dict(screening.rivals)
+    if not model.survivors:
+        lines += effects(screening, surface)
+    scores, chosen = [], []
+    if has_optimum(surface):
+        scores.append(
+            ["optimum, predicted", with_error(optimum.predicted, optimum.std_error, "+/-")]
+        )
         if confirmed := screening.confirmed.get(surface.name):
-            trials = {"optimum, in fresh runs": confirmed} | trials
-        earned = [["optimum, predicted", with_error(optimum.predicted, optimum.std_error, "+/-")]]
-        earned += [[label, with_error(t.mean, t.std_error, "+/-")] for label, t in trials.items()]
-        lines += ["", *aligned(earned), "", _settings("optimum", optimum.settings)]
-    else:
-        lines += effects(surface)
+            scores.append(["optimum, in fresh runs", earned(confirmed, "+/-")])
+        chosen.append(_settings("optimum", optimum.settings, confirmed))
+    scores += [[label, earned(trial, "+/-")] for label, trial in screening.rivals]
     if search := screening.search:
-        found = with_error(search.mean, search.std_error, "+/-")
-        lines.append(_settings("search" if rows else f"search ({found})", dict(search.settings)))
+        chosen.append(_settings("search", search.settings, search))
+    if scores:
+        lines += ["", *aligned(scores), "", *chosen]
     if screening.published and (test := published_agreement(screening)):
         lines.append(
             f"against {screening.published.source}: "
             f"chi^2({test.df}) = {test.chi_squared:,.1f}, {p_is(test.p)}"
         )
-    lines += [*variance_shares(screening), *gaps(surface)]
+    lines += [*variance_shares(screening, surface), *cautions(surface)]
+    lines += [*failures(screening), *gaps(surface)]
     return "\n".join(map(printable, lines))
 
 
@@ -56,7 +66,8 @@ def printable(line: str) -> str:
     return "".join(c if c.isprintable() else " " for c in line)
 
 
-def _settings(label: str, settings: dict[str, object]) -> str:
+def _settings(label: str, settings: Mapping[str, object], trial: Trial | None) -> str:
+    label += " (not recommended)" * bool(trial and trial.failed)
     return f"{label}: " + ", ".join(f"{name}={cell(value)}" for name, value in settings.items())
 
 

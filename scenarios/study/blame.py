@@ -14,7 +14,7 @@ def users_code() -> Iterator[None]:
     """Turn an exception into a message that names the user's own line at which it arose."""
     try:
         yield
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         root = Path(__file__).parents[2]
         libraries = [root / package for package in PACKAGES]
         libraries += [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib")]

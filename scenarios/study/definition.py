@@ -113,8 +113,15 @@ class Study:
                     "and the columns 'run' and 'failure'"
                 )
         _require_known("response", self.minimize, list(self.responses))
-        for settings in self.references.values():
+        for label, settings in self.references.items():
+            if not isinstance(settings, Mapping):
+                raise UsageError(f"the reference {label!r} must be a dict of settings")
             _require_known("factor", settings, factors)
+            for name, value in settings.items():
+                try:
+                    self.factors[factors.index(name)].check(value)
+                except UsageError as error:
+                    raise UsageError(f"in the reference {label!r}, {error}") from None
         if self.graph:
             takes = inspect.signature(self.graph).parameters
             if all(parameter.kind != parameter.VAR_KEYWORD for parameter in takes.values()):

@@ -11,7 +11,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from scenarios.analysis.coding import Order, Shape
+from scenarios.analysis.coding import Coding, Order, Shape
 from scenarios.command import UsageError, unknown
 from scenarios.study.factors import Categorical, Factor, Integer
 
@@ -28,9 +28,9 @@ class Design(ABC):
         """Where an optimum may be claimed."""
         return "box"
 
-    def cube(self, factors: Sequence[Factor]) -> float:
-        """The share of each factor's range that the model codes as -1 to +1."""
-        return 1
+    def codings(self, factors: Sequence[Factor]) -> list[Coding]:
+        """The factors as the model codes them."""
+        return [factor.coding(1) for factor in factors]
 
     @abstractmethod
     def size(self, factors: Sequence[Factor]) -> int:
@@ -76,7 +76,10 @@ class _Crossed(Design):
         placed, crossed = self._divide(factors)
         units = self._units(len(placed))
         row, *choices = _combinations([len(units), *(len(factor.choices) for factor in crossed)])
-        columns = {f.name: f.at(column)[row] for f, column in zip(placed, units.T, strict=True)}
+        columns = {
+            factor.name: factor.at(np.sign(column) if _is_coarse(factor, column) else column)[row]
+            for factor, column in zip(placed, units.T, strict=True)
+        }
         for factor, choice in zip(crossed, choices, strict=True):
             columns[factor.name] = np.array(factor.choices, dtype=object)[choice]
         return {factor.name: columns[factor.name] for factor in factors}
@@ -111,8 +114,10 @@ class CentralComposite(_Crossed):
     def __str__(self) -> str:
         return f"{self.kind} central composite"
 
-    def cube(self, factors: Sequence[Factor]) -> float:
-        return abs(self._units(len(self._divide(factors)[0]))[0, 0].item())
+    def codings(self, factors: Sequence[Factor]) -> list[Coding]:
+        """With the cube at -1 and +1."""
+        units = self._units(len(self._divide(factors)[0]))[:, 0]
+        return [f.coding(1 if _is_coarse(f, units) else abs(units[0].item())) for f in factors]
 
     def _rows(self, count: int) -> int:
         return 2**count + 2 * count + sum(self.centre)
@@ -262,6 +267,12 @@ def require_count(name: str, value: object, low: int) -> None:
     """Refuse anything but a whole number of at least ``low``."""
     if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < low:
         raise UsageError(f"{name} must be a whole number of at least {low}, not {value!r}")
+
+
+def _is_coarse(factor: Factor, units: np.ndarray) -> bool:
+    """Whether rounding would merge a design's levels. Such a factor takes its limits and centre."""
+    levels = np.unique(units)
+    return isinstance(factor, Integer) and len(np.unique(factor.at(levels))) < len(levels)
 
 
 def _combinations(counts: Sequence[int]) -> np.ndarray:

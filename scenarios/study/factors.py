@@ -23,12 +23,14 @@ class Linear:
     log: bool = False
 
     def __post_init__(self) -> None:
-        given = f"factor {self.name!r} has the range {self.low!r} to {self.high!r}"
-        are_numbers = all(isinstance(v, Real) and isfinite(v) for v in (self.low, self.high))
-        if not (are_numbers and self.low < self.high):
-            raise UsageError(f"{given}; it needs two finite numbers, the lower first")
-        if self.log and self.low <= 0:
-            raise UsageError(f"{given}; a log scale needs positive values")
+        Numeric(self.name, self.low, self.high, self.log)  # refuses a bad range
+
+    def check(self, value: Any) -> None:
+        """Refuse a value that is not of this factor's kind. It may lie beyond the range."""
+        is_whole = isinstance(self, Integer)
+        if not (isinstance(value, Real) and isfinite(value)) or (is_whole and value % 1):
+            kind = "a whole number" if is_whole else "a number"
+            raise UsageError(f"factor {self.name!r} takes {kind}, not {value!r}")
 
     def __str__(self) -> str:
         kind = "whole numbers from " if isinstance(self, Integer) else ""
@@ -104,6 +106,10 @@ class Categorical:
 
     def __str__(self) -> str:
         return ", ".join(map(str, self.choices))
+
+    def check(self, value: Any) -> None:
+        if value not in self.choices:
+            raise UsageError(f"factor {self.name!r} takes one of {self.choices}, not {value!r}")
 
     def coding(self, cube: float) -> Levels:
         return Levels(self.name, tuple(self.choices))

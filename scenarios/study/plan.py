@@ -37,19 +37,23 @@ class Plan:
         self._require_room(self.runs, f"{self.points:,} points × {study.replicates:,} replicates")
         self._require_room(self.confirmation_runs, "confirmation_runs")
         self._require_room(self.search_runs, "--search-runs")
-        cube = study.design.cube(study.factors)
-        self.codings = [factor.coding(cube) for factor in study.factors]
-        width = 1 + sum(term.width for term in terms.polynomial(self.codings, study.design.order))
-        if width > terms.MAX_COLUMNS or width * self.points > terms.MAX_CELLS:
-            raise UsageError(
-                f"a model of {width:,} coefficients on {self.points:,} points is too large to fit; "
-                "use fewer factors, levels or samples"
-            )
+        self.codings = study.design.codings(study.factors)
+        model = [terms.INTERCEPT, *terms.polynomial(self.codings, study.design.order)]
+        terms.checked_width(model, self.points)
         columns = study.design.points(study.factors, study.seed)
         self.design = Jobs(np.arange(self.points), columns)
         with users_code():
             self.parameters = study.recipe.check(self.design)
             self.code = sorted(study.recipe.code(self.design))
+            for settings in study.references.values():
+                study.recipe.check(self.confirmation(settings))
+
+    def confirmation(self, chosen: Mapping[str, Any]) -> Jobs:
+        """Fresh runs at these settings, with any other factor at its centre."""
+        columns = {factor.name: factor.at(np.zeros(1)) for factor in self.study.factors}
+        for name, value in chosen.items():
+            columns[name][0] = value
+        return fresh_jobs(columns, self.confirmation_runs, "confirmation")
 
     def jobs(self) -> Jobs:
         """Every run, shuffled within its replicate, so that more replicates only add to the end."""

@@ -23,12 +23,12 @@ _FINALISTS = 5
 
 def search(
     study: Study, runner: Runner, response: str, budget: int, progress: Progress
-) -> dict[str, Any]:
-    """The best settings found in ``budget`` runs. The same seed retraces the same search."""
+) -> tuple[dict[str, Any], int]:
+    """The best settings found in ``budget`` runs, and how many failed. A seed retraces it."""
     import cma
 
     sign = 1 if response in study.minimize else -1
-    spent = 0
+    spent = failed = 0
 
     def decode(shares: np.ndarray) -> dict[str, np.ndarray]:
         # Rounded, so that a last bit of difference in the linear algebra finds the same saved runs.
@@ -36,11 +36,12 @@ def search(
 
     def ranks(shares: np.ndarray, repeats: int, purpose: str) -> np.ndarray:
         """0 for the best candidate. Those with more failed runs come after those with fewer."""
-        nonlocal spent
+        nonlocal spent, failed
         jobs = fresh_jobs(decode(shares), repeats, purpose)
         outcomes = runner.run(jobs, lambda done: progress(spent + done))
         spent += len(jobs)
         values = outcomes.measures.get(response, np.full(len(jobs), np.nan)).reshape(-1, repeats)
+        failed += int(np.isnan(values).sum())
         return np.lexsort(
             (sign * np.nansum(values, axis=1), np.isnan(values).sum(axis=1))
         ).argsort()
@@ -66,4 +67,4 @@ def search(
         centres.append(np.array(strategy.result.xfavorite))
     finalists = np.array(centres[-_FINALISTS:])
     winner = ranks(finalists, (budget - spent) // len(finalists), "final").argmin()
-    return Jobs(np.arange(len(finalists)), decode(finalists)).row(int(winner))
+    return Jobs(np.arange(len(finalists)), decode(finalists)).row(int(winner)), failed

@@ -73,7 +73,7 @@ def test_changed_data_gets_a_new_folder_and_is_refused_an_old_one(capsys):
         ("absent.csv --response y", "absent.csv"),
         (". --response y", "not a study's folder"),
         ("reactor.csv", "--response"),
-        ("reactor.csv --response Day", "column 'Day', row 2: 'mon' is not a number"),
+        ("reactor.csv --response Day --factor Time", "column 'Day', row 2: 'mon' is not a number"),
         ("reactor.csv --response Yield --factor Tim", "Did you mean 'Time'"),
         ("reactor.csv --response Yield --factor Time=a:b", "NAME=LOW:HIGH"),
         ("reactor.csv --response Yield --factor Time=90:80", "the lower first"),
@@ -127,3 +127,18 @@ def test_help_loads_nothing_heavy():
     )
     shown = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
     assert "--factor NAME[=LOW:HIGH]" in shown.stdout
+
+
+@pytest.mark.parametrize("response", ["-loss", "other"])
+def test_a_copy_of_a_studys_runs_shows_its_factors_by_the_run_ids(response):
+    factors = [Linear("x", 0, 1), Integer("n", 1, 9), Categorical("=rule", [10, -2])]
+    study = Study(function=loss, factors=factors, replicates=3, responses=["-loss", "other"])
+    Path("copy.csv").write_bytes(
+        (study.run(report=False, workers=1).folder / "runs.csv").read_bytes()
+    )
+    assert main(["copy.csv", f"--response={response}", "--out", "again", "--no-report"]) == 0
+    assert list(json.loads(Path("again/summary.json").read_bytes())["factors"]) == [
+        "x",
+        "n",
+        "=rule",
+    ]

@@ -104,6 +104,7 @@ def test_a_file_that_runs_its_own_study_is_read_only_that_far(capsys):
     [
         (None, "there is no file"),
         ("x = 1", "defines no Study"),
+        ("import sys\nsys.exit(0)", "study.py, line 2: SystemExit"),
         ("x = (", "study.py, line 1"),
         ("\nx = y", "study.py, line 2: NameError"),
         ("from scenarios.study import *\nLog('a', 0, 1)", "line 2: factor 'a'"),
@@ -123,6 +124,16 @@ def test_a_dry_run_times_a_function(capsys):
     assert "320, then 64" in runs
     assert float(estimate.split()[2]) >= 3.8
     assert not Path("results").exists()
+
+
+def test_a_dry_run_tells_of_runs_that_fail(capsys):
+    assert (
+        screen.main([write(FUNCTION.replace('settings["a"]', 'settings["aa"]')), "--dry-run"]) == 2
+    )
+    assert "20 of the 20 runs tried failed" in capsys.readouterr().err
+    file = write(FUNCTION.replace('settings["a"]', '1 / settings["a"]'))
+    assert screen.main([file, "--dry-run"]) == 0
+    assert "at {'a': 0.0, 'b': 0.5}, failed with: ZeroDivisionError" in capsys.readouterr().out
 
 
 def test_a_dry_run_does_not_wait_for_a_slow_function(capsys, monkeypatch):

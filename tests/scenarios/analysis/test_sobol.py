@@ -48,8 +48,18 @@ def test_a_failed_run_costs_its_sample_and_the_order_of_runs_does_not_matter():
     runs = ishigami(samples, 1, 0, rng)
     runs.loc[3 * 64, "y"] = np.inf
     found = indices(runs.sample(frac=1, random_state=0))
-    pd.testing.assert_frame_equal(found, indices(ishigami(samples[1:], 1, 0, rng)))
+    pd.testing.assert_frame_equal(found, indices(ishigami(samples[1:], 1, 0, rng)).assign(lost=1))
     assert found.samples[0] == 63
+
+
+@pytest.mark.parametrize("replicates", [2, 10])
+def test_scattered_failures_leave_the_indices_right(replicates):
+    rng = np.random.default_rng(0)
+    runs = ishigami(rng.random((4096, 6)), replicates, 3, rng)
+    found = indices(runs.assign(y=runs.y.mask(rng.random(len(runs)) < 0.1)))
+    known = np.append(PARTS, 9) / (V1 + V2 + V13 + 9)
+    assert (abs(found.share - known) < 2 * (found.high - found.share)).all()  # four errors
+    assert found.samples[0] > 0.9 * 4096
 
 
 def test_another_layout_is_refused():

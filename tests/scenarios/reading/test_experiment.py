@@ -46,6 +46,8 @@ FORMS = {
     "empty rows": CLEAN.replace("\n", "\n\n,,\n"),
     "blank rows": CLEAN.replace("\n", "\n  \n"),
     "trailing delimiters": CLEAN.replace("\n", ",\n").replace("Yield,", "Yield"),
+    "total and mean": CLEAN + "Total,,1238.7\n\nMEAN:,,309.7\n",
+    "letter case": CLEAN.replace("2,adam", "2,ADAM"),
     "margin": "".join(f",{line},\n" for line in CLEAN.splitlines()),
 }
 
@@ -93,6 +95,10 @@ def test_runs_without_a_value_keep_their_row_numbers(read, ending):
         ("x,Yield\n1,2,5\n2,3,5\n", "row 2 has 3 cells, but the header has 2"),
         ("x;Yield\n1.5;2,5\n", "decimal marks differ: '1.5' in column 'x', row 2"),
         ("x;Yield\n1;1.234\n", "'1.234' in column 'Yield', row 2 can be read two ways"),
+        ("x\tYield\n1\t900\n2\t1.250\n", "'1.250' in column 'Yield', row 3 can be read two ways"),
+        ("x,Yield\n1,2\nNone,3\n", "'None' is not a number; .* --categorical"),
+        ("n,x,Yield\n1,.1,2\n1,.2,3\n2,.3,1\n2,.4,1\n", "repeat in n, but not in x. .* --factor"),
+        ("x,Yield,best\n1,2,3\n2,3,4\n", "x to its left, but best to its right. .* --factor"),
         ("x,Yield\n", "no rows"),
         ("", "no rows"),
         ("Yield\n1\n2\n", "no column looks like a factor"),
@@ -121,11 +127,56 @@ def test_long_columns_are_read_exactly_and_thousands_are_still_noticed(read):
     assert read(text).runs.Yield.tolist() == list(range(1000, 13_000))
 
 
-def test_labels_notes_and_other_measurements_are_not_taken_for_factors(read):
-    rows = [f"{10 + i},{i % 2},{i % 3},{i * 0.37},,r{i},ok,{i % 5}\n" for i in range(12)]
-    experiment = read("Run,a,b,purity,notes,tag,state,Yield\n" + "".join(rows))
-    assert [coding.name for coding in experiment.codings] == ["a", "b"]
-    assert experiment.unused == ["Run", "purity", "notes", "tag", "state"]
+@pytest.mark.parametrize(
+    "cells", ["0.125 900", "1.250 2.375", "-1.414 -1 0 1 1.414", "167.929 170 180 182.071"]
+)
+def test_three_decimals_in_a_plain_tsv_are_decimals(read, cells):
+    text = "x\tYield\n" + "".join(f"{i}\t{cell}\n" for i, cell in enumerate(cells.split()))
+    assert read(text).runs.Yield.tolist() == [float(cell) for cell in cells.split()]
+
+
+def test_a_foreign_letter_far_down_a_file_is_read(read):
+    text = "rule,Yield\n" + "tea,1\n" * 200_000 + "café,2\n"
+    assert read(text.encode("cp1252")).codings == [Categorical("rule", ("café", "tea"))]
+
+
+def test_merged_cells_fill_their_range_and_one_of_two_sheets_must_be_chosen(tmp_path):
+    book = Workbook()
+    for sheet, first in ((book.active, 1), (book.create_sheet("Final"), 5)):
+        for row in [["Yield"], ["x", "Yield"], [1, first], [None, 2], [3, 3], [None, 4]]:
+            sheet.append(row)
+        for cells in ("A1:B1", "A3:A4", "A5:A6"):
+            sheet.merge_cells(cells)
+    book.save(path := tmp_path / "book.xlsx")
+    with pytest.raises(UsageError, match=r"sheets Sheet and Final .* --sheet"):
+        read_experiment(path, Request(["Yield"]))
+    with pytest.raises(UsageError, match="Did you mean 'Final'"):
+        read_experiment(path, Request(["Yield"], sheet="Finale"))
+    runs = read_experiment(path, Request(["Yield"], sheet="final")).runs
+    assert runs.to_dict("list") == {"Yield": [5, 2, 3, 4], "x": [1, 1, 3, 3]}
+
+
+def test_true_and_false_are_a_response_of_one_and_zero_but_levels_of_a_factor(tmp_path):
+    pd.DataFrame({"on": [True, True, False], "won": [False, True, None]}).to_parquet(tmp_path / "a")
+    experiment = read_experiment(tmp_path / "a", Request(["won"]))
+    np.testing.assert_array_equal(experiment.runs.won, [0, 1, np.nan])
+    assert experiment.codings == [Categorical("on", ("false", "true"))]
+
+
+def test_a_total_is_no_run_but_a_level_named_mean_is(read):
+    totalled = read("run,x,Yield\n7,1,2\n8,2,3\nTotal,3,5\n")
+    assert totalled.runs.Yield.to_dict() == {7: 2, 8: 3}
+    assert "Not runs, but summaries: row 4." in totalled.remarks
+    assert len(read("pooling,Yield\nmax,1\nmean,2\nmax,3\nmean,4\n").runs) == 4
+
+
+def test_labels_and_notes_are_not_taken_for_factors(read):
+    rows = [f"{10 + i},{i},{i % 2},{i % 3},ok,r{i},,{i % 5}\n" for i in range(12)]
+    experiment = read("Run,StdOrder,a,b,Notes,tag,empty,Yield\n" + "".join(rows))
+    assert experiment.remarks == [
+        "Taken as factors: a and b. Choose others with --factor.",
+        "Columns not used: Run, StdOrder, Notes, tag and empty.",
+    ]
     assert experiment.runs.index.tolist() == list(range(10, 22))
 
 

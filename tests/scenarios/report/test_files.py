@@ -121,9 +121,10 @@ def test_any_page_escapes_every_part_and_drops_empty_sections():
         ([0], [1], "can be estimated"),
         ([0, 1], [1, 2], "Nothing can be tested"),
         ([0, 0, 1, 1], [0, 0, 0, 0], "the same value"),
-        (np.arange(30_000) % 3, np.arange(30_000) % 3, "rises with x"),
+        (np.arange(30_000) % 3, np.arange(30_000) % 3 + np.arange(30_000) % 2, "rises with x"),
+        ([0, 1, 2] * 2, [0, 1, 2] * 2, "highest y predicted is 2, at x = 2"),
     ],
-    ids=["one run", "saturated", "constant", "many exact runs"],
+    ids=["one run", "saturated", "constant", "many runs", "exact runs"],
 )
 def test_a_degenerate_study_still_gets_a_page(x, y, headline):
     analysis = analyze(pd.DataFrame({"x": x, "y": y}), [Numeric("x", 0, 2)], ["y"])

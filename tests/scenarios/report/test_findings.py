@@ -17,12 +17,13 @@ GRID = list(product([-1, 0, 1], repeat=4))
 NAMES = ["eps", "beta", "gamma", "idle"]
 
 
-def study(response, design=GRID, noise=(-1, 1), minimize=(), **more):
+def study(response, design=GRID, noise=(-1, 1), minimize=(), order="quadratic", **more):
     """Each point gets each value of `noise` once, so the noise is the same everywhere."""
     runs = pd.DataFrame(np.tile(design, (len(noise), 1)))
     runs.columns = names = NAMES[: runs.shape[1]]
     runs["y"] = runs.eval(response) + np.repeat(noise, len(design))
-    analysis = analyze(runs, [Numeric(name, -1, 1) for name in names], ["y"], minimize=minimize)
+    codings = [Numeric(name, -1, 1) for name in names]
+    analysis = analyze(runs, codings, ["y"], minimize=minimize, order=order)
     return Screening("A study", analysis, "y", **more)
 
 
@@ -54,9 +55,52 @@ def test_a_curve_that_turns_is_not_said_to_rise():
     assert "it rises with eps; it curves upward in eps." in said("9 * eps + 3 * eps**2")
 
 
-def test_noise_is_a_share_of_the_variance_of_single_runs():
-    # Replicates of -1 and +1 have the variance 2; the total is (162 + 108 * 9) / 161.
-    assert "run-to-run noise is 28.4%" in said("3 * eps")
+def test_noise_is_a_share_of_what_the_model_leaves():
+    # Replicates of -1 and +1 have the variance 2; the residual's is (162 + 48 * 9) / 147.
+    assert "run-to-run noise is 49.5% of the rest" in said("eps + 3 * eps * beta * gamma")
+    assert "run-to-run noise is all of the rest" in said("3 * eps")
+
+
+def test_the_optimum_is_named_even_if_the_reduced_model_has_a_doubtful_factor():
+    assert "at eps = 1 (the other settings are" in said("3 * eps + 0.25 * beta")
+
+
+def test_identical_replicates_give_the_analysis_of_one():
+    wiggle = "3 * eps + sin(9 * beta + 31 * gamma + 77 * idle)"
+    once, often = (study(wiggle, noise=[0] * copies) for copies in (1, 10))
+    pd.testing.assert_frame_equal(often.analysis.effects, once.analysis.effects)
+    assert often.surface.failed.empty
+    assert "810 runs" in short_table(often)
+    assert "each of the 81 design points counts once" in short_table(often)
+
+
+def test_a_noiseless_response_that_the_model_meets_everywhere_has_an_optimum():
+    exact = study("eps - beta", list(product([-1, 1], repeat=2)), [0, 0])
+    assert "optimum: eps=1, beta=-1" in short_table(exact)
+
+
+def test_an_interaction_that_passes_for_a_main_effect_is_named():
+    screening = study("9 * eps * beta", pydoe.pbdesign(3), order="linear")
+    assert findings(screening)[0].startswith("1 of 3 factors may change y")
+    assert "cannot tell gamma from eps:beta" in short_table(screening)
+    partly = study("9 * eps", pydoe.pbdesign(11)[:, :4], order="linear").surface.aliases
+    assert list(partly.values()) == [["beta:gamma", "beta:idle", "gamma:idle"]]
+    assert not study("9 * eps", order="linear").surface.aliases
+
+
+def test_failed_fresh_runs_are_counted_and_earn_no_verdict():
+    screening = study(
+        "3 * eps",
+        confirmed={"y": Trial({}, 3, 0.1, 5, 45, "diverged")},
+        references={"chance": Trial({}, 0, 0.1, 50), "search": Trial({}, np.nan, np.nan, 0, 50)},
+        search=Trial({}, 9, 0.1, 49, 1),
+    )
+    text = " ".join(findings(screening))
+    assert "45 of 50 fresh runs failed (diverged), so they are not recommended" in text
+    assert "chance, 0.00 ± 0.10; search, all 50 failed" in text
+    assert not any(verdict in text for verdict in ("agrees", "better", "worse"))
+    for part in ("(45 of 50 failed)", "(1 of 50 failed)", "all 50", "optimum (not recommended)"):
+        assert part in short_table(screening)
 
 
 def test_lack_of_fit_is_admitted():

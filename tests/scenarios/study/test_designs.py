@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from scenarios.analysis import DataError
 from scenarios.command import UsageError
 from scenarios.study import (
     BoxBehnken,
@@ -131,5 +132,5 @@ def test_a_setting_stays_in_range_and_codes_back(low, ratio, log, unit):
     ],
 )
 def test_mistakes_are_named(make, message):
-    with pytest.raises(UsageError, match=message):
+    with pytest.raises((UsageError, DataError), match=message):
         make()

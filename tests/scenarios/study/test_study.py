@@ -8,9 +8,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from scenarios.analysis import DataError
 from scenarios.command import UsageError
 from scenarios.study import (
     Categorical,
+    CentralComposite,
     FullFactorial,
     Integer,
     Linear,
@@ -186,6 +188,44 @@ def test_log_integer_and_categorical_factors_keep_their_types_and_names(tmp_path
     assert (tmp_path / "runs.csv").read_text().startswith("run,lambda,H2/WF6,'=kind,return\n")
 
 
+@pytest.mark.parametrize("kind", ["inscribed", "circumscribed"])
+@pytest.mark.parametrize("high", [2, 3, 4])
+def test_integers_of_few_values_keep_their_interactions_and_reach_their_limits(
+    tmp_path, kind, high
+):
+    def agent(s, seed):
+        return s["n"] * (s["a"] + 3) + s["m"] + np.random.default_rng(seed).normal(0, 0.01)
+
+    factors = [Integer("n", 1, high), Integer("m", 1, 2), *(Linear(x, -1, 1) for x in "abcd")]
+    study = Study(function=agent, factors=factors, design=CentralComposite(kind), replicates=2)
+    results = conduct(study, tmp_path)
+    found = results.summary["responses"]["return"]
+    assert "n:a" in found["effects"]
+    assert set(found["left_out"]) <= {"n^2", "m^2"}
+    best = found["optimum"]["settings"]
+    assert best["m"] == 2
+    assert best["n"] >= high
+    if kind == "inscribed":
+        assert (best["n"], best["a"]) == (high, pytest.approx(1, abs=0.01))
+
+
+def test_fresh_runs_that_fail_are_counted(tmp_path):
+    def cliff(settings, seed):
+        if settings["a"] + settings["b"] > 1.5:
+            raise FloatingPointError("diverged")
+        return settings["a"] + settings["b"] + np.random.default_rng(seed).normal(0, 0.01)
+
+    corner = {"corner": {"a": 1, "b": 1}}
+    study = replace(BOWL, function=cliff, design=FullFactorial(), references=corner)
+    results = conduct(replace(study, confirmation_runs=20), tmp_path, search=True)
+    found = results.summary["responses"]["return"]
+    for trial in (found["optimum"], found["references"]["corner"]):
+        assert (trial["confirmed"], trial["confirmed_failures"]) == (None, 20)
+    failures = sum(len(outcomes.failures) for _, outcomes in Store(tmp_path))
+    assert found["search"]["failed_in_search"] == failures - 4 - 20  # one set serves both
+    assert "20 of 20 fresh runs failed (FloatingPointError: diverged)" in repr(results)
+
+
 def test_the_model_follows_the_design(tmp_path):
     effects = conduct(replace(BOWL, design=PlackettBurman()), tmp_path).effects
     assert effects.query("model == 'full'")["term"].tolist() == ["Intercept", "a", "b"]
@@ -197,7 +237,10 @@ def test_sobol_indices_are_ishigamis(tmp_path):
 
     factors = [Linear(name, -math.pi, math.pi) for name in "abc"]
     study = Study(function=ishigami, factors=factors, design=Sobol(2048), replicates=1)
-    indices = conduct(study, tmp_path).sobol[:6]
+    results = conduct(study, tmp_path)
+    said, indices = " ".join(results.summary["findings"]), results.sobol[:6]
+    assert f"c ({indices.share[5]:.0%})" in said
+    assert "of 3 factors" not in said
     known = [0.3139, 0.4424, 0, 0.5576, 0.4424, 0.2437]
     assert ((indices["low"] < known) & (indices["high"] > known)).all()
     assert (indices["high"] - indices["low"]).max() < 0.15
@@ -231,7 +274,7 @@ def test_a_search_takes_one_factor_of_any_kind(tmp_path):
 def test_a_huge_design_is_refused_with_its_size(tmp_path, count):
     factors = [Linear(f"x{i}", 0, 1) for i in range(count)]
     study = replace(BOWL, factors=factors, design=FullFactorial(), replicates=1)
-    with pytest.raises(UsageError, match=f"{3**count:,} points"):
+    with pytest.raises((UsageError, DataError), match=f"{3**count:,} points"):
         conduct(study, tmp_path / "out")
     assert not (tmp_path / "out").exists()
 
@@ -247,6 +290,10 @@ def test_a_huge_design_is_refused_with_its_size(tmp_path, count):
         ({"responses": ["a"]}, "'a' is used twice"),
         ({"minimize": "retrun"}, "Did you mean 'return'"),
         ({"references": {"mine": {"c": 1}}}, "unknown factor 'c'"),
+        ({"references": {"mine": 1}}, "must be a dict"),
+        ({"references": {"mine": {"a": "1"}}}, "'mine', factor 'a' takes a number"),
+        ({"factors": [Integer("n", 1, 9)], "references": {"r": {"n": 2.7}}}, "a whole number"),
+        ({"factors": [Categorical("c", [1, 2])], "references": {"r": {"c": 3}}}, "takes one of"),
         ({"fixed": {"c": object()}}, "plain numbers"),
     ],
 )

@@ -1,0 +1,101 @@
+"""The best settings, and what fresh runs say of them, in plain sentences."""
+
+from collections.abc import Iterator
+from math import hypot, isfinite
+
+import numpy as np
+
+from scenarios.analysis.surface import Surface
+from scenarios.report.screening import Screening, Trial
+from scenarios.report.wording import cell, count, listed, with_error
+
+# Two means differ if they are more than this many standard errors apart.
+APART = 2
+
+
+def has_optimum(surface: Surface) -> bool:
+    """Whether an effect is established, or the model meets every run of a noiseless response."""
+    model = surface.full
+    is_exact = model.data.copies and not model.residual_df and isfinite(model.r2)
+    return bool(model.survivors or is_exact)
+
+
+def earned(trial: Trial, sign: str = "±") -> str:
+    """A trial's mean, never without the runs that it leaves out."""
+    if not trial.runs:
+        return f"all {trial.failed:,} failed"
+    lost = f" ({trial.failed:,} of {trial.runs + trial.failed:,} failed)" * bool(trial.failed)
+    return with_error(trial.mean, trial.std_error, sign) + lost
+
+
+def best(screening: Screening, surface: Surface) -> Iterator[str]:
+    if not has_optimum(surface):
+        return
+    optimum, trial = surface.optimum, screening.confirmed.get(surface.name)
+    moved = {factor.name for term in surface.reduced.terms for factor in term.factors}
+    named = surface.active or moved
+    at = [f"{name} = {cell(value)}" for name, value in optimum.settings.items() if name in named]
+    rest = " (the other settings are in the table of best settings)" * (moved > named)
+    sentence = (
+        f"Within the region sampled, the {'lowest' if surface.minimize else 'highest'} "
+        f"{surface.name} predicted is {with_error(optimum.predicted, optimum.std_error)}, "
+        f"at {listed(at, 12)}{rest}. "
+    )
+    if surface.aliases:
+        sentence += "That credits each aliased effect to the one term fitted for it. "
+    if trial is None:
+        yield sentence + "No fresh runs have confirmed it."
+    elif trial.failed:
+        yield sentence + f"At those settings {_fresh(trial)}."
+    else:
+        margin = APART * hypot(*np.nan_to_num([trial.std_error, optimum.std_error]))
+        agrees = np.isclose(trial.mean, optimum.predicted, rtol=1e-9, atol=margin)
+        verdict = "which agrees" if agrees else "which disagrees with the model: trust the runs"
+        yield sentence + f"At those settings {_fresh(trial)}, {verdict}."
+
+
+def _fresh(trial: Trial) -> str:
+    gave = f"gave {with_error(trial.mean, trial.std_error)}"
+    if not trial.failed:
+        return f"{count(trial.runs, 'fresh run')} {gave}"
+    others = f"; the other {trial.runs:,} {gave}" * bool(trial.runs)
+    return f"{_failed(trial)}, so they are not recommended{others}"
+
+
+def _failed(trial: Trial) -> str:
+    return f"{trial.failed:,} of {trial.runs + trial.failed:,} fresh runs failed ({trial.failure})"
+
+
+def rivals(screening: Screening) -> Iterator[str]:
+    surface = screening.surface
+    ours = screening.confirmed.get(surface.name)
+
+    def verdict(trial: Trial) -> str:
+        if ours is None or ours.failed or trial.failed:  # the runs that are left are no fair sample
+            return ""
+        if abs(trial.mean - ours.mean) <= APART * hypot(trial.std_error, ours.std_error):
+            return " (not distinguishable from the model's optimum)"
+        better = (trial.mean > ours.mean) != surface.minimize
+        return f" ({'better' if better else 'worse'} than the model's optimum)"
+
+    if screening.references:
+        others = (f"{label}, {earned(t)}{verdict(t)}" for label, t in screening.references.items())
+        yield f"For comparison: {'; '.join(others)}."
+    if search := screening.search:
+        where = "At the best settings from a search of the whole range"
+        yield f"{where}, {_fresh(search)}{verdict(search)}."
+    yield from _lost_in_search(screening)
+
+
+def failures(screening: Screening) -> Iterator[str]:
+    """Why runs beyond the design failed, to stand beside a table of what they earned."""
+    ours = screening.confirmed.get(screening.response)
+    for label, trial in [("optimum", ours), *screening.rivals]:
+        if trial and trial.failed:
+            yield f"{label}: {_failed(trial)}."
+    yield from _lost_in_search(screening)
+
+
+def _lost_in_search(screening: Screening) -> Iterator[str]:
+    if screening.search_failures:
+        yield f"During the search, {count(screening.search_failures, 'run')} failed."
