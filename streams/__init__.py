@@ -1,5 +1,6 @@
 """Stages that are RxPY operators, and the loop that fuses them into SIMD code."""
 
+from streams.by_hand import ByHand
 from streams.checks import StageCheckError, check_stage
 from streams.compiler.fingerprint import fingerprint
 from streams.errors import CompileError, GraphError, RunError
@@ -18,6 +19,7 @@ from streams.tap import Tap
 
 __all__ = [
     "BatchStage",
+    "ByHand",
     "CompileError",
     "GraphError",
     "Loop",

@@ -31,7 +31,7 @@ def _carrier(compiled: bool, kind: Any, shape: tuple[int, ...]) -> type[Declared
     return type("Carry", (Stage if compiled else BatchStage,), body)
 
 
-def carry(upcoming: Slot, writer: Declared) -> Declared:
+def carry(upcoming: Slot, compiled: bool) -> Declared:
     """The stage that opens each step by moving `upcoming` into the present."""
-    carrier = _carrier(isinstance(writer, Stage), upcoming.kind, upcoming.shape)
+    carrier = _carrier(compiled, upcoming.kind, upcoming.shape)
     return carrier(now=upcoming.key.removeprefix("next_"), upcoming=upcoming.key)

@@ -9,7 +9,7 @@ import numpy as np
 from reactivex.scheduler import ImmediateScheduler
 from reactivex.subject import Subject
 
-from streams.binding import Binding
+from streams.binding import Binding, Slot
 from streams.errors import GraphError
 from streams.faults import watched
 from streams.fields import Role
@@ -33,11 +33,7 @@ class Batched:
     def __init__(self, binding: Binding, simulation: "Simulation") -> None:
         self.binding, self.simulation = binding, simulation
         batch, slots = simulation.batch, list(binding.slots())
-        self._inputs = [slot for slot in slots if slot.role is Role.READS]
-        self._outputs = [slot for slot in slots if slot.writable]
-        self._watched = {
-            s.key: simulation.state.faults.diverged(binding, s) for s in watched(binding)
-        }
+        state = simulation.state
         self.stage = stage = working_copy(binding, dict.fromkeys(binding.part._fields))
         ids = int.from_bytes(sha256(batch.run.tobytes()).digest())
         random = np.random.default_rng([*stream_key(batch.seed, binding.key).tolist(), ids])
@@ -47,6 +43,19 @@ class Batched:
             if slot.role not in (Role.PARAMETER, Role.DATA):
                 value = np.full((len(batch.run), *slot.shape), value or 0, slot.kind)
             setattr(stage, slot.field.name, value)
+        self._fields = fields = vars(stage)
+        self._resets = stage._defines("reset")
+        codes = {slot: state.faults.diverged(binding, slot) for slot in watched(binding)}
+        self._inputs = [
+            (s.field.name, s.key, state.column(s.key) if s.kind in (int, float) else None)
+            for s in slots
+            if s.role is Role.READS
+        ]
+        self._outputs = [
+            (s.field.name, s, state.column(s.key), fields[s.field.name], codes.get(s))
+            for s in slots
+            if s.writable
+        ]
         self._publish()
 
     def start(self) -> bool:
@@ -54,35 +63,49 @@ class Batched:
         return self._call(0, self.stage.start)
 
     def reset(self, t: int, starting: np.ndarray) -> bool:
-        return self.stage._defines("reset") and self._call(t, self.stage.reset, starting)
+        return self._resets and self._call(t, self.stage.reset, starting)
 
     def step(self, t: int) -> bool:
         return self._call(t, self.stage.step)
 
     def _call(self, t: int, hook: Any, *arguments: Any) -> bool:
-        self.stage.t = t
-        for slot in self._inputs:
-            if (value := self.simulation.find(slot.key)) is not None:
-                setattr(self.stage, slot.field.name, value)
+        fields = self._fields
+        fields["t"] = t
+        for name, key, column in self._inputs:
+            if column is not None:
+                fields[name] = column.copy()
+                fields[name].setflags(False)
+            elif (found := self.simulation.find(key)) is not None:
+                fields[name] = found
         hook(*arguments)
         return self._publish()
 
     def _publish(self) -> bool:
-        simulation, failed = self.simulation, False
-        for slot in self._outputs:
-            value = per_run(slot.key, getattr(self.stage, slot.field.name), len(self.stage.run))
-            if value.dtype != slot.kind and np.can_cast(value.dtype, slot.kind, "same_kind"):
-                value = value.astype(slot.kind)
-                value.setflags(write=False)
-            if value.shape[1:] != slot.shape or value.dtype != slot.kind:
-                raise GraphError(
-                    f"{self.binding.key} must set {slot.field.name} to {slot.kind.__name__} of "
-                    f"shape {(len(value), *slot.shape)}, not {value.dtype} of {value.shape}."
-                )
-            simulation.assign(slot.key, value)
-            if slot.key in self._watched and not isfinite(value.dot(value)):
-                failed |= simulation.flag(~np.isfinite(value), self._watched[slot.key])
+        fields, failed = self._fields, False
+        self.simulation.state.release()
+        for name, slot, column, first, code in self._outputs:
+            value = fields[name]
+            # The array that the stage began with is known to fit, however it has been filled.
+            if value is first and column is not None:
+                column[...] = value
+            else:
+                value = self._checked(slot, value)
+                self.simulation.assign(slot.key, value)
+            if code and not isfinite(value.dot(value)):
+                failed |= self.simulation.flag(~np.isfinite(value), code)
         return failed
+
+    def _checked(self, slot: Slot, given: Any) -> np.ndarray:
+        value = per_run(slot.key, given, len(self.stage.run))
+        if value.dtype != slot.kind and np.can_cast(value.dtype, slot.kind, "same_kind"):
+            value = value.astype(slot.kind)
+            value.setflags(write=False)
+        if value.shape[1:] != slot.shape or value.dtype != slot.kind:
+            raise GraphError(
+                f"{self.binding.key} must set {slot.field.name} to {slot.kind.__name__} of "
+                f"shape {(len(value), *slot.shape)}, not {value.dtype} of {value.shape}."
+            )
+        return value
 
 
 class _EventDriven:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from concurrent.futures import Executor, wait
 from ctypes import c_int64, c_void_p
+from functools import partial
 from itertools import pairwise
 from math import inf
 from typing import Protocol
@@ -55,16 +56,25 @@ class Fused:
         # Arguments that are already C values halve the cost of a call.
         self._start, self._stop = c_int64(), c_int64()
         self._whole = *self._arrays, c_int64(0), c_int64(self._tiles), self._start, self._stop
+        self._advance = partial(self._entries["advance"], *self._whole)
+        self._resets = any(hook == "reset" for _, hook in self.kernel.needs.values())
+        self._starting = state.cells[:, STARTING_ROW]
 
     def start(self) -> int:
         return self._call("start", 0, 1)
 
     def reset(self, t: int, starting: np.ndarray) -> int:
-        self.state.spread(self.state.cells[:, STARTING_ROW], starting)
+        if not self._resets:
+            return 0
+        self.state.spread(self._starting, starting)
         return self._call("reset", t, t + 1)
 
     def step(self, t: int) -> int:
-        return self._call("advance", t, t + 1)
+        if self._parallel_steps <= 1:
+            return self._call("advance", t, t + 1)
+        self.state.release()
+        self._start.value, self._stop.value = t, t + 1
+        return self._advance()
 
     def advance(self, start: int, stop: int) -> int:
         for number, recorder in enumerate(self.recorders):

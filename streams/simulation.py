@@ -22,7 +22,7 @@ from streams.segments import Fused, Segment
 from streams.state import State, by_lane
 from streams.step import Batch, Step
 from streams.tap import Tap
-from streams.wiring import UPSTREAM, Wiring, is_compiled, nobody_writes
+from streams.wiring import UPSTREAM, Wiring, is_compiled, is_python, nobody_writes
 
 View = tuple[dict[str, Any], list[str]]
 """The fields that an event shows at some position: those in memory, and those held in Python."""
@@ -48,6 +48,12 @@ class Simulation:
         self._inputs = [name for name, port in wiring.ports.items() if port.position == UPSTREAM]
         self._resets = any(node.part._defines("reset") for _, node in wiring.bindings())  # type: ignore[attr-defined]
         self._endings = [name for name in ENDINGS if name in wiring.ports]
+        self._ending_columns = [
+            self.state.column(name) if wiring.ports[name].kind is bool else None
+            for name in self._endings
+        ]
+        # An Rx operator may end the loop at any step, and the loop must then have the last event.
+        self._has_rx_operators = any(map(is_python, wiring.nodes))
         self._starting: np.ndarray | None = np.ones(len(batch.run), bool)
         self._next_sweep = 4096
         self._threads = resources.enter_context(ThreadPoolExecutor(batch.workers))
@@ -158,11 +164,9 @@ class Simulation:
 
     def advance(self, stop: int) -> None:
         """Takes at least one step, and none past `stop`."""
-        if self._starting is not None:
-            starting, self._starting = self._starting, None
-            self._check([segment.reset(self.t, starting) for segment, _ in self._segments])
+        stop = min(stop, self._next_sweep)
         if self.whole:
-            stop = min(stop, self._next_sweep)
+            self._begin_episodes()
             for recorder, _ in self._logs:
                 stop = min(stop, recorder.horizon)
             failed = self.whole.advance(self.t, stop)
@@ -172,11 +176,24 @@ class Simulation:
             self._check((failed,))
         else:
             self._step()
+            while self.t < stop and not self._has_rx_operators:
+                self._step()
         if self.t == self._next_sweep:
             self._next_sweep *= 2
             self.sweep()
 
+    def restart(self) -> None:
+        """Begins a new episode in every run, now."""
+        self._starting = np.ones(len(self.batch.run), bool)
+        self._begin_episodes()
+
+    def _begin_episodes(self) -> None:
+        if self._starting is not None:
+            starting, self._starting = self._starting, None
+            self._check([segment.reset(self.t, starting) for segment, _ in self._segments])
+
     def _step(self) -> None:
+        self._begin_episodes()
         if self._added:
             for name in self._added.keys() & self.state.layout.places.keys():
                 if (slot := self.wiring.expected.get(name)) and slot.value is not None:
@@ -192,13 +209,20 @@ class Simulation:
                 self._check((True,))
         self.t = t + 1
         if self._resets and (self._endings or self._added or self._upstream):
+            for column in self._ending_columns:
+                if column is None or 1 in column.tobytes():  # the quickest `any` of a few flags
+                    break
+            else:
+                if not (self._added or self._upstream):
+                    return
             flags = [flag for name in ENDINGS if (flag := self._ending(name)) is not None]
             if flags and np.count_nonzero(ended := reduce(np.logical_or, flags)):
                 self._starting = ended.astype(bool)
 
     def _ending(self, name: str) -> np.ndarray | None:
         if name in self._endings:
-            return self.find(name)
+            column = self._ending_columns[self._endings.index(name)]
+            return self.find(name) if column is None else column
         if self._upstream and name in self._upstream:
             return self._upstream[name]
         return self._added.get(name)

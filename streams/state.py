@@ -1,5 +1,6 @@
 """The memory of a batch of runs, and snapshots of it."""
 
+import mmap
 import weakref
 
 import numpy as np
@@ -9,6 +10,8 @@ from streams.faults import Faults
 from streams.layout import FAULT_ROW, Layout, Place
 
 FAULTS = ".faults"
+LARGE_RUN = 2**19
+"""Cells. Tables this large are seldom visited all over."""
 
 
 class State:
@@ -17,9 +20,9 @@ class State:
     def __init__(self, layout: Layout, ids: np.ndarray, faults: Faults) -> None:
         self.layout, self.ids, self.faults = layout, ids, faults
         count = layout.tiles * layout.rows * layout.width
-        raw = np.zeros(count + 8, np.int64)
-        aligned = raw[-raw.ctypes.data % 64 // 8 :][:count]
-        self.cells = aligned.reshape(layout.tiles, layout.rows, layout.width)
+        self.cells = _zeros(count, sparse=layout.rows > LARGE_RUN).reshape(
+            layout.tiles, layout.rows, layout.width
+        )
         self.shared = np.zeros(layout.shared_cells + 1, np.int64)
         self.spare = layout.tiles * layout.width - len(ids)
         self.places = {FAULTS: Place(FAULT_ROW, int, (), shared=False), **layout.places}
@@ -44,6 +47,15 @@ class State:
         if self.places[key].shared:
             return view
         return view[index // self.layout.width, index % self.layout.width, ...]
+
+    def column(self, key: str) -> np.ndarray | None:
+        """A per-run number's live cells as one array, if they lie evenly and none is spare."""
+        place = self.places.get(key)
+        if place is None or place.shape or place.shared or self.spare:
+            return None
+        if self.layout.tiles > 1 and self.layout.width > 1:
+            return None
+        return self.views[key].reshape(-1, copy=False)
 
     def write(self, key: str, values: np.ndarray) -> None:
         place = self.places[key]
@@ -103,6 +115,14 @@ class Snapshot:
 
     def failures(self) -> dict[int, str]:
         return self.state.faults.explain(self.state.ids, self.read(FAULTS))
+
+
+def _zeros(count: int, sparse: bool) -> np.ndarray:
+    """Cells that begin on a cache line."""
+    if sparse:  # NumPy asks for huge pages, of which one write claims 2 MB
+        return np.frombuffer(mmap.mmap(-1, 8 * count, access=mmap.ACCESS_COPY), np.int64)
+    raw = np.zeros(count + 8, np.int64)
+    return raw[-raw.ctypes.data % 64 // 8 :][:count]
 
 
 def by_lane(cells: np.ndarray, place: Place) -> np.ndarray:

@@ -143,3 +143,8 @@ def test_stages_share_a_part(debug):
     assert run(closed_loop(*AGENT, Writer(), Reader(), steps=9, debug=debug)).seen == 9
     with pytest.raises(GraphError, match="Reader reads 'tally', a Tally, which no stage"):
         closed_loop(*AGENT, Reader())
+
+
+def test_a_misspelt_input_does_not_fall_back_on_its_default():
+    with pytest.raises(GraphError, match="reads 'ended', which nobody writes"):
+        closed_loop(BANDIT, POLICY, WatkinsQ(reward="reward", terminated="ended"))

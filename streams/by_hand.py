@@ -1,0 +1,47 @@
+"""One run of some stages, stepped by a caller that owns the loop."""
+
+from contextlib import ExitStack
+
+import numpy as np
+
+from streams.feedback import ENDINGS
+from streams.fields import writes
+from streams.loop import closed_loop
+from streams.simulation import Simulation
+from streams.stage import Stage
+
+
+class Caller(Stage):
+    """Holds the action that the caller gives."""
+
+    action: int = writes()
+
+    def step(self) -> None:
+        pass
+
+
+class ByHand:
+    """Compiled stages that take their `action` from `step`, and begin an episode at `reset`."""
+
+    def __init__(self, *stages: Stage, seed: int = 0) -> None:
+        loop = closed_loop(Caller(), *stages, runs=1, seed=seed, workers=1)
+        self.sizes = loop.wiring.sizes
+        self._resources = ExitStack()
+        self._simulation = Simulation(loop.wiring, loop.layout, loop.batch, self._resources)
+        state = self._simulation.state
+        self.fields: dict[str, np.ndarray] = {
+            name: state.lane(name, 0) for name in loop.wiring.ports if name in state.places
+        }
+        """The live cells of each field."""
+
+    def reset(self) -> None:
+        self._simulation.restart()
+        for name in self.fields.keys() & ENDINGS:
+            self.fields[name][...] = 0  # or the next step would begin another episode
+
+    def step(self, action: int) -> None:
+        self.fields["action"][...] = action
+        self._simulation.advance(self._simulation.t + 1)
+
+    def close(self) -> None:
+        self._resources.close()
