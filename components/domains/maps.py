@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from itertools import pairwise
 
 import numpy as np
 
@@ -25,16 +26,22 @@ def read_map(text: str | Iterable[str], symbols: str) -> np.ndarray:
     if len(whole) > 4 * MAX_CELLS:
         raise GraphError(f"A map may have at most {MAX_CELLS:,} cells.")
     numbered = enumerate(whole.removeprefix("\ufeff").replace("\xa0", " ").splitlines(), 1)
-    lines = {number: line for number, line in numbered if line.strip()}
+    lines = {number: line for number, line in numbered if re.search(r"[^\s,;]", line)}
     if not lines:
         raise GraphError("The map is empty.")
     rows = _cells(lines)
     for number, row in rows.items():
-        if unknown := set(row) - set(symbols):
+        if unknown := set(row) - {" ", *symbols}:
             raise GraphError(
-                f"Line {number} of the map has {min(unknown, key=row.index)!r:.20}, which means "
+                f"Line {number} of the map has {min(unknown, key=row.index)[:20]!r}, which means "
                 f"nothing. The choices are {' '.join(symbols)}, and any symbol given in rewards."
             )
+    blanks = any(" " in row for row in rows.values())
+    if blanks and (gap := next((a + 1 for a, b in pairwise(lines) if b > a + 1), None)):
+        raise GraphError(
+            f"Line {gap} of the map is blank, in a map whose blanks are floor. Remove the line, "
+            "or type '.' for its floor."
+        )
     widths = [len(row) for row in rows.values()]
     usual = max(dict.fromkeys(widths), key=widths.count)
     for number, row in rows.items():
@@ -45,22 +52,38 @@ def read_map(text: str | Iterable[str], symbols: str) -> np.ndarray:
             )
     if len(rows) * usual > MAX_CELLS:
         raise GraphError(f"A map may have at most {MAX_CELLS:,} cells.")
-    return np.array(list(rows.values()))
+    cells = np.array(list(rows.values()))
+    return np.where(cells == " ", ".", cells)
 
 
 def _cells(lines: dict[int, str]) -> dict[int, list[str]]:
     rows = {number: line.strip().upper() for number, line in lines.items()}
-    if any(re.search("[,;]", row) for row in rows.values()):
-        return {n: [c.strip() or "." for c in re.split("[,;]", row)] for n, row in rows.items()}
-    if not any(re.search(r"\S\S", row) for row in rows.values()):
-        return {number: row.split() for number, row in rows.items()}
-    if any(" " in row for row in rows.values()):
-        # Spaces are floor here, so one before a row could be floor as well. The very first line
-        # may follow the opening quotes.
-        indents = {n: len(line) - len(line.lstrip()) for n, line in lines.items() if n > 1}
-        if len(set(indents.values())) > 1:
-            raise GraphError(
-                f"The map is ragged: line {max(indents, key=indents.__getitem__)} is indented "
-                "more than others. Align the rows, and type '.' for floor at the edge."
-            )
-    return {number: list(row.replace(" ", ".")) for number, row in rows.items()}
+    if separators := [each for each in ",;\t" if any(each in row for row in rows.values())]:
+        cells = _delimited(lines.values(), separators[0])
+    elif not any(re.search(r"\S\S", row) for row in rows.values()):
+        cells = [row.split() for row in rows.values()]
+    else:
+        cells = [list(row) for row in rows.values()]
+        if any(" " in row for row in cells):
+            _require_alignment(lines)
+    return dict(zip(lines, cells, strict=True))
+
+
+def _delimited(lines: Iterable[str], separator: str) -> list[list[str]]:
+    """A spreadsheet's cells, without the empty columns on either side."""
+    rows = [
+        [cell.strip(" \t\"'").upper() or " " for cell in line.split(separator)] for line in lines
+    ]
+    used = [column for row in rows for column, cell in enumerate(row) if cell != " "] or [0]
+    first, last = min(used), max(used)
+    return [row[first : last + 1] for row in rows]
+
+
+def _require_alignment(lines: dict[int, str]) -> None:
+    """Where spaces are floor, one before a row could be too. Line 1 may follow opening quotes."""
+    indents = {n: len(line) - len(line.lstrip()) for n, line in lines.items() if n > 1}
+    if len(set(indents.values())) > 1:
+        raise GraphError(
+            f"The map is ragged: line {max(indents, key=indents.__getitem__)} is indented more "
+            "than others. Align the rows, and type '.' for floor at the edge."
+        )

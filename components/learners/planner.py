@@ -11,6 +11,9 @@ class Planner(Stage):
     R̂ is the mean of the pair's `reward`, in which the latest weighs at least `recency`; its
     `bonus` is the latest alone. A pair that is untried, or not yet `known`, is worth `optimism`.
 
+    A `prior` adds that count to every successor in P̂. An untried pair then pays (1 - γ) `optimism`
+    and may lead anywhere, so a step takes time in proportion to the number of states.
+
     It plans by prioritised sweeping with small backups (van Seijen and Sutton, 2013): at each step
     it passes on at most `backups` changes of a state's value, the largest first, until values
     are right to about the fraction `tolerance`. Put it after a `CountModel`, and before the policy.
@@ -18,6 +21,7 @@ class Planner(Stage):
 
     gamma: float = parameter(0.95, low=0, below=1)
     optimism: float = parameter(0.0)
+    prior: float = parameter(0.0, low=0)
     recency: float = parameter(0.0, low=0, high=1)
     backups: int = parameter(100, low=1)
     tolerance: float = parameter(0.01, low=0, below=1)
@@ -33,15 +37,21 @@ class Planner(Stage):
 
     mean_reward: Table = memory("states", "actions")
     scale: Table = memory("states", "actions")
-    """γ / C(s, a), or 0 for a pair that is not known."""
+    """γ over the pair's count, the prior's included; or 0 if its value is fixed."""
     passed_on: Table = memory("states")
     """The value of each state that its predecessors have been told."""
+    total: float = memory()
+    """The sum of those, which a prior brings into every pair's value."""
+    total_passed_on: float = memory()
     queue: PriorityQueue = part()
 
     def start(self) -> None:
         if self.optimism:  # zeros that are never written cost no memory
             self.values.fill(self.optimism)
             self.passed_on.fill(self.optimism)
+            self.total = self.total_passed_on = self.optimism * len(self.values)
+        if self.prior:
+            self.scale.fill(self.gamma / (self.prior * len(self.values)))
 
     def step(self) -> None:
         s, a = self.state, self.action
@@ -49,19 +59,21 @@ class Planner(Stage):
         rate = max(1 / tries, self.recency)
         self.mean_reward[s, a] += rate * (self.reward - self.mean_reward[s, a])
         if self.known:
-            self.scale[s, a] = self.gamma / tries
+            self.scale[s, a] = self.gamma / (tries + self.prior * len(self.values))
             future = self.scale[s, a] * self.successors_total(s, a)
             self.values[s, a] = self.mean_reward[s, a] + self.bonus + future
         else:
             self.scale[s, a], self.values[s, a] = 0.0, self.optimism
         self.review(s)
-        for _ in range(self.backups):
+        for backup in range(self.backups):
+            if self.prior and not (backup and self.queue.length):
+                self.pass_on_total()
             if not self.queue.length:
                 break
             self.pass_on(self.queue.pop())
 
     def successors_total(self, state: int, action: int) -> float:
-        counts, total = self.counts, 0.0
+        counts, total = self.counts, self.prior * self.total_passed_on
         entry = counts.first_out[state, action]
         while entry:
             value = self.passed_on[counts.target[entry]]
@@ -72,15 +84,19 @@ class Planner(Stage):
     def review(self, state: int) -> None:
         """Queues the state if its value has moved."""
         value = self.values[state].max()
-        change = abs(value - self.passed_on[state])
-        if change > self.tolerance * (1 - self.gamma) * abs(value):
-            self.queue.push(state, change)
+        change = value - self.passed_on[state]
+        if self.matters(change, value):
+            self.queue.push(state, abs(change))
+
+    def matters(self, change: float, value: float) -> bool:
+        return abs(change) > self.tolerance * (1 - self.gamma) * abs(value)
 
     def pass_on(self, state: int) -> None:
         """Adds the change in the state's value to every pair that leads there."""
         counts, value = self.counts, self.values[state].max()
         change = value - self.passed_on[state]
         self.passed_on[state] = value
+        self.total += change
         entry = counts.first_in[state]
         while entry:
             pair = counts.source[entry]
@@ -88,3 +104,12 @@ class Planner(Stage):
             self.values.flat[pair] += share * change
             self.review(pair // self.values.shape[1])
             entry = counts.next_in[entry]
+
+    def pass_on_total(self) -> None:
+        change = self.total - self.total_passed_on
+        if self.matters(change, self.total):
+            self.total_passed_on = self.total
+            for state in range(len(self.values)):
+                for action in range(self.values.shape[1]):
+                    self.values[state, action] += self.scale[state, action] * self.prior * change
+                self.review(state)

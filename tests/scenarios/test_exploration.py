@@ -1,0 +1,47 @@
+"""The exploration command."""
+
+from dataclasses import replace
+
+import pandas as pd
+import pytest
+
+from scenarios.comparison import Experiment
+from scenarios.exploration import INVERSE, ROOT, comparison, does_the_root_always_win, main
+
+
+def test_every_agent_runs_on_a_typed_map_and_the_optimal_one_takes_the_shortest_path(tmp_path):
+    (tmp_path / "map.txt").write_text("S..\n##.\nG..\n", encoding="utf-8")
+    flags = ["--domain", f"grid:{tmp_path / 'map.txt'}", "--steps", "3000", "--runs", "3"]
+    assert main([*flags, "--out", str(tmp_path / "out"), "--no-report"]) == 0
+    means = pd.read_csv(tmp_path / "out" / "runs.csv").groupby("agent")["return"].mean()
+    assert set(means.index) == set(comparison().agents)
+    assert means["optimal"] == 500 == means.max()
+    assert means["mbie-eb"] > 450
+
+
+def test_the_lectures_question_is_answered_from_the_runs(tmp_path):
+    def answer(beta):
+        duel = Experiment("riverswim", [ROOT, INVERSE], sweep=("beta", [beta]))
+        results = replace(comparison(), experiments=[duel]).run(tmp_path / str(beta), runs=30)
+        return does_the_root_always_win(results)
+
+    verdict, detail = answer(100_000)  # β/√n is then still exploring when the run ends
+    assert verdict == "β/√n does not always beat β/n."
+    assert "more at 0 and β/n at 1" in detail
+    assert verdict in (tmp_path / "100000" / "report.html").read_text(encoding="utf-8")
+    assert "no case" in answer(0)[0]  # the two are then one agent
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--domain", "gym:CartPole-v1"], "continuous"),
+        (["--domain", "gym:FrozenLak-v1"], "Did you mean 'FrozenLake-v1'"),
+        (["--domain", "gym:Blackjack-v1", "--agent", "optimal"], "needs a TabularMDP's table"),
+        (["--domain", "grid:missing.txt"], "cannot read the map missing.txt"),
+        (["--agent", "mbie"], "The choices are optimal, model-based, mbie-eb"),
+    ],
+)
+def test_a_mistake_gets_a_message(flags, message, tmp_path, capsys):
+    assert main([*flags, "--out", str(tmp_path / "out")]) == 2
+    assert message in capsys.readouterr().err
