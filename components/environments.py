@@ -7,7 +7,8 @@ import inspect
 from typing import Any
 
 import gymnasium
-from gymnasium.spaces import Discrete
+import numpy as np
+from gymnasium.spaces import Box, Discrete
 
 import components
 from streams import ByHand, Stage
@@ -17,29 +18,34 @@ from streams.fields import Role
 class DomainEnv(gymnasium.Env[Any, Any]):
     """Runs a compiled domain, and any stages after it such as a `TimeLimit`, a step at a time.
 
-    Observations are its states. A reset with a seed starts a new run, in which a world that is
-    drawn at random is drawn again; one without starts a new episode of the same run.
+    Observations are its states, or its images if it writes `next_observation`. A reset with a seed
+    starts a new run, in which a random world is drawn again; one without starts a new episode.
     """
 
     def __init__(self, *stages: Stage) -> None:
         self.stages = stages
         self._run, self._begun = ByHand(*stages), False
-        self.observation_space = Discrete(self._run.sizes["states"])
+        image = self._run.fields.get("next_observation")
+        self.observation_space = (
+            Discrete(self._run.sizes["states"])
+            if image is None
+            else Box(0, 255, image.shape, np.uint8)
+        )
         self._actions = self._run.sizes["actions"]
         self.action_space = Discrete(self._actions)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[int, dict[str, Any]]:
+    ) -> tuple[Any, dict[str, Any]]:
         super().reset(seed=seed)
         drawn = int(self.np_random.integers(2**63))
         if seed is not None or not self._begun:
             self._run.close()
             self._run, self._begun = ByHand(*self.stages, seed=drawn), True
         self._run.reset()
-        return int(self._run.fields["next_state"]), {}
+        return self._observation(), {}
 
-    def step(self, action: Any) -> tuple[int, float, bool, bool, dict[str, Any]]:
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         if not self._begun:
             raise gymnasium.error.ResetNeeded("Call reset before step.")
         if not (0 <= action < self._actions and action == int(action)):
@@ -47,7 +53,11 @@ class DomainEnv(gymnasium.Env[Any, Any]):
         self._run.step(action)
         fields = self._run.fields
         terminated, truncated = bool(fields.get("terminated")), bool(fields.get("truncated"))
-        return int(fields["next_state"]), float(fields["reward"]), terminated, truncated, {}
+        return self._observation(), float(fields["reward"]), terminated, truncated, {}
+
+    def _observation(self) -> Any:
+        image = self._run.fields.get("next_observation")
+        return int(self._run.fields["next_state"]) if image is None else image.astype(np.uint8)
 
     def close(self) -> None:
         self._run.close()

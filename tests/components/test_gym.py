@@ -20,6 +20,7 @@ from components import (
     gym_domain,
     optimal_values,
 )
+from components.domains.pixel_maze import PixelMaze
 from components.environments import DOMAINS, DomainEnv
 from components.gym.spaces import numbering
 from sinks import Return
@@ -167,6 +168,9 @@ def test_runs_may_not_share_an_environment():
 
 
 NEEDS = {
+    "BernoulliBandit": {"means": [0.2, 0.7]},
+    "GaussianBandit": {"means": [0.2, 0.7]},
+    "TVGrid": {"text": "S.T\n..G"},
     "GridWorld": {"text": "S.\nHG", "slip": 0.2},
     "TabularMDP": {"transitions": [[[1]]], "rewards": [[1]]},
 }
@@ -177,6 +181,12 @@ NEEDS = {
 def test_our_domains_pass_gymnasiums_checker(name):
     with gymnasium.make(f"curiosity/{name}-v0", **NEEDS.get(name, {})) as environment:
         check_env(environment.unwrapped)
+
+
+def test_a_domain_with_images_gives_them():
+    environment = DomainEnv(PixelMaze())
+    check_env(environment, skip_render_check=True)
+    assert environment.reset(seed=0)[0].std(axis=(1, 2)).all()
 
 
 def test_an_episode_begins_where_reset_says():
