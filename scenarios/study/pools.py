@@ -10,14 +10,16 @@ from dataclasses import dataclass
 from functools import lru_cache
 from multiprocessing.connection import Connection
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from threading import Thread
 from time import perf_counter
 
 import cloudpickle
 
 from scenarios.command import PACKAGES, UsageError
+from scenarios.report.wording import listed
 from scenarios.study.jobs import Jobs, Outcomes
-from scenarios.study.recipes import Runnable, source_digest
+from scenarios.study.recipes import Progress, Runnable, source_digest
 from streams.loop import usable_cores
 
 _CONNECT_SECONDS = 10
@@ -31,10 +33,12 @@ class Pool:
     slots: Callable[[], int]
     payload: bytes
     release: str | None = None
+    # A folder in which each worker notes the run that it is making, in case it crashes.
+    notes: Path | None = None
 
     def submit(self, batch: Jobs, seed: int) -> Future[tuple[Outcomes, float]]:
         """Start a batch. The result comes with the seconds that it took."""
-        return self.executor.submit(_work, self.payload, self.release, batch, seed)
+        return self.executor.submit(_work, self.payload, self.release, self.notes, batch, seed)
 
 
 @contextmanager
@@ -46,15 +50,23 @@ def local_pool(recipe: Runnable, workers: int | None) -> Iterator[Pool]:
     payload, size = _pack(recipe), workers or usable_cores()
     lifeline, parents_end = get_context().Pipe(duplex=False)
     executor = ProcessPoolExecutor(size, initializer=_follow_parent, initargs=(lifeline,))
+    notes = TemporaryDirectory(ignore_cleanup_errors=True)
     try:
-        yield Pool(executor, lambda: size, payload)
+        yield Pool(executor, lambda: size, payload, notes=Path(notes.name))
         executor.shutdown()  # gently, so that workers flush what they printed
     except BrokenProcessPool:
-        raise UsageError("a worker process died: a run crashed, or memory ran out") from None
+        noted = (
+            file.read_bytes().partition(b"\n")[0].decode() for file in Path(notes.name).iterdir()
+        )
+        raise UsageError(
+            "a worker process died: a run crashed, or memory ran out. "
+            f"Under way: {listed(sorted(filter(None, noted)), size) or 'no run'}"
+        ) from None
     finally:
         executor.shutdown(kill_workers=True)
         parents_end.close()
         lifeline.close()
+        notes.cleanup()
 
 
 def _follow_parent(lifeline: Connection) -> None:
@@ -131,9 +143,30 @@ def _pack(recipe: Runnable) -> bytes:
 _unpack = lru_cache(maxsize=4)(cloudpickle.loads)
 
 
-def _work(payload: bytes, release: str | None, batch: Jobs, seed: int) -> tuple[Outcomes, float]:
+def _work(
+    payload: bytes, release: str | None, notes: Path | None, batch: Jobs, seed: int
+) -> tuple[Outcomes, float]:
     if release and release != source_digest(*PACKAGES):
         raise UsageError("a worker has another version of curiosity-streams; update and restart it")
     recipe = _unpack(payload)
     start = perf_counter()
-    return recipe.simulate(batch, seed), perf_counter() - start
+    with _noting(notes, batch) as progress:
+        return recipe.simulate(batch, seed, progress=progress), perf_counter() - start
+
+
+@contextmanager
+def _noting(folder: Path | None, batch: Jobs) -> Iterator[Progress]:
+    """Keep the run under way on the first line of this process's file."""
+    if folder is None:
+        yield lambda done: None
+        return
+    with (folder / str(os.getpid())).open("wb", buffering=0) as file:
+
+        def note(done: float) -> None:
+            index = int(done)
+            run = f"run {batch.runs[index]}, at {batch.row(index)}" if index < len(batch) else ""
+            file.seek(0)
+            file.write(f"{run}\n".encode())
+
+        note(0)
+        yield note

@@ -25,6 +25,7 @@ Measure = str | Callable[[Any], Any]
 
 _BATCH_BYTES = 128 * 2**20
 _COUPLED_BATCH = 256
+_MACHINE_LIMITS = errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EMFILE, errno.ENFILE, errno.ENOMEM
 # Plain functions often seed a global generator, so a worker's threads must take turns.
 _ONE_AT_A_TIME = threading.Lock()
 
@@ -142,7 +143,7 @@ class Graph:
             fits = len(group) == 1 or len(group) * loop.bytes_per_run <= _BATCH_BYTES
             if fits:
                 return self.outcomes(group, stages, run(loop))
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             if not _is_the_runs_own(error):
                 raise
             if len(group) == 1:
@@ -190,7 +191,7 @@ class Function:
                 with _ONE_AT_A_TIME:
                     result = self.call({**self.fixed, **group.row(index)}, run_seed(seed, run_id))
                 rows[run_id] = self._measure(result)
-            except Exception as error:
+            except (Exception, SystemExit) as error:
                 if not _is_the_runs_own(error):
                     raise
                 parts.append(Outcomes.failure(run_id, error))
@@ -236,7 +237,7 @@ def _values(thing: Any) -> Any:
     return thing if isinstance(thing, np.ndarray | float | int) else None
 
 
-def _is_the_runs_own(error: Exception) -> bool:
+def _is_the_runs_own(error: BaseException) -> bool:
     """False for a mistake in the study or a full machine, which stop it and are not recorded."""
-    is_disk_full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
-    return not (is_disk_full or isinstance(error, GraphError | UsageError | MemoryError))
+    is_full = isinstance(error, OSError) and error.errno in _MACHINE_LIMITS
+    return not (is_full or isinstance(error, GraphError | UsageError | MemoryError))

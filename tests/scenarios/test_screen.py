@@ -163,6 +163,12 @@ def test_after_a_crash_the_same_command_ends_with_the_same_table(workers, status
     assert resumed == runs_csv(file, "whole", "--workers", "1")
 
 
+def test_a_crash_names_the_run(capsys):
+    crash = "settings == {'a': 1, 'b': 0.5} and os._exit(1)"
+    assert screen.main([write(FUNCTION.replace("random.seed(seed)", crash)), "--workers", "2"]) == 2
+    assert ", at {'a': 1.0, 'b': 0.5}" in capsys.readouterr().err
+
+
 def test_a_killed_study_takes_its_workers_with_it():
     file = write(FUNCTION.replace("random.seed(seed)", "print(flush=True); time.sleep(90)"))
     command = [sys.executable, "-m", "scenarios.screen", file, "--workers", "2"]

@@ -136,15 +136,32 @@ def test_processes_give_the_same_table(tmp_path):
     assert runs_csv(study, tmp_path / "2", workers=2) == runs_csv(study, tmp_path / "1")
 
 
-def test_runs_that_raise_or_diverge_are_recorded_and_the_rest_go_on(tmp_path):
+@pytest.mark.parametrize("code", [errno.ENOSPC, errno.EFBIG, errno.EMFILE])
+def test_a_run_that_meets_a_limit_of_the_machine_is_made_again(tmp_path, code):
+    full = str(tmp_path / "full")
+
+    def writer(settings, seed):
+        if settings["a"] == 1 and os.path.exists(full):
+            raise OSError(code, os.strerror(code))
+        return bowl(settings, seed)
+
+    os.mkdir(full)
+    with pytest.raises(OSError, match="the same command goes on"):
+        conduct(replace(BOWL, function=writer), tmp_path / "out")
+    os.rmdir(full)
+    assert conduct(replace(BOWL, function=writer), tmp_path / "out").runs["return"].count() == 64
+
+
+@pytest.mark.parametrize("error", [RuntimeError, SystemExit])
+def test_runs_that_raise_or_diverge_are_recorded_and_the_rest_go_on(tmp_path, error):
     def fragile(settings, seed):
         if settings["a"] == 1:
-            raise RuntimeError("too hot")
+            raise error("too hot")
         return math.inf if settings["b"] == 1 else bowl(settings, seed)
 
     results = conduct(replace(BOWL, function=fragile), tmp_path)
     runs = pd.read_csv(tmp_path / "runs.csv")
-    assert runs[runs["a"] == 1]["failure"].tolist() == ["RuntimeError: too hot"] * 4
+    assert runs[runs["a"] == 1]["failure"].tolist() == [f"{error.__name__}: too hot"] * 4
     assert runs[runs["b"] == 1]["failure"].tolist() == ["return is not finite"] * 4
     assert (runs["return"].isna() == runs["failure"].notna()).all()
     assert len(results.summary["responses"]["return"]["failed_runs"]) == 8
