@@ -11,6 +11,7 @@ from typing import Any
 import numba
 import numpy as np
 from numba import types
+from numba.core import config
 from numba.core.errors import NumbaError, UnsupportedBytecodeError
 from numba.core.registry import cpu_target
 
@@ -49,10 +50,15 @@ def translate(stage: Binding, hook: str, width: int, symbol: str) -> str:
     """A module that defines `i32 symbol(ptr result, ptr exception, ptr self)`."""
     method = getattr(type(stage.part), hook)
     rule, signature = compiled(method), (_part_type(stage, width),)
+    # Were numba to vectorise a stage's own loops, the loop over lanes could no longer be.
+    usual = config.LOOP_VECTORIZE
+    config.LOOP_VECTORIZE = usual and width == 1
     try:
         rule.compile(signature)
     except (NumbaError, UnsupportedBytecodeError) as error:
         raise CompileError(_explained(stage, method, error)) from None
+    finally:
+        config.LOOP_VECTORIZE = usual
     text = rule.inspect_llvm(signature)
     for pattern, fault in _FORBIDDEN.items():
         if re.search(pattern, text):

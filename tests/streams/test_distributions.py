@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from components import BernoulliBandit, Greedy, SampleAverage
 from sinks import LogFrame
 from streams import Random, Stage, Table, closed_loop, elementary, parameter, part, run, writes
 from streams.compiler import native
@@ -67,11 +68,20 @@ class Weights(Stage):
             self.weights[cell] = elementary.exp(self.random.normal())
 
 
-def test_a_loop_over_a_small_table_is_vectorised_with_the_same_results():
-    loop = closed_loop(Weights(), runs=20, steps=50)
+def divides_across_runs(loop):
     with ExitStack() as resources:
         kernel = Simulation(loop.wiring, loop.layout, loop.batch, resources).whole.kernel
-    assert "fdiv <" in str(native.optimised(kernel).get_function("advance"))
+    return "fdiv <" in str(native.optimised(kernel).get_function("advance"))
+
+
+def test_an_agent_with_sixteen_arms_is_vectorised():
+    stages = BernoulliBandit(np.linspace(0, 1, 16)), SampleAverage(), Greedy()
+    assert divides_across_runs(closed_loop(*stages, runs=20))
+
+
+def test_a_loop_over_a_small_table_is_vectorised_with_the_same_results():
+    loop = closed_loop(Weights(), runs=20, steps=50)
+    assert divides_across_runs(loop)
     for alone in ({"tile": 1}, {"debug": True}):
         last = run(closed_loop(Weights(), runs=[7], steps=50, **alone))
         assert last.weights[0].tolist() == run(loop).weights[7].tolist()
