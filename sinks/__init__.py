@@ -1,11 +1,30 @@
 """Operators that record what happens, and pass every event on."""
 
 from sinks.counts import ActionCounts
+from sinks.coverage import Coverage
 from sinks.csv_log import LogCSV
+from sinks.first_reward import FirstReward
 from sinks.frame_log import LogFrame
+from sinks.occupancy import Occupancy
 from sinks.parquet_log import LogParquet
 from sinks.prediction_error import RMSError
+from sinks.regret import OptimalActions, Regret
 from sinks.returns import Return
 from sinks.step_log import LogSteps
+from sinks.tracking_error import TrackingError
 
-__all__ = ["ActionCounts", "LogCSV", "LogFrame", "LogParquet", "LogSteps", "RMSError", "Return"]
+__all__ = [
+    "ActionCounts",
+    "Coverage",
+    "FirstReward",
+    "LogCSV",
+    "LogFrame",
+    "LogParquet",
+    "LogSteps",
+    "Occupancy",
+    "OptimalActions",
+    "RMSError",
+    "Regret",
+    "Return",
+    "TrackingError",
+]

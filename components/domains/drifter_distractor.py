@@ -1,0 +1,34 @@
+"""Four signals to predict, of which one repays attention."""
+
+from math import sqrt
+
+from components.domains.arms import RandomWalk
+from streams import Random, Stage, Table, part, reads, size, writes
+
+DRIFTER, CONSTANT = 2, 3
+
+
+class DrifterDistractor(Stage):
+    """One state, and an action to watch each signal, which is the `reward` (Linke et al., 2020).
+
+    0 and 1 are N(0, 1) noise, 2 is a random walk of variance 0.1 within ±50, and 3 is a constant
+    from U(-50, 50). `means` holds what a perfect predictor would say of each.
+    """
+
+    states: int = size(1)
+    actions: int = size(4)
+    action: int = reads()
+    reward: float = writes()
+    next_state: int = writes()
+    means: Table = writes("actions")
+    drifter: RandomWalk = part(RandomWalk(sigma=sqrt(0.1)))
+    random: Random = part()
+
+    def start(self) -> None:
+        self.means[CONSTANT] = 100 * self.random.uniform() - 50
+
+    def step(self) -> None:
+        self.means[DRIFTER] = self.drifter.pay(self.action == DRIFTER)
+        noise = self.random.normal()
+        self.reward = self.means[self.action] + (noise if self.action < DRIFTER else 0.0)
+        self.next_state = 0

@@ -1,0 +1,75 @@
+"""Worlds with a noisy TV: a place that looks different at every step, whatever the agent does."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from components.domains.grid import GridWorld
+from components.domains.outcomes import Outcomes
+from components.domains.tabular import TabularMDP
+from streams import GraphError
+from streams.fields import whole_number
+
+MAX_CHANNELS = 1000
+
+
+class TVMaze(TabularMDP):
+    """Six states towards a goal, two traps and a TV (after Modirshanechi and colleagues).
+
+    In states 0 to 5 one action of three leads on; from 5 it pays 1 and returns to 0. States 6 and
+    7 are the traps. A door in state 3 opens on the TV, where two actions stay and one goes back.
+    `tv` lists its states, from 8 on.
+    """
+
+    def __init__(self, channels: int = 50, **settings: Any) -> None:
+        doors = [(6, 1, 0), (2, 1, 7), (6, 2, 3), (8, 4, 6), (4, 7, 5), (7, 5, 0)]
+        doors += [(0, 6, 7), (7, 0, 6), (8, 8, 3)]
+        state, action = np.indices((9, 3))
+        maze = Outcomes(state, action, doors, reward=(state == 5) & (action == 2))
+        table, self.tv = with_tv(maze, 8, channels)
+        super().__init__(table, **settings)
+
+
+class TVGrid(GridWorld):
+    """A `GridWorld` whose map has one `T`. Against a wall, the agent can stay there and watch.
+
+    `tv` lists that cell's states: its own, and after all the cells one for each further channel.
+    """
+
+    def __init__(self, text: str | Iterable[str], channels: int = 50, **settings: Any) -> None:
+        super().__init__(text, **settings | {"rewards": {"T": 0} | settings.get("rewards", {})})
+        if len(places := self.marked("T")) != 1:
+            raise GraphError(f"The map needs one T for the TV, and has {len(places)}.")
+        table, self.tv = with_tv(self.table, places[0], channels)
+        own = {key: value for key, value in settings.items() if key in {"name", *self._fields}}
+        TabularMDP.__init__(self, table, **own)
+
+    def picture(self, per_state: ArrayLike, wall: float = np.nan) -> np.ndarray:
+        """As `GridWorld.picture`; the TV's cell has the sum over its channels."""
+        numbers = np.array(per_state, float)
+        if numbers.size > len(self.cells):
+            numbers[self.tv[0]] = numbers[self.tv].sum()
+            numbers = numbers[: len(self.cells)]
+        return super().picture(numbers, wall)
+
+
+def with_tv(table: Outcomes, state: int, channels: int) -> tuple[Outcomes, np.ndarray]:
+    """The world with `state` split into equally likely channels, and the channels' states."""
+    channels = whole_number("channels", channels, high=MAX_CHANNELS)
+    tv = np.r_[state, table.states : table.states + channels - 1]
+
+    def split(column: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Rows, with those that name the state once for each channel; and the new column."""
+        others, own = np.flatnonzero(column != state), np.flatnonzero(column == state)
+        return np.r_[others, own.repeat(channels)], np.r_[column[others], np.tile(tv, len(own))]
+
+    leaving, source = split(table.state)
+    arriving, target = split(table.next_state[leaving])
+    rows = leaving[arriving]
+    chance = table.probability[rows] / np.where(table.next_state[rows] == state, channels, 1)
+    start = np.pad(table.start, (0, channels - 1))
+    start[tv] = table.start[state] / channels
+    columns = table.action[rows], target, chance, table.reward[rows], table.terminated[rows]
+    return Outcomes(source[arriving], *columns, start=start), tv

@@ -1,0 +1,24 @@
+"""Learning progress."""
+
+from streams import Stage, Table, memory, parameter, reads, writes
+
+
+class ErrorReduction(Stage):
+    """ē(s, a) - |δ|: how much smaller the error is than it has been here (Schmidhuber, 1991).
+
+    ē starts at the pair's first |δ|, which earns 0, and moves towards each later one at `rate`.
+    At a rate of 1 the signal is the last error less this one.
+    """
+
+    rate: float = parameter(0.1, above=0, high=1)
+    state: int = reads()
+    action: int = reads()
+    td_error: float = reads()
+    curiosity: float = writes()
+    usual: Table = memory("states", "actions", initial=-1)
+
+    def step(self) -> None:
+        error, usual = abs(self.td_error), self.usual[self.state, self.action]
+        usual = error if usual < 0 else usual
+        self.curiosity = usual - error
+        self.usual[self.state, self.action] = usual + self.rate * (error - usual)
