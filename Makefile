@@ -1,10 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: cci test lint bench clean
+.PHONY: cci deep test lint bench clean
 
 cci: .venv/.core
 	$(BIN)/python -m scenarios.cci $(ARGS)
+
+# Adds torch, the games and Stable-Baselines3, whose tests are otherwise skipped.
+deep: .venv/.deep
 
 test: .venv/.dev
 	$(BIN)/python -m pytest -n auto $(ARGS)
@@ -27,6 +30,8 @@ $(BIN)/python:
 .venv/.core: TARGET := .
 .venv/.dev: TARGET := .[dev,dask,gym]
 .venv/.bench: TARGET := .[bench,dask,gym]
-.venv/.core .venv/.dev .venv/.bench: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable "$(TARGET)"
+.venv/.deep: TARGET := .[deep,games,peers]
+.venv/.deep: PINS := torch==2.13.0
+.venv/.core .venv/.dev .venv/.bench .venv/.deep: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet $(PINS) --editable "$(TARGET)"
 	touch $@

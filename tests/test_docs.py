@@ -24,6 +24,8 @@ def test_a_pages_links_lead_somewhere_and_its_code_runs(page, tmp_path):
     for target in re.findall(r"\]\((?!http)([^)#]+)[^)]*\)", BLOCK.sub("", text)):
         assert (page.parent / target).exists(), target
     if blocks := BLOCK.findall(text):
+        if any("components.deep" in block for block in blocks):
+            pytest.importorskip("torch", reason="needs the deep extra")
         (tmp_path / "page.py").write_text("\n".join(blocks), encoding="utf-8")
         execute("page.py", tmp_path)
 

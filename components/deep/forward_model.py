@@ -46,7 +46,9 @@ class ForwardModel(PredictionError):
             model["encode"] = self.encode_to(2 * count)  # means, then log variances
             model["decode"] = perceptron(count, hidden, pixels)
         else:
-            model["encode"] = self.encode_to(count).requires_grad_(self.features == "inverse")
+            # Of fixed length, so that the bonus does not grow with the features as they learn.
+            encode = self.encode_to(count).append(nn.LayerNorm(count, elementwise_affine=False))
+            model["encode"] = encode.requires_grad_(self.features == "inverse")
         if self.features == "inverse":
             model["inverse"] = perceptron(2 * count, hidden, self.actions)
         self._count = count

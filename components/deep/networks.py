@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import pairwise
-from math import prod, sqrt
+from math import isfinite, prod, sqrt
 
 import numpy as np
 import torch
@@ -59,7 +59,23 @@ def encoder(kind: str, shape: tuple[int, int, int], hidden: int) -> nn.Sequentia
     units = network(torch.zeros(1, *shape)).numel()
     network.extend([nn.Flatten(), linear(units, hidden), activation()])
     # Convolutions follow their weights' layout, and on a CPU this one is much the faster.
-    return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    return network.to(memory_format=torch.channels_last)
+
+
+def joined(weights: list[nn.Parameter]) -> tuple[Tensor, Tensor]:
+    """Makes the weights, and their gradients, views of one vector each.
+
+    A small network's update is mostly the price of calls, and this leaves one per operation.
+    """
+    whole = weights[0].new_zeros(sum(each.numel() for each in weights))
+    gradient = whole.grad = torch.zeros_like(whole)
+    offset = 0
+    for each in weights:
+        place = each.shape, each.stride(), offset
+        each.data = whole.as_strided(*place).copy_(each.detach())
+        each.grad = gradient.as_strided(*place)
+        offset += each.numel()
+    return whole, gradient
 
 
 def usable_device(name: str) -> torch.device:
@@ -95,8 +111,8 @@ class Neural(Stateful):
         with torch.random.fork_rng(devices=[]):  # the user's own generator stays as it was
             torch.default_generator.manual_seed(int(self.random.integers(2**63)))
             self.model = self.build().to(self._device)
-        self._weights = [each for each in self.model.parameters() if each.requires_grad]
-        self.optimizer = torch.optim.Adam(self._weights, self.learning_rate, eps=1e-5, fused=True)
+        weights, self._gradient = joined([w for w in self.model.parameters() if w.requires_grad])
+        self.optimizer = torch.optim.Adam([weights], self.learning_rate, eps=1e-5, fused=True)
 
     def encode_to(self, outputs: int, gain: float = 1) -> nn.Sequential:
         """The encoder, and a linear layer."""
@@ -113,14 +129,15 @@ class Neural(Stateful):
         yield from self.tensor(order[order < samples], np.int64).split(self.batch)
 
     def descend(self, loss: Tensor, max_norm: float = 0) -> None:
-        if not loss.isfinite():
+        """One step of Adam, with the gradient's norm cut to `max_norm` unless that is 0."""
+        self._gradient.zero_()
+        loss.backward()
+        norm = sqrt(self._gradient.dot(self._gradient).item())
+        if not isfinite(norm):
             raise FloatingPointError(
-                f"{self.name} has diverged at step {self.t}: its loss is {loss.item()}. "
+                f"{self.name} has diverged at step {self.t}: its gradient is {norm}. "
                 "Check its inputs, or lower its learning_rate."
             )
-        for weight in self._weights:
-            weight.grad = None
-        loss.backward()
-        if max_norm:
-            nn.utils.clip_grad_norm_(self._weights, max_norm, foreach=True)
+        if 0 < max_norm < norm:
+            self._gradient.mul_(max_norm / norm)
         self.optimizer.step()

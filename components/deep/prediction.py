@@ -20,7 +20,7 @@ class PredictionError(Neural):
 
     beta: float = option(1.0, low=0)
     normalize: bool = option(True)
-    dimensions: int = option(32, low=1, high=2**14)
+    dimensions: int = option(32, low=3, high=2**14)
     rollout: int = option(128, low=1)
     next_observation: Table = reads(*FRAME)
     curiosity: float = writes()

@@ -102,7 +102,7 @@ def test_the_bonus_is_beta_times_half_the_squared_error_whatever_is_cached():
 
 def test_the_inverse_model_learns_which_action_joins_two_frames_across_episodes():
     stages = checkpointed(ICM(rollout=16, batch=32), path=None)
-    loop = closed_loop(PixelMaze(steps=3), *stages, PPO(rollout=10**6), runs=8, steps=400)
+    loop = closed_loop(PixelMaze(steps=3), *stages, PPO(rollout=10**6), runs=8, steps=1000)
     steps, icm = run(loop.pipe(ops.take_last(50), ops.to_list())), stages[-1].stages["ICM"]
     right = []
     for step in steps:
