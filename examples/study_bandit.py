@@ -11,7 +11,7 @@ def agent(c, sigma):
 
 study = Study(
     graph=agent,
-    factors=[Log("c", 0.125, 4), Linear("sigma", 0.5, 2)],
+    factors=[Log("c", 0.25, 2), Linear("sigma", 0.5, 1.5)],
     design=FullFactorial(),
     replicates=500,
     steps=1000,

@@ -7,6 +7,7 @@ import argparse
 import atexit
 import gc
 import os
+import shlex
 import signal
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -95,6 +96,20 @@ class Command(argparse.ArgumentParser):
         for name in (*defaults, *names):
             default = {"default": defaults[name]} if name in defaults else {}
             self.add_argument("--" + name.replace("_", "-"), **_SHARED[name] | default)
+
+    def conduct(
+        self, run: Callable[..., Any], arguments: argparse.Namespace, argv: Sequence[str] | None
+    ) -> None:
+        """Call a study's or comparison's ``run`` with the shared flags, and print its result."""
+        results = run(
+            arguments.out,
+            report=not arguments.no_report,
+            workers=arguments.workers,
+            scheduler=arguments.scheduler,
+            command=f"{self.prog} {shlex.join(sys.argv[1:] if argv is None else argv)}".strip(),
+        )
+        print(results)
+        print(results.folder if arguments.no_report else results.folder / "report.html")
 
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"{self.prog}: error: {message}\n")

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import shlex
 import sys
 from argparse import Namespace
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -48,7 +48,6 @@ def screen(
     command.add_shared(
         "workers", "scheduler", "out", "no_report", steps=steps, seed=0 if replicates else None
     )
-    typed = shlex.join(sys.argv[1:] if argv is None else argv)
 
     def act(arguments: Namespace) -> None:
         names = ("replicates", "steps", "seed", "search_runs")
@@ -60,17 +59,8 @@ def screen(
 
             print(forecast(study, search, arguments.workers))
             return
-        results = study.run(
-            arguments.out,
-            response=arguments.response,
-            search=search,
-            report=not arguments.no_report,
-            workers=arguments.workers,
-            scheduler=arguments.scheduler,
-            command=f"{command.prog} {typed}".strip(),
-        )
-        print(results)
-        print(results.folder if arguments.no_report else results.folder / "report.html")
+        run = partial(study.run, response=arguments.response, search=search)
+        command.conduct(run, arguments, argv)
 
     return command.run(act, argv)
 

@@ -1,9 +1,8 @@
 """The flags that every comparison takes."""
 
-import shlex
-import sys
 from argparse import Namespace
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 
 from scenarios.command import Command, UsageError, whole_number
 from scenarios.comparison.definition import Comparison, Sweep
@@ -38,7 +37,6 @@ def compare(
         "(default, here and for --steps: the domain's own, which --list shows)",
     )
     command.add_shared("steps", "seed", "workers", "scheduler", "out", "no_report")
-    typed = shlex.join(sys.argv[1:] if argv is None else argv)
 
     def act(arguments: Namespace) -> None:
         comparison = make_comparison()
@@ -46,8 +44,8 @@ def compare(
             print(listing(comparison))
             return
         own = {name: value for name in flags if (value := getattr(arguments, name)) is not None}
-        results = comparison.run(
-            arguments.out,
+        run = partial(
+            comparison.run,
             domains=arguments.domain,
             agents=arguments.agent,
             settings=own | dict(map(assignment, arguments.set)),
@@ -55,13 +53,8 @@ def compare(
             runs=arguments.runs,
             steps=arguments.steps,
             seed=arguments.seed,
-            report=not arguments.no_report,
-            workers=arguments.workers,
-            scheduler=arguments.scheduler,
-            command=f"{command.prog} {typed}".strip(),
         )
-        print(results)
-        print(results.folder if arguments.no_report else results.folder / "report.html")
+        command.conduct(run, arguments, argv)
 
     return command.run(act, argv)
 
@@ -89,7 +82,10 @@ def listing(comparison: Comparison) -> str:
 
 
 def _entry(name: str, about: str, settings: Mapping[str, object]) -> list[str]:
-    listed = " ".join(f"{key}={value}" for key, value in settings.items())
+    listed = " ".join(
+        f"{key}={value:{'g' if isinstance(value, float) else ''}}"
+        for key, value in settings.items()
+    )
     if not name:
         return [f"{'':21}{about} {listed}"]
     return [f"  {name:18} {about}".rstrip(), *([f"{'':21}{listed}"] if listed else [])]
