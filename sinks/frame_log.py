@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 class LogFrame(Tap):
     """Keeps a row for each chosen step and run in memory, as `frame`."""
 
+    keeps = True
     _blocks: list[Block] | None = None
 
     @contextmanager

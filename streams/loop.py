@@ -143,7 +143,8 @@ class Loop(Graph, Observable[Step]):
         """Events, and a None whenever a slice of time has passed without one."""
         progress, stride = self._timing.progress, 1
         with ExitStack() as resources:
-            simulation = Simulation(self.wiring, self.layout, self.batch, resources)
+            certain = self.steps if every >= self.steps != FOREVER else 0
+            simulation = Simulation(self.wiring, self.layout, self.batch, resources, steps=certain)
             # An Rx operator may end the loop in the middle of a step, so keep the step before.
             cheap = simulation.state.cells.nbytes <= KEPT_BYTES
             keeps = every > 1 and cheap and any(map(is_python, self.wiring.nodes))

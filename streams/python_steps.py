@@ -122,7 +122,7 @@ class _EventDriven:
 class Logged(_EventDriven):
     def __init__(self, tap: Tap, position: int, simulation: "Simulation") -> None:
         super().__init__(position, simulation)
-        self._recorder = EventRecorder(tap, simulation.resources.enter_context(tap.open()))
+        self._recorder = EventRecorder(tap, simulation.resources)
 
     def step(self, t: int) -> None:
         self._recorder.take(self.simulation.event(self.view))

@@ -1,5 +1,6 @@
 """Feeds a log: in blocks from inside a kernel, or event by event."""
 
+from contextlib import ExitStack
 from time import monotonic
 
 import numpy as np
@@ -15,9 +16,12 @@ PATIENCE = 0.2
 
 
 class Recorder:
-    """The buffer that a kernel fills for one log: `[cell, step, column]`, a column per lane."""
+    """The buffer that a kernel fills for one log: `[cell, step, column]`, a column per lane.
 
-    def __init__(self, tap: Tap, visible: dict[str, Port], state: State) -> None:
+    `steps` is the length of the run, if nothing but an error can end it sooner.
+    """
+
+    def __init__(self, tap: Tap, visible: dict[str, Port], state: State, steps: int = 0) -> None:
         layout, chosen = state.layout, tap.positions(state.ids)
         self.tap, self._ids = tap, state.ids[chosen]
         self._names = tap.choose({name: port.shape for name, port in visible.items()})
@@ -28,8 +32,13 @@ class Recorder:
         lanes = tile_of * layout.width + chosen % layout.width
         self._lanes = slice(len(lanes)) if lanes[-1] == len(lanes) - 1 else lanes
         cells, columns = sum(place.cells for place in self.places), len(tiles) * layout.width
+        rows = BLOCK_CELLS // (max(cells, 2) * columns)
+        # A log that keeps every row would have to join its blocks, so give it just one.
+        self._patient = bool(tap.keeps and steps and isinstance(tap.every, int))
+        if self._patient:
+            rows = min(steps // int(tap.every) + 1, 256 * rows)
         # An odd number of steps keeps the rows of different fields apart in the processor's cache.
-        self._shape = cells, BLOCK_CELLS // (max(cells, 2) * columns) | 1, columns
+        self._shape = cells, rows | 1, columns
         self._open(0)
 
     def _open(self, t: int) -> None:
@@ -48,7 +57,8 @@ class Recorder:
     def reached(self, t: int, write: Write) -> None:
         """Call when the kernel has run up to step `t`."""
         self._filled = int(self._times[:-1].searchsorted(t))
-        if t == self.horizon or (self._filled and monotonic() - self._opened > PATIENCE):
+        is_late = self._filled and not self._patient and monotonic() - self._opened > PATIENCE
+        if t == self.horizon or is_late:
             self.flush(write)
             self._open(t)
 
@@ -69,15 +79,17 @@ class Recorder:
 class EventRecorder:
     """Makes a block of each chosen event, where Python takes part in every step anyway."""
 
-    def __init__(self, tap: Tap, write: Write) -> None:
-        self.tap, self._write = tap, write
+    def __init__(self, tap: Tap, resources: ExitStack) -> None:
+        self.tap, self._resources = tap, resources
         self._names: list[str] | None = None
         self._due = self._seen = 0
 
     def take(self, event: Step) -> None:
         if self._names is None:
             self._chosen = self.tap.positions(event.run)
-            self._names = self.tap.choose({name: event[name].shape[1:] for name in event._names()})
+            shapes = {name: event[name].shape[1:] for name in event.fields}
+            self._names = self.tap.choose(dict.fromkeys(event._names(), ()) | shapes)
+            self._write = self._resources.enter_context(self.tap.open())  # only once all is well
         restarted, self._seen = event.t < self._seen, event.t
         if event.t >= self._due or restarted or self.tap.every == 1:
             self._due = self.tap.times(event.t + 1, 1)[0]

@@ -38,6 +38,7 @@ class Simulation:
         batch: Batch,
         resources: ExitStack,
         upstream: Step | None = None,
+        steps: int = 0,
     ) -> None:
         self.wiring, self.batch, self.resources = wiring, batch, resources
         self.state = State(layout, batch.run, Faults())
@@ -63,7 +64,7 @@ class Simulation:
         """Set when nothing in the graph needs Python, so that time moves inside the kernel."""
         fusible = all(is_compiled(node) or isinstance(node, Tap) for node in wiring.nodes)
         if fusible and not (batch.debug or upstream):
-            self.whole = self._fuse_whole()
+            self.whole = self._fuse_whole(steps)
         self._segments = [(self.whole, [])] if self.whole else self._split()
         self._take_inputs()
         self._check([segment.start() for segment, _ in self._segments])
@@ -75,9 +76,11 @@ class Simulation:
                     for name, words in seeded(self.batch.seed, member.key, self.batch.run).items():
                         self.state.write(f"{member.key}.{name}", words)
 
-    def _fuse_whole(self) -> Fused:
+    def _fuse_whole(self, steps: int) -> Fused:
         nodes: list[Any] = [
-            Recorder(node, self.wiring.visible(at), self.state) if isinstance(node, Tap) else node
+            Recorder(node, self.wiring.visible(at), self.state, steps)
+            if isinstance(node, Tap)
+            else node
             for at, node in enumerate(self.wiring.nodes)
         ]
         endings = [self.state.layout.places[name] for name in self._endings]

@@ -12,6 +12,8 @@ from streams.layout import FAULT_ROW, Layout, Place
 FAULTS = ".faults"
 LARGE_RUN = 2**19
 """Cells. Tables this large are seldom visited all over."""
+KEPT_CELLS = 4096
+"""A private table larger than this is not copied for an event that is held past its step."""
 
 
 class State:
@@ -27,6 +29,12 @@ class State:
         self.spare = layout.tiles * layout.width - len(ids)
         self.places = {FAULTS: Place(FAULT_ROW, int, (), shared=False), **layout.places}
         self.views = {key: self._view(place) for key, place in self.places.items()}
+        self._kept = [
+            key
+            for key, place in self.places.items()
+            if not place.shared and (place.cells <= KEPT_CELLS or "." not in key)
+        ]
+        self._keeps_all = layout.rows <= KEPT_CELLS
         self._snapshot: weakref.ref[Snapshot] | None = None
         for key, value in layout.initial.items():
             if layout.places[key].shared or not np.ndim(value):
@@ -85,7 +93,11 @@ class State:
         """Call before the cells change: a snapshot that someone still holds gets its own copy."""
         if self._snapshot is not None:
             if (snapshot := self._snapshot()) is not None:
-                snapshot.kept = self.cells.copy()
+                snapshot.kept = (
+                    self.cells.copy()
+                    if self._keeps_all
+                    else {key: self.views[key].copy() for key in self._kept}
+                )
             self._snapshot = None
 
 
@@ -96,15 +108,20 @@ class Snapshot:
 
     def __init__(self, state: State) -> None:
         self.state = state
-        self.kept: np.ndarray | None = None
+        self.kept: np.ndarray | dict[str, np.ndarray] | None = None
 
     def read(self, name: str) -> np.ndarray:
         state = self.state
         place = state.places[name]
         values = state.views[name].copy() if self.kept is None else None
-        if self.kept is not None:  # also if the simulation has just moved on, on another thread
-            values = by_lane(self.kept, place).copy()
-        assert values is not None
+        kept = self.kept  # read again: on another thread, the simulation may just have moved on
+        if kept is not None:
+            values = kept.get(name) if isinstance(kept, dict) else by_lane(kept, place).copy()
+        if values is None:
+            raise GraphError(
+                f"{name} is too large to be kept with past events. Read it as the event passes, "
+                "as in ops.map(lambda step: step[name]), or log it."
+            )
         values = values.reshape(-1, *place.shape) if place.shape else values.ravel()
         if state.spare:
             values = values[: -state.spare]

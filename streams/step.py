@@ -99,7 +99,7 @@ class Step:
         return name in self._names()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Step, (self._t, self._batch, {name: self[name] for name in self._names()})
+        return Step, (self._t, self._batch, {name: self[name] for name in self.fields})
 
     def __repr__(self) -> str:
         alone = len(self.run) == 1

@@ -25,6 +25,9 @@ class Tap(Operator):
     steps a decade. If such a step is missing from the stream, the next one stands in.
     """
 
+    keeps = False
+    """Whether the rows stay in memory, so that the size of a block does not matter."""
+
     def __init__(
         self,
         *,

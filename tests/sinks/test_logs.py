@@ -120,10 +120,11 @@ def test_a_field_name_is_not_a_formula_in_a_spreadsheet(tmp_path):
     assert list(pd.read_csv(tmp_path / "log")) == ["run", "t", "'=1+1"]
 
 
-def test_a_bad_graph_leaves_an_existing_file_alone(tmp_path):
+@pytest.mark.parametrize("between", [(), (THROUGH,)], ids=["fused", "unfused"])
+def test_a_bad_graph_leaves_an_existing_file_alone(between, tmp_path):
     (tmp_path / "log").write_text("kept")
     with pytest.raises(GraphError, match="no run 5"):
-        run(closed_loop(Runaway(), LogSteps(tmp_path / "log", runs=[5]), steps=1))
+        run(closed_loop(Runaway(), *between, LogSteps(tmp_path / "log", runs=[5]), steps=1))
     assert (tmp_path / "log").read_text() == "kept"
 
 

@@ -7,7 +7,7 @@ from reactivex import operators as ops
 
 from scenarios.agent import curious_agent
 from sinks import LogSteps
-from streams import closed_loop, run
+from streams import GraphError, Stage, Table, closed_loop, memory, run, writes
 
 
 @pytest.mark.parametrize(
@@ -29,3 +29,19 @@ def test_ten_times_the_steps_take_no_more_memory(extra, steps, tmp_path):
 
     peak(1)
     assert peak(10 * steps) < 1.2 * peak(steps)
+
+
+def test_a_held_event_does_not_copy_a_large_private_table():
+    class Large(Stage):
+        count: int = writes()
+        recent: float = memory()
+        table: Table = memory(1_000_000)
+
+        def step(self):
+            self.count += 1
+            self.recent = self.table[self.t] = self.count
+
+    first, _, last = run(closed_loop(Large(), steps=3).pipe(ops.to_list()))
+    assert (first.count, first["Large.recent"], last["Large.table"].sum()) == (1, 1, 6)
+    with pytest.raises(GraphError, match="too large to be kept"):
+        first["Large.table"]
