@@ -30,13 +30,7 @@ def factor(text: str) -> tuple[str, tuple[float, float] | None]:
 
 
 def analyze_file(flags: argparse.Namespace, command: str) -> None:
-    from scenarios.analysis.surface import analyze
-    from scenarios.folder import open_folder
     from scenarios.reading.experiment import Request, read_experiment
-    from scenarios.report.files import result_files
-    from scenarios.report.screening import Screening
-    from scenarios.report.terminal import printable, short_table
-    from scenarios.report.wording import listed
 
     factors = dict(flags.factor)
     if len(factors) < len(flags.factor):
@@ -52,6 +46,15 @@ def analyze_file(flags: argparse.Namespace, command: str) -> None:
         flags.sheet,
     )
     table = read_experiment(flags.file, request)
+
+    # Only now, so that a bad file is refused sooner and a large one's text is gone from memory.
+    from scenarios.analysis.surface import analyze
+    from scenarios.folder import open_folder
+    from scenarios.report.files import result_files
+    from scenarios.report.screening import Screening
+    from scenarios.report.terminal import printable, short_table
+    from scenarios.report.wording import listed
+
     model: dict[str, Any] = {
         "block": table.block,
         "region": flags.region or table.region,

@@ -5,11 +5,12 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from scipy.linalg import solve_triangular
 from scipy.special import fdtrc, stdtr
 
 from scenarios.analysis.coding import Array
 from scenarios.analysis.replicates import Replicates
-from scenarios.analysis.terms import Term, model_matrix, spans
+from scenarios.analysis.terms import Term, model_matrix, r_factor, spans
 
 ALPHA = 0.05
 
@@ -33,10 +34,10 @@ class Model:
         # The R of [X y] holds Q'y in its last column, so Q itself is never formed.
         weighted = np.vstack([x.T, data.mean])
         weighted *= np.sqrt(data.count)
-        r = np.asarray(np.linalg.qr(weighted.T, mode="r"))[: x.shape[1]]
+        r = r_factor(weighted.T)[: x.shape[1]]
         del weighted
-        self.coefficients: Array = np.linalg.solve(r[:, :-1], r[:, -1])
-        inverse = np.linalg.inv(r[:, :-1])
+        self.coefficients: Array = solve_triangular(r[:, :-1], r[:, -1])
+        inverse = solve_triangular(r[:, :-1], np.eye(len(r)))
         self.unscaled: Array = inverse @ inverse.T  # (X'X)^-1
         self.fitted: Array = x @ self.coefficients
 
@@ -78,9 +79,9 @@ class Model:
         A square's error may rest on a handful of star runs. Tested on the residual degrees of
         freedom, one study of pure noise in ten would then show an effect.
         """
-        shares = influence**2 / self.free[:, None]
+        squares, weight = influence**2, self.data.count / self.free
         with np.errstate(invalid="ignore"):
-            df = (self.data.count @ shares) ** 2 / (self.data.count @ shares**2)
+            df = (weight @ squares) ** 2 / ((weight / self.free) @ np.square(squares, out=squares))
         return np.fmin(df, self.residual_df)
 
     def _mean_square(self, ss: float, df: int) -> float:

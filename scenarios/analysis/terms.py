@@ -13,6 +13,7 @@ from scenarios.analysis.coding import Array, Categorical, Coding, Numeric, Order
 
 # A column that lies closer than this to those before it, as a share of its length, is aliased.
 ALIASED = 1e-9
+BLOCK_ROWS = 1_024
 MAX_COLUMNS = 2_000
 MAX_CELLS = 100_000_000
 
@@ -86,6 +87,15 @@ def model_matrix(terms: Sequence[Term], settings: pd.DataFrame) -> Array:
     return matrix.T
 
 
+def r_factor(matrix: Array) -> Array:
+    """R of the QR decomposition. A tall matrix is taken in blocks of rows, which fit the cache."""
+    size = max(BLOCK_ROWS, 4 * matrix.shape[1])
+    if len(matrix) > size:
+        blocks = (matrix[first : first + size] for first in range(0, len(matrix), size))
+        return r_factor(np.vstack([r_factor(block) for block in blocks]))
+    return np.asarray(np.linalg.qr(matrix, mode="r"))
+
+
 def spans(terms: Sequence[Term]) -> dict[Term, slice]:
     """Where each term's columns lie in the model matrix."""
     ends = np.cumsum([term.width for term in terms]).tolist()
@@ -95,7 +105,7 @@ def spans(terms: Sequence[Term]) -> dict[Term, slice]:
 def aliases(terms: Sequence[Term], settings: pd.DataFrame) -> dict[Term, tuple[Term, ...]]:
     """The terms that cannot be estimated, each with the terms that it is confounded with."""
     # R has the same geometry as the model matrix, in far fewer rows.
-    r = np.linalg.qr(model_matrix(terms, settings), mode="r")
+    r = r_factor(model_matrix(terms, settings))
     r /= np.maximum(np.linalg.norm(r, axis=0), np.finfo(float).tiny)
     span = spans(terms)
     constant = set(settings.columns[settings.nunique() == 1])

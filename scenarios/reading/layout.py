@@ -50,7 +50,7 @@ def default_factors(cells: pd.DataFrame, responses: Sequence[str], block: str | 
     before = [name for name in columns if names.index(name) < names.index(responses[0])]
     if factors := _set_by_run_id(cells, {name: columns[name] for name in before}):
         return factors
-    counts = {name: c.value_counts() for name, c in columns.items() if has_numbers(c)}
+    counts = {name: _counts(c) for name, c in columns.items() if has_numbers(c)}
     unrepeated = [name for name, n in counts.items() if 2 * (n == 1).sum() > n.sum()]
     grid = [name for name, n in counts.items() if name not in unrepeated and len(n) > 1]
     if unrepeated and grid:
@@ -62,6 +62,13 @@ def default_factors(cells: pd.DataFrame, responses: Sequence[str], block: str | 
     raise UsageError(
         f"which columns were set, and which measured? Here {doubt}. Name each factor with --factor"
     )
+
+
+def _counts(column: pd.Series) -> np.ndarray:
+    """How often each value occurs. Sorting a million distinct floats beats hashing them."""
+    if column.dtype == "category":
+        return column.value_counts().to_numpy()
+    return np.unique_counts(column.dropna().to_numpy()).counts
 
 
 def _is_label_or_note(name: str, column: pd.Series) -> bool:

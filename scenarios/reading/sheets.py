@@ -86,6 +86,7 @@ def read_sheet(path: Path, wanted: Sequence[str], name: str | None = None) -> Sh
             sheet = _delimited(path, wanted)
     except (pa.ArrowException, csv.Error, zipfile.BadZipFile) as error:
         raise UsageError(f"{path} cannot be read as a table: {error}") from None
+    pa.default_memory_pool().release_unused()
     if sheet.cells.empty:
         raise UsageError(f"{path} has no rows of data under a header")
     return sheet

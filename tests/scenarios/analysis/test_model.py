@@ -170,3 +170,11 @@ def test_agreement_with_published_coefficients_by_hand():
     assert (test.chi_squared, test.df) == (pytest.approx(8 * 1.25 / 5), 4)
     assert test.p == pytest.approx(2 / np.e)
     assert agreement(model, {"Intercept": 0, "a": 2}, 3) is None
+
+
+def test_a_table_taller_than_a_block_of_rows_is_fitted_as_a_whole():
+    runs = pd.DataFrame(np.random.default_rng(0).normal(size=(5000, 4)), columns=list("abcy"))
+    model = analyze(runs, coded("abc"), ["y"]).responses["y"].full
+    plain = smf.ols(QUADRATIC, runs).fit()
+    assert_allclose(model.coefficients, plain.params)
+    assert_allclose(model.effects.std_error, plain.bse)

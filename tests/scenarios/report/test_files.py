@@ -13,6 +13,7 @@ from PIL import Image
 from scenarios.analysis.coding import Categorical, Numeric
 from scenarios.analysis.sobol import sobol_indices
 from scenarios.analysis.surface import analyze
+from scenarios.report import surface_plots
 from scenarios.report.files import result_files
 from scenarios.report.page import Code, Page, Section, Table
 from scenarios.report.screening import Published, Screening, Trial
@@ -131,3 +132,12 @@ def test_a_degenerate_study_still_gets_a_page(x, y, headline):
     html = result_files(Screening("A study", analysis, "y"))["report.html"].decode()
     assert headline in html
     assert not re.search(r"\bnan\b", re.sub('src="[^"]*"', "", html))
+
+
+def test_an_interaction_plot_shows_integers_at_whole_values(monkeypatch):
+    runs = pd.DataFrame(product([0, 0.5, 1], [1, 5, 10]), columns=["x", "n"]).eval("y = x * n")
+    codings = [Numeric("x", 0, 1), Numeric("n", 1, 10, integer=True)]
+    surface = analyze(runs, codings, ["y"], region="ball").responses["y"]
+    monkeypatch.setattr(surface_plots, "plot", lambda figure, *_: figure.axes[0].get_legend())
+    (legend,) = surface_plots.interactions(surface)
+    assert [text.get_text() for text in legend.texts] == ["n = 2", "9"]
