@@ -10,6 +10,7 @@ import numpy as np
 from streams.errors import GraphError, suggest
 from streams.fields import Field, Role
 from streams.parts import PORTS, Part, is_part
+from streams.stage import Declared
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +51,9 @@ class Binding:
 
     def slots(self) -> Iterator[Slot]:
         return (member for member in self.walk() if isinstance(member, Slot))
+
+    def defines(self, hook: str) -> bool:
+        return isinstance(self.part, Declared) and self.part._defines(hook)
 
     def borrowed(self) -> "Binding":
         """The view that a reader gets of a shared part."""

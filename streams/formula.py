@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from streams import fields
+from streams.compiler.fingerprint import unwrapped
 from streams.errors import GraphError
 from streams.stage import Stage
 
@@ -38,7 +39,9 @@ def formula(function: Callable[..., Any], *, writes: str | None = None) -> type[
             kinds[name] = argument.annotation
     arguments = ", ".join(f"self.{name}" for name in signature.parameters)
     scope = {"__name__": function.__module__, "function": function}
-    exec(f"def step(self): self.{output} = function({arguments})", scope)
+    source = f"def step(self): self.{output} = function({arguments})"
+    code = unwrapped(function).__code__  # so that an error in `step` points at the formula
+    exec(compile("\n" * (code.co_firstlineno - 1) + source, code.co_filename, "exec"), scope)
     body |= {
         "step": scope["step"],
         "__doc__": function.__doc__,

@@ -111,7 +111,8 @@ class _Cells(Table[Any]):
         found = self._cells[self._clamped(index)]
         if isinstance(found, np.ndarray):
             return _Cells(found, self._slot, self._flag)
-        return self._slot.kind(found) if self._slot.kind in (bool, int) else found
+        kind = self._slot.kind if self._slot.shape else self._slot.field.kind
+        return np.float64(found) if kind is float else kind(found) if kind in (bool, int) else found
 
     def __setitem__(self, index: Any, value: Any) -> None:
         slot = self._slot

@@ -40,10 +40,14 @@ class Place:
 
     @cached_property
     def dtype(self) -> Any:
-        """How the cells are stored: flags as integers, and everything in 8 bytes."""
-        if self.kind is np.uint64:
-            return np.uint64
-        return np.float64 if np.dtype(self.kind).kind == "f" else np.int64
+        return stored_as(self.kind)
+
+
+def stored_as(kind: Any) -> Any:
+    """How cells are stored: flags as integers, and everything in 8 bytes."""
+    if kind is np.uint64:
+        return np.uint64
+    return np.float64 if np.dtype(kind).kind == "f" else np.int64
 
 
 class Layout:

@@ -56,7 +56,8 @@ class Random(Part):
 
     def integer(self, count: int) -> int:
         """One of 0, 1, ..., count - 1, each with probability 1 / count to within 2⁻³²."""
-        return int((self.bits() >> np.uint64(32)) * np.uint64(count) >> np.uint64(32))
+        drawn = (self.bits() >> np.uint64(32)) * np.uint64(count) >> np.uint64(32)
+        return int(np.int64(drawn))  # compiled, int() alone would leave it unsigned
 
     def normal(self) -> float:
         """A draw from N(0, 1), by Box and Muller's method."""

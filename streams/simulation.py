@@ -47,7 +47,7 @@ class Simulation:
         self._held: dict[str, np.ndarray] = {}  # declared fields that no compiled stage uses
         self._added: dict[str, np.ndarray] = {}  # what Rx operators have added in this step
         self._inputs = [name for name, port in wiring.ports.items() if port.position == UPSTREAM]
-        self._resets = any(node.part._defines("reset") for _, node in wiring.bindings())  # type: ignore[attr-defined]
+        self._resets = any(node.defines("reset") for _, node in wiring.bindings())
         self._endings = [name for name in ENDINGS if name in wiring.ports]
         self._ending_columns = [
             self.state.column(name) if wiring.ports[name].kind is bool else None

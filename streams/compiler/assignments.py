@@ -1,5 +1,6 @@
-"""Refuses assignments that numba would let through: to an input, or of a float to an integer."""
+"""Refuses what numba would let through to a wrong result, such as a float put in an integer."""
 
+import operator
 from typing import Any
 
 from numba import types
@@ -12,6 +13,10 @@ from numba.core.typed_passes import NopythonTypeInference
 from streams.compiler.lanes import PartType, TableType, indexed
 
 _WIDER = {types.Boolean: (types.Boolean,), types.Integer: (types.Boolean, types.Integer)}
+_POWER = (
+    "Compiled, an integer to a negative power is 0. Make one of them a float, as in 2.0 ** n; "
+    "or for a whole power of two, write 1 << n."
+)
 
 
 @register_pass(mutates_CFG=False, analysis_only=True)
@@ -26,6 +31,9 @@ class CheckAssignments(AnalysisPass):
             for statement in block.find_insts((ir.SetAttr, ir.SetItem, ir.StaticSetItem)):
                 if fault := _fault(statement, state.typemap):
                     raise TypingError(fault, loc=statement.loc)
+            for power in block.find_exprs():
+                if _may_truncate(power, state):
+                    raise TypingError(_POWER, loc=power.loc)
         return False
 
 
@@ -59,3 +67,14 @@ def _fault(statement: Any, kinds: Any) -> str | None:
     if not isinstance(given, _WIDER.get(type(held), (types.Boolean, types.Integer, types.Float))):
         return f"{label} holds {held}, and cannot take {given}. Convert it first."
     return None
+
+
+def _may_truncate(expression: Any, state: Any) -> bool:
+    if expression.op not in ("binop", "inplace_binop"):
+        return False
+    operands = (state.typemap[each.name] for each in (expression.lhs, expression.rhs))
+    if expression.fn not in (operator.pow, operator.ipow) or not all(
+        isinstance(each, types.Integer | types.Boolean) for each in operands
+    ):
+        return False
+    return getattr(state.typemap[expression.rhs.name], "literal_value", -1) < 0

@@ -23,7 +23,7 @@ from streams.compiler.lanes import HEADER, ChoiceType, Member, MethodType, PartT
 from streams.compiler.origins import is_library
 from streams.errors import CompileError
 from streams.fields import Role
-from streams.layout import SMALL_TABLE, Place
+from streams.layout import SMALL_TABLE, stored_as
 from streams.table import Table
 
 _rule = numba.njit(
@@ -105,6 +105,11 @@ class _PythonOnly:
     """Stands in for a builtin that needs the interpreter, so that numba points at its use."""
 
 
+def _frozen(constant: Any) -> Any:
+    """A constant as compiled code can hold it: functions as rules, and lists as tuples."""
+    return tuple(map(_frozen, constant)) if isinstance(constant, list) else compiled(constant)
+
+
 def _reached(thing: Any, names: frozenset[str]) -> Any:
     """A user's module or class becomes a module of just the named attributes, compiled."""
     if isinstance(thing, ModuleType):
@@ -113,7 +118,7 @@ def _reached(thing: Any, names: frozenset[str]) -> Any:
         opened = isinstance(thing, type) and not is_library(thing.__module__)
         opened = opened and not issubclass(thing, Enum | tuple)
     if not opened:
-        return compiled(thing)
+        return _frozen(thing)
     module = ModuleType(thing.__name__)
     for name in names.intersection(dir(thing)):
         setattr(module, name, _reached(getattr(thing, name), names - {name}))
@@ -126,7 +131,7 @@ _TABLE_METHODS = {
 
 
 def _part_type(binding: Binding, width: int) -> PartType:
-    members = {"t": Member(types.int64, 0)}
+    members = {"t": Member(types.int64, 0, stored=types.int64)}
     index = HEADER
     for name, inner in binding.members.items():
         if isinstance(inner, Binding):
@@ -134,7 +139,9 @@ def _part_type(binding: Binding, width: int) -> PartType:
             index += sum(HEADER if isinstance(each, Binding) else 1 for each in inner.walk())
         else:
             writable = inner.writable and not inner.shape
-            members[name] = Member(_slot_type(inner, width), index, writable=writable)
+            stored = _slot_type(inner, width)
+            kind = stored if inner.shape else _number_type(inner.field.kind)
+            members[name] = Member(kind, index, writable=writable, stored=stored)
             index += 1
     owner, constants = type(binding.part), binding.constants
 
@@ -155,9 +162,12 @@ def _part_type(binding: Binding, width: int) -> PartType:
     return PartType(name, member, [*members, *constants])
 
 
+def _number_type(kind: Any) -> Any:
+    return types.boolean if kind is bool else numba.from_dtype(np.dtype(stored_as(kind)))
+
+
 def _slot_type(slot: Slot, width: int) -> Any:
-    stored = Place(0, slot.kind, slot.shape, False).dtype
-    dtype = types.boolean if slot.kind is bool else numba.from_dtype(np.dtype(stored))
+    dtype = _number_type(slot.kind)
     if not slot.shape:
         return dtype
     return TableType(
@@ -174,7 +184,7 @@ def _slot_type(slot: Slot, width: int) -> Any:
 def _constant(value: Any) -> Member:
     if isinstance(value, str):
         return Member(ChoiceType(value))
-    value = compiled(value)
+    value = _frozen(value)
     return Member(_TYPING.resolve_value_type(value), constant=value)
 
 

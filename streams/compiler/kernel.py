@@ -9,10 +9,11 @@ for tile in tiles:
 import struct
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import count, groupby
+from itertools import groupby
 from typing import Any
 
 from streams.binding import Binding, Slot
+from streams.compiler.assembly import Assembly
 from streams.compiler.fingerprint import fingerprint
 from streams.faults import REASON_BITS, Faults, watched
 from streams.layout import FAULT_ROW, STARTING_ROW, Layout, Place
@@ -41,7 +42,7 @@ def stage_digest(stage: Binding, width: int) -> str:
     )
 
 
-class Kernel:
+class Kernel(Assembly):
     """The IR `text` of `start`, `reset` and `advance`, and the stage methods that it `needs`.
 
     With `endings`, the places of the flags that end an episode, `advance` resets runs by itself.
@@ -54,11 +55,10 @@ class Kernel:
         faults: Faults,
         endings: Sequence[Place] = (),
     ) -> None:
+        super().__init__()
         self.layout, self.faults = layout, faults
         self.needs: dict[str, tuple[Binding, str]] = {}
-        self._lines: list[str] = []
         self._globals: list[str] = []
-        self._numbers = count()
         # Knowing that settings can always be read, LLVM takes them out of a stage's branches.
         self._shared = f"ptr noalias align 8 dereferenceable({8 * layout.shared_cells + 8}) %shared"
         stages = [node for node in nodes if isinstance(node, Binding)]
@@ -66,10 +66,8 @@ class Kernel:
         self._symbol = lambda stage, hook: f"{hook}_{digests[stage]}"
 
         starts = self._groups(stages, "start")
-        resets = self._groups(stages, "reset", when=[STARTING_ROW])
-        steps: list[Any] = []
-        if endings:
-            steps += self._groups(stages, "reset", [place.offset for place in endings])
+        resets = self._groups(stages, "reset")
+        steps: list[Any] = [self._latch(endings), *resets] if endings and resets else []
         for are_stages, run in groupby(nodes, lambda node: isinstance(node, Binding)):
             neighbours: list[Any] = list(run)
             steps += self._groups(neighbours, "step") if are_stages else neighbours
@@ -78,60 +76,33 @@ class Kernel:
         declared = [f"declare i32 @{symbol}(ptr, ptr, ptr)" for symbol in self.needs]
         self.text = "\n".join([*self._globals, *declared, *self._lines, _FOOTER])
 
-    def _emit(self, instruction: str) -> None:
-        self._lines.append(f"  {instruction}")
-
-    def _let(self, expression: str) -> str:
-        name = f"%v{next(self._numbers)}"
-        self._emit(f"{name} = {expression}")
-        return name
-
-    def _at(self, base: str, cells: str | int) -> str:
-        return self._let(f"getelementptr inbounds i64, ptr {base}, i64 {cells}")
-
-    def _load(self, base: str, cells: str | int, kind: str = "i64") -> str:
-        return self._let(f"load {kind}, ptr {self._at(base, cells)}")
-
     @contextmanager
-    def _function(self, header: str, end: str = "ret void") -> Iterator[None]:
-        self._lines.append(f"define {header} {{")
-        yield
-        self._emit(end)
-        self._lines.append("}")
+    def _over_lanes(self, name: str, inlining: str = "alwaysinline") -> Iterator[str]:
+        """A function of a tile, whose body is repeated for the address of each lane."""
+        header = f"internal void @{name}(ptr noalias %tile, {self._shared}, i64 %t) {inlining} #0"
+        with self._function(header), self._for(0, self.layout.width, INTERLEAVED) as index:
+            yield self._at("%tile", index)
 
-    @contextmanager
-    def _if(self, condition: str) -> Iterator[None]:
-        n = next(self._numbers)
-        self._emit(f"br i1 {condition}, label %then{n}, label %end{n}\nthen{n}:")
-        yield
-        self._emit(f"br label %end{n}\nend{n}:")
+    def _latch(self, endings: Sequence[Place]) -> str:
+        """Notes which runs begin an episode, before any stage's `reset` can clear the flags."""
+        width, ended = self.layout.width, "0"
+        with self._over_lanes("latch") as lane:
+            for place in endings:
+                ended = self._let(f"or i64 {ended}, {self._load(lane, place.offset * width)}")
+            self._emit(f"store i64 {ended}, ptr {self._at(lane, STARTING_ROW * width)}")
+        return "latch"
 
-    @contextmanager
-    def _for(self, start: str | int, stop: str | int, hint: str = "") -> Iterator[str]:
-        """A loop that runs at least once."""
-        n = next(self._numbers)
-        self._emit(f"br label %before{n}\nbefore{n}:\n  br label %loop{n}\nloop{n}:")
-        yield self._let(f"phi i64 [{start}, %before{n}], [%next{n}, %again{n}]")
-        self._emit(f"br label %again{n}\nagain{n}:\n  %next{n} = add nuw nsw i64 %v{n + 1}, 1")
-        more = self._let(f"icmp slt i64 %next{n}, {stop}")
-        self._emit(f"br i1 {more}, label %loop{n}, label %after{n}{hint}\nafter{n}:")
-
-    def _groups(self, stages: list[Binding], hook: str, when: Sequence[int] = ()) -> list[str]:
-        """Functions that call the hook of each stage, for the lanes with a row of `when` set."""
-        calling: list[Any] = [stage for stage in stages if stage.part._defines(hook)]  # type: ignore[attr-defined]
-        width, names = self.layout.width, []
+    def _groups(self, stages: list[Binding], hook: str) -> list[str]:
+        """Functions that call the hook of each stage that has it."""
+        calling = [stage for stage in stages if stage.defines(hook)]
+        inlining, names = "noinline" if len(calling) > 2 * GROUP else "alwaysinline", []
         for first in range(0, len(calling), GROUP):
             name = f"{hook}{next(self._numbers)}"
             with self._function(f"internal void @{name}.lane({LANE}) alwaysinline"):
                 self._lane(calling[first : first + GROUP], hook)
-            inlining = "noinline" if len(calling) > 2 * GROUP else "alwaysinline"
-            arguments = f"ptr noalias %tile, {self._shared}, i64 %t"
-            header = f"internal void @{name}({arguments}) {inlining} #0"
-            with self._function(header), self._for(0, width, INTERLEAVED) as index:
-                lane, flags = self._at("%tile", index), "0" if when else "1"
-                for row in when:
-                    flags = self._let(f"or i64 {flags}, {self._load(lane, row * width)}")
-                with self._if(self._let(f"icmp ne i64 {flags}, 0")):
+            with self._over_lanes(name, inlining) as lane:
+                due = self._load(lane, STARTING_ROW * self.layout.width) if hook == "reset" else 1
+                with self._if(self._let(f"icmp ne i64 {due}, 0")):
                     self._emit(f"call void @{name}.lane(ptr {lane}, ptr %shared, i64 %t)")
             names.append(name)
         return names

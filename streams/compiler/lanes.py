@@ -41,6 +41,8 @@ class Member:
     constant: Any = None
     writable: bool = False
     getter: Any = None
+    stored: Any = None
+    """The type of the cell, which for an input may be narrower than the one declared."""
 
 
 class PartType(types.Type):
@@ -173,8 +175,9 @@ def read_member(context: Any, builder: Any, part: PartType, value: Any, name: st
     if isinstance(member.type, TableType):
         flag = builder.load(_address(builder, value, 1))
         return cgutils.make_anonymous_struct(builder, [builder.load(address), flag, word(0)])
-    cell = _cell(context, builder, builder.load(address), member.type, word(0))
-    return _loaded(builder, member.type, builder.load(cell))
+    cell = _cell(context, builder, builder.load(address), member.stored, word(0))
+    loaded = _loaded(builder, member.stored, builder.load(cell))
+    return context.cast(builder, loaded, member.stored, member.type)
 
 
 @lower_setattr_generic(PartType)

@@ -126,6 +126,8 @@ def _resolve(imports: list[str]) -> None:
 
         cpu_target.target_context.refresh()
     for name in imports:
+        if "numba.unresolved" in name or name.startswith("_ZN"):
+            raise CompileError("A stage calls a function that calls itself. Write it as a loop.")
         if name.startswith(("Py", "_Py", "NRT_")) or not llvm.address_of_symbol(name):
             raise CompileError(f"A stage needs the interpreter ({name}). Make it a BatchStage.")
 

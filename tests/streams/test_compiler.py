@@ -13,11 +13,14 @@ import pytest
 from scenarios.agent import curious_agent
 from streams import (
     CompileError,
+    Random,
     Stage,
     Table,
     closed_loop,
     fingerprint,
+    from_frame,
     memory,
+    part,
     reads,
     run,
     writes,
@@ -124,11 +127,29 @@ def test_what_a_step_may_use(debug):
             self.answers[1] = self.grid.sum() - self.grid[0].min()
             self.answers[2] = math.gamma(self.LIMIT + self.t) + math.tanh(self.t) + np.log1p(self.t)
             self.answers[3] = self.doubled(self.corner)
-            self.answers[4] = self.t // 2 + self.t % 2 + 2**self.t
+            self.answers[4] = self.t // 2 + self.t % 2 + 2.0**self.t
             self.answers[5] = len(self.grid.flat)
 
     answers = run(closed_loop(Rich(), steps=2, debug=debug)).answers[0]
     np.testing.assert_allclose(answers, [422, 442, 24 + math.tanh(1) + math.log(2), 400, 3, 6])
+
+
+@pytest.mark.parametrize("debug", [False, True])
+def test_numbers_have_the_types_that_they_seem_to_have(debug):
+    moves = [(0, 1), (-1, 0)]
+
+    class Mixed(Stage):
+        count: float = reads()
+        inverse: float = writes()
+        negative: int = writes()
+        random: Random = part()
+
+        def step(self):
+            self.inverse = self.count**-1
+            self.negative = self.random.integer(1) - 1 + moves[self.t + 1][0]
+
+    last = run(from_frame({"count": [4]}, debug=debug).pipe(Mixed()))
+    assert (last.inverse, last.negative) == (0.25, -2)
 
 
 def test_debug_mode_gives_the_same_run():
@@ -201,6 +222,11 @@ class Indexes(Faulty):
         self.table[self.given] = 1
 
 
+class Anneals(Faulty):
+    def step(self):
+        self.table[0] = self.t**2 + 2**-self.t
+
+
 class Gambles(Faulty):
     def step(self):
         self.table[0] = np.random.random()
@@ -216,6 +242,7 @@ class Gambles(Faulty):
         (Allocates, "np.zeros(3)", "declare a memory() table"),
         (Calls, "return value.upper()", "upper"),
         (Indexes, "self.table[self.given] = 1", "integer indices"),
+        (Anneals, "2**-self.t", "Make one of them a float"),
         (Gambles, "test_compiler.py", "use self.random"),
     ],
 )

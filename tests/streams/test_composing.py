@@ -127,7 +127,7 @@ class Overflows(Stage):
     large: float = writes()
 
     def step(self):
-        self.large = 3 ** (self.t + 30)
+        self.large = (self.t + 30) ** 14
 
 
 class Unseeded(BatchStage):

@@ -95,3 +95,13 @@ def test_an_rx_operator_can_end_an_episode():
     events = run(closed_loop(Corridor(), cut, *AGENT, steps=40).pipe(ops.to_list()))
     assert {step.state[0] for step in events[::2]} == {1}
     assert 1 not in {step.state[0] for step in events[1::2]}
+
+
+def test_every_stage_resets_even_if_the_domain_clears_its_flag():
+    class Tidy(Corridor):
+        def reset(self):
+            self.next_state, self.terminated = 1, False
+
+    many = [TDLambda(lambda_=1, td_error=f"error_{k}") for k in range(12)]
+    last = run(closed_loop(Tidy(), *AGENT, *many, steps=200))
+    assert last.error_11 == last.error_0 != 0
