@@ -5,12 +5,12 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from scipy.linalg import solve_triangular
 from scipy.special import fdtrc, stdtr
+from statsmodels.regression.linear_model import WLS
 
 from scenarios.analysis.coding import Array
 from scenarios.analysis.replicates import Replicates
-from scenarios.analysis.terms import Term, model_matrix, r_factor, spans
+from scenarios.analysis.terms import Term, model_matrix, spans
 
 ALPHA = 0.05
 
@@ -31,14 +31,12 @@ class Model:
         self.spans = spans([*given, *terms])
         self.labels = [label for term in self.spans for label in term.labels]
         self.matrix = x = model_matrix(list(self.spans), data.settings)
-        # The R of [X y] holds Q'y in its last column, so Q itself is never formed.
-        weighted = np.vstack([x.T, data.mean])
-        weighted *= np.sqrt(data.count)
-        r = r_factor(weighted.T)[: x.shape[1]]
-        del weighted
-        self.coefficients: Array = solve_triangular(r[:, :-1], r[:, -1])
-        inverse = solve_triangular(r[:, :-1], np.eye(len(r)))
-        self.unscaled: Array = inverse @ inverse.T  # (X'X)^-1
+        # Columns of one length keep the covariance accurate when factors differ greatly in size.
+        length = np.linalg.norm(x, axis=0)
+        fit = WLS(data.mean, x / length, weights=data.count, hasconst=True).fit(method="qr")
+        self.coefficients: Array = fit.params / length
+        self.unscaled: Array = fit.normalized_cov_params / np.outer(length, length)  # (X'X)^-1
+        del fit  # it holds several copies of the matrix
         self.fitted: Array = x @ self.coefficients
 
         misfit = data.count * (data.mean - self.fitted) ** 2
