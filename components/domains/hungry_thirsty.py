@@ -42,13 +42,16 @@ class HungryThirsty(Stage):
     next_state: int = writes()
     fed: bool = writes()
     thirsty: bool = writes()
+    world: int = writes()
+    """Which of the twelve this run lives in."""
     food: int = memory()
     water: int = memory()
     random: Random = part()
 
     def start(self) -> None:
-        corner = self.random.integer(4)
-        self.food, self.water = CORNERS[corner], CORNERS[(corner + 1 + self.random.integer(3)) % 4]
+        self.world = self.random.integer(12)
+        corner, further = divmod(self.world, 3)
+        self.food, self.water = CORNERS[corner], CORNERS[(corner + 1 + further) % 4]
 
     def reset(self) -> None:
         self.fed = self.thirsty = False

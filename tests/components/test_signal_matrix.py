@@ -25,13 +25,13 @@ DOMAINS = {
 
 @pytest.mark.parametrize("domain", DOMAINS)
 def test_every_signal_drives_every_learner(domain):
-    """All the pairs share one graph, so each stage compiles once for the domain."""
+    """All the pairs share one graph. It runs as Python, as compiling would take far longer."""
     pairs = {f"{s.__name__}_{each.__name__}": (s, each) for s, each in product(SIGNALS, LEARNERS)}
     graph = [DOMAINS[domain](), c.EpsilonGreedy(epsilon=1), c.WatkinsQ(reward="reward")]
     graph += [c.CountModel(), c.Sensor(), c.Autostep(reward="sensation", alpha=0.5)]
     graph += [signal(curiosity=signal.__name__) for signal in SIGNALS]
     graph += [learner(reward=s.__name__, values=name) for name, (s, learner) in pairs.items()]
-    last = run(closed_loop(*graph, steps=300))
+    last = run(closed_loop(*graph, steps=40, debug=True))
     for name, (signal, learner) in pairs.items():
         # With one state, every transition is certain.
         silent = last[name].shape[1] == 1 and signal in COUNTING[1:]

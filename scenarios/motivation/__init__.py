@@ -1,0 +1,1 @@
+"""What the commands on curiosity share: one agent with a choice of signal, and its worlds."""

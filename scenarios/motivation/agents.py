@@ -1,0 +1,95 @@
+"""One agent, in which only the signal changes."""
+
+from collections.abc import Callable, Sequence
+from inspect import signature
+from typing import Any
+
+import components as c
+from scenarios.command import unknown
+from scenarios.comparison import Agent
+from streams import Stage
+
+LEARNERS = ("q-learning", "sarsa", "planner")
+
+
+def motivated(
+    motive: Sequence[Stage],
+    learner: str = "q-learning",
+    epsilon: float = 0.05,
+    alpha: float = 0.1,
+    gamma: float = 0.95,
+    optimism: float = 0.0,
+    backups: int = 20,
+    forgetting: float = 0.0,
+    predicts: str = "sensation",
+    predictor_alpha: float = 1.0,
+    meta_rate: float = 0.1,
+) -> list[Stage]:
+    """An agent that counts transitions, predicts a field, and learns from the `motive`'s drive.
+
+    For the planner, `alpha` is the least weight of a pair's latest drive.
+    """
+    if learner not in LEARNERS:
+        raise unknown("learner", learner, LEARNERS)
+    aim: dict[str, Any] = {"reward": "drive", "gamma": gamma, "optimism": optimism}
+    policy = c.EpsilonGreedy(epsilon=epsilon)
+    predictor = c.Autostep(reward=predicts, alpha=predictor_alpha, meta_rate=meta_rate)
+    judging = [c.CountModel(forgetting=forgetting), c.Sensor(), predictor, *motive]
+    if learner == "planner":
+        return [*judging, c.Planner(recency=alpha, backups=backups, **aim), policy]
+    return [policy, *judging, (c.Sarsa if learner == "sarsa" else c.WatkinsQ)(alpha=alpha, **aim)]
+
+
+def _weights(
+    extrinsic: float = 1.0, intrinsic: float = 1.0, normalize: bool = False
+) -> list[Stage]:
+    return [c.InternalReward(extrinsic=extrinsic, intrinsic=intrinsic, normalize=normalize)]
+
+
+def _reward_alone(extrinsic: float = 1.0) -> list[Stage]:
+    return [c.InternalReward(extrinsic=extrinsic, intrinsic=0, curiosity="reward")]
+
+
+def _agent(about: str, *parts: Callable[..., list[Stage]]) -> Agent:
+    """`motivated` by the stages of these functions, whose settings join its own."""
+    owns = [signature(part).parameters for part in parts]
+
+    def build(**settings: Any) -> list[Stage]:
+        motive = [
+            stage
+            for part, own in zip(parts, owns, strict=True)
+            for stage in part(**{name: settings.pop(name) for name in own if name in settings})
+        ]
+        return motivated(motive, **settings)
+
+    shared = signature(motivated)
+    listed = [each for own in owns for each in own.values()] + [*shared.parameters.values()][1:]
+    build.__signature__ = shared.replace(parameters=listed)  # type: ignore[attr-defined]
+    return Agent(build, about)
+
+
+_SIGNALS: dict[str, tuple[str, Any]] = {
+    "novelty": ("the rarity of the state reached", lambda form="log": [c.Novelty(form=form)]),
+    "surprise": (
+        "-ln of the transition's predicted probability",
+        lambda concentration=1.0: [c.Surprise(concentration=concentration)],
+    ),
+    "information-gain": (
+        "how far the step moves that prediction",
+        lambda concentration=1.0: [c.InformationGain(concentration=concentration)],
+    ),
+    "empowerment": (
+        "the control that the next few actions give",
+        lambda horizon=2: [c.Empowerment(horizon=horizon)],
+    ),
+    "absolute-error": ("the size of the predictor's error", lambda: [c.AbsoluteError()]),
+    "error-reduction": ("the fall in that error", lambda rate=0.1: [c.ErrorReduction(rate=rate)]),
+    "weight-change": ("how far the step moves the predictor", lambda: [c.WeightChange()]),
+    "ude": (
+        "the predictor's recent error, over its usual spread",
+        lambda reading="listing", beta_0=0.1: [c.UDE(reading=reading, beta_0=beta_0)],
+    ),
+}
+AGENTS = {"none": _agent("no signal; with no reward either, a random walk", _reward_alone)} | {
+    name: _agent(about, signal, _weights) for name, (about, signal) in _SIGNALS.items()
+}

@@ -1,0 +1,151 @@
+"""What the runs say about curiosity, in sentences. Each is left out if its runs were not made."""
+
+from collections.abc import Iterator
+
+from scenarios.comparison.cases import Panel
+from scenarios.comparison.results import Estimate, Results
+from scenarios.report.page import Section
+from scenarios.report.wording import cell, listed, number, percent
+
+TRAPPED, DRAWN = 0.5, 0.1
+"""Shares of time at the TV: over the first an agent is trapped, and under the second it is free."""
+
+
+def exploring(results: Results) -> list[str]:
+    found: list[str] = []
+    for panel in results.panels:
+        if not panel.sweep:
+            found += [*_covering(results, panel), *_attending(results, panel)]
+    return found
+
+
+def watching(results: Results) -> list[str]:
+    tellers = {True: [_swept], False: [_traps, _noise_arm]}
+    return [
+        sentence
+        for panel in results.panels
+        for tell in tellers[bool(panel.sweep)]
+        for sentence in tell(results, panel)
+    ]
+
+
+def why_ude_likes_noise(results: Results) -> list[Section]:
+    if not any(_means(results, panel, "mean_curiosity") for panel in results.panels):
+        return []
+    text = [
+        "UDE averages the errors before it takes their size, so that noise should cancel. But a "
+        "moving average at rate β₀ keeps √(β₀ / (2 - β₀)) of the spread of independent errors: "
+        "58% at the paper's centre, β₀ = 0.5. The absolute value turns that remainder into a wage.",
+        "Dividing by the errors' spread does not undo this, as one spread serves all the arms. "
+        "The equation as printed has no absolute value, so its noise averages to nothing. A small "
+        "β₀ lets noise cancel, and also shares each error's credit among the arms pulled later.",
+    ]
+    return [Section("Why UDE attends to noise", text)]
+
+
+def _means(results: Results, panel: Panel, measure: str) -> dict[str, Estimate]:
+    """By agent, for those that have the measure."""
+    return {
+        case.agent: results.estimate(case, measure)
+        for case in panel.cases
+        if measure in results.outcomes[case.key].measures and len(results.values(case, measure))
+    }
+
+
+def _below(one: Estimate, other: Estimate) -> bool:
+    return one.mean < other.mean and one.differs(other)
+
+
+def _covering(results: Results, panel: Panel) -> Iterator[str]:
+    times = _means(results, panel, "cover_time")
+    if not (plain := times.pop("none", None)):
+        return
+    controls = {name: times.pop(name) for name in list(times) if name.startswith("none:")}
+    seen = _means(results, panel, "coverage")
+    ratios = {name: times[name].mean / plain.mean for name in times if _below(times[name], plain)}
+    faster = [
+        f"{name} {ratios[name]:.0%}{' or more' if seen[name].mean < 1 else ''}"
+        for name in sorted(ratios, key=ratios.__getitem__)
+    ]
+    if faster:
+        least = "at least " if seen["none"].mean < 1 else ""
+        yield (
+            f"With no signal, covering {panel.domain} takes {least}{plain} steps. Curiosity needs "
+            f"a part of that: {listed(faster)}."
+        )
+    if slow := [f"{n} ({percent(seen[n].mean)} seen)" for n in times if _below(plain, times[n])]:
+        yield f"Slower to cover {panel.domain} than no signal at all: {listed(slow)}."
+    for name, control in controls.items():
+        if times and all(_below(control, time) for time in times.values()):
+            yield f"The control {name}, with no signal, beats every signal: {control} steps."
+
+
+def _attending(results: Results, panel: Panel) -> Iterator[str]:
+    drifter, noise = (_means(results, panel, f"share_{arm}") for arm in ("drifter", "distractors"))
+    errors = _means(results, panel, "late_error")
+    for name, share in drifter.items():
+        if share.low > TRAPPED:
+            usual = f", against {errors['none']} with no signal" if "none" in errors else ""
+            yield (
+                f"On {panel.domain}, {name} gives the drifter {percent(share.mean)} of its steps. "
+                f"Its predictions end with an error of {errors[name]}{usual}."
+            )
+    if misled := [f"{name} ({percent(s.mean)})" for name, s in noise.items() if s.mean > 2 / 3]:
+        yield f"On {panel.domain}, over two thirds of the steps go to noise with {listed(misled)}."
+
+
+def _traps(results: Results, panel: Panel) -> Iterator[str]:
+    late = _means(results, panel, "late_share_tv")
+    if held := [f"{name} ({percent(s.mean)})" for name, s in late.items() if s.mean > TRAPPED]:
+        yield f"On {panel.domain}, {listed(held)} still spent most of the last fifth at the TV."
+    some = [
+        f"{count} of {late[case.agent].runs} with {case.agent}"
+        for case in panel.cases
+        if case.agent in late and late[case.agent].mean <= TRAPPED
+        if (count := (results.values(case, "late_share_tv") > TRAPPED).sum())
+    ]
+    if some:
+        yield f"On {panel.domain}, only some runs end trapped: {listed(some)}."
+    for case in panel.cases:
+        if case.agent in late and late[case.agent].mean < DRAWN:
+            curve = next(c for c in results.graphs[case.key].curves if c.name == "at_tv")
+            times, shares = results.curve(case, curve)
+            if shares.mean.max() > 2 * DRAWN:
+                yield (
+                    f"On {panel.domain}, {case.agent} watches up to {percent(shares.mean.max())} "
+                    f"of the time, but under {DRAWN:.0%} after "
+                    f"{times[shares.mean >= DRAWN][-1]:,} steps."
+                )
+
+
+def _swept(results: Results, panel: Panel) -> Iterator[str]:
+    """Who is trapped at which values of the setting, or for the paper's agent the noise's share."""
+    setting, trapped, noise = str(panel.sweep), [], []
+    for agent, cases in panel.lines().items():
+        cases = [case for case in cases if setting in case.settings]
+        measured = {name for case in cases for name in results.outcomes[case.key].measures}
+        if "late_share_tv" in measured:
+            held = [c for c in cases if results.estimate(c, "late_share_tv").mean > TRAPPED]
+            values = listed(cell(case.settings[setting]) for case in held)
+            trapped.append(f"{agent}, {f'at {values}' if held else 'never'}")
+        elif "share_random" in measured:
+            first, last = (
+                f"{percent(results.estimate(c, 'share_random').mean)} "
+                f"at {cell(c.settings[setting])}"
+                for c in (cases[0], cases[-1])
+            )
+            noise.append(f"{agent} from {first} to {last}")
+    if trapped:
+        yield f"Trapped on {panel.domain}, by {setting}: {'; '.join(trapped)}."
+    if noise:
+        yield f"With {setting}, the noise arm's share goes: {'; '.join(noise)}."
+
+
+def _noise_arm(results: Results, panel: Panel) -> Iterator[str]:
+    shares = _means(results, panel, "share_random")
+    for name, signal in _means(results, panel, "mean_curiosity").items():
+        noise, sine, constant = (number(mean, 2) for mean in signal.mean[0])
+        yield (
+            f"{name} spends {percent(shares[name].mean)} of its steps on the noise arm, where its "
+            f"signal averages {noise}, against {sine} on the sine and {constant} on the constant."
+        )

@@ -1,0 +1,25 @@
+"""Where each agent spent its time."""
+
+from components import GridWorld
+from scenarios.comparison.plots import map_plot
+from scenarios.comparison.results import Results
+from scenarios.report.page import Section
+
+
+def visit_maps(results: Results) -> list[Section]:
+    """A section of heat maps for each experiment on a grid, sweeps aside."""
+    sections = []
+    for index, panel in enumerate(results.panels, 1):
+        world = results.graphs[panel.cases[0].key].build()[0]
+        if panel.sweep or not isinstance(world, GridWorld):
+            continue
+        maps = {
+            case.agent: world.picture(visits.mean(axis=0))
+            for case in panel.cases
+            if len(visits := results.values(case, "visits"))
+        }
+        caption = "Mean visits to each cell in a run. Grey is wall, and white was never visited."
+        if maps:
+            plot = map_plot(maps, "visits", f"experiment-{index}-visits", caption, log=True)
+            sections.append(Section(f"Visits: {panel.title}", [plot]))
+    return sections

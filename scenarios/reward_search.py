@@ -1,0 +1,66 @@
+"""Search for the reward function that gives a learner the most fitness (Singh et al., 2009).
+
+Every run is a lifetime in a newly drawn world. The reward that the search finds then meets fitness
+itself, and the controls, on fresh runs.
+"""
+
+from __future__ import annotations
+
+import shlex
+import sys
+from argparse import Namespace
+from collections.abc import Sequence
+
+from scenarios.command import Command, whole_number
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    command = Command("reward_search", __doc__, example="--over signals --domain tv-maze")
+    add = command.add_argument
+    add(
+        "--over",
+        choices=("conditions", "signals"),
+        help="a reward for each of Hungry-Thirsty's four conditions (its default), or a weight "
+        "for each intrinsic signal",
+    )
+    add(
+        "--domain",
+        choices=("hungry-thirsty", "tv-maze", "four-rooms-goal"),
+        default="hungry-thirsty",
+        help="the distribution of worlds",
+    )
+    add(
+        "--search-runs",
+        type=whole_number(100, 1_000_000),
+        metavar="N",
+        help="lifetimes that the search may spend (default: 10000 over conditions, else 1500)",
+    )
+    add("--runs", type=whole_number(2), metavar="N", default=600, help="fresh runs of each reward")
+    command.add_shared("seed", "workers", "scheduler", "out", "no_report", steps=80_000)
+    typed = shlex.join(sys.argv[1:] if argv is None else argv)
+
+    def act(arguments: Namespace) -> None:
+        from scenarios.motivation.evolution import evolve
+
+        results, folder = evolve(
+            arguments.domain,
+            arguments.over,
+            arguments.out,
+            search_runs=arguments.search_runs,
+            runs=arguments.runs,
+            steps=arguments.steps,
+            seed=arguments.seed,
+            report=not arguments.no_report,
+            workers=arguments.workers,
+            scheduler=arguments.scheduler,
+            command=f"{command.prog} {typed}".strip(),
+        )
+        print(results)
+        print(*results.comparison.findings(results)[-1:])
+        print(folder if arguments.no_report else folder / "report.html")
+
+    return command.run(act, argv)
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())
