@@ -90,8 +90,10 @@ class EventRecorder:
             shapes = {name: event[name].shape[1:] for name in event.fields}
             self._names = self.tap.choose(dict.fromkeys(event._names(), ()) | shapes)
             self._write = self._resources.enter_context(self.tap.open())  # only once all is well
-        restarted, self._seen = event.t < self._seen, event.t
-        if event.t >= self._due or restarted or self.tap.every == 1:
+        if event.t <= self._seen:  # the stream has started again, or repeats a step
+            self._due = self.tap.times(event.t, 1)[0]
+        self._seen = event.t
+        if event.t >= self._due:
             self._due = self.tap.times(event.t + 1, 1)[0]
             block = {"run": event.run[self._chosen], "t": np.full(len(self._chosen), event.t)}
             self._write(block | {name: event[name][self._chosen] for name in self._names})

@@ -24,8 +24,7 @@ class CurveLog(Tap):
 
     def __init__(self, fields: Iterable[str], after: Iterable[int]) -> None:
         super().__init__(fields=fields)
-        self._chosen = frozenset(int(steps) - 1 for steps in after)
-        self._times = np.array([*sorted(self._chosen), FOREVER])
+        self._times = np.unique([*(steps - 1 for steps in after), FOREVER])
         self._blocks: list[Block] = []
 
     @contextmanager
@@ -36,11 +35,8 @@ class CurveLog(Tap):
     def times(self, start: int, count: int) -> np.ndarray:
         return self._times[self._times.searchsorted(start) :][:count]
 
-    def takes(self, t: int) -> bool:
-        return t in self._chosen
-
     def read(self, field: str, after: np.ndarray) -> np.ndarray:
         """The field's values, of shape (runs, times, ...)."""
         column = np.concatenate([block[field] for block in self._blocks])
-        by_time = column.reshape(len(self._chosen), -1, *column.shape[1:])
+        by_time = column.reshape(len(self._times) - 1, -1, *column.shape[1:])
         return by_time[self._times.searchsorted(after - 1)].swapaxes(0, 1)

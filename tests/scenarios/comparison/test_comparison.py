@@ -99,8 +99,20 @@ def table(out, **choices):
     return RAMPS.run(out, report=False, **choices).runs
 
 
-def test_measures_and_curves_match_the_sums(tmp_path):
-    results = RAMPS.run(tmp_path, domains=["ramp"], agents=["always"], report=False)
+class AlwaysInPython(BatchStage):
+    next_action: int = writes()
+
+    def reset(self, starting):
+        self.step()
+
+    def step(self):
+        self.next_action = np.ones(len(self.run), int)
+
+
+@pytest.mark.parametrize("policy", [Always, AlwaysInPython])
+def test_measures_and_curves_match_the_sums(tmp_path, policy):
+    ramps = replace(RAMPS, agents={"always": Agent(lambda: [policy()])})
+    results = ramps.run(tmp_path, domains=["ramp"], report=False)
     runs, curves = (pd.read_csv(tmp_path / name) for name in ("runs.csv", "curves.csv"))
     assert list(runs)[:5] == ["domain", "agent", "run", "return", "late"]
     assert runs["return"].tolist() == [199 * 200 / 2] * 3
