@@ -14,20 +14,21 @@ MAX_GAMMA = 0.9999
 
 def optimal_values(domain: TabularMDP, gamma: float = 0.95) -> np.ndarray:
     """Q*(s, a) = R(s, a) + γ Σ P(s' | s, a) max Q*(s', ·), by value iteration."""
-    return _fixed_point(_table(domain), gamma, lambda values: values.max(axis=1))
+    return _fixed_point(table_of(domain), gamma, lambda values: values.max(axis=1))
 
 
 def greedy_values(domain: TabularMDP, values: np.ndarray, gamma: float = 0.95) -> np.ndarray:
     """The true value, in each state, of always taking one of the best actions by `values`."""
-    policy = _greedy(values)
-    true = _fixed_point(_table(domain), gamma, lambda q: (policy * q).sum(axis=1))
+    table = table_of(domain)
+    policy = _greedy(table, values)
+    true = _fixed_point(table, gamma, lambda q: (policy * q).sum(axis=1))
     return (policy * true).sum(axis=1)
 
 
 def greedy_return(domain: TabularMDP, values: np.ndarray, steps: int) -> float:
     """That policy's expected sum of rewards. It starts again on termination, with no time limit."""
-    table = _table(domain)
-    chance = _greedy(values).flat[table.pair] * table.probability
+    table = table_of(domain)
+    chance = _greedy(table, values).flat[table.pair] * table.probability
     occupancy, total = table.start, 0.0
     for _ in range(steps):
         flow = occupancy[table.state] * chance
@@ -37,14 +38,21 @@ def greedy_return(domain: TabularMDP, values: np.ndarray, steps: int) -> float:
     return float(total)
 
 
-def _table(domain: TabularMDP) -> Outcomes:
+def table_of(domain: TabularMDP) -> Outcomes:
+    """The domain's outcomes, or an error if it does not list them."""
     if not isinstance(domain, TabularMDP):
         name = getattr(domain, "name", type(domain).__name__)
-        raise GraphError(f"Dynamic programming needs a TabularMDP's table, and {name} has none.")
+        raise GraphError(f"This needs a TabularMDP's table, and {name} has none.")
     return domain.table
 
 
-def _greedy(values: np.ndarray) -> np.ndarray:
+def _greedy(table: Outcomes, values: np.ndarray) -> np.ndarray:
+    values, shape = np.asarray(values), (table.states, table.actions)
+    if values.shape != shape:
+        raise GraphError(
+            f"values must have the shape {shape}, of states and actions, not {values.shape}. "
+            "For one run's table, use last.values[0]."
+        )
     best = values == values.max(axis=1, keepdims=True)
     return best / best.sum(axis=1, keepdims=True)
 

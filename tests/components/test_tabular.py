@@ -106,6 +106,7 @@ def test_an_action_that_does_not_exist_fails_the_run():
         (lambda: GridWorld("S" * 5_000_000), "at most 4,000,000"),
         (lambda: GridWorld("SG", slip=2), "slip from 0 to 1"),
         (lambda: optimal_values(Chain(), 1), "gamma must be"),
+        (lambda: greedy_return(Chain(), np.zeros((3, 5, 2)), 10), r"\(5, 2\).* not \(3, 5, 2\)"),
     ],
 )
 def test_a_mistake_is_named(make, message):
