@@ -21,6 +21,7 @@ from components.domains.television import TVGrid, TVMaze
 from components.domains.time_limit import TimeLimit
 from components.dynamic_programming import greedy_return, greedy_values, optimal_values
 from components.gym.discrete import SteppedGym, gym_domain
+from components.learners.informed_planner import InformedPlanner
 from components.learners.jittered_q import JitteredQ
 from components.learners.optimal import OptimalValues
 from components.learners.planner import Planner
@@ -80,6 +81,7 @@ __all__ = [
     "GridWorld",
     "HungryThirsty",
     "InformationGain",
+    "InformedPlanner",
     "InternalReward",
     "JitteredQ",
     "Noise",

@@ -41,10 +41,18 @@ def agents() -> dict[str, Agent]:
     def mbie_eb(beta: float = 0.02, optimism: float = 1.0, gamma: float = 0.95) -> list[Any]:
         return planning(c.MBIEEB(beta=beta), gamma=gamma, optimism=optimism)
 
-    def beb(
-        beta: float = 0.1, prior: float = 0.0, optimism: float = 1.0, gamma: float = 0.95
+    def beb(beta: float = 0.1, optimism: float = 1.0, gamma: float = 0.95) -> list[Any]:
+        return planning(c.BEB(beta=beta), gamma=gamma, optimism=optimism)
+
+    def bayesian_beb(
+        domain: list[Any], beta: float = 0.1, prior: float = 1.0, gamma: float = 0.95
     ) -> list[Any]:
-        return planning(c.BEB(beta=beta), gamma=gamma, optimism=optimism, prior=prior)
+        if not (prior > 0 and 0 <= gamma < 1):
+            raise UsageError("prior must be above 0, and gamma at least 0 and below 1")
+        offset = 1 + prior * domain[0].states  # their n includes the prior's counts
+        bonus, untried = c.BEB(beta=beta, offset=offset), beta / offset / (1 - gamma)
+        planner = c.InformedPlanner(domain[0], gamma=gamma, prior=prior, optimism=untried)
+        return [c.CountModel(), bonus, planner, c.EpsilonGreedy(epsilon=0)]
 
     def bonus(
         beta: float = 0.02, power: float = 0.5, optimism: float = 1.0, gamma: float = 0.95
@@ -72,6 +80,7 @@ def agents() -> dict[str, Agent]:
         "model-based": Agent(model_based, "Plans on its counts, with no bonus or optimism."),
         "mbie-eb": Agent(mbie_eb, "Plans with the bonus β/√n."),
         "beb": Agent(beb, "Plans with the bonus β/(1 + n)."),
+        "bayesian-beb": Agent(bayesian_beb, "BEB that knows the rewards, and has a prior."),
         "bonus": Agent(bonus, "Plans with the bonus β/n^power."),
         "r-max": Agent(r_max, "Stays optimistic about an action until it has tried it m times."),
         "q-learning": Agent(model_free(c.WatkinsQ, 0.0, 0.0), "ε-greedy Q-learning."),
@@ -81,13 +90,14 @@ def agents() -> dict[str, Agent]:
     }
 
 
-def tuned(optimism: float, beta: float, beb: dict[str, float], m: int) -> dict[str, Any]:
+def tuned(optimism: float, beta: float, beb: float, m: int) -> dict[str, Any]:
     """Settings on the scale of a domain's rewards. `optimism` is Rmax / (1 - γ)."""
     hopeful = {"optimism": optimism}
     return {
         "mbie-eb": hopeful | {"beta": beta},
         "bonus": hopeful | {"beta": beta},
-        "beb": hopeful | beb,
+        "beb": hopeful | {"beta": beb},
+        "bayesian-beb": {"beta": beb},
         "r-max": hopeful | {"m": m},
         "optimistic-q": hopeful,
         "optimistic-sarsa": hopeful,
@@ -111,7 +121,7 @@ def comparison() -> Comparison:
     from sinks import Return
 
     declared = agents()
-    shown = [name for name in declared if name not in ("bonus", "optimistic-sarsa")]
+    shown = [name for name in declared if name not in ("bayesian-beb", "bonus", "optimistic-sarsa")]
     return Comparison(
         name="exploration",
         title="Exploration in MDPs",
@@ -120,21 +130,21 @@ def comparison() -> Comparison:
             "riverswim": Domain(
                 lambda: [RiverSwim()],
                 "A current pushes towards a reward of 5, and away from one of 10,000.",
-                settings=tuned(200_000, 4000, {"beta": 4000}, m=16),
+                settings=tuned(200_000, 4000, beb=4000, m=16),
                 agents=shown,
             ),
             "sixarms": Domain(
                 lambda: [SixArms()],
                 "The harder a room is to enter, the more it pays.",
-                settings=tuned(120_000, 4800, {"beta": 30_000}, m=6),
+                settings=tuned(120_000, 4800, beb=30_000, m=6),
                 agents=shown,
             ),
             "chain": Domain(
                 lambda: [Chain()],
                 "Going back pays 2 at once, and going on pays 10 at the far end.",
                 steps=1000,
-                settings=tuned(200, 10, {"beta": 20, "prior": 1, "optimism": 400}, m=8),
-                agents=shown,
+                settings=tuned(200, 10, beb=20, m=8),
+                agents=[*shown, "bayesian-beb"],
             ),
             "grid:FILE": Domain(grid, "A grid world from a text map.", steps=50_000, runs=20),
             "gym:ID": Domain(

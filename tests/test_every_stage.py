@@ -23,6 +23,11 @@ EXAMPLES = {
     "Occupancy": lambda: [sinks.Occupancy(region=[0, 1, 1])],
     "TVGrid": lambda: [components.TVGrid("ST\n.G", channels=3)],
     "Planner": lambda: [components.Planner(), components.CountModel()],
+    "InformedPlanner": lambda: [
+        components.InformedPlanner(components.Chain()),
+        components.Chain(),
+        components.CountModel(),
+    ],
     "SteppedGym": lambda: [components.SteppedGym("FrozenLake-v1")],
     "TabularMDP": lambda: [components.TabularMDP([[[0.5, 0.5]], [[1, 0]]], [[0], [1]])],
     "Bandit": lambda: [components.Bandit(components.RandomWalk(), components.Noise())],

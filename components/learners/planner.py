@@ -56,7 +56,7 @@ class Planner(Stage):
     def step(self) -> None:
         s, a = self.state, self.action
         tries = self.counts.tried[s, a]
-        rate = max(1 / tries, self.recency)
+        rate = max(1 / self.reward_samples(tries), self.recency)
         self.mean_reward[s, a] += rate * (self.reward - self.mean_reward[s, a])
         if self.known:
             self.scale[s, a] = self.gamma / (tries + self.prior * len(self.values))
@@ -71,6 +71,10 @@ class Planner(Stage):
             if not self.queue.length:
                 break
             self.pass_on(self.queue.pop())
+
+    def reward_samples(self, tries: float) -> float:
+        """How many rewards R̂ is the mean of."""
+        return tries
 
     def successors_total(self, state: int, action: int) -> float:
         counts, total = self.counts, self.prior * self.total_passed_on

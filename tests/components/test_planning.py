@@ -13,6 +13,7 @@ from components import (
     Counts,
     EpsilonGreedy,
     GridWorld,
+    InformedPlanner,
     Planner,
     Policy,
     RiverSwim,
@@ -21,6 +22,7 @@ from components import (
     SixArms,
     TabularMDP,
     WatkinsQ,
+    optimal_values,
 )
 from components.learners.priority_queue import PriorityQueue
 from sinks import Return
@@ -214,37 +216,15 @@ def test_optimistic_planners_earn_the_known_figures(domain, bonus, r_max, figure
     assert_near(earned, figure, runs, rounding)
 
 
-class KnownRewards(Stage):
-    """Chain's expected reward under the model with its prior, as Kolter and Ng's agent has it."""
-
-    state: int = reads()
-    action: int = reads()
-    counts: Counts = reads()
-    expected: float = writes()
-
-    def step(self):
-        s, a, counts = self.state, self.action, self.counts
-        total = 2 * (1 + counts.of_transition(s, a, 0))
-        total += 10 * (s == 4) * (1 + counts.of_transition(s, a, 4))
-        self.expected = total / (5 + counts.of_pair(s, a))
-
-
-class Informed(Planner):
-    """Knows that an untried pair in the last state expects 10 × 1/5 more than others."""
-
-    def start(self):
-        Planner.start(self)
-        for action in range(2):
-            self.values[4, action] += 2
-        self.review(4)
-
-
-@pytest.mark.parametrize(("beta", "figure"), [(0, 2164), (20, 3400)])
-def test_beb_that_knows_the_rewards_earns_the_known_figures_on_chain(beta, figure):
-    # Their n includes the prior's five counts. An untried pair expects 2 × 1/5, and its bonus.
-    planner = Informed(reward="expected", recency=1, prior=1, optimism=(0.4 + beta / 6) / 0.05)
-    agent = CountModel(), KnownRewards(), BEB(beta=beta, offset=6), planner, GREEDY
-    assert_near(returns(Chain(), *agent, runs=1000, steps=1000), figure, runs=500)
+def test_an_informed_planner_solves_the_posterior_mean_mdp():
+    random = np.random.default_rng(2)
+    p, r = random.dirichlet(np.ones(STATES), (STATES, ACTIONS)), random.normal(size=(6, 2, 6))
+    world, counts = TabularMDP(p, r), np.full(p.shape, 0.5)
+    planner = InformedPlanner(world, prior=0.5, gamma=0.8, tolerance=1e-9, backups=10**5)
+    for step in history(world, CountModel(), planner, Aimless(), steps=40):
+        counts[transition(step)] += 1
+        believed = TabularMDP(counts / counts.sum(axis=2, keepdims=True), r)
+        np.testing.assert_allclose(step.values[0], optimal_values(believed, 0.8), atol=1e-6)
 
 
 @pytest.mark.parametrize(("domain", "figure"), [(RiverSwim, 23_000), (SixArms, 260_000)])

@@ -19,6 +19,14 @@ def test_every_agent_runs_on_a_typed_map_and_the_optimal_one_takes_the_shortest_
     assert means["mbie-eb"] > 450
 
 
+@pytest.mark.parametrize(("beta", "figure"), [(0, 2164), (20, 3400)])
+def test_bayesian_beb_earns_the_known_figures_on_chain(beta, figure, tmp_path):
+    choices = {"domains": ["chain"], "agents": [f"bayesian-beb:beta={beta}"], "runs": 1000}
+    earned = comparison().run(tmp_path, report=False, **choices).runs["return"]
+    error = earned.std() * (1 / 1000 + 1 / 500) ** 0.5  # the figure is a mean of runs too
+    assert abs(earned.mean() - figure) < 3 * error
+
+
 def test_the_lectures_question_is_answered_from_the_runs(tmp_path):
     def answer(beta):
         duel = Experiment("riverswim", [ROOT, INVERSE], sweep=("beta", [beta]))
