@@ -35,7 +35,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         metavar="N",
         help="lifetimes that the search may spend (default: 10000 over conditions, else 1500)",
     )
-    add("--runs", type=whole_number(2), metavar="N", default=600, help="fresh runs of each reward")
+    add("--runs", type=whole_number(2), metavar="N", default=1000, help="fresh runs of each reward")
     command.add_shared("seed", "workers", "scheduler", "out", "no_report", steps=80_000)
     typed = shlex.join(sys.argv[1:] if argv is None else argv)
 
