@@ -119,7 +119,8 @@ class _Cells(Table[Any]):
         if not slot.writable:
             raise GraphError(f"{slot.key} cannot be assigned: only writes() and memory() can.")
         given = type(value) if isinstance(value, int) else np.asarray(value).dtype
-        if not np.can_cast(given, slot.kind, "same_kind"):
+        stored = bool if slot.kind is bool else self._cells.dtype  # any integer takes 8 bytes
+        if not np.can_cast(given, stored, "same_kind"):
             raise GraphError(f"{slot.key} holds {slot.kind.__name__}, and cannot take {value!r}.")
         self._cells[self._clamped(index)] = value
 

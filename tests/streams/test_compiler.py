@@ -152,6 +152,17 @@ def test_numbers_have_the_types_that_they_seem_to_have(debug):
     assert (last.inverse, last.negative) == (0.25, -2)
 
 
+@pytest.mark.parametrize("debug", [False, True])
+def test_a_table_of_bytes_is_carried_into_the_next_step(debug):
+    class Frames(Stage):
+        next_frame: Table[np.uint8] = writes(2)
+
+        def step(self):
+            self.next_frame[1] = 254 + self.t
+
+    assert run(closed_loop(Frames(), steps=2, debug=debug)).frame.tolist() == [[0, 254]]
+
+
 def test_debug_mode_gives_the_same_run():
     compiled, plain = (
         run(closed_loop(*curious_agent(), runs=2, steps=200, debug=d)) for d in (False, True)
