@@ -15,7 +15,7 @@ from scenarios.study.jobs import Jobs
 
 MAX_RUNS = 500_000
 # A run's id is nine digits from its case's names, then six that count. Spreadsheets keep fifteen.
-_IDS_PER_CASE = 10**6
+IDS_PER_CASE = 10**6
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Case:
 
     def jobs(self) -> Jobs:
         digest = int.from_bytes(sha256(self.key.encode()).digest())
-        first = (10**8 + digest % (9 * 10**8)) * _IDS_PER_CASE
+        first = (10**8 + digest % (9 * 10**8)) * IDS_PER_CASE
         return Jobs(first + np.arange(self.runs), {"case": np.full(self.runs, self.key, object)})
 
 

@@ -126,6 +126,8 @@ class Comparison:
     remarks: Callable[[Results], Sequence[str]] = lambda results: []
     # Use a process per core in place of the engine's threads. It suits graphs with much Python.
     processes: bool = False
+    # Given a case's `CaseGraph`, the case and the results folder, the graph to run in its place.
+    adapt: Callable[[Any, Any, Path | None], Any] = lambda graph, case, folder: graph
     title: str = "A comparison of agents"
     # The command that the results folder is named after.
     name: str = "comparison"

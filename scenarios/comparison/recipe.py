@@ -104,7 +104,7 @@ def case_graph(comparison: Comparison, case: Case, folder: Path | None = None) -
         require_count("environments", environments, 1)
     owners = (domain.entry, comparison, agent.entry)
     measures = _first_of_each([measure for owner in owners for measure in owner.measures])
-    return CaseGraph(
+    graph = CaseGraph(
         partial(_stages, domain, agent, comparison.sinks, case, folder),
         {m.name: m.source or m.name for m in measures if not m.late},
         -(-case.steps // (environments or 1)),
@@ -112,6 +112,7 @@ def case_graph(comparison: Comparison, case: Case, folder: Path | None = None) -
         curves=_first_of_each([curve for owner in owners for curve in owner.curves]),
         environments=environments,
     )
+    return comparison.adapt(graph, case, folder)
 
 
 def _first_of_each(declared: Sequence[Any]) -> list[Any]:
