@@ -9,6 +9,7 @@ from components.domains.grid import GridWorld
 from components.domains.hard_exploration import Chain, RiverSwim, SixArms
 from components.domains.hungry_thirsty import ConditionReward, HungryThirsty
 from components.domains.outcomes import Outcomes
+from components.domains.pixel_maze import PixelMaze
 from components.domains.sensor import Sensor
 from components.domains.stationary import (
     AUER_PROBLEMS,
@@ -88,6 +89,7 @@ __all__ = [
     "Novelty",
     "OptimalValues",
     "Outcomes",
+    "PixelMaze",
     "Planner",
     "Policy",
     "RMax",

@@ -8,6 +8,7 @@ pytest.importorskip("torch", reason="needs the deep extra")
 
 import torch
 
+from components import PixelMaze
 from components.deep import (
     ICM,
     PPO,
@@ -18,7 +19,6 @@ from components.deep import (
     from_observations,
 )
 from components.deep.checkpoints import read_checkpoint
-from components.domains.pixel_maze import PixelMaze
 from streams import GraphError, closed_loop, run
 
 

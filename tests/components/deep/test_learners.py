@@ -6,11 +6,11 @@ pytest.importorskip("torch", reason="needs the deep extra")
 
 import torch
 
+from components import PixelMaze
 from components.deep import A2C, PPO, RND, DoubleDQN, checkpointed
 from components.deep.dqn import mixed_target
 from components.deep.ppo import advantages
 from components.deep.replay import Replay
-from components.domains.pixel_maze import PixelMaze
 from streams import (
     BatchStage,
     GraphError,

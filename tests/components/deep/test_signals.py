@@ -8,6 +8,7 @@ pytest.importorskip("torch", reason="needs the deep extra")
 
 import torch
 
+from components import PixelMaze
 from components.deep import (
     A2C,
     ICM,
@@ -22,7 +23,6 @@ from components.deep import (
 from components.deep.forward_model import FEATURES
 from components.deep.networks import ENCODERS
 from components.deep.normalizers import ReturnScale, Standardize
-from components.domains.pixel_maze import PixelMaze
 from streams import GraphError, check_stage, closed_loop, run
 
 SIGNALS = {

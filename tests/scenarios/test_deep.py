@@ -1,0 +1,158 @@
+import io
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+
+from scenarios.deep import comparison, main
+
+SHORT = "--workers 1 --runs 1 --set environments=4 --set hidden=16 --steps 2000"
+
+
+@pytest.fixture
+def deep(tmp_path, monkeypatch):
+    """Runs the command in a folder of its own, and gives its status."""
+    pytest.importorskip("torch", reason="needs the deep extra").set_num_threads(1)
+    monkeypatch.chdir(tmp_path)
+    return lambda flags: main(f"{SHORT} {flags}".split())
+
+
+def test_without_torch_the_rest_imports_and_the_command_says_what_to_install():
+    script = (
+        "import sys; sys.modules['torch'] = None; import components, sinks, scenarios.deep;"
+        "sys.exit(scenarios.deep.main([]))"
+    )
+    result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert result.returncode == 2
+    assert result.stderr.count("\n") == 1
+    assert 'pip install "curiosity-streams[deep]"' in result.stderr
+
+
+def test_the_default_compares_the_bonuses_and_reports_curves_maps_and_episodes(deep, tmp_path):
+    assert deep("--runs 2 --out all") == 0
+    runs, curves = pd.read_csv("all/runs.csv"), pd.read_csv("all/curves.csv")
+    learners = {"none": "ppo", "pseudo-count": "dqn", "icm": "ppo", "rnd": "ppo"}
+    assert dict(zip(runs.agent, runs.learner, strict=True)) == learners
+    assert list(runs.coverage) == pytest.approx(runs.visited / 233)
+    assert runs.visited.between(10, 150).all()
+    last = curves[curves.steps == 2000].set_index(["measure", "agent"])["mean"]
+    assert dict(last["visited"]) == dict(runs.groupby("agent").visited.mean())
+    assert dict(last["curiosity"] > 0) == {agent: agent != "none" for agent in learners}
+    page = (tmp_path / "all/report.html").read_text(encoding="utf-8")
+    assert "0 of 2 for rnd" in page
+    assert "visits-1" in page
+    film = Image.open(io.BytesIO((tmp_path / "all/figures/episode-1-1.png").read_bytes()))
+    assert 50 < film.n_frames <= 200  # frames that repeat are merged
+
+
+def test_the_journal_agrees_with_the_steps_themselves(deep):
+    from reactivex import operators as ops
+
+    from components.deep import PPO, checkpointed, deep_gym
+    from scenarios.training.journal import Journal
+    from streams import closed_loop, run
+
+    stages = checkpointed(
+        deep_gym("FrozenLake-v1", desc=["SG"]), PPO(), Journal(steps=99), path=None
+    )
+    steps = run(closed_loop(*stages, runs=8, steps=99).pipe(ops.to_list()))
+    journal, wins = stages[-1].stages["Journal"], np.cumsum([step.reward.sum() for step in steps])
+    assert [note["return"] for note in journal.notes] == wins.tolist()
+    assert journal.notes[-1]["episode_return"] == 1
+    assert journal.solved_at == 1 + np.argmax(wins >= 100)
+
+
+def test_a_random_agent_presses_the_remote_on_a_fifth_of_its_steps_in_the_first_room(deep):
+    results = comparison().run(
+        "tv",
+        domains=["pixel-maze-tv"],
+        agents=["none"],
+        runs=1,
+        steps=16_000,
+        workers=1,
+        report=False,
+    )
+    (case,) = results.cases
+    visits = results.values(case, "visits")[0]
+    assert visits.sum() == 16_000
+    inside, shares = visits[:6, :6].sum(), results.values(case, "share_tv")[0]
+    assert shares.mean() * 16_000 == pytest.approx(inside / 5, abs=4 * np.sqrt(inside * 0.16))
+    assert results.runs.late_share_tv.item() == pytest.approx(shares[80:].mean())
+
+
+def test_an_interrupted_run_goes_on_from_its_checkpoint(deep, monkeypatch):
+    from components.deep.checkpoints import read_checkpoint
+    from scenarios.training import graph, journal
+
+    monkeypatch.setattr(graph, "SAVE_EVERY", 800)
+    taken, step = [], journal.Journal.step
+
+    def counted(self):
+        taken.append(self.done)
+        if len(taken) == 300:
+            raise KeyboardInterrupt
+        step(self)
+
+    monkeypatch.setattr(graph.Training, "code", lambda *_: {"the same, though `taken` grows"})
+    monkeypatch.setattr(journal.Journal, "step", counted)
+    flags = "--agent pseudo-count --no-report --out"
+    assert deep(f"{flags} cut") == 130
+    assert deep(f"{flags} cut") == 0
+    assert taken[301:] == list(range(200, 500))  # after the one step of the check
+    assert deep(f"{flags} whole") == 0
+    cut, whole = (pd.read_csv(f"{name}/curves.csv") for name in ("cut", "whole"))
+    pd.testing.assert_frame_equal(cut[cut.steps <= 800], whole[whole.steps <= 800])
+    assert cut.steps.equals(whole.steps)
+    held = read_checkpoint(f"cut/checkpoints/{pd.read_csv('cut/runs.csv').run.item()}.pt")
+    assert held["DoubleDQN"]["transitions"] == held["PseudoCount"]["counts"]["seen"] == 2000
+
+
+def test_each_run_is_fine_tuned_from_its_own_explorer(deep, tmp_path):
+    from components.deep.checkpoints import read_checkpoint
+
+    flags = "--agent icm --runs 2 --no-report"
+    assert deep(f"{flags} --domain pixel-maze-2 --set extrinsic=0 --out a") == 0
+    assert deep(f"{flags} --weights a --set learning_rate=0 --out b") == 0
+    first, second = (
+        [read_checkpoint(f)["PPO"]["model"]["1.weight"].tolist() for f in sorted(files)]
+        for files in (tmp_path.glob("a/*/*.pt"), tmp_path.glob("b/*/*.pt"))
+    )
+    assert first == second
+    assert first[0] != first[1]
+
+
+@pytest.mark.parametrize(
+    "agent", ["optimistic", "vae", "bellemare", "pathak", "burda", "burda-rnd"]
+)
+def test_an_agent_or_preset_runs_on_a_gymnasium_environment(deep, agent):
+    pytest.importorskip("minigrid", reason="needs the games extra")
+    flags = f"--domain gym:MiniGrid-Empty-5x5-v0 --agent {agent}:encoder=mlp --steps 600"
+    assert deep(f"{flags} --no-report --out a") == 0
+    assert 1 < pd.read_csv("a/runs.csv").visited.item() <= 9
+
+
+def test_vectors_get_a_report_without_maps(deep, tmp_path):
+    assert deep("--domain gym:CartPole-v1 --agent rnd --learner dqn --out a") == 0
+    assert pd.read_csv("a/runs.csv")["return"].item() == 2000  # every step pays 1
+    assert "each agent went" not in (tmp_path / "a/report.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--agent rnd --agent pseudo-count:capacity=1e12", "Lower the capacity"),
+        ("--device toaster", "device 'toaster' cannot be used"),
+        ("--agent rnd:epsilon=0.5", "ppo has no setting epsilon"),
+        ("--agent rnd:learner=sac", "unknown learner 'sac'"),
+        ("--weights nowhere", "nowhere is not a checkpoint"),
+        ("--domain gym:Pendulum-v1", "is continuous"),
+        ("--domain gym:CartPole-v1 --agent pseudo-count", "are vectors"),
+    ],
+)
+def test_a_mistake_is_refused_before_anything_trains(deep, flags, message, capsys, tmp_path):
+    assert deep(flags) == 2
+    assert message in capsys.readouterr().err
+    assert not list(tmp_path.iterdir())
