@@ -34,10 +34,8 @@ class CountModel(Stage):
         self.counts.log_kept = log1p(-self.forgetting)
 
     def step(self) -> None:
-        counts = self.counts
-        self.total_count = counts.total
-        self.state_count = counts.of_state(self.next_state)
-        self.pair_count = counts.of_pair(self.state, self.action)
-        self.transition_count = counts.add(
-            self.state, self.action, self.next_state, self.terminated
-        )
+        counts, s, a, following = self.counts, self.state, self.action, self.next_state
+        entry = counts.locate(s, a, following)
+        self.total_count, self.state_count = counts.total, counts.arrived[following]
+        self.pair_count, self.transition_count = counts.tried[s, a], counts.seen[entry]
+        counts.add(entry, s, a, following, self.terminated)

@@ -21,6 +21,7 @@ class Counts(Part):
     """
 
     entries: int = option(2)
+    buckets: int = option(2)
     used: int = memory()
     now: int = memory()
     log_kept: float = memory()
@@ -44,12 +45,13 @@ class Counts(Part):
     seen_at: Table[int] = memory("entries")
     next_in: Table[int] = memory("entries")
     next_out: Table[int] = memory("entries")
-    first_hashed: Table[int] = memory("entries")
+    first_hashed: Table[int] = memory("buckets")
     next_hashed: Table[int] = memory("entries")
 
     def sized(self, sizes: Mapping[str, int]) -> Part:
         possible = sizes.get("states", 1) ** 2 * sizes.get("actions", 1)
-        return Counts(entries=1 + min(possible, sizes.get("outcomes", sizes["capacity"])))
+        room = min(possible, sizes.get("outcomes", sizes["capacity"]))
+        return Counts(entries=1 + room, buckets=possible if possible <= 2 * room else room)
 
     def of_state(self, state: int) -> float:
         """C(s'): how often a step has ended in the state."""
@@ -79,7 +81,7 @@ class Counts(Part):
 
     def bucket(self, pair: int, next_state: int) -> int:
         """Neighbouring pairs get neighbouring buckets, so unvisited regions touch no memory."""
-        return (pair * max(1, self.entries // len(self.tried.flat)) + next_state) % self.entries
+        return (pair * max(1, self.buckets // len(self.tried.flat)) + next_state) % self.buckets
 
     def find(self, pair: int, next_state: int) -> int:
         """The transition's entry, or 0 if it has not been seen."""
@@ -88,22 +90,31 @@ class Counts(Part):
             entry = self.next_hashed[entry]
         return entry
 
-    def add(self, state: int, action: int, next_state: int, terminated: bool) -> float:
-        """Lets a step pass, and counts its transition. Returns C(s, a, s') as it was before."""
+    def locate(self, state: int, action: int, next_state: int) -> int:
+        """The transition's entry, with its own, its pair's and its target's counts up to date."""
         pair = state * self.tried.shape[1] + action
         entry = self.find(pair, next_state)
         if not entry:
             entry = self.insert(pair, next_state)
-        before = self.of_entry(entry)
-        self.now += 1
-        self.total = self.total * self.kept(1) + 1
-        self.arrived[next_state] = self.of_state(next_state) + 1
-        self.tried[state, action] = self.of_pair(state, action) + 1
-        kept = self.kept(self.now - self.seen_at[entry])
+        if self.log_kept:
+            self.arrived[next_state] = self.of_state(next_state)
+            self.tried[state, action] = self.of_pair(state, action)
+            kept = self.kept(self.now - self.seen_at[entry])
+            self.seen[entry] *= kept
+            self.continued[entry] *= kept
+        return entry
+
+    def add(self, entry: int, state: int, action: int, next_state: int, terminated: bool) -> None:
+        """Lets a step pass, and counts the transition that has just been located."""
+        kept = self.kept(1)
+        self.total = self.total * kept + 1
+        self.arrived[next_state] = self.arrived[next_state] * kept + 1
+        self.tried[state, action] = self.tried[state, action] * kept + 1
         self.seen[entry] = self.seen[entry] * kept + 1
         self.continued[entry] = self.continued[entry] * kept + (not terminated)
-        self.arrived_at[next_state] = self.tried_at[state, action] = self.seen_at[entry] = self.now
-        return before
+        if self.log_kept:  # else time does not matter, and its tables cost no memory
+            self.now = now = self.now + 1
+            self.arrived_at[next_state] = self.tried_at[state, action] = self.seen_at[entry] = now
 
     def insert(self, pair: int, next_state: int) -> int:
         if self.used + 1 == self.entries:
