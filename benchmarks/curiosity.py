@@ -76,9 +76,11 @@ def measure() -> Iterator[Row]:
         hand = seconds(lambda: by_hand(*tables, random)) / RUNS / STEPS * 1e9
         ours = nanoseconds(maze, c.InformationGain(), 0.05, RUNS, STEPS)
         yield Row("Information gain on `tv-maze`", ours, hand, UNIT, "one numba loop", at_most=1.25)
-        worlds = c.FourRooms(5), c.FourRooms(250)
-        for signal in (c.Novelty(), c.Surprise(), c.InformationGain(), c.Empowerment()):
-            small, large = (nanoseconds(world, signal, 1, 1, 20_000_000) for world in worlds)
-            yield Row(f"`{signal.name}`, 250,004 states", large, small, UNIT, "104 states")
+        # The work is the same at every size. The largest world's tables no longer fit in the cache.
+        worlds = [c.FourRooms(room) for room in (5, 50, 250)]
+        for signal in (c.Novelty(), c.InformationGain(), c.Empowerment()):
+            small, *larger = (nanoseconds(world, signal, 1, 1, 5_000_000) for world in worlds)
+            for world, cost in zip(worlds[1:], larger, strict=True):
+                yield Row(f"`{signal.name}`, {world.states:,} states", cost, small, UNIT, "104")
     for name in ("curiosity", "noisy_tv", "reward_search"):
         yield Row(f"`scenarios.{name}`", command_seconds(name), 30, "s", "the limit", at_most=1)

@@ -18,7 +18,7 @@ from scenarios.report import style
 from scenarios.report.page import Plot
 from scenarios.report.wording import cell, number
 
-# After the project's two, Okabe and Ito's colours, which suit colour-blind readers.
+# After the project's two, Okabe and Ito's colours, which suit colour-blind readers; then spares.
 COLOURS = (
     style.BLUE,
     style.ORANGE,
@@ -28,6 +28,10 @@ COLOURS = (
     "#56b4e9",
     "#6b4c9a",
     style.INK,
+    "#a6761d",
+    "#9acd32",
+    "#8b0a1a",
+    style.GREY,
 )
 _PLAIN = FuncFormatter(lambda value, _: number(value, 3))
 _ROW = 0.15  # inches for a line of a legend
