@@ -45,6 +45,10 @@ class VectorGym(GymStage):
     def observe(self, index: int, observation: Any) -> None:
         self._flat[index] = observation
 
+    def close(self) -> None:
+        GymStage.close(self)
+        self.environments = []  # Atari complains at exit of any emulator that is still held
+
 
 class ImageGym(VectorGym):
     """Calls an environment at every step. Observations are stacks of 8-bit grey frames."""
@@ -67,13 +71,9 @@ class MappedGym(ImageGym):
     def position(self, game: Any) -> tuple[int, int]:
         raise NotImplementedError
 
-    def start(self) -> None:
-        ImageGym.start(self)
-        self._games = [each.unwrapped for each in self.environments]
-
     def observe(self, index: int, observation: Any) -> None:
         ImageGym.observe(self, index, observation)
-        self.row[index], self.column[index] = self.position(self._games[index])
+        self.row[index], self.column[index] = self.position(self.environments[index].unwrapped)
 
 
 class MiniGrid(MappedGym):
