@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Iterator
+from functools import partial
 from math import log, sqrt
 from typing import Any
 
@@ -75,12 +76,18 @@ def measure() -> Iterator[Row]:
             )
         for arms in (100, 1000):
             means = np.linspace(0.1, 0.9, arms)
-            plain = seconds(lambda means=means: plain_ucb1(means, STEPS)) / STEPS * 1e9
+            plain = seconds(partial(plain_ucb1, means, STEPS)) / STEPS * 1e9
             wide = ours(UCB1(), 10, BernoulliBandit(means))
             yield Row(f"UCB1, {arms:,} arms", wide, plain, UNIT, "plain numba")
 
         river = rivers(lambda: bandit.ThompsonSampling(proba.Beta()), coin)
-        yield Row("Thompson, Beta", ours(BetaThompson(), 320), river, UNIT, "river", speedup=300)
+        # A step gets cheaper as the arms are told apart, and equal arms never are.
+        for what, beta in {
+            "10,000 steps": ours(BetaThompson(), 320),
+            "100,000 steps": ours(BetaThompson(), 32, steps=10 * STEPS),
+            "equal arms": ours(BetaThompson(), 32, BernoulliBandit([0.5] * len(MEANS))),
+        }.items():
+            yield Row(f"Thompson, Beta, {what}", beta, river, UNIT, "river", speedup=300)
         river = rivers(lambda: bandit.ThompsonSampling(proba.Gaussian(), burn_in=2), random.gauss)
         gaussian = ours(GaussianThompson(), 800, GaussianBandit(MEANS))
         yield Row("Thompson, Gaussian", gaussian, river, UNIT, "river", speedup=300)
