@@ -6,6 +6,7 @@ from streams import Part, Table, memory
 
 DENSE_CELLS = 16
 NEGLIGIBLE = 1e-12
+LEAST_SCALE = 0.05
 
 
 class Trace(Part):
@@ -31,29 +32,42 @@ class Trace(Part):
 
 
 class SparseTrace(Trace):
-    """Lists the eligible cells, so that a step's cost does not grow with the table."""
+    """Lists the eligible cells, so that a step's cost does not grow with the table.
+
+    All cells decay alike, so a cell's trace is `scale` times its `eligibility`.
+    """
 
     listed: Table[int] = memory("states", "actions")
     length: int = memory()
+    scale: float = memory(initial=1.0)
 
     def visit(self, state: int, action: int) -> None:
         if self.eligibility[state, action] == 0:
             self.listed.flat[self.length] = state * self.eligibility.shape[1] + action
             self.length += 1
-        self.eligibility[state, action] = 1.0
+        self.eligibility[state, action] = 1 / self.scale
 
     def update(self, values: Table, change: float, decay: float) -> None:
+        if change:  # until a sparse reward is found, most errors are 0
+            for entry in range(self.length):
+                cell = self.listed.flat[entry]
+                values.flat[cell] += change * self.scale * self.eligibility.flat[cell]
+        self.scale *= decay
+        if self.scale < LEAST_SCALE:
+            self.prune()
+
+    def prune(self) -> None:
+        """Multiplies the scale into the cells, and drops those that have faded."""
         kept = 0
         for entry in range(self.length):
             cell = self.listed.flat[entry]
-            values.flat[cell] += change * self.eligibility.flat[cell]
-            left = self.eligibility.flat[cell] * decay
+            left = self.eligibility.flat[cell] * self.scale
             self.eligibility.flat[cell] = left if left > NEGLIGIBLE else 0.0
             self.listed.flat[kept] = cell
             kept += left > NEGLIGIBLE
-        self.length = kept
+        self.length, self.scale = kept, 1.0
 
     def clear(self) -> None:
         for entry in range(self.length):
             self.eligibility.flat[self.listed.flat[entry]] = 0.0
-        self.length = 0
+        self.length, self.scale = 0, 1.0

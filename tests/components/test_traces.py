@@ -8,7 +8,7 @@ from streams import from_frame, run
 
 
 @pytest.mark.parametrize("states", [4, 40], ids=["dense", "sparse"])
-@given(seed=st.integers(0, 999), lambda_=st.sampled_from([0, 0.3, 0.9, 1]))
+@given(seed=st.integers(0, 999), lambda_=st.sampled_from([0, 0.01, 0.3, 0.9, 1]))
 def test_traces_agree_with_full_tables_across_episodes(states, seed, lambda_):
     random = np.random.default_rng(seed)
     history = {
