@@ -16,7 +16,7 @@ from scenarios.comparison.definition import Curve, Measure
 from scenarios.comparison.results import Results
 from scenarios.report import style
 from scenarios.report.page import Plot
-from scenarios.report.wording import cell, number
+from scenarios.report.wording import cell
 
 # After the project's two, Okabe and Ito's colours, which suit colour-blind readers; then spares.
 COLOURS = (
@@ -33,8 +33,13 @@ COLOURS = (
     "#8b0a1a",
     style.GREY,
 )
-_PLAIN = FuncFormatter(lambda value, _: number(value, 3))
 _ROW = 0.15  # inches for a line of a legend
+
+
+def tick(value: float, _: object = None) -> str:
+    """A tick's whole value, so that no factor such as 1e6 stands apart, under the legend."""
+    value = round(value, 12) + 0.0  # a tick at zero may be off by rounding
+    return f"{value / 1e6:,.8g}M" if abs(value) >= 1e6 else f"{value:,.8g}"
 
 
 def colour(results: Results, agent: str) -> str:
@@ -57,7 +62,9 @@ def _chart(xlabel: str, ylabel: str, labels: Sequence[str]) -> Iterator[Axes]:
     """Axes with room above for a legend of these labels."""
     room = 0.1 + _ROW * -(-len(labels) // _columns(labels))
     with style.canvas(style.HALF, 2.4 + room) as figure:
-        yield style.panel(figure, xlabel, ylabel, top=room, left=0.75)
+        axes = style.panel(figure, xlabel, ylabel, top=room, left=0.75)
+        axes.yaxis.set_major_formatter(tick)
+        yield axes
 
 
 def _finish(axes: Axes, name: str, caption: str) -> Plot:
@@ -100,9 +107,9 @@ def curve_plot(results: Results, panel: Panel, curve: Curve, name: str) -> Plot:
                 axes.set_yscale("symlog", linthresh=1, linscale=0.5)
                 axes.set_ylim(min(0, *(y.mean.min() for _, y in drawn.values())), None)
                 axes.yaxis.set_minor_locator(NullLocator())
-                axes.yaxis.set_major_formatter(_PLAIN)
+                axes.yaxis.set_major_formatter(tick)
                 caption += " Both axes are logarithmic."
-        axes.xaxis.set_major_formatter(_PLAIN)
+        axes.xaxis.set_major_formatter(tick)
         return _finish(axes, name, caption)
 
 
@@ -116,6 +123,7 @@ def means_plot(results: Results, cases: Sequence[Case], measure: Measure, name: 
             axes.plot(shown, spread, ".", color=style.PALE, markersize=3)
             axes.errorbar(mean.mean, row, xerr=mean.margin, fmt="o", color=style.BLUE, markersize=4)
         axes.locator_params(axis="x", nbins=3)
+        axes.xaxis.set_major_formatter(tick)
         caption = f"Mean {measure.label} with its 95% interval. Pale dots are runs, up to 200."
         return style.plot(axes.figure, name, caption)
 
@@ -170,5 +178,5 @@ def map_plot(
             axes.set_title(style.shortened(title, 26), size=7.5, y=1, pad=3)
             axes.set_axis_off()
         bar = figure.add_axes((1 - 0.85 / width, 1 - 1.82 / height, 0.1 / width, 1.6 / height))
-        figure.colorbar(image, bar, label=label, format=_PLAIN).minorticks_off()
+        figure.colorbar(image, bar, label=label, format=FuncFormatter(tick)).minorticks_off()
         return style.plot(figure, name, caption)
