@@ -148,8 +148,8 @@ def comparison() -> Comparison:
             ),
             "grid:FILE": Domain(grid, "A grid world from a text map.", steps=50_000, runs=20),
             "gym:ID": Domain(
-                lambda id: [gym_domain(id)],
-                "A Gymnasium environment with discrete spaces.",
+                lambda id, **keywords: [gym_domain(id, **keywords)],
+                "A Gymnasium environment with discrete spaces. Settings in its name go to it.",
                 steps=50_000,
                 runs=20,
                 agents=[name for name in shown if name != "optimal"],  # which needs a table

@@ -33,7 +33,7 @@ def make(environment: Environment, keywords: Mapping[str, Any] | None = None) ->
     except (gymnasium.error.NameNotFound, gymnasium.error.NamespaceNotFound):
         hint = suggest(environment, gymnasium.registry)
         raise GraphError(f"Gymnasium has no environment {environment!r}. {hint}") from None
-    except (gymnasium.error.Error, ImportError, TypeError) as error:
+    except (gymnasium.error.Error, ImportError, KeyError, TypeError, ValueError) as error:
         raise GraphError(f"Gymnasium cannot make {environment!r}: {error}") from error
 
 

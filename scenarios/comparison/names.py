@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from math import isfinite
 from typing import Any, Generic, TypeVar
 
@@ -30,11 +31,21 @@ class Named(Generic[Entry]):
 
     @property
     def defaults(self) -> dict[str, Any]:
-        return settings_of(self.entry.build)
+        return settings_of(self.entry.build) | self._passed_on
+
+    @property
+    def _passed_on(self) -> dict[str, Any]:
+        """A function that takes ``**keywords`` gets whatever other settings the name has."""
+        takes = _arguments(self.entry.build)
+        if not any(each.kind is each.VAR_KEYWORD for each in takes.values()):
+            return {}
+        return {k: v for k, v in self.given.items() if k not in takes and k not in CONTEXT}
 
     def stages(self, settings: Mapping[str, Any], **context: Any) -> list[Any]:
         own = {name: settings[name] for name in self.defaults if name in settings}
-        return built(self.entry.build, *self.arguments, **own, **context)
+        return built(
+            partial(self.entry.build, **self._passed_on), *self.arguments, **own, **context
+        )
 
 
 def look_up(kind: str, name: str, declared: Mapping[str, Entry]) -> Named[Entry]:

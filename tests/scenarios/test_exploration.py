@@ -19,6 +19,12 @@ def test_every_agent_runs_on_a_typed_map_and_the_optimal_one_takes_the_shortest_
     assert means["mbie-eb"] > 450
 
 
+def test_settings_in_an_environments_name_go_to_gymnasium(tmp_path):
+    lake = "gym:FrozenLake-v1:is_slippery=false,map_name=8x8,steps=140"
+    runs = comparison().run(tmp_path, domains=[lake], agents=["optimal"], report=False).runs
+    assert set(runs["return"]) == {10}  # the goal is 14 steps away
+
+
 @pytest.mark.parametrize(("beta", "figure"), [(0, 2164), (20, 3400)])
 def test_bayesian_beb_earns_the_known_figures_on_chain(beta, figure, tmp_path):
     choices = {"domains": ["chain"], "agents": [f"bayesian-beb:beta={beta}"], "runs": 1000}
@@ -46,6 +52,8 @@ def test_the_lectures_question_is_answered_from_the_runs(tmp_path):
         (["--domain", "gym:CartPole-v1"], "continuous"),
         (["--domain", "gym:FrozenLak-v1"], "Did you mean 'FrozenLake-v1'"),
         (["--domain", "gym:Blackjack-v1", "--agent", "optimal"], "needs a TabularMDP's table"),
+        (["--domain", "gym:FrozenLake-v1:slipery=false"], "slipery"),
+        (["--domain", "gym:FrozenLake-v1:map_name=9x9"], "9x9"),
         (["--domain", "grid:missing.txt"], "cannot read the map missing.txt"),
         (["--agent", "mbie"], "The choices are optimal, model-based, mbie-eb"),
     ],
