@@ -227,11 +227,21 @@ def test_an_informed_planner_solves_the_posterior_mean_mdp():
         np.testing.assert_allclose(step.values[0], optimal_values(believed, 0.8), atol=1e-6)
 
 
-@pytest.mark.parametrize(("domain", "figure"), [(RiverSwim, 23_000), (SixArms, 260_000)])
-def test_sarsa_settles_for_the_near_reward(domain, figure):
-    # A rare run finds a far reward, which makes the mean erratic; the figures are the usual run's.
-    earned = returns(domain(), EpsilonGreedy(), Sarsa(reward="reward", gamma=0.95))
-    assert np.median(earned) == pytest.approx(figure, rel=0.1)
+@pytest.mark.parametrize(("domain", "near", "pay"), [(RiverSwim, 0, 5), (SixArms, 1, 50)])
+def test_sarsa_settles_for_the_near_reward(domain, near, pay):
+    """It then earns what the ε-greedy policy does that always takes action 0."""
+    table = domain().table
+    chance = (0.1 / table.actions + 0.9 * (table.action == 0)) * table.probability
+    share = np.eye(table.states)[near]
+    for _ in range(1000):
+        share = np.bincount(table.next_state, share[table.state] * chance)
+    expected = 2500 * (share[table.state] * chance) @ table.reward
+
+    agent = EpsilonGreedy(epsilon=0.1), Sarsa(reward="reward", gamma=0.95)
+    late = returns(domain(), *agent) - returns(domain(), *agent, steps=2500)
+    settled = late[late <= 2500 * pay]  # a rare run finds a far reward, and keeps it
+    assert len(settled) > 0.95 * len(late)
+    assert_near(settled, expected, runs=np.inf)
 
 
 @pytest.mark.parametrize("learner", [Sarsa, WatkinsQ])
