@@ -9,6 +9,7 @@ for tile in tiles:
 import struct
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import reduce
 from itertools import groupby
 from typing import Any
 
@@ -134,7 +135,12 @@ class Kernel(Assembly):
                 size = self._let(f"call double @llvm.fabs.f64(double {value})")
                 bad = self._let(f"fcmp ueq double {size}, 0x7FF0000000000000")
                 checks.append((bad, self.faults.diverged(stage, slot)))
-        self._flag(checks)
+        failed = "true"
+        if self.layout.width == 1:  # a lone run can branch, where lanes must all do the same
+            some = reduce(lambda a, b: self._let(f"or i1 {a}, {b}"), (each for each, _ in checks))
+            failed = self._let(f"call i1 @llvm.expect.i1(i1 {some}, i1 false)")
+        with self._if(failed):
+            self._flag(checks)
 
     def _flag(self, checks: list[tuple[str, int]]) -> None:
         """Keeps a run's first failure."""
@@ -222,6 +228,7 @@ class Kernel(Assembly):
 
 
 _FOOTER = """
+declare i1 @llvm.expect.i1(i1, i1)
 declare double @llvm.fabs.f64(double)
 declare i32 @flush_subnormals()
 declare void @restore(i32)
