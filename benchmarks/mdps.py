@@ -152,18 +152,21 @@ def planners() -> Iterator[Row]:
     table, (p, r) = river.table, np.zeros((2, 6, 2, 6))
     at = table.state, table.action, table.next_state
     p[at], r[at] = table.probability, table.reward
-    agent = CountModel(), MBIEEB(beta=4000), Planner(optimism=2e5), EpsilonGreedy(epsilon=0)
-    ours = run(closed_loop(river, *agent, Return(), runs=runs, steps=5000)).return_
-    fast = nanoseconds(river, *agent, runs=runs, steps=5000)
-    for against, tolerance, target in (
-        ("numba's value iteration at each step, until no value moves by 0.01", (0.01, 0.0), 5),
-        ("the same, stopping as early as we do", (0.0, 0.01 * 0.05), 5),
+    early = (0.0, 0.01 * 0.05)
+    for backups, against, tolerance in (
+        (100, "numba's value iteration at each step, until no value moves by 0.01", (0.01, 0.0)),
+        (100, "the same, stopping as early as we do", early),
+        (1, "that early-stopping loop", early),
     ):
+        planner = Planner(optimism=2e5, backups=backups)
+        agent = CountModel(), MBIEEB(beta=4000), planner, EpsilonGreedy(epsilon=0)
+        ours = run(closed_loop(river, *agent, Return(), runs=runs, steps=5000)).return_
+        fast = nanoseconds(river, *agent, runs=runs, steps=5000)
         replanning(p, r, 0, 1, *tolerance)
         began = perf_counter()
         theirs = np.array([replanning(p, r, seed, 5000, *tolerance) for seed in range(runs)])
         slow = (perf_counter() - began) / runs / 5000 * 1e9
-        yield Row("MBIE-EB on RiverSwim", fast, slow, UNIT, against, speedup=target)
+        yield Row(f"MBIE-EB on RiverSwim, backups={backups}", fast, slow, UNIT, against, speedup=5)
         error = np.hypot(ours.std(), theirs.std()) / np.sqrt(runs)
         what = f"Its return (the difference has a standard error of {error:,.0f})"
         yield Row(what, ours.mean(), theirs.mean(), "reward", "that loop")
