@@ -142,10 +142,15 @@ def _swept(results: Results, panel: Panel) -> Iterator[str]:
 
 
 def _noise_arm(results: Results, panel: Panel) -> Iterator[str]:
-    shares = _means(results, panel, "share_random")
-    for name, signal in _means(results, panel, "mean_curiosity").items():
+    for name, (share, signal) in _paper_on_its_bandit(results, panel).items():
         noise, sine, constant = (number(mean, 2) for mean in signal.mean[0])
         yield (
-            f"{name} spends {percent(shares[name].mean)} of its steps on the noise arm, where its "
+            f"{name} spends {percent(share.mean)} of its steps on the noise arm, where its "
             f"signal averages {noise}, against {sine} on the sine and {constant} on the constant."
         )
+
+
+def _paper_on_its_bandit(results: Results, panel: Panel) -> dict[str, tuple[Estimate, Estimate]]:
+    """The share of steps on the noise arm, and the mean signal on each arm."""
+    shares, signals = (_means(results, panel, name) for name in ("share_random", "mean_curiosity"))
+    return {name: (shares[name], signals[name]) for name in shares if name in signals}

@@ -1,0 +1,31 @@
+"""Each sentence about curiosity holds for the runs that it is made from. These are made up."""
+
+from pathlib import Path
+
+import numpy as np
+
+from scenarios import noisy_tv
+from scenarios.comparison.cases import cases_of, lay_out
+from scenarios.comparison.recipe import case_graph
+from scenarios.comparison.results import Results
+from scenarios.study.jobs import Outcomes
+
+
+def made_up(comparison, domain, measures, sweep=None):
+    """Results of two runs of 1,000 steps, from each case's measures by the name of its agent."""
+    agents = list(dict.fromkeys(name.split(":")[0] if sweep else name for name in measures))
+    panels = lay_out(comparison, [domain], agents, {}, sweep, 2, 1000)
+    graphs, outcomes = {}, {}
+    for case in cases_of(panels):
+        graphs[case.key] = case_graph(comparison, case)
+        outcomes[case.key] = Outcomes.checked(case.jobs().runs, measures[case.agent], {})
+    return Results(comparison, panels, graphs, outcomes, Path(), 0)
+
+
+def said(comparison, *given):
+    return comparison.findings(made_up(comparison, *given))
+
+
+def test_the_papers_agent_has_no_noise_arm_in_a_maze():
+    measures = {"late_share_tv": [0.2, 0.3], "mean_curiosity": np.ones((2, 58, 3))}
+    assert said(noisy_tv.comparison(), "tv-maze", {"paper": measures}) == []
