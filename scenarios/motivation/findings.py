@@ -30,7 +30,9 @@ def watching(results: Results) -> list[str]:
 
 
 def why_ude_likes_noise(results: Results) -> list[Section]:
-    if not any(_means(results, panel, "mean_curiosity") for panel in results.panels):
+    """Only where the paper's agent gave the noise more than one arm's share."""
+    papers = [_paper_on_its_bandit(results, panel) for panel in results.panels]
+    if not any(share.low > 1 / 3 for each in papers for share, _ in each.values()):
         return []
     text = [
         "UDE averages the errors before it takes their size, so that noise should cancel. But a "

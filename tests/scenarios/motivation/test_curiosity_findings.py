@@ -3,11 +3,13 @@
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 from scenarios import noisy_tv
 from scenarios.comparison.cases import cases_of, lay_out
 from scenarios.comparison.recipe import case_graph
 from scenarios.comparison.results import Results
+from scenarios.motivation.findings import why_ude_likes_noise
 from scenarios.study.jobs import Outcomes
 
 
@@ -29,3 +31,10 @@ def said(comparison, *given):
 def test_the_papers_agent_has_no_noise_arm_in_a_maze():
     measures = {"late_share_tv": [0.2, 0.3], "mean_curiosity": np.ones((2, 58, 3))}
     assert said(noisy_tv.comparison(), "tv-maze", {"paper": measures}) == []
+
+
+@pytest.mark.parametrize(("shares", "sections"), [([0.56, 0.561], 1), ([0.32, 0.321], 0)])
+def test_a_taste_for_noise_is_explained_only_where_it_was_seen(shares, sections):
+    measures = {"share_random": shares, "mean_curiosity": np.ones((2, 1, 3))}
+    results = made_up(noisy_tv.comparison(), "curiosity-bandit", {"paper": measures})
+    assert len(why_ude_likes_noise(results)) == sections
