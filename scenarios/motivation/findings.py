@@ -112,7 +112,7 @@ def _traps(results: Results, panel: Panel) -> Iterator[str]:
         if case.agent in late and late[case.agent].mean < DRAWN:
             curve = next(c for c in results.graphs[case.key].curves if c.name == "at_tv")
             times, shares = results.curve(case, curve)
-            if shares.mean.max() > 2 * DRAWN:
+            if shares.mean.max() > 2 * DRAWN and shares.mean[-1] < DRAWN:
                 yield (
                     f"On {panel.domain}, {case.agent} watches up to {percent(shares.mean.max())} "
                     f"of the time, but under {DRAWN:.0%} after "

@@ -7,7 +7,7 @@ import pytest
 
 from scenarios import noisy_tv
 from scenarios.comparison.cases import cases_of, lay_out
-from scenarios.comparison.recipe import case_graph
+from scenarios.comparison.recipe import case_graph, curve_key
 from scenarios.comparison.results import Results
 from scenarios.motivation.findings import why_ude_likes_noise
 from scenarios.study.jobs import Outcomes
@@ -38,3 +38,17 @@ def test_a_taste_for_noise_is_explained_only_where_it_was_seen(shares, sections)
     measures = {"share_random": shares, "mean_curiosity": np.ones((2, 1, 3))}
     results = made_up(noisy_tv.comparison(), "curiosity-bandit", {"paper": measures})
     assert len(why_ude_likes_noise(results)) == sections
+
+
+@pytest.mark.parametrize(
+    ("watched", "sentences"),
+    [
+        (9, ["On tv-maze, ude watches up to 60.0% of the time, but under 10% after 100 steps."]),
+        (99, []),
+    ],
+)
+def test_an_agent_that_ends_at_the_tv_has_not_left_it(watched, sentences):
+    curve = np.zeros((2, 100))
+    curve[:, watched] = 0.6
+    measures = {"late_share_tv": curve[:, 80:].mean(axis=1), curve_key("at_tv"): curve}
+    assert said(noisy_tv.comparison(), "tv-maze", {"ude": measures}) == sentences
