@@ -122,15 +122,18 @@ def _traps(results: Results, panel: Panel) -> Iterator[str]:
 
 def _swept(results: Results, panel: Panel) -> Iterator[str]:
     """Who is trapped at which values of the setting, or for the paper's agent the noise's share."""
-    setting, trapped, noise = str(panel.sweep), [], []
+    setting, trapped, free, noise = str(panel.sweep), [], [], []
     for agent, cases in panel.lines().items():
         cases = [case for case in cases if setting in case.settings]
         measured = {name for case in cases for name in results.outcomes[case.key].measures}
         if "late_share_tv" in measured:
             held = [c for c in cases if results.estimate(c, "late_share_tv").mean > TRAPPED]
-            values = listed(cell(case.settings[setting]) for case in held)
-            trapped.append(f"{agent}, {f'at {values}' if held else 'never'}")
-        elif "share_random" in measured:
+            if held:
+                values = listed(cell(case.settings[setting]) for case in held)
+                trapped.append(f"{agent} ({values})")
+            else:
+                free.append(agent)
+        elif "share_random" in measured and len(cases) > 1:
             first, last = (
                 f"{percent(results.estimate(c, 'share_random').mean)} "
                 f"at {cell(c.settings[setting])}"
@@ -138,7 +141,9 @@ def _swept(results: Results, panel: Panel) -> Iterator[str]:
             )
             noise.append(f"{agent} from {first} to {last}")
     if trapped:
-        yield f"Trapped on {panel.domain}, by {setting}: {'; '.join(trapped)}."
+        yield f"Values of {setting} at which {panel.domain} traps an agent: {listed(trapped)}."
+    if free:
+        yield f"Agents that {panel.domain} traps at no value of {setting} tried: {listed(free)}."
     if noise:
         yield f"With {setting}, the noise arm's share goes: {'; '.join(noise)}."
 

@@ -58,7 +58,7 @@ def test_a_tv_with_one_channel_traps_nobody(tmp_path):
         runs=4,
         report=False,
     )
-    assert findings(results)[0].endswith("surprise, at 50.")
+    assert findings(results)[0].endswith("traps an agent: surprise (50).")
 
 
 def test_the_absolute_value_draws_ude_to_noise(tmp_path):

@@ -52,3 +52,17 @@ def test_an_agent_that_ends_at_the_tv_has_not_left_it(watched, sentences):
     curve[:, watched] = 0.6
     measures = {"late_share_tv": curve[:, 80:].mean(axis=1), curve_key("at_tv"): curve}
     assert said(noisy_tv.comparison(), "tv-maze", {"ude": measures}) == sentences
+
+
+def test_a_sweep_names_the_trapped_apart_from_the_free():
+    late = {
+        "novelty:alpha=0.1": 0,
+        "novelty:alpha=0.5": 0.4,
+        "ude:alpha=0.1": 0.2,
+        "ude:alpha=0.5": 0.7,
+    }
+    measures = {name: {"late_share_tv": [share] * 2} for name, share in late.items()}
+    assert said(noisy_tv.comparison(), "tv-maze", measures, ("alpha", [0.1, 0.5])) == [
+        "Values of alpha at which tv-maze traps an agent: ude (0.5).",
+        "Agents that tv-maze traps at no value of alpha tried: novelty.",
+    ]
