@@ -15,7 +15,8 @@ def exploring(results: Results) -> list[str]:
     found: list[str] = []
     for panel in results.panels:
         if not panel.sweep:
-            found += [*_covering(results, panel), *_attending(results, panel)]
+            for tell in (_covering, _unfinished, _attending):
+                found += tell(results, panel)
     return found
 
 
@@ -65,21 +66,43 @@ def _covering(results: Results, panel: Panel) -> Iterator[str]:
     controls = {name: times.pop(name) for name in list(times) if name.startswith("none:")}
     seen = _means(results, panel, "coverage")
     ratios = {name: times[name].mean / plain.mean for name in times if _below(times[name], plain)}
+    # A mean over unfinished runs is too low, so a ratio of two such means bounds nothing.
+    cut = {name for name, share in seen.items() if share.mean < 1}
     faster = [
-        f"{name} {ratios[name]:.0%}{' or more' if seen[name].mean < 1 else ''}"
+        f"{name} {ratios[name]:.0%}{' or more' * (name in cut)}{' or less' * ('none' in cut)}"
         for name in sorted(ratios, key=ratios.__getitem__)
+        if not {name, "none"} <= cut
     ]
     if faster:
-        least = "at least " if seen["none"].mean < 1 else ""
+        least = "at least " * ("none" in cut)
         yield (
             f"With no signal, covering {panel.domain} takes {least}{plain} steps. Curiosity needs "
             f"a part of that: {listed(faster)}."
         )
-    if slow := [f"{n} ({percent(seen[n].mean)} seen)" for n in times if _below(plain, times[n])]:
+    slow = [f"{n} ({percent(seen[n].mean)} seen)" for n in times if _below(plain, times[n])]
+    if slow and "none" not in cut:
         yield f"Slower to cover {panel.domain} than no signal at all: {listed(slow)}."
     for name, control in controls.items():
-        if times and all(_below(control, time) for time in times.values()):
+        if times and name not in cut and all(_below(control, time) for time in times.values()):
             yield f"The control {name}, with no signal, beats every signal: {control} steps."
+
+
+def _unfinished(results: Results, panel: Panel) -> Iterator[str]:
+    for time, progress, aim in (
+        ("cover_time", "coverage", "covered it"),
+        ("first_reward", "found", "found the reward"),
+    ):
+        timed = _means(results, panel, time)
+        short = [
+            f"{count} of {timed[case.agent].runs} with {case.agent}"
+            for case in panel.cases
+            if case.agent in timed and (count := (results.values(case, progress) < 1).sum())
+        ]
+        if short:
+            yield (
+                f"On {panel.domain}, runs that never {aim} count as their length, so their mean "
+                f"times are too low: {listed(short, most=12)}."
+            )
 
 
 def _attending(results: Results, panel: Panel) -> Iterator[str]:

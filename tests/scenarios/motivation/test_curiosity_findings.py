@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from scenarios import noisy_tv
+from scenarios import curiosity, noisy_tv
 from scenarios.comparison.cases import cases_of, lay_out
 from scenarios.comparison.recipe import case_graph, curve_key
 from scenarios.comparison.results import Results
@@ -66,3 +66,25 @@ def test_a_sweep_names_the_trapped_apart_from_the_free():
         "Values of alpha at which tv-maze traps an agent: ude (0.5).",
         "Agents that tv-maze traps at no value of alpha tried: novelty.",
     ]
+
+
+def rooms(**times):
+    measures = {
+        name: {"cover_time": steps, "coverage": np.where(np.equal(steps, 1000), 0.5, 1)}
+        for name, steps in times.items()
+    }
+    return said(curiosity.comparison(), "four-rooms", measures)
+
+
+def test_a_ratio_of_cover_times_is_a_bound_if_runs_were_cut_short():
+    assert rooms(none=[799, 801], novelty=[199, 201])[0].endswith("that: novelty 25%.")
+    assert rooms(none=[1000, 1000], novelty=[199, 201])[0].endswith("novelty 20% or less.")
+
+
+def test_unfinished_runs_are_counted():
+    [sentence] = rooms(none=[1000, 1000], novelty=[900, 1000])
+    assert sentence.endswith("too low: 2 of 2 with none and 1 of 2 with novelty.")
+    measures = {"ude": {"first_reward": [5, 1000], "found": [1, 0], "coverage": [0.1, 0.1]}}
+    [sentence] = said(curiosity.comparison(), "four-rooms-goal", measures)
+    assert "never found the reward" in sentence
+    assert sentence.endswith("1 of 2 with ude.")
