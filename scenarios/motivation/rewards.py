@@ -143,10 +143,10 @@ def _findings(results: Results) -> list[str]:
         f"On fresh runs, a learner rewarded with fitness itself gets {fitness}. With the learned "
         f"reward it gets {learned}{ratio}."
     ]
-    if learned.differs(fitness) and fitness.mean < flat.mean and fitness.mean < learned.mean:
-        share = (flat.mean - fitness.mean) / (learned.mean - fitness.mean)
-        found.append(
-            f"A flat cost, which makes untried actions look best, gives {share:.0%} of the gain."
-        )
+    if fitness.mean < flat.mean and flat.differs(fitness):
+        gives = "at least as much fitness as the learned reward"
+        if flat.mean < learned.mean:
+            gives = f"{(flat.mean - fitness.mean) / (learned.mean - fitness.mean):.0%} of the gain"
+        found.append(f"A flat cost, which makes untried actions look best, gives {gives}.")
     weights = (f"{name} {number(value, 3)}" for name, value in cases["learned"].settings.items())
     return [*found, f"The learned reward: {listed(weights)}."]

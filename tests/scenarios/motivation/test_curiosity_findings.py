@@ -9,6 +9,7 @@ from scenarios import curiosity, noisy_tv
 from scenarios.comparison.cases import cases_of, lay_out
 from scenarios.comparison.recipe import case_graph, curve_key
 from scenarios.comparison.results import Results
+from scenarios.motivation import rewards
 from scenarios.motivation.findings import why_ude_likes_noise
 from scenarios.study.jobs import Outcomes
 
@@ -88,3 +89,18 @@ def test_unfinished_runs_are_counted():
     [sentence] = said(curiosity.comparison(), "four-rooms-goal", measures)
     assert "never found the reward" in sentence
     assert sentence.endswith("1 of 2 with ude.")
+
+
+@pytest.mark.parametrize(
+    ("flat", "gives"),
+    [
+        ([699, 701], ["75% of the gain."]),
+        ([1699, 1701], ["at least as much fitness as the learned reward."]),
+        ([0, 600], []),
+    ],
+)
+def test_a_flat_cost_is_credited_only_with_what_it_gave(flat, gives):
+    returns = {"fitness": [99, 101], "flat-cost": flat, "learned": [899, 901]}
+    measures = {name: {"return": values} for name, values in returns.items()}
+    _, *middle, _ = said(rewards.comparison("signals"), "tv-maze", measures)
+    assert [sentence.split(" gives ")[1] for sentence in middle] == gives
