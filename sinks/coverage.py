@@ -21,6 +21,8 @@ class Coverage(Stage):
         if not self.visits[self.next_state]:
             self.seen += 1
             self.coverage = self.seen / (self.reachable or len(self.visits))
+            if self.coverage > 1:
+                raise ValueError("The run has visited more states than Coverage's reachable.")
         self.visits[self.next_state] += 1
 
     def step(self) -> None:

@@ -7,7 +7,7 @@ from reactivex import operators as ops
 
 from components import GridWorld
 from sinks import Coverage, FirstReward, Occupancy, TrackingError
-from streams import Stage, Table, closed_loop, run, writes
+from streams import RunError, Stage, Table, closed_loop, run, writes
 
 
 class Right(Stage):
@@ -50,3 +50,8 @@ def test_tracking_error():
 
     last = run(closed_loop(Wrong(), TrackingError(), steps=3, sizes={"states": 1, "actions": 2}))
     assert last.tracking_error == pytest.approx(3 * sqrt((9 + 1) / 2))
+
+
+def test_coverage_never_passes_one():
+    with pytest.raises(RunError, match="more states than Coverage's reachable"):
+        history("S..G", Coverage(reachable=2))
