@@ -42,7 +42,7 @@ def weighted_sum(
     >>> [stage.name for stage in weighted_sum({"novelty": 0.5, "surprise": -0.1})]
     ['InternalReward[drive_to_novelty]', 'InternalReward']
     """
-    if not weights:
+    if not weights or not isinstance(weights, Mapping):
         raise GraphError('A weighted sum needs a signal, as in {"curiosity": 0.5}.')
     totals = ["reward", *(f"drive_to_{name}" for name in list(weights)[:-1]), "drive"]
     return [

@@ -87,7 +87,7 @@ def evolve(
             learned, failed = search(
                 study, cast(Runner, _WithinWorlds(runner)), "return", budget, progress
             )
-        folder.note(learned=learned, failed_search_runs=failed)
+        folder.note(learned=learned, failed_search_runs=failed, runs_in=FRESH)
         results = comparison(over, **learned).run(
             folder.path / FRESH,
             domains=[domain],

@@ -45,6 +45,8 @@ def replay(folder: Path | str, run: int, study: Study | Comparison | None = None
     This executes the file that defined the study. For one made in a notebook, pass ``study``.
     """
     record = read_record(folder)
+    if "runs_in" in record:  # a search, whose runs.csv lists the runs that confirmed it
+        return replay(Path(folder, record["runs_in"]), run, study)
     batch, outcome = _find(Path(folder), run)
     job = batch[batch.runs == run]
     settings = record["settings"]

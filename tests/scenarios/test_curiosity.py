@@ -92,7 +92,7 @@ def test_a_search_of_signals_continues_and_replays(tmp_path):
     row = runs[runs.agent == "learned"].iloc[0]
     learned = json.loads((tmp_path / "study.json").read_bytes())["learned"]
     assert row[list(learned)].to_dict() == pytest.approx(learned)
-    again = replay(tmp_path / "confirmation", row.run)
+    again = replay(tmp_path, row.run)
     loop = closed_loop(*again.stages, runs=again.runs, steps=again.steps, seed=again.seed)
     assert run(loop).return_ == row["return"]
 
