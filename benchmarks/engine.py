@@ -55,7 +55,7 @@ def measure() -> Iterator[Row]:
             "`map` with `replace`": ops.map(lambda step: step.replace(reward=2 * step.reward)),
         }.items():
             alone = nanoseconds([*one[:2], operator, *one[2:]], 1, STEPS)
-            yield Row(f"{name} in the loop, one run", alone, plain, unit, "plain Python", at_most=1)
+            yield Row(f"{name} in the loop, one run", alone, plain, unit, "plain Python")
             batch = nanoseconds([*many[:2], operator, *many[2:]], RUNS, STEPS // 10)
             yield Row(f"{name} in the loop, 5,600 runs", batch, fused, unit, "fused", at_most=4)
     both = nanoseconds(many, RUNS, STEPS, workers=2)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any, ClassVar, get_args, get_origin
 
 import numpy as np
+from numpy.typing import NDArray
 
 from streams.errors import GraphError, suggest
 from streams.fields import Field, Role
@@ -74,11 +75,14 @@ def _complete(owner: type, name: str, field: Field, annotation: Any) -> Field:
     kind: Any = annotation or {Role.SIZE: int, Role.OPTION: type(field.default)}.get(
         field.role, float
     )
-    if (get_origin(kind) or kind) is Table:
+    origin = get_origin(kind) or kind
+    if origin is Table:
         if not field.dimensions:
             raise GraphError(f'{label} is a Table, so it needs dimensions, such as "actions".')
         kind = (get_args(kind) or (float,))[0]
-    elif (get_origin(kind) or kind) is np.ndarray:
+    elif origin is NDArray:  # from NumPy 2.5 on, it does not expand to an ndarray
+        kind = (get_args(kind) or (float,))[0]
+    elif origin is np.ndarray:
         scalars = [scalar for dtype in get_args(kind)[1:] for scalar in get_args(dtype)]
         kind = scalars[0] if scalars else float
     kind = {np.float64: float, np.int64: int, np.bool_: bool}.get(kind, kind)
