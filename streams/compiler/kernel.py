@@ -26,7 +26,7 @@ GROUP = 10
 """Stages in one lane loop. Beyond this LLVM's time grows faster than the graph."""
 INTERLEAVED = ", !llvm.loop !0"
 """Two vectors at a time, as one step is a long chain in which each result waits for the last.
-The loop over lanes is not unrolled until it has been vectorised."""
+The loop over lanes is never unrolled: that would stop it being vectorised, or multiply the code."""
 LANE = "ptr %lane, ptr %shared, i64 %t"
 
 
@@ -233,6 +233,7 @@ declare double @llvm.fabs.f64(double)
 declare i32 @flush_subnormals()
 declare void @restore(i32)
 attributes #0 = { nounwind "prefer-vector-width"="512" "min-legal-vector-width"="512" }
-!0 = distinct !{!0, !{!"llvm.loop.interleave.count", i32 2}, !{!"llvm.loop.unroll.disable"}, !1}
-!1 = !{!"llvm.loop.vectorize.followup_all", !{!"llvm.loop.isvectorized", i32 1}}
+!0 = distinct !{!0, !{!"llvm.loop.interleave.count", i32 2}, !2, !1}
+!1 = !{!"llvm.loop.vectorize.followup_all", !{!"llvm.loop.isvectorized", i32 1}, !2}
+!2 = !{!"llvm.loop.unroll.disable"}
 """
