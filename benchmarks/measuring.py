@@ -34,7 +34,7 @@ class Row:
         else:
             ratio = self.ours / self.baseline
             result, met = f"{ratio:,.2f}x", ratio <= (self.at_most or ratio)
-            target = f"{self.at_most:g}x or less" if self.at_most else ""
+            target = f"{self.at_most:.3g}x or less" if self.at_most else ""
         figures = f"{_short(self.ours)} {self.unit} | {self.against}: {_short(self.baseline)}"
         return f"| {self.what} | {figures} | {result} | {target}{'' if met else ', **missed**'} |"
 
