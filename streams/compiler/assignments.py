@@ -10,7 +10,8 @@ from numba.core.compiler_machinery import AnalysisPass, register_pass
 from numba.core.errors import TypingError
 from numba.core.typed_passes import NopythonTypeInference
 
-from streams.compiler.lanes import PartType, TableType, indexed
+from streams.compiler.lanes import PartType, TableType
+from streams.compiler.tables import indexed
 
 _WIDER = {types.Boolean: (types.Boolean,), types.Integer: (types.Boolean, types.Integer)}
 _POWER = (

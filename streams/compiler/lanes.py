@@ -1,4 +1,4 @@
-"""Teaches numba what `self` and a table are.
+"""Teaches numba what `self` is, and the types of its attributes.
 
 `self` is a pointer to an array of addresses: the clock, a flag for a bad index, and then each
 member in turn, a nested part having the same form. Once a stage is inlined into its kernel, every
@@ -8,14 +8,12 @@ address is a constant offset from the lane, and the array disappears.
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass
-from math import prod
 from typing import Any
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.core.errors import TypingError
-from numba.core.imputils import RefType, iternext_impl
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_global
 from numba.extending import (
     infer_getattr,
@@ -126,16 +124,16 @@ def _stored(context: Any, dtype: Any) -> Any:
     return word if dtype == types.boolean else context.get_value_type(dtype)
 
 
-def _cell(context: Any, builder: Any, base: Any, dtype: Any, offset: Any) -> Any:
+def cell_address(context: Any, builder: Any, base: Any, dtype: Any, offset: Any) -> Any:
     typed = builder.bitcast(base, _stored(context, dtype).as_pointer())
     return builder.gep(typed, [offset], inbounds=True)
 
 
-def _loaded(builder: Any, dtype: Any, value: Any) -> Any:
+def from_cell(builder: Any, dtype: Any, value: Any) -> Any:
     return builder.icmp_signed("!=", value, word(0)) if dtype == types.boolean else value
 
 
-def _storable(context: Any, builder: Any, value: Any, given: Any, dtype: Any) -> Any:
+def to_cell(context: Any, builder: Any, value: Any, given: Any, dtype: Any) -> Any:
     value = context.cast(builder, value, given, dtype)
     return builder.zext(value, word) if dtype == types.boolean else value
 
@@ -175,8 +173,8 @@ def read_member(context: Any, builder: Any, part: PartType, value: Any, name: st
     if isinstance(member.type, TableType):
         flag = builder.load(_address(builder, value, 1))
         return cgutils.make_anonymous_struct(builder, [builder.load(address), flag, word(0)])
-    cell = _cell(context, builder, builder.load(address), member.stored, word(0))
-    loaded = _loaded(builder, member.stored, builder.load(cell))
+    cell = cell_address(context, builder, builder.load(address), member.stored, word(0))
+    loaded = from_cell(builder, member.stored, builder.load(cell))
     return context.cast(builder, loaded, member.stored, member.type)
 
 
@@ -185,38 +183,11 @@ def write_member(context: Any, builder: Any, signature: Any, args: Any, name: st
     part, given = signature.args
     member = part.member(part, name)
     base = builder.load(_address(builder, args[0], member.index))
-    value = _storable(context, builder, args[1], given, member.type)
-    builder.store(value, _cell(context, builder, base, member.type, word(0)))
+    value = to_cell(context, builder, args[1], given, member.type)
+    builder.store(value, cell_address(context, builder, base, member.type, word(0)))
 
 
-@infer_getattr
-class TableAttributes(AttributeTemplate):
-    key = TableType
-
-    def generic_resolve(self, table: TableType, name: str) -> Any:
-        if name == "shape":
-            return types.UniTuple(types.int64, len(table.shape))
-        if name == "flat":
-            return table.reshaped((prod(table.shape),))
-        method = table.traits["methods"].get(name)
-        return method and MethodType(table, method)
-
-
-@lower_getattr_generic(TableType)
-def read_table_attribute(context: Any, builder: Any, table: Any, value: Any, name: str) -> Any:
-    return cgutils.pack_array(builder, [*map(word, table.shape)]) if name == "shape" else value
-
-
-def indexed(table: Any, index: Any) -> Any:
-    """The type of `table[index]`."""
-    indices = list(index) if isinstance(index, types.BaseTuple) else [index]
-    whole = all(isinstance(each, types.Integer | types.Boolean) for each in indices)
-    if not whole or len(indices) > len(table.shape):
-        raise TypingError(f"A table of shape {table.shape} takes integer indices, not {index}.")
-    return table.reshaped(table.shape[len(indices) :])
-
-
-def _typed(function: Any, owner: type, result: Callable[..., Any]) -> None:
+def declare_operator(function: Any, owner: type, result: Callable[..., Any]) -> None:
     class Template(AbstractTemplate):
         def generic(self, args: Any, kws: Any) -> Any:
             returned = result(*args) if isinstance(args[0], owner) else None
@@ -225,13 +196,8 @@ def _typed(function: Any, owner: type, result: Callable[..., Any]) -> None:
     infer_global(function)(Template)
 
 
-_typed(len, TableType, lambda table: types.int64)
-_typed(operator.getitem, TableType, indexed)
-_typed(operator.setitem, TableType, lambda table, index, value: types.none)
-lower_builtin(len, TableType)(lambda context, builder, sig, args: word(sig.args[0].shape[0]))
-
 for _comparison in (operator.eq, operator.ne):
-    _typed(
+    declare_operator(
         _comparison,
         ChoiceType,
         lambda choice, text: types.boolean if isinstance(text, types.StringLiteral) else None,
@@ -241,78 +207,3 @@ for _comparison in (operator.eq, operator.ne):
             compare(sig.args[0].text, sig.args[1].literal_value)
         )
     )
-
-
-def _narrow(context: Any, builder: Any, table: Any, value: Any, kind: Any, index: Any) -> Any:
-    """The table's base, flag and first cell after indexing. A bad index is flagged and made 0."""
-    base, flag, first = cgutils.unpack_tuple(builder, value, 3)
-    several = isinstance(kind, types.BaseTuple)
-    indices = cgutils.unpack_tuple(builder, index) if several else [index]
-    for axis, (each, each_kind) in enumerate(
-        zip(indices, kind if several else [kind], strict=True)
-    ):
-        each = context.cast(builder, each, each_kind, types.int64)
-        outside = builder.icmp_unsigned(">=", each, word(table.shape[axis]))
-        seen = builder.bitcast(flag, ir.IntType(1).as_pointer())
-        builder.store(builder.or_(builder.load(seen), outside), seen)
-        each = word(0) if table.shape[axis] == 1 else builder.select(outside, word(0), each)
-        first = builder.add(first, builder.mul(each, word(prod(table.shape[axis + 1 :]))))
-    return base, flag, first
-
-
-def _candidates(context: Any, builder: Any, table: Any, base: Any, cell: Any) -> Any:
-    """(address, is it the one) pairs. A small table lists all its cells, so that a computed index
-    becomes selects; a gather or a scatter would stop the vectoriser."""
-    if not table.traits["selected"]:
-        offset = builder.mul(cell, word(table.stride))
-        return [(_cell(context, builder, base, table.dtype, offset), cgutils.true_bit)]
-    return [
-        (
-            _cell(context, builder, base, table.dtype, word(each * table.stride)),
-            builder.icmp_signed("==", cell, word(each)),
-        )
-        for each in range(table.cells)
-    ]
-
-
-@lower_builtin(operator.getitem, TableType, types.Any)
-def read_cell(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    table, kind = signature.args
-    base, flag, cell = _narrow(context, builder, table, args[0], kind, args[1])
-    if isinstance(signature.return_type, TableType):
-        return cgutils.make_anonymous_struct(builder, [base, flag, cell])
-    (address, _), *others = _candidates(context, builder, table, base, cell)
-    value = builder.load(address)
-    for address, hit in others:
-        value = builder.select(hit, builder.load(address), value)
-    return _loaded(builder, table.dtype, value)
-
-
-@lower_builtin(operator.setitem, TableType, types.Any, types.Any)
-def write_cell(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    table, kind, given = signature.args
-    base, _, cell = _narrow(context, builder, table, args[0], kind, args[1])
-    value = _storable(context, builder, args[2], given, table.dtype)
-    for address, hit in _candidates(context, builder, table, base, cell):
-        builder.store(builder.select(hit, value, builder.load(address)), address)
-    return context.get_dummy_value()
-
-
-@lower_builtin("getiter", TableType)
-def iterate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    index = cgutils.alloca_once_value(builder, word(0))
-    return cgutils.make_anonymous_struct(builder, [args[0], index])
-
-
-@lower_builtin("iternext", RowsType)
-@iternext_impl(RefType.UNTRACKED)
-def next_row(context: Any, builder: Any, signature: Any, args: Any, result: Any) -> None:
-    rows = signature.args[0]
-    table, counter = cgutils.unpack_tuple(builder, args[0], 2)
-    index = builder.load(counter)
-    more = builder.icmp_signed("<", index, word(rows.table.shape[0]))
-    result.set_valid(more)
-    with builder.if_then(more):
-        access = rows.yield_type(rows.table, types.int64)
-        result.yield_(read_cell(context, builder, access, (table, index)))
-        builder.store(builder.add(index, word(1)), counter)

@@ -1,0 +1,136 @@
+"""Teaches numba how to index a table, and to iterate over it."""
+
+import operator
+from math import prod
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.core.errors import TypingError
+from numba.core.imputils import RefType, iternext_impl
+from numba.core.typing.templates import AttributeTemplate
+from numba.extending import (
+    infer_getattr,
+    lower_builtin,
+    lower_getattr_generic,
+)
+
+from streams.compiler.lanes import (
+    MethodType,
+    RowsType,
+    TableType,
+    cell_address,
+    declare_operator,
+    from_cell,
+    to_cell,
+    word,
+)
+
+
+@infer_getattr
+class TableAttributes(AttributeTemplate):
+    key = TableType
+
+    def generic_resolve(self, table: TableType, name: str) -> Any:
+        if name == "shape":
+            return types.UniTuple(types.int64, len(table.shape))
+        if name == "flat":
+            return table.reshaped((prod(table.shape),))
+        method = table.traits["methods"].get(name)
+        return method and MethodType(table, method)
+
+
+@lower_getattr_generic(TableType)
+def read_table_attribute(context: Any, builder: Any, table: Any, value: Any, name: str) -> Any:
+    return cgutils.pack_array(builder, [*map(word, table.shape)]) if name == "shape" else value
+
+
+def indexed(table: Any, index: Any) -> Any:
+    """The type of `table[index]`."""
+    indices = list(index) if isinstance(index, types.BaseTuple) else [index]
+    whole = all(isinstance(each, types.Integer | types.Boolean) for each in indices)
+    if not whole or len(indices) > len(table.shape):
+        raise TypingError(f"A table of shape {table.shape} takes integer indices, not {index}.")
+    return table.reshaped(table.shape[len(indices) :])
+
+
+declare_operator(len, TableType, lambda table: types.int64)
+declare_operator(operator.getitem, TableType, indexed)
+declare_operator(operator.setitem, TableType, lambda table, index, value: types.none)
+lower_builtin(len, TableType)(lambda context, builder, sig, args: word(sig.args[0].shape[0]))
+
+
+def _narrow(context: Any, builder: Any, table: Any, value: Any, kind: Any, index: Any) -> Any:
+    """The table's base, flag and first cell after indexing. A bad index is flagged and made 0."""
+    base, flag, first = cgutils.unpack_tuple(builder, value, 3)
+    several = isinstance(kind, types.BaseTuple)
+    indices = cgutils.unpack_tuple(builder, index) if several else [index]
+    for axis, (each, each_kind) in enumerate(
+        zip(indices, kind if several else [kind], strict=True)
+    ):
+        each = context.cast(builder, each, each_kind, types.int64)
+        outside = builder.icmp_unsigned(">=", each, word(table.shape[axis]))
+        seen = builder.bitcast(flag, ir.IntType(1).as_pointer())
+        builder.store(builder.or_(builder.load(seen), outside), seen)
+        each = word(0) if table.shape[axis] == 1 else builder.select(outside, word(0), each)
+        first = builder.add(first, builder.mul(each, word(prod(table.shape[axis + 1 :]))))
+    return base, flag, first
+
+
+def _candidates(context: Any, builder: Any, table: Any, base: Any, cell: Any) -> Any:
+    """(address, is it the one) pairs. A small table lists all its cells, so that a computed index
+    becomes selects; a gather or a scatter would stop the vectoriser."""
+    if not table.traits["selected"]:
+        offset = builder.mul(cell, word(table.stride))
+        return [(cell_address(context, builder, base, table.dtype, offset), cgutils.true_bit)]
+    return [
+        (
+            cell_address(context, builder, base, table.dtype, word(each * table.stride)),
+            builder.icmp_signed("==", cell, word(each)),
+        )
+        for each in range(table.cells)
+    ]
+
+
+@lower_builtin(operator.getitem, TableType, types.Any)
+def read_cell(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    table, kind = signature.args
+    base, flag, cell = _narrow(context, builder, table, args[0], kind, args[1])
+    if isinstance(signature.return_type, TableType):
+        return cgutils.make_anonymous_struct(builder, [base, flag, cell])
+    (address, _), *others = _candidates(context, builder, table, base, cell)
+    value = builder.load(address)
+    for address, hit in others:
+        value = builder.select(hit, builder.load(address), value)
+    return from_cell(builder, table.dtype, value)
+
+
+@lower_builtin(operator.setitem, TableType, types.Any, types.Any)
+def write_cell(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    table, kind, given = signature.args
+    base, _, cell = _narrow(context, builder, table, args[0], kind, args[1])
+    value = to_cell(context, builder, args[2], given, table.dtype)
+    for address, hit in _candidates(context, builder, table, base, cell):
+        builder.store(builder.select(hit, value, builder.load(address)), address)
+    return context.get_dummy_value()
+
+
+@lower_builtin("getiter", TableType)
+def iterate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    index = cgutils.alloca_once_value(builder, word(0))
+    return cgutils.make_anonymous_struct(builder, [args[0], index])
+
+
+@lower_builtin("iternext", RowsType)
+@iternext_impl(RefType.UNTRACKED)
+def next_row(context: Any, builder: Any, signature: Any, args: Any, result: Any) -> None:
+    rows = signature.args[0]
+    table, counter = cgutils.unpack_tuple(builder, args[0], 2)
+    index = builder.load(counter)
+    more = builder.icmp_signed("<", index, word(rows.table.shape[0]))
+    result.set_valid(more)
+    with builder.if_then(more):
+        access = rows.yield_type(rows.table, types.int64)
+        result.yield_(read_cell(context, builder, access, (table, index)))
+        builder.store(builder.add(index, word(1)), counter)
