@@ -60,7 +60,9 @@ class DoubleDQN(Learner):
     def reset(self, starting: np.ndarray) -> None:
         if not self.transitions:  # pretrained weights arrive after `start`
             self.target.load_state_dict(self.model.state_dict())
+        chosen = self.next_action
         self._act()
+        self.next_action = np.where(starting, self.next_action, chosen)  # type: ignore[assignment]
 
     def step(self) -> None:
         replay = self._replay

@@ -47,6 +47,7 @@ class PPO(Learner):
         Learner.start(self)
         self._steps: list[tuple[Any, ...]] = []
         self._outputs = np.zeros((len(self.run), self.actions + 2), np.float32)
+        self._noise: np.ndarray | None = None
 
     def reset(self, starting: np.ndarray) -> None:
         self._outputs = self._outputs.copy()
@@ -59,8 +60,10 @@ class PPO(Learner):
         self._steps.append(
             (self.observation, self.action, outputs, self._outputs, *self.rewards(), *ends)
         )
-        if not (self.terminated | self.truncated).any():  # type: ignore[attr-defined]
-            self._act()  # else `reset` does, once it has seen the new episode's first frame
+        self._noise = None
+        # An update waits for `reset`, if that will bring a new episode's first frame.
+        if len(self._steps) < self.rollout or not np.any(ends):
+            self._act()
 
     def _act(self) -> None:
         if len(self._steps) == self.rollout:
@@ -68,7 +71,9 @@ class PPO(Learner):
             self._learn(*map(np.array, zip(*steps, strict=True)))
             self._outputs = self.outputs(self.next_observation)
         logits = self._outputs[:, :-2]
-        self.next_action = (logits + self.random.gumbel(size=logits.shape)).argmax(1)
+        if self._noise is None:  # one draw a step, so that a reset changes only its own runs
+            self._noise = self.random.gumbel(size=logits.shape)
+        self.next_action = (logits + self._noise).argmax(1)
 
     def _learn(self, *rollout: np.ndarray) -> None:
         observations, actions, outputs, reached, reward, curiosity, terminated, truncated = rollout

@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from reactivex import operators as ops
@@ -158,3 +160,9 @@ def test_a_replay_buffer_that_cannot_fit_is_refused_before_the_first_step():
     with pytest.raises(GraphError, match=r"needs 117,346.6 GiB"):
         run(loop)
     assert not seen
+
+
+@pytest.mark.parametrize("learner", [PPO(), DoubleDQN()])
+def test_a_run_takes_its_next_action_although_another_runs_episode_ends(learner):
+    for step, following in pairwise(learned(Lock(), learner, steps=40)[0]):
+        assert (step.next_action == following.action)[~step.terminated].all()
