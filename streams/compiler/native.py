@@ -2,9 +2,10 @@
 
 import ctypes
 import os
+import signal
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext
 from functools import cache, partial
 from typing import Any
 
@@ -107,7 +108,22 @@ def _unrolling() -> Iterator[None]:
 def _translate(kernel: Kernel, symbol: str) -> bytes:
     from streams.compiler.frontend import translate  # numba takes a while to import
 
-    return translate(*kernel.needs[symbol], kernel.layout.width, symbol).encode()
+    with _interrupts_held():
+        return translate(*kernel.needs[symbol], kernel.layout.width, symbol).encode()
+
+
+@contextmanager
+def _interrupts_held() -> Iterator[None]:
+    """Delays Ctrl-C. LLVM calls back into numba, where a KeyboardInterrupt would be dropped."""
+    held: list[int] = []
+    is_main = threading.current_thread() is threading.main_thread()
+    with ExitStack() as restoring:
+        restoring.callback(lambda: [signal.raise_signal(number) for number in held])
+        for number in (signal.SIGINT, signal.SIGTERM):
+            if is_main and callable(usual := signal.getsignal(number)):
+                signal.signal(number, lambda number, frame: held.append(number))
+                restoring.callback(signal.signal, number, usual)
+        yield
 
 
 def _build(kernel: Kernel) -> bytes:

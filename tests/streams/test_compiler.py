@@ -1,7 +1,9 @@
 """Compiled code is cached and never stale; a stage can be debugged as Python."""
 
+import ctypes
 import math
 import os
+import signal
 import subprocess
 import sys
 from contextlib import ExitStack
@@ -25,7 +27,7 @@ from streams import (
     run,
     writes,
 )
-from streams.compiler import native
+from streams.compiler import frontend, native
 from streams.simulation import Simulation
 
 PROGRAM = """
@@ -69,6 +71,25 @@ def test_a_function_that_uses_a_large_library_has_a_steady_fingerprint():
     before = fingerprint(uses)
     hypothesis.find(hypothesis.strategies.integers(), lambda number: number > 3)
     assert fingerprint(uses) == before
+
+
+def test_ctrl_c_inside_a_callback_of_llvm_is_not_lost(monkeypatch, tmp_path):
+    translate = frontend.translate
+
+    def interrupted(*arguments):
+        ctypes.CFUNCTYPE(None)(lambda: signal.raise_signal(signal.SIGINT))()
+        return translate(*arguments)
+
+    class Fresh(Stage):
+        never_compiled_before: float = writes()
+
+        def step(self):
+            self.never_compiled_before = 1
+
+    monkeypatch.setenv("CURIOSITY_CACHE", str(tmp_path))
+    monkeypatch.setattr(frontend, "translate", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        run(closed_loop(Fresh(), steps=1))
 
 
 GAIN = 2
