@@ -10,6 +10,7 @@ import numpy as np
 import torch
 
 from streams import BatchStage, GraphError, option
+from streams.loop import _flattened
 
 FORMAT_VERSION = 1
 
@@ -36,7 +37,7 @@ def checkpointed(
     If there is nothing to resume, their networks start from the checkpoint `weights`, if given.
     """
     running: dict[str, Stateful] = {}
-    copies = [copy(stage) if isinstance(stage, Stateful) else stage for stage in stages]
+    copies = [copy(each) if isinstance(each, Stateful) else each for each in _flattened(stages)]
     for stage in copies:
         if isinstance(stage, Stateful):
             stage._running = running

@@ -2,6 +2,7 @@ import os
 
 import numpy as np
 import pytest
+from reactivex import compose
 from reactivex import operators as ops
 
 pytest.importorskip("torch", reason="needs the deep extra")
@@ -96,3 +97,8 @@ def test_another_file_or_agent_is_refused_and_the_file_is_kept(tmp_path):
         with pytest.raises(GraphError, match=message):
             train(*stages, path=path)
         assert path.read_bytes() == content
+
+
+@pytest.mark.parametrize("agent", [(RND(), [PPO()]), compose(RND(), PPO())])
+def test_stages_in_a_group_are_saved_too(agent, tmp_path):
+    assert train(agent, path=tmp_path / "a.pt").keys() == {"RND", "PPO"}
