@@ -19,6 +19,7 @@ class Stateful(BatchStage):
     """A stage whose attributes named in `saved` go into checkpoints.
 
     Each is a plain value, an array, or an object with `state_dict` or with such attributes.
+    A tuple, such as a shape, must be the same in the file.
     """
 
     saved: tuple[str, ...] = ()
@@ -133,6 +134,8 @@ def _packed(value: Any) -> Any:
 
 
 def _unpack(owner: Any, attributes: dict[str, Any]) -> None:
+    if unknown := attributes.keys() - set(owner.saved):
+        raise ValueError(f"{type(owner).__name__} has no {min(unknown)}")
     for name, value in attributes.items():
         present = getattr(owner, name)
         if isinstance(present, torch.optim.Optimizer):  # its settings are this run's own
@@ -142,5 +145,7 @@ def _unpack(owner: Any, attributes: dict[str, Any]) -> None:
             present.load_state_dict(value)
         elif hasattr(present, "saved"):
             _unpack(present, value)
+        elif isinstance(present, tuple) and value != present:
+            raise ValueError(f"its {name} is {value}, not {present}")
         else:
             setattr(owner, name, value.numpy() if isinstance(value, torch.Tensor) else value)

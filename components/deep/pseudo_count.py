@@ -34,17 +34,17 @@ class PseudoCount(Stateful):
     next_observation: Table = reads(*FRAME)
     curiosity: float = writes()
 
-    saved = ("counts",)
+    saved = ("shape", "counts")
 
     def start(self) -> None:
         Stateful.start(self)
-        self._size = min(self.height, SIDE), min(self.width, SIDE)
-        if self.density == "cts" and self._size == (1, 1):
+        self.shape = min(self.height, SIDE), min(self.width, SIDE)
+        if self.density == "cts" and self.shape == (1, 1):
             raise GraphError(
                 f"{self.name}: CTS models images, and these observations are vectors. "
                 "Use RND, or for discrete vectors density='empirical'."
             )
-        self.counts = CTS(self._size[0] * self._size[1]) if self.density == "cts" else Empirical()
+        self.counts = CTS(self.shape[0] * self.shape[1]) if self.density == "cts" else Empirical()
 
     def step(self) -> None:
         frames: Any = self.next_observation
@@ -55,7 +55,7 @@ class PseudoCount(Stateful):
         if frames.dtype != np.uint8 and (frames != np.clip(frames, 0, 255).round()).any():
             raise GraphError(f"{self.name}: pixels must be whole numbers from 0 to 255.")
         frames = frames.mean(1) if frames.shape[1] == 3 else frames[:, -1]
-        if frames.shape[1:] != self._size:
+        if frames.shape[1:] != self.shape:
             pixels = torch.from_numpy(frames.astype(np.float32))
-            frames = torch.nn.functional.adaptive_avg_pool2d(pixels, self._size).numpy()
+            frames = torch.nn.functional.adaptive_avg_pool2d(pixels, self.shape).numpy()
         return frames.astype(np.uint8) // (256 // LEVELS)

@@ -102,3 +102,17 @@ def test_another_file_or_agent_is_refused_and_the_file_is_kept(tmp_path):
 @pytest.mark.parametrize("agent", [(RND(), [PPO()]), compose(RND(), PPO())])
 def test_stages_in_a_group_are_saved_too(agent, tmp_path):
     assert train(agent, path=tmp_path / "a.pt").keys() == {"RND", "PPO"}
+
+
+@pytest.mark.parametrize(
+    ("side", "density", "message"),
+    [(9, "cts", r"shape is \(4, 4\), not \(9, 9\)"), (4, "empirical", "Empirical has no")],
+)
+def test_counts_of_other_frames_or_another_density_are_refused(side, density, message, tmp_path):
+    def count(side, density):
+        stages = checkpointed(PseudoCount(density=density), path=tmp_path / "a.pt")
+        run(from_observations(np.zeros((3, side, side), np.uint8)).pipe(*stages))
+
+    count(4, "cts")
+    with pytest.raises(GraphError, match=message):
+        count(side, density)
