@@ -8,7 +8,11 @@ from torch import Tensor, nn
 
 
 class Standardize(nn.Module):
-    """Subtracts each pixel's mean, divides by each channel's sd, and clips to ±5."""
+    """Subtracts each pixel's mean, divides by each channel's sd, and clips to ±5.
+
+    A vector is squashed instead, by 5 asinh(x / 5): an agent that explores soon leaves the range
+    of its first steps, and clipped, all that lay beyond would look alike.
+    """
 
     mean: Tensor
     scale: Tensor
@@ -28,7 +32,9 @@ class Standardize(nn.Module):
         self.fitted.fill_(True)
 
     def forward(self, frames: Tensor) -> Tensor:
-        return (frames - self.mean).mul_(self.scale).clamp_(-5, 5)
+        scaled = (frames - self.mean).mul_(self.scale)
+        is_vector = scaled.shape[2:] == (1, 1)
+        return scaled.div_(5).asinh_().mul_(5) if is_vector else scaled.clamp_(-5, 5)
 
 
 class ReturnScale:

@@ -142,10 +142,19 @@ def test_a_constant_reward_stays_finite_and_modest(gamma, reward):
 
 
 def test_observations_are_scaled_by_channel_and_a_constant_one_is_left_alone():
-    standardize = Standardize((2, 1, 1))
-    standardize.fit(torch.tensor([[1.0, 0.1], [5.0, 0.1]]).view(2, 2, 1, 1))
-    scaled = standardize(torch.tensor([[7.0, 1.1], [99.0, 0.1]]).view(2, 2, 1, 1))
-    assert scaled.flatten().tolist() == pytest.approx([2, 1, 5, 0])
+    def images(pixels):
+        return torch.tensor(pixels).view(2, 2, 1, 1).repeat(1, 1, 1, 2)
+
+    standardize = Standardize((2, 1, 2))
+    standardize.fit(images([[1.0, 0.1], [5.0, 0.1]]))
+    scaled = standardize(images([[7.0, 1.1], [99.0, 0.1]]))
+    torch.testing.assert_close(scaled, images([[2.0, 1.0], [5.0, 0.0]]))
+
+
+def test_a_vector_far_from_the_first_rollouts_range_is_newer_the_farther_it_is():
+    places = np.array([[-1.0], [1.0]] * 64 + [[-1], [6], [20], [60]])
+    bonus = curiosity(from_observations(places).pipe(RND(normalize=False)))[-3:, 0]
+    assert (bonus[1:] > 1.5 * bonus[:-1]).all()
 
 
 def test_a_seed_repeats_the_batch_and_leaves_torchs_generator_alone():
