@@ -4,6 +4,7 @@ from typing import Any
 
 import gymnasium
 import numpy as np
+import torch
 from reactivex.subject import Subject
 
 from components.deep.observations import as_transitions, transition
@@ -41,7 +42,9 @@ class CuriosityBonus(gymnasium.Wrapper):
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         observation, reward, terminated, truncated, info = self.env.step(action)
         before, self._observation = self._observation, np.array(observation)
-        self._transitions.on_next(transition(before, self._actions.number(action), observation))
+        # Many agents collect steps with gradients off, and the signal trains within this one.
+        with torch.inference_mode(False), torch.enable_grad():
+            self._transitions.on_next(transition(before, self._actions.number(action), observation))
         curiosity = self._answers.pop().curiosity.item()
         info = info | {"extrinsic_reward": reward, "curiosity": curiosity}
         return observation, self.extrinsic * float(reward) + curiosity, terminated, truncated, info

@@ -5,6 +5,7 @@ from reactivex import operators as ops
 pytest.importorskip("torch", reason="needs the deep extra")
 
 import gymnasium
+import torch
 from gymnasium import spaces
 
 from components.deep import ICM, PPO, RND, CuriosityBonus, PseudoCount, checkpointed, deep_gym
@@ -108,3 +109,16 @@ def test_stable_baselines_trains_on_the_bonus(signal):
     agent = baselines.PPO("MlpPolicy", env, n_steps=32, batch_size=32, n_epochs=1, seed=0).learn(64)
     assert (agent.rollout_buffer.rewards > 0).all()  # the car's own rewards are all -1
     env.close()
+
+
+def wrapped_bonuses(signal, name="MountainCar-v0", action=0):
+    with CuriosityBonus(gymnasium.make(name), signal) as env:
+        env.reset(seed=0)
+        return [env.step(action)[-1]["curiosity"] for _ in range(12)]
+
+
+@pytest.mark.parametrize("mode", [torch.no_grad, torch.inference_mode])
+def test_the_wrappers_signal_learns_although_its_caller_has_gradients_off(mode):
+    with mode():
+        found = wrapped_bonuses(RND(rollout=4))
+    assert found == wrapped_bonuses(RND(rollout=4))
