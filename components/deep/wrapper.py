@@ -9,17 +9,19 @@ from reactivex.subject import Subject
 
 from components.deep.observations import as_transitions, transition
 from components.gym.spaces import numbering
-from streams import BatchStage, GraphError, Step
+from streams import GraphError, Step
+from streams.loop import _flattened
 
 
 class CuriosityBonus(gymnasium.Wrapper):
     """Makes the reward `extrinsic` · r + the signal's curiosity. The signal learns as it goes.
 
-    `info` keeps the two parts, as "extrinsic_reward" and "curiosity".
+    `info` keeps the two parts, as "extrinsic_reward" and "curiosity". The signal may be
+    `checkpointed`.
     """
 
     def __init__(
-        self, env: gymnasium.Env, signal: BatchStage, *, extrinsic: float = 1.0, seed: int = 0
+        self, env: gymnasium.Env, signal: Any, *, extrinsic: float = 1.0, seed: int = 0
     ) -> None:
         super().__init__(env)
         if not isinstance(env.observation_space, gymnasium.spaces.Box):
@@ -32,7 +34,8 @@ class CuriosityBonus(gymnasium.Wrapper):
         self._transitions: Subject[dict[str, Any]] = Subject()
         self._answers: list[Step] = []
         steps = as_transitions(env.observation_space.low, self._actions.points, seed)
-        self._subscription = self._transitions.pipe(steps, signal).subscribe(self._answers.append)
+        stream = self._transitions.pipe(steps, *_flattened(signal))
+        self._subscription = stream.subscribe(self._answers.append)
 
     def reset(self, **keywords: Any) -> tuple[Any, dict[str, Any]]:
         observation, info = self.env.reset(**keywords)

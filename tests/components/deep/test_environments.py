@@ -111,10 +111,10 @@ def test_stable_baselines_trains_on_the_bonus(signal):
     env.close()
 
 
-def wrapped_bonuses(signal, name="MountainCar-v0", action=0):
-    with CuriosityBonus(gymnasium.make(name), signal) as env:
+def wrapped_bonuses(signal):
+    with CuriosityBonus(gymnasium.make("MountainCar-v0"), signal) as env:
         env.reset(seed=0)
-        return [env.step(action)[-1]["curiosity"] for _ in range(12)]
+        return [env.step(0)[-1]["curiosity"] for _ in range(12)]
 
 
 @pytest.mark.parametrize("mode", [torch.no_grad, torch.inference_mode])
@@ -122,3 +122,9 @@ def test_the_wrappers_signal_learns_although_its_caller_has_gradients_off(mode):
     with mode():
         found = wrapped_bonuses(RND(rollout=4))
     assert found == wrapped_bonuses(RND(rollout=4))
+
+
+def test_the_wrappers_signal_can_be_checkpointed(tmp_path):
+    signal = checkpointed(PseudoCount(density="empirical"), path=tmp_path / "a.pt")
+    for visits in range(2):
+        assert wrapped_bonuses(signal) == pytest.approx([0.05 / np.sqrt(visits + 0.01)] * 12)
