@@ -41,6 +41,10 @@ def as_transitions(example: Any, actions: int, seed: int) -> Any:
 
 def from_observations(observations: Any, actions: Any = None, *, seed: int = 0) -> Observable[Step]:
     """A recording as a stream. Step t goes from observation t, by action t, to the next one."""
+    if hasattr(observations, "to_numpy"):  # a DataFrame's items are its columns
+        observations = observations.to_numpy()
+    elif not hasattr(observations, "__getitem__"):
+        observations = list(observations)
     steps = len(observations) - 1
     if steps < 1:
         raise GraphError("A recording needs at least two observations.")
@@ -52,7 +56,13 @@ def from_observations(observations: Any, actions: Any = None, *, seed: int = 0) 
         )
 
     def record(t: int) -> dict[str, Any]:
-        return transition(observations[t], int(taken[t]), observations[t + 1])
+        before, after = observations[t], observations[t + 1]
+        if np.shape(after) != np.shape(before):
+            raise GraphError(
+                f"Observation {t + 1} has the shape {np.shape(after)}, and those before it "
+                f"{np.shape(before)}."
+            )
+        return transition(before, int(taken[t]), after)
 
     return reactivex.from_iterable(range(steps)).pipe(
         ops.map(record),

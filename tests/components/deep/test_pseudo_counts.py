@@ -1,6 +1,7 @@
 from math import log, prod
 
 import numpy as np
+import pandas as pd
 import pytest
 from reactivex import operators as ops
 
@@ -86,3 +87,15 @@ def test_a_large_frame_is_averaged_down_to_42_pixels():
 def test_what_is_not_an_8_bit_image_is_refused(frames, message):
     with pytest.raises(GraphError, match=message):
         bonuses(frames)
+
+
+@pytest.mark.parametrize("kind", [pd.DataFrame, iter])
+def test_a_recording_can_be_a_tables_rows_or_an_iterator(kind):
+    recording = from_observations(kind([[0, 0, 0], [1, 2, 2], [3, 4, 4]]))
+    steps = run(recording.pipe(PseudoCount(density="empirical"), ops.to_list()))
+    assert [step.next_observation.ravel().tolist() for step in steps] == [[1, 2, 2], [3, 4, 4]]
+
+
+def test_a_frame_of_another_size_is_refused():
+    with pytest.raises(GraphError, match=r"Observation 2 has the shape \(5, 4\)"):
+        bonuses([np.zeros((4, 4)), np.zeros((5, 4))])
