@@ -52,6 +52,8 @@ class PseudoCount(Stateful):
         self.curiosity = self.beta / np.sqrt(pseudo_counts(*logs) + 0.01)
 
     def _levels(self, frames: np.ndarray) -> np.ndarray:
+        if frames.dtype == bool:
+            frames = frames * np.uint8(255)
         if frames.dtype != np.uint8 and (frames != np.clip(frames, 0, 255).round()).any():
             raise GraphError(f"{self.name}: pixels must be whole numbers from 0 to 255.")
         frames = frames.mean(1) if frames.shape[1] == 3 else frames[:, -1]

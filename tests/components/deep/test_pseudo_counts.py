@@ -99,3 +99,8 @@ def test_a_recording_can_be_a_tables_rows_or_an_iterator(kind):
 def test_a_frame_of_another_size_is_refused():
     with pytest.raises(GraphError, match=r"Observation 2 has the shape \(5, 4\)"):
         bonuses([np.zeros((4, 4)), np.zeros((5, 4))])
+
+
+def test_true_and_false_are_white_and_black():
+    masks = (np.random.default_rng(3).random((2, 8, 8)) < 0.5)[[0] * 30 + [1]]
+    assert np.array_equal(bonuses(masks), bonuses(np.where(masks, 255, 0)))
