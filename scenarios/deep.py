@@ -31,8 +31,8 @@ def comparison() -> Comparison:
 
         return Domain(build, about, agents=("pixels", "icm", "rnd") if tv else BONUSES)
 
-    def gym(id: str, screen: int = 42, stack: int = 4) -> list[Any]:
-        return [deep_gym(id, screen=screen, stack=stack)]
+    def gym(id: str, screen: int = 42, stack: int = 4, **keywords: Any) -> list[Any]:
+        return [deep_gym(id, screen=screen, stack=stack, **keywords)]
 
     return Comparison(
         name="deep",
@@ -44,7 +44,7 @@ def comparison() -> Comparison:
             "pixel-maze-2": maze("Another map, with another floor.", layout="columns", texture=1),
             "gym:ID": Domain(
                 gym,
-                "A Gymnasium environment with discrete actions.",
+                "A Gymnasium environment with discrete actions. Settings in its name go to it.",
                 steps=100_000,
                 runs=1,
                 agents=("none", "icm", "rnd"),

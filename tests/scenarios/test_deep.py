@@ -156,3 +156,9 @@ def test_a_mistake_is_refused_before_anything_trains(deep, flags, message, capsy
     assert deep(flags) == 2
     assert message in capsys.readouterr().err
     assert not list(tmp_path.iterdir())
+
+
+def test_settings_in_an_environments_name_go_to_gymnasium(deep):
+    domain = "gym:MountainCar-v0:max_episode_steps=7"
+    assert deep(f"--domain {domain} --agent none --no-report --out a") == 0
+    assert pd.read_csv("a/runs.csv").episode_return.item() == -7
