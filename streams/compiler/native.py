@@ -118,7 +118,7 @@ def _interrupts_held() -> Iterator[None]:
     held: list[int] = []
     is_main = threading.current_thread() is threading.main_thread()
     with ExitStack() as restoring:
-        restoring.callback(lambda: [signal.raise_signal(number) for number in held])
+        restoring.callback(lambda: signal.raise_signal(held[0]) if held else None)
         for number in (signal.SIGINT, signal.SIGTERM):
             if is_main and callable(usual := signal.getsignal(number)):
                 signal.signal(number, lambda number, frame: held.append(number))
