@@ -4,7 +4,6 @@ With no flags, each bonus explores a maze whose only reward is in its far corner
 `deep` extra. Steps are counted over all of an agent's parallel environments.
 """
 
-import os
 import sys
 from collections.abc import Sequence
 from typing import Any
@@ -63,8 +62,6 @@ def comparison() -> Comparison:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    # Runs share out the cores, and a run's results would depend on its number of threads.
-    os.environ.setdefault("OMP_NUM_THREADS", "1")
     command = Command("deep", __doc__, example="--domain pixel-maze-tv --agent icm --agent pixels")
     add = command.add_argument
     add(

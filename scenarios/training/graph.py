@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 
 from components import PixelMaze
 from components.deep import checkpointed
@@ -19,7 +20,7 @@ from scenarios.comparison.recipe import CaseGraph, curve_key
 from scenarios.study.jobs import Jobs, Outcomes
 from scenarios.study.recipes import Progress
 from scenarios.training.journal import FILM, RECENT, SOLVED, Journal
-from streams import closed_loop, fingerprint, run
+from streams import BatchStage, closed_loop, fingerprint, run
 
 CHECKPOINTS = "checkpoints"
 SAVE_EVERY = 2**16
@@ -42,6 +43,20 @@ CURVES = [
 ]
 
 
+class OneThread(BatchStage):
+    """Runs share out the cores, and a run's results would depend on its number of threads."""
+
+    def start(self) -> None:
+        self._usual = torch.get_num_threads()
+        torch.set_num_threads(1)
+
+    def step(self) -> None:
+        pass
+
+    def close(self) -> None:
+        torch.set_num_threads(self._usual)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Training(CaseGraph):
     """A run's measures and curves come from its journal. ``world`` is the domain's stage."""
@@ -56,6 +71,7 @@ class Training(CaseGraph):
     def stages(self, group: Jobs) -> list[Any]:
         index = group.runs.item(0) % IDS_PER_CASE
         return checkpointed(
+            OneThread(),
             *self.build(),
             Journal(steps=self.steps + self.done),
             path=self._checkpoint(group),

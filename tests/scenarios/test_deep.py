@@ -162,3 +162,18 @@ def test_settings_in_an_environments_name_go_to_gymnasium(deep):
     domain = "gym:MountainCar-v0:max_episode_steps=7"
     assert deep(f"--domain {domain} --agent none --no-report --out a") == 0
     assert pd.read_csv("a/runs.csv").episode_return.item() == -7
+
+
+def test_a_replay_matches_its_record_however_many_threads_torch_has(deep, capsys):
+    import torch
+
+    from scenarios import trace
+
+    assert deep("--agent rnd:hidden=128,encoder=cnn --no-report --out a") == 0
+    run = pd.read_csv("a/runs.csv").run.item()
+    torch.set_num_threads(2)
+    status = trace.main(f"--study a --run {run} --to steps.csv".split())
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    assert (status, threads) == (0, 2), capsys.readouterr().err
+    assert len(pd.read_csv("steps.csv")) == 500
