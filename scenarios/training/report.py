@@ -21,7 +21,12 @@ PIXELS = 190
 def findings(results: Results) -> list[str]:
     found = []
     for panel in results.panels:
-        if any(each.name == "solved" for each in results.numbers(*panel.cases)):
+        measured = {each.name for each in results.numbers(*panel.cases)}
+        if "late_share_tv" in measured:
+            late = {case.agent: results.values(case, "late_share_tv") for case in panel.cases}
+            shares = [f"{each.mean():.0%} for {name}" for name, each in late.items() if len(each)]
+            found.append(f"Steps on the TV in the last fifth, on {panel.domain}: {listed(shares)}.")
+        if "solved" in measured:
             solved = {case.agent: results.values(case, "solved") for case in panel.cases}
             tally = [f"{each.sum():.0f} of {len(each)} for {name}" for name, each in solved.items()]
             found.append(
@@ -36,7 +41,7 @@ def sections(results: Results) -> list[Section]:
     for number, panel in enumerate(results.panels, 1):
         cases = [case for case in panel.cases if len(results.values(case, "return"))]
         if cases and any(each.name == "visited" for each in results.numbers(*cases)):
-            caption = f"Steps in each place on {panel.domain}, in the mean run. White: none."
+            caption = f"Steps in each place on {panel.domain}, averaged over runs. White: never."
             visits = _visits(results, cases)
             maps.append(map_plot(visits, "steps", f"visits-{number}", caption, log=True))
         films += [
