@@ -84,6 +84,5 @@ class Journal(Stateful):
             self._cut()
         note: dict[str, Any] = dict(zip(("return", "curiosity", "on_tv"), self.totals, strict=True))
         note["episode_return"] = np.mean(self.returns or self._earned)
-        note["success"] = np.mean(self.successes or 0)
         note["visited"] = np.count_nonzero(self.visits)
         self.notes.append({name: float(value) for name, value in note.items()})
