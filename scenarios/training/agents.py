@@ -29,7 +29,10 @@ def agent(about: str, signal: Any = None, **preset: Any) -> Agent:
         given = {name: settings[name] for name in options if settings[name] is not None}
         kinds = [kind for kind in (signal, LEARNERS[learner]) if kind]
         for name in given.keys() - {n for kind in kinds for n in _options(kind)}:
-            raise UsageError(f"the learner {learner} has no setting {name}")
+            raise UsageError(
+                f"the learner {learner} has no setting {name}. Choose another --learner, or give "
+                f"it only to the agents that have it, as in --agent NAME:{name}={given[name]}"
+            )
         return [kind(**{n: given[n] for n in _options(kind) if n in given}) for kind in kinds]
 
     defaults = {"learner": "ppo", "environments": 16, "weights": "", **dict.fromkeys(options)}
