@@ -166,3 +166,20 @@ def test_a_replay_buffer_that_cannot_fit_is_refused_before_the_first_step():
 def test_a_run_takes_its_next_action_although_another_runs_episode_ends(learner):
     for step, following in pairwise(learned(Lock(), learner, steps=40)[0]):
         assert (step.next_action == following.action)[~step.terminated].all()
+
+
+def test_ppos_loss_by_hand():
+    agent = learned(Lock(), PPO(clip=0.2, entropy=0.1, value_weight=0.5), steps=1)[1]
+    agent.model = lambda frames: torch.tensor([[0.0, 0.0, 1.0, 2.0]] * 4)  # even odds
+    ratio, advantage = torch.tensor([[2, 2, 0.5, 0.5], [1, -1, 1, -1]])[..., None]
+    chosen, returns = torch.zeros(4, 1, dtype=int), torch.zeros(4, 2)
+    loss = agent._loss(torch.zeros(4), chosen, (0.5 / ratio).log(), advantage, returns)
+    gain = (1.2 - 2 + 0.5 - 0.8) / 4
+    assert loss.item() == pytest.approx(0.5 * (1 + 4) - gain - 0.1 * np.log(2))
+
+
+def test_the_monte_carlo_return_reaches_the_start_while_the_target_network_stands_still():
+    still = SMALL | {"target_every": 10**9, "epsilon": 0, "gamma": 0.8}
+    agent = learned(Lock(), DoubleDQN(monte_carlo=0.5, **still), steps=500)[1]
+    start = agent.outputs(np.eye(4)[:1, :, None, None])
+    assert start[0, 1] == pytest.approx(0.5 * 0.8**2, abs=0.02)  # the target's values are near 0
