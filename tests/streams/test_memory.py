@@ -7,15 +7,16 @@ from reactivex import operators as ops
 
 from scenarios.agent import curious_agent
 from sinks import LogSteps
-from streams import GraphError, Stage, Table, closed_loop, memory, run, writes
+from streams import GraphError, Stage, Table, closed_loop, memory, recorder, run, writes
 
 
 @pytest.mark.parametrize(
     ("extra", "steps"),
-    [([], 5000), ([ops.map(lambda step: step.replace(bonus=1))], 500), ([LogSteps], 60_000)],
+    [([], 5000), ([ops.map(lambda step: step.replace(bonus=1))], 500), ([LogSteps], 20_000)],
     ids=["fused", "python", "logged"],
 )
-def test_ten_times_the_steps_take_no_more_memory(extra, steps, tmp_path):
+def test_ten_times_the_steps_take_no_more_memory(extra, steps, tmp_path, monkeypatch):
+    monkeypatch.setattr(recorder, "BLOCK_CELLS", 2**16)  # so that the shorter run fills blocks too
     extra = [
         each(tmp_path / "log", every=10, runs=[0]) if each is LogSteps else each for each in extra
     ]
