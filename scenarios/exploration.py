@@ -198,8 +198,8 @@ def _duel(results: Results, panel: Panel) -> tuple[bool, str]:
     winner = "β/√n" if root[a].mean > inverse[b].mean else "β/n"
     verdict = f"{winner} is ahead" if root[a].differs(inverse[b]) else "they cannot be told apart"
     return losses > 0, (
-        f"On {panel.domain}, of {len(root)} values of β, β/√n earns clearly more at "
-        f"{len(clear) - losses} and β/n at {losses}. Each at its best, {verdict}: {root[a]} for "
+        f"On {panel.domain}, β/√n earns clearly more at {len(clear) - losses} of {len(root)} "
+        f"values of β, and β/n at {losses} of them. Each at its best, {verdict}: {root[a]} for "
         f"β/√n at β = {a:,.10g}, and {inverse[b]} for β/n at β = {b:,.10g}."
     )
 

@@ -88,7 +88,7 @@ def closed_loop(
         progress=progress,
         tile=None if tile is None else whole_number("tile", tile, 1, 256),
     )
-    return Loop(_flattened(operators), batch, timing)
+    return Loop(unpacked(operators), batch, timing)
 
 
 class Loop(Graph, Observable[Step]):
@@ -202,7 +202,7 @@ def _run_ids(runs: Any) -> np.ndarray:
     return ids
 
 
-def _flattened(operator: Any) -> Sequence[Any]:
+def unpacked(operator: Any) -> Sequence[Any]:
     """The stages within a `reactivex.compose` of stages, so that they fuse; else the operator."""
     if isinstance(operator, Declared) and not hasattr(operator, "name"):
         raise GraphError(f"{type(operator).__name__}.__init__ must call super().__init__().")
@@ -211,7 +211,7 @@ def _flattened(operator: Any) -> Sequence[Any]:
     if isinstance(operator, type):
         raise GraphError(f"{operator.__name__} is a class. Pass {operator.__name__}() instead.")
     if isinstance(operator, list | tuple):
-        return [each for inner in operator for each in _flattened(inner)]
+        return [each for inner in operator for each in unpacked(inner)]
     probe: Observable[Step] = Observable()
     try:
         result = operator(probe)

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 from streams import BatchStage, GraphError, option
-from streams.loop import _flattened
+from streams.loop import unpacked
 
 FORMAT_VERSION = 1
 
@@ -38,7 +38,7 @@ def checkpointed(
     If there is nothing to resume, their networks start from the checkpoint `weights`, if given.
     """
     running: dict[str, Stateful] = {}
-    copies = [copy(each) if isinstance(each, Stateful) else each for each in _flattened(stages)]
+    copies = [copy(each) if isinstance(each, Stateful) else each for each in unpacked(stages)]
     for stage in copies:
         if isinstance(stage, Stateful):
             stage._running = running

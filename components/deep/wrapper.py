@@ -10,7 +10,7 @@ from reactivex.subject import Subject
 from components.deep.observations import as_transitions, transition
 from components.gym.spaces import numbering
 from streams import GraphError, Step
-from streams.loop import _flattened
+from streams.loop import unpacked
 
 
 class CuriosityBonus(gymnasium.Wrapper):
@@ -34,7 +34,7 @@ class CuriosityBonus(gymnasium.Wrapper):
         self._transitions: Subject[dict[str, Any]] = Subject()
         self._answers: list[Step] = []
         steps = as_transitions(env.observation_space.low, self._actions.points, seed)
-        stream = self._transitions.pipe(steps, *_flattened(signal))
+        stream = self._transitions.pipe(steps, *unpacked(signal))
         self._subscription = stream.subscribe(self._answers.append)
 
     def reset(self, **keywords: Any) -> tuple[Any, dict[str, Any]]:

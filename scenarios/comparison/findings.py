@@ -41,9 +41,12 @@ def _ranking(results: Results, panel: Panel, measure: Measure) -> str:
     sentence = f"On {panel.domain}, {first} has the {measure.best}est mean {measure.label}, {best}."
     level = [f"{name} ({mean})" for name, mean in rest if not best.differs(mean)]
     behind = [f"{name} ({mean})" for name, mean in rest if best.differs(mean)]
+    if not behind:
+        agents = listed([f"{first} ({best})", *level])
+        return f"On {panel.domain}, these runs cannot tell {agents} apart by mean {measure.label}."
     if level:
         sentence += f" These runs cannot tell it apart from {listed(level)}."
-    return sentence + (f" It is ahead of {listed(behind)}." if behind else "")
+    return f"{sentence} It is ahead of {listed(behind)}."
 
 
 def _best_settings(results: Results, panel: Panel, measure: Measure) -> str:

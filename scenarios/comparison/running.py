@@ -1,5 +1,6 @@
 """A comparison from start to finish: check every case, run them, and write what they show."""
 
+import sys
 from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
@@ -61,7 +62,8 @@ def conduct(
 
         results = Results(comparison, panels, graphs, outcomes, folder.path, seed)
         files = {"runs.csv": csv_bytes(results.runs), "curves.csv": csv_bytes(results.curves)}
-        versions = library_versions("curiosity-streams", "numpy", "numba")
+        extras = [name for name in ("gymnasium", "torch") if name in sys.modules]
+        versions = library_versions("curiosity-streams", "numpy", "numba", *extras)
         if report:
             from scenarios.comparison.report import page  # only a report needs matplotlib
 

@@ -186,6 +186,13 @@ def test_the_report_ranks_by_the_data_and_escapes_text(tmp_path):
     assert (tmp_path / "figures" / "maps.png").exists()
 
 
+def test_agents_that_tie_have_no_winner(tmp_path):
+    RAMPS.run(tmp_path, domains=["ramp"], agents=["always", "always:choice=1"])
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "these runs cannot tell always" in page
+    assert "has the highest" not in page
+
+
 def test_a_failed_case_is_reported_beside_the_others(tmp_path):
     plain = replace(RAMPS, sections=lambda results: [])
     results = plain.run(tmp_path / "a", domains=["ramp"], agents=["always", "always:choice=5"])
