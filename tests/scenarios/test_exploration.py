@@ -41,7 +41,7 @@ def test_the_lectures_question_is_answered_from_the_runs(tmp_path):
 
     verdict, detail = answer(100_000)  # β/√n is then still exploring when the run ends
     assert verdict == "β/√n does not always beat β/n."
-    assert "more at 0 and β/n at 1" in detail
+    assert "more at 0 of 1 values of β, and β/n at 1 of them" in detail
     assert verdict in (tmp_path / "100000" / "report.html").read_text(encoding="utf-8")
     assert "no case" in answer(0)[0]  # the two are then one agent
 
