@@ -45,11 +45,11 @@ def from_frame(
         raise GraphError('from_frame takes a DataFrame or a dict, such as {"reward": series}.')
     names = [str(name) for name in frame]
     table = dict(zip(names, (frame[name] for name in frame), strict=True))
+    if "run" in table and len(np.unique(table["run"])) > 1:
+        raise GraphError("The table holds several runs. Select one: frame[frame.run == 0].")
     if not columns:
         numeric = (name for name in names if np.asarray(table[name]).dtype.kind in "biuf")
         columns = {name: name for name in numeric if name not in ("t", "run") and "." not in name}
-        if "run" in table and len(np.unique(table["run"])) > 1:
-            raise GraphError("The table holds several runs. Select one: frame[frame.run == 0].")
     unmapped = [name for name in names if name not in columns.values()]
     columns = {name: name for name in unmapped if name in (*POSITIONS, *ENDINGS)} | columns
     for column in set(columns.values()) - set(names):

@@ -56,6 +56,7 @@ def test_the_next_action_is_the_next_rows():
         ({"action": [0, -1]}, {}, "'action' has -1.0 in row 1"),
         ({"reward": []}, {}, "at least one row"),
         ({"run": [0, 1], "reward": [1, 2]}, {}, "several runs"),
+        ({"run": [0, 1], "light": [1, 2]}, {"reward": "light"}, "several runs"),
         ({"state": [0, 1], "truncated": [True, False]}, {}, "next_state"),
     ],
 )
