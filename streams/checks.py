@@ -14,7 +14,7 @@ from streams.parts import is_part
 from streams.randomness import Random
 from streams.records import POSITIONS
 from streams.scheduling import run
-from streams.stage import BatchStage, Declared, Stage
+from streams.stage import BatchStage, Declared, Stage, ports
 from streams.step import Step
 
 RUNS, STEPS = 5, 40
@@ -105,7 +105,7 @@ def _mentions(stage: Declared, name: str) -> bool:
 
 def _inputs(stages: list[Declared]) -> list[Stage]:
     """A stage of random values for each input that the given stages do not supply."""
-    written = {port for each in stages for _, _, port in _settings(each, Role.WRITES)}
+    written = {port for each in stages for port in ports(each, Role.WRITES)}
     wanted: dict[str, Field] = {}
     for each in stages:
         for _, field, port in _settings(each, Role.READS):

@@ -8,7 +8,7 @@ import numpy as np
 
 from streams.binding import Binding, Slot
 from streams.errors import GraphError
-from streams.faults import REASON_BITS, watched
+from streams.faults import watched
 from streams.layout import FAULT_ROW
 from streams.state import State
 from streams.table import Table
@@ -48,9 +48,7 @@ class Interpreted:
         return bool(self.state.cells[:, FAULT_ROW].any())
 
     def _flag(self, index: int, code: int) -> None:
-        tile, lane = divmod(index, self.state.layout.width)
-        flags = self.state.cells[tile, FAULT_ROW]
-        flags[lane] = flags[lane] or self.t << REASON_BITS | code
+        self.state.flag(np.arange(len(self._runs)) == index, self.t, code)
 
     def _view(self, binding: Binding, index: int) -> Any:
         body: dict[str, Any] = {"t": property(lambda _: self.t), "__setattr__": _set_declared}

@@ -22,7 +22,7 @@ from streams.scheduling import drive, run
 from streams.simulation import Simulation
 from streams.stage import Declared, Operator, ports
 from streams.step import Batch, Step
-from streams.wiring import Wiring, count_runs, is_python
+from streams.wiring import Wiring, count_runs
 
 MAX_RUNS = 50_000_000
 FOREVER = 2**42
@@ -147,7 +147,7 @@ class Loop(Graph, Observable[Step]):
             simulation = Simulation(self.wiring, self.layout, self.batch, resources, steps=certain)
             # An Rx operator may end the loop in the middle of a step, so keep the step before.
             cheap = simulation.state.cells.nbytes <= KEPT_BYTES
-            keeps = every > 1 and cheap and any(map(is_python, self.wiring.nodes))
+            keeps = every > 1 and cheap and simulation.has_rx_operators
             due, emitted, paused, last = min(every, self.steps), 0, perf_counter(), None
             try:
                 while True:

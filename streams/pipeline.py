@@ -15,7 +15,7 @@ from streams.layout import Layout
 from streams.records import Records
 from streams.simulation import Simulation
 from streams.stage import Operator
-from streams.step import Step
+from streams.step import Step, per_run
 from streams.wiring import Wiring, count_runs
 
 
@@ -67,20 +67,15 @@ class _Follower(abc.ObserverBase[Any]):
             raise
 
     def _follow(self, event: Step) -> Step:
-        if len(event.run) == 1 < len(self._records.batch.run):  # one series, many settings
-            held = {
-                name: event[name].repeat(len(self._records.batch.run), 0) for name in event.fields
-            }
-            for array in held.values():
-                array.setflags(write=False)
-            event = Step(event.t, replace(event._batch, run=self._records.batch.run), held)
+        ids = self._records.batch.run
+        if len(event.run) == 1 < len(ids):  # one series, many settings
+            held = {n: per_run(n, event[n].repeat(len(ids), 0), len(ids)) for n in event.fields}
+            event = Step(event.t, replace(event._batch, run=ids), held)
         if self._simulation is None:
             count_runs(self._operators, len(event.run))
             wiring = Wiring(self._operators, event._batch.sizes, event)
-            batch, layout = (
-                replace(event._batch, sizes=wiring.sizes),
-                Layout(wiring, len(event.run)),
-            )
+            batch = replace(event._batch, sizes=wiring.sizes)
+            layout = Layout(wiring, len(event.run))
             self._simulation = Simulation(wiring, layout, batch, self._resources, event)
         known = self._simulation.batch.run
         if event.run is not known and event.run.tolist() != known.tolist():

@@ -92,7 +92,7 @@ class Batched:
                 value = self._checked(slot, value)
                 self.simulation.assign(slot.key, value)
             if code and not isfinite(value.dot(value)):
-                failed |= self.simulation.flag(~np.isfinite(value), code)
+                failed |= self.simulation.state.flag(~np.isfinite(value), self.simulation.t, code)
         return failed
 
     def _checked(self, slot: Slot, given: Any) -> np.ndarray:

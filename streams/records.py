@@ -50,9 +50,8 @@ class Records:
                     f"Event {self._t} must be a number or a dict of them: {record!r:.60}"
                 )
             if array.dtype.kind in "biuf" and array.ndim < 2 and name not in POSITIONS:
-                array = array.astype(
-                    bool if name in ENDINGS else float
-                )  # a 0 may be followed by 0.5
+                # The first event fixes each field's type, and a 0 may be followed by a 0.5.
+                array = array.astype(bool if name in ENDINGS else float)
             if name not in ("t", "run"):
                 held[name] = per_run(name, array, len(self.batch.run))
         return Step(self._t, self.batch, held)

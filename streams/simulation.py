@@ -10,11 +10,11 @@ import numpy as np
 
 from streams.binding import Binding
 from streams.errors import GraphError, RunError
-from streams.faults import REASON_BITS, Faults
+from streams.faults import Faults
 from streams.feedback import ENDINGS
 from streams.fields import Role
 from streams.interpreter import Interpreted
-from streams.layout import FAULT_ROW, Layout
+from streams.layout import Layout
 from streams.python_steps import Batched, Logged, Mailed
 from streams.randomness import Random, seeded
 from streams.recorder import Recorder
@@ -54,7 +54,7 @@ class Simulation:
             for name in self._endings
         ]
         # An Rx operator may end the loop at any step, and the loop must then have the last event.
-        self._has_rx_operators = any(map(is_python, wiring.nodes))
+        self.has_rx_operators = any(map(is_python, wiring.nodes))
         self._starting: np.ndarray | None = np.ones(len(batch.run), bool)
         self._next_sweep = 4096
         self._threads = resources.enter_context(ThreadPoolExecutor(batch.workers))
@@ -146,15 +146,6 @@ class Simulation:
         elif name in self.wiring.ports:
             self._held[name] = value
 
-    def flag(self, failed: np.ndarray, code: int) -> bool:
-        """Records a failure for the runs that have none yet."""
-        flags = self.state.cells[:, FAULT_ROW]
-        before = flags.reshape(-1)[: len(failed)]
-        self.state.spread(
-            flags, np.where(failed & (before == 0), self.t << REASON_BITS | code, before)
-        )
-        return bool(failed.any())
-
     def follow(self, upstream: Step) -> None:
         """Takes one step on an event from outside."""
         self._upstream = upstream
@@ -179,7 +170,7 @@ class Simulation:
             self._check((failed,))
         else:
             self._step()
-            while self.t < stop and not self._has_rx_operators:
+            while self.t < stop and not self.has_rx_operators:
                 self._step()
         if self.t == self._next_sweep:
             self._next_sweep *= 2
@@ -232,7 +223,7 @@ class Simulation:
 
     def sweep(self) -> None:
         """Looks for divergence in tables and private state: at the end, and at powers of two."""
-        failed, self.t = False, self.t - 1
+        failed = False
         for slot in self.wiring.slots():
             place = self.state.layout.places.get(slot.key)
             if place and slot.writable and slot.kind is float:
@@ -240,8 +231,7 @@ class Simulation:
                 bad = ~np.isfinite(cells) if np.isfinite(slot.value) else np.isnan(cells)
                 if bad.any() and not np.isnan(slot.value):
                     runs = bad.reshape(-1, place.cells).any(axis=1)[: len(self.batch.run)]
-                    failed |= self.flag(runs, self.state.faults.decayed(slot))
-        self.t += 1
+                    failed |= self.state.flag(runs, self.t - 1, self.state.faults.decayed(slot))
         self._check((failed,))
 
     def _check(self, failed: Any) -> None:

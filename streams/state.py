@@ -6,7 +6,7 @@ import weakref
 import numpy as np
 
 from streams.errors import GraphError
-from streams.faults import Faults
+from streams.faults import REASON_BITS, Faults
 from streams.layout import FAULT_ROW, Layout, Place
 
 FAULTS = ".faults"
@@ -81,6 +81,13 @@ class State:
         if self.spare:
             values = np.concatenate([values, values[-1:].repeat(self.spare, axis=0)])
         lanes[...] = values.reshape(lanes.shape)
+
+    def flag(self, failed: np.ndarray, t: int, code: int) -> bool:
+        """Records a failure at step `t` for those of the `failed` runs that have none yet."""
+        flags = self.views[FAULTS]
+        before = flags.reshape(-1)[: len(failed)]
+        self.spread(flags, np.where(failed & (before == 0), t << REASON_BITS | code, before))
+        return bool(failed.any())
 
     def snapshot(self) -> "Snapshot":
         snapshot = self._snapshot() if self._snapshot else None
