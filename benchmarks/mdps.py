@@ -1,4 +1,4 @@
-"""Tabular agents and Gymnasium, against rlberry, numba and a bare loop.
+"""Tabular agents, against rlberry and numba.
 
 rlberry pins an old Gymnasium, so it needs an environment of its own, with `rlberry-scool`
 installed: name that interpreter in RLBERRY_PYTHON. Without it, the baseline is a NumPy loop.
@@ -10,7 +10,6 @@ from collections.abc import Iterator
 from time import perf_counter
 from typing import Any
 
-import gymnasium
 import numba
 import numpy as np
 
@@ -23,11 +22,8 @@ from components import (
     Planner,
     RiverSwim,
     Sarsa,
-    SteppedGym,
     WatkinsQ,
-    gym_domain,
 )
-from components.environments import DomainEnv
 from sinks import Return
 from streams import closed_loop, run
 
@@ -111,23 +107,6 @@ def replanning(
     return earned.sum()
 
 
-def bare_loop(environments: list[Any], steps: int) -> float:
-    """Random actions, drawn beforehand, and no agent."""
-    count = environments[0].action_space.n
-    actions = np.random.default_rng(0).integers(count, size=(steps, len(environments))).tolist()
-    for seed, environment in enumerate(environments):
-        environment.reset(seed=seed)
-
-    def loop() -> None:
-        for row in actions:
-            for environment, action in zip(environments, row, strict=False):
-                _, _, terminated, truncated, _ = environment.step(action)
-                if terminated or truncated:
-                    environment.reset()
-
-    return seconds(loop, 3) / steps / len(environments) * 1e9
-
-
 def learners() -> Iterator[Row]:
     small, large = open_grid(10), open_grid(100)
     ours = nanoseconds(small, *Q_LEARNING, runs=20, steps=10**6)
@@ -181,23 +160,8 @@ def models() -> Iterator[Row]:
         yield Row(what, with_, without, "MB in all", "no models")
 
 
-def environments() -> Iterator[Row]:
-    lake, agent = "FrozenLake-v1", (EpsilonGreedy(epsilon=1), Q_LEARNING[1])
-    for runs in (1, 8, 64):
-        steps = max(40_000 // runs, 3000)
-        bare = bare_loop([gymnasium.make(lake) for _ in range(runs)], steps)
-        ours = nanoseconds(SteppedGym(lake), *agent, runs=runs, steps=steps)
-        what = f"Q-learning on {runs} stepped FrozenLake{'s' * (runs > 1)}"
-        yield Row(what, ours, bare, UNIT, "a bare loop with no agent", at_most=1.5)
-    ours = nanoseconds(gym_domain(lake), *agent, runs=64, steps=10**5)
-    yield Row("The same, compiled", ours, bare, UNIT, "that loop")
-    ours = bare_loop([DomainEnv(GridWorld("SFFF\nFHFH\nFFFH\nHFFG", slip=2 / 3))], 40_000)
-    yield Row("Our grid of that map as an environment", ours, bare, UNIT, "FrozenLake")
-
-
 def measure() -> Iterator[Row]:
     with one_core():
         yield from learners()
         yield from planners()
         yield from models()
-        yield from environments()
