@@ -52,7 +52,8 @@ def analyze_file(flags: argparse.Namespace, command: str) -> None:
     from scenarios.folder import open_folder
     from scenarios.report.files import result_files
     from scenarios.report.screening import Screening
-    from scenarios.report.terminal import printable, short_table
+    from scenarios.report.screening.summary import short_table
+    from scenarios.report.terminal import text
     from scenarios.report.wording import listed
 
     model: dict[str, Any] = {
@@ -89,7 +90,7 @@ def analyze_file(flags: argparse.Namespace, command: str) -> None:
     )
     with open_folder(flags.out, "analyze", settings) as folder:
         folder.write(result_files(screening, not flags.no_report))
-    print(short_table(screening), *map(printable, table.remarks), sep="\n")
+    print(short_table(screening), text(table.remarks), sep="\n")
     print(f"\n{folder.path if flags.no_report else folder.path / 'report.html'}")
 
 

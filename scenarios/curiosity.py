@@ -66,7 +66,7 @@ def comparison() -> Comparison:
             Experiment("drifter-distractor"),
             Experiment("curiosity-bandit"),
         ],
-        findings=exploring,
+        notes=exploring,
         sections=visit_maps,
     )
 

@@ -95,7 +95,7 @@ def comparison() -> Comparison:
             Experiment("curiosity-bandit"),
             Experiment("curiosity-bandit", papers, sweep=("beta_0", [0.001, 0.01, 0.1, 0.5, 1])),
         ],
-        findings=watching,
+        notes=watching,
         sections=lambda results: why_ude_likes_noise(results) + visit_maps(results),
     )
 

@@ -25,6 +25,7 @@ A command module declares what there is, and what it shows by default::
                 Experiment("chain", ["q"], sweep=("alpha", [0.01, 0.1, 1])),
             ],
             findings=lambda results: ["..."],         # before the rankings; remarks= go after
+            notes=lambda results, panel: ["..."],     # on one experiment, the chief first
             sections=lambda results: [Section(...)],
         )
 

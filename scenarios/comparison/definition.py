@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 if TYPE_CHECKING:
+    from scenarios.comparison.cases import Panel
     from scenarios.comparison.results import Results
     from scenarios.report.page import Section
 
@@ -122,6 +123,8 @@ class Comparison:
     # Sentences that go before the rankings, and sections that go after the experiments' own.
     findings: Callable[[Results], Sequence[str]] = lambda results: []
     sections: Callable[[Results], Sequence[Section]] = lambda results: []
+    # Sentences on one experiment, the chief first. They open the page, or else its section.
+    notes: Callable[[Results, Panel], Sequence[str]] = lambda results, panel: []
     # Sentences that go after the rankings.
     remarks: Callable[[Results], Sequence[str]] = lambda results: []
     # Use a process per core in place of the engine's threads. It suits graphs with much Python.

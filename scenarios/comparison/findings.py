@@ -1,23 +1,38 @@
 """A comparison's result in sentences, and in a few lines for the terminal."""
 
 from collections.abc import Sequence
+from itertools import zip_longest
 
 from scenarios.comparison.cases import Case, Panel
 from scenarios.comparison.definition import Measure
 from scenarios.comparison.results import Results
-from scenarios.report.terminal import aligned, printable
+from scenarios.report.terminal import Rows, text
 from scenarios.report.wording import cell, count, listed
 
-MOST_COLUMNS = 4
+MOST_COLUMNS, MOST_FINDINGS = 4, 5
 
 
 def findings(results: Results) -> list[str]:
-    """The comparison's findings, who did best in each experiment, its remarks, any failures."""
-    found = [*results.comparison.findings(results)]
-    for panel in results.panels:
-        for measure in results.numbers(*panel.cases)[:1]:
-            found.append((_best_settings if panel.sweep else _ranking)(results, panel, measure))
-    return [*filter(None, found), *results.comparison.remarks(results), *failures(results)]
+    """What opens the page: the comparison's own findings and remarks, and any failures.
+
+    Between them stands the first of each experiment's `notes`, then the next while there is room.
+    Sweeps are detail, unless there is nothing else.
+    """
+    own, remarks = results.comparison.findings(results), results.comparison.remarks(results)
+    panels = [panel for panel in results.panels if not panel.sweep] or results.panels
+    room = MOST_FINDINGS - len(own) - len(remarks)
+    each = [] if own and room < len(panels) else [notes(results, panel) for panel in panels]
+    in_turn = [note for turn in zip_longest(*each) for note in turn if note]
+    chosen = in_turn[: max(room, len(each))]
+    leading = [note for some in each for note in some if note in chosen]
+    return [*own, *leading, *remarks, *failures(results)]
+
+
+def notes(results: Results, panel: Panel) -> list[str]:
+    """What one experiment shows: the comparison's own sentences, then who did best."""
+    tell = _best_settings if panel.sweep else _ranking
+    best = [tell(results, panel, measure) for measure in results.numbers(*panel.cases)[:1]]
+    return [*results.comparison.notes(results, panel), *filter(None, best)]
 
 
 def ranked(results: Results, cases: Sequence[Case], measure: Measure) -> list[Case]:
@@ -38,15 +53,15 @@ def _ranking(results: Results, panel: Panel, measure: Measure) -> str:
     (first, best), *rest = means.items()
     if not rest:
         return f"On {panel.domain}, the mean {measure.label} of {first} is {best}."
-    sentence = f"On {panel.domain}, {first} has the {measure.best}est mean {measure.label}, {best}."
-    level = [f"{name} ({mean})" for name, mean in rest if not best.differs(mean)]
-    behind = [f"{name} ({mean})" for name, mean in rest if best.differs(mean)]
-    if not behind:
-        agents = listed([f"{first} ({best})", *level])
-        return f"On {panel.domain}, these runs cannot tell {agents} apart by mean {measure.label}."
+    level = [name for name, mean in rest if not best.differs(mean)]
+    if len(level) == len(rest):
+        return (
+            f"On {panel.domain}, these runs cannot tell {listed(means)} apart by {measure.label}."
+        )
+    sentence = f"On {panel.domain}, {first} has the {measure.best}est mean {measure.label}, {best}"
     if level:
-        sentence += f" These runs cannot tell it apart from {listed(level)}."
-    return f"{sentence} It is ahead of {listed(behind)}."
+        return f"{sentence}, but these runs cannot tell it from {listed(level)}."
+    return f"{sentence}; next is {rest[0][0]}, with {rest[0][1]}."
 
 
 def _best_settings(results: Results, panel: Panel, measure: Measure) -> str:
@@ -56,10 +71,10 @@ def _best_settings(results: Results, panel: Panel, measure: Measure) -> str:
         means = [(cell(c.settings[setting]), results.estimate(c, measure.name)) for c in swept]
         for first, best in means[:1]:
             level = [value for value, mean in means[1:] if not best.differs(mean)]
-            doubt = f"; not told apart from {listed(level)}" if level else ""
-            found.append(f"{first} for {agent} ({best}{doubt})")
-    start = f"On {panel.domain}, the {setting} with the {measure.best}est mean {measure.label}"
-    return f"{start} is {listed(found)}." if found else ""
+            doubt = f" (not told from {listed(level)})" if level else ""
+            found.append(f"{first} for {agent}{doubt}")
+    start = f"On {panel.domain}, mean {measure.label} is {measure.best}est with {setting} at"
+    return f"{start} {listed(found)}." if found else ""
 
 
 def failures(results: Results) -> list[str]:
@@ -93,13 +108,12 @@ def size(panel: Panel) -> str:
 
 def short_table(results: Results) -> str:
     """Every mean of the plain experiments, and each agent's best in a sweep among others."""
-    lines = []
+    lines: list[str | Rows] = []
     for panel in results.panels:
         cases, note = panel.cases, ""
         if panel.sweep and len(results.panels) > 1 and (measures := results.numbers(*cases)):
             best = [ranked(results, line, measures[0])[:1] for line in panel.lines().values()]
             cases, note = [case for each in best for case in each], ", each agent's best"
         rows = means_table(results, cases, MOST_COLUMNS)
-        table = aligned([[text.replace("±", "+/-") for text in row] for row in rows])
-        lines += [f"{panel.title}: {size(panel)}{note}", *table, ""]
-    return "\n".join(map(printable, [*lines, *failures(results)]))
+        lines += [f"{panel.title}: {size(panel)}{note}", rows, ""]
+    return text([*lines, *failures(results)])

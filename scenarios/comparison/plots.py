@@ -1,7 +1,6 @@
 """A comparison's figures. Each ``name`` becomes a file's name, so it must not come from a user."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from itertools import cycle, islice
 from typing import Any
 
@@ -9,77 +8,27 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm, Normalize
-from matplotlib.ticker import FuncFormatter, NullLocator
+from matplotlib.ticker import NullLocator
 
 from scenarios.comparison.cases import Case, Panel
 from scenarios.comparison.definition import Curve, Measure
 from scenarios.comparison.results import Results
 from scenarios.report import style
 from scenarios.report.page import Plot
+from scenarios.report.style import COLOURS
 from scenarios.report.wording import cell
-
-# After the project's two, Okabe and Ito's colours, which suit colour-blind readers; then spares.
-COLOURS = (
-    style.BLUE,
-    style.ORANGE,
-    "#009e73",
-    "#cc79a7",
-    "#e6ab00",
-    "#56b4e9",
-    "#6b4c9a",
-    style.INK,
-    "#a6761d",
-    "#9acd32",
-    "#8b0a1a",
-    style.GREY,
-)
-_ROW = 0.15  # inches for a line of a legend
-
-
-def tick(value: float, _: object = None) -> str:
-    """A tick's whole value, so that no factor such as 1e6 stands apart, under the legend."""
-    value = round(value, 12) + 0.0  # a tick at zero may be off by rounding
-    return f"{value / 1e6:,.8g}M" if abs(value) >= 1e6 else f"{value:,.8g}"
-
-
-def colour(results: Results, agent: str) -> str:
-    """An agent keeps its colour through a report, as far as the colours go round."""
-    agents = list({name: None for panel in results.panels for name in panel.agents})
-    return COLOURS[agents.index(agent) % len(COLOURS)]
 
 
 def _colours(results: Results, agents: Sequence[str]) -> list[str]:
-    usual = [colour(results, agent) for agent in agents]
+    """An agent keeps its colour through a report, as far as the colours go round."""
+    known = list({name: None for panel in results.panels for name in panel.agents})
+    usual = [COLOURS[known.index(agent) % len(COLOURS)] for agent in agents]
     return usual if len(set(usual)) == len(usual) else list(islice(cycle(COLOURS), len(agents)))
 
 
-def _columns(labels: Sequence[str]) -> int:
-    return 2 if max(map(len, labels), default=0) > 14 else 3
-
-
-@contextmanager
-def _chart(xlabel: str, ylabel: str, labels: Sequence[str]) -> Iterator[Axes]:
-    """Axes with room above for a legend of these labels."""
-    room = 0.1 + _ROW * -(-len(labels) // _columns(labels))
-    with style.canvas(style.HALF, 2.4 + room) as figure:
-        axes = style.panel(figure, xlabel, ylabel, top=room, left=0.75)
-        axes.yaxis.set_major_formatter(tick)
-        yield axes
-
-
 def _finish(axes: Axes, name: str, caption: str) -> Plot:
-    handles, labels = axes.get_legend_handles_labels()
-    axes.figure.legend(
-        handles,
-        [style.shortened(label) for label in labels],
-        loc="upper center",
-        ncols=_columns(labels),
-        fontsize=6.5,
-        columnspacing=1,
-        handlelength=1.5,
-        borderaxespad=0,
-    )
-    return style.plot(axes.figure, name, caption)
+    style.legend(axes, *axes.get_legend_handles_labels())
+    return style.plot(axes, name, caption)
 
 
 def curve_plot(results: Results, panel: Panel, curve: Curve, name: str) -> Plot:
@@ -91,9 +40,11 @@ def curve_plot(results: Results, panel: Panel, curve: Curve, name: str) -> Plot:
     }
     times = next(iter(drawn.values()))[0]
     bounds = curve.bounds(panel.cases[0], times) if curve.bounds else {}
-    with _chart("steps", curve.label, [*drawn, *bounds]) as axes:
+    with style.chart("steps", curve.label, key=[*drawn, *bounds]) as axes:
         for (agent, (x, y)), ink in zip(drawn.items(), _colours(results, [*drawn]), strict=True):
-            axes.fill_between(x, y.low, y.high, color=ink, alpha=0.18, linewidth=0)
+            axes.fill_between(
+                x, y.low, y.high, color=ink, alpha=0.18 if len(drawn) < 7 else 0.1, linewidth=0
+            )
             axes.plot(x, y.mean, color=ink, label=agent, marker="o" if len(x) == 1 else "")
         for (label, line), dashes in zip(bounds.items(), cycle(["--", ":", "-."])):
             line = np.broadcast_to(line, times.shape)
@@ -107,9 +58,9 @@ def curve_plot(results: Results, panel: Panel, curve: Curve, name: str) -> Plot:
                 axes.set_yscale("symlog", linthresh=1, linscale=0.5)
                 axes.set_ylim(min(0, *(y.mean.min() for _, y in drawn.values())), None)
                 axes.yaxis.set_minor_locator(NullLocator())
-                axes.yaxis.set_major_formatter(tick)
+                axes.yaxis.set_major_formatter(style.WholeValues())
                 caption += " Both axes are logarithmic."
-        axes.xaxis.set_major_formatter(tick)
+        axes.xaxis.set_major_formatter(style.WholeValues())  # a new scale brings its own
         return _finish(axes, name, caption)
 
 
@@ -123,9 +74,8 @@ def means_plot(results: Results, cases: Sequence[Case], measure: Measure, name: 
             axes.plot(shown, spread, ".", color=style.PALE, markersize=3)
             axes.errorbar(mean.mean, row, xerr=mean.margin, fmt="o", color=style.BLUE, markersize=4)
         axes.locator_params(axis="x", nbins=3)
-        axes.xaxis.set_major_formatter(tick)
         caption = f"Mean {measure.label} with its 95% interval. Pale dots are runs, up to 200."
-        return style.plot(axes.figure, name, caption)
+        return style.plot(axes, name, caption)
 
 
 def sweep_plot(results: Results, panel: Panel, measure: Measure, name: str) -> Plot:
@@ -134,7 +84,7 @@ def sweep_plot(results: Results, panel: Panel, measure: Measure, name: str) -> P
     levels = list({c.settings[setting]: None for c in panel.cases if setting in c.settings})
     if all(isinstance(level, int | float) for level in levels):
         levels.sort()
-    with _chart(setting, measure.label, list(lines)) as axes:
+    with style.chart(setting, measure.label, key=list(lines)) as axes:
         for (agent, cases), ink in zip(lines.items(), _colours(results, [*lines]), strict=True):
             means = {
                 levels.index(c.settings[setting])
@@ -150,8 +100,8 @@ def sweep_plot(results: Results, panel: Panel, measure: Measure, name: str) -> P
                 y, margins = [means[at].mean for at in x], [means[at].margin for at in x]
                 axes.errorbar(x, y, margins, fmt="o-", color=ink, markersize=3.5, label=agent)
         ticks = range(0, len(levels), -(-len(levels) // 9))
-        axes.set_xticks(ticks, [style.shortened(cell(levels[at]), 9) for at in ticks], size=6.5)
-        caption = f"Mean {measure.label} on {panel.domain} at each {setting}, with 95% intervals."
+        axes.set_xticks(ticks, [style.shortened(cell(levels[at]), 9) for at in ticks], size=7)
+        caption = f"Mean {measure.label} on {panel.domain} by {setting}, with 95% intervals."
         return _finish(axes, name, caption)
 
 
@@ -164,19 +114,21 @@ def map_plot(
     low, high = (cells.min(), cells.max()) if len(cells) else (1, 1)
     norm = LogNorm(low, max(high, 2 * low)) if log else Normalize(low, high)
     colours = colormaps["viridis"].with_extremes(bad=style.PALE, under="white")
-    columns = min(len(maps), 4)
-    rows, side = -(-len(maps) // columns), 1.75
-    width, height = columns * side + 0.9, rows * (side + 0.1)
-    with style.canvas(width, height) as figure:
+    # One column of a page wide, so that the titles can be read on a phone.
+    columns = min(len(maps), 2 if len(maps) <= 4 else 3)
+    rows, across = -(-len(maps) // columns), style.HALF / columns
+    up = 0.25 + across * min(max(np.divide(*np.shape(each)) for each in maps.values()), 1)
+    with style.canvas(style.HALF, rows * up + 0.55) as figure:
         for index, (title, values) in enumerate(maps.items()):
-            x, y = index % columns * side, (rows - 1 - index // columns) * (side + 0.1)
-            axes = figure.add_axes(
-                ((x + 0.05) / width, (y + 0.03) / height, 1.6 / width, 1.6 / height)
-            )
+            row, column = divmod(index, columns)
+            x, y = column * across + 0.04, (rows - 1 - row) * up + 0.6
+            axes = style.placed(figure, x, y, across - 0.08, up - 0.27)
             shown = np.where(np.asarray(values) <= 0, low / 2, values) if log else values
             image = axes.imshow(shown, cmap=colours, norm=norm, interpolation="nearest")
-            axes.set_title(style.shortened(title, 26), size=7.5, y=1, pad=3)
+            axes.set_title(style.shortened(title, 63 // columns), size=7.5, y=1, pad=3)
             axes.set_axis_off()
-        bar = figure.add_axes((1 - 0.85 / width, 1 - 1.82 / height, 0.1 / width, 1.6 / height))
-        figure.colorbar(image, bar, label=label, format=FuncFormatter(tick)).minorticks_off()
-        return style.plot(figure, name, caption)
+        bar = style.placed(figure, 0.9, 0.42, 2, 0.09)
+        figure.colorbar(image, bar, orientation="horizontal", format=style.WholeValues())
+        bar.set_xlabel(label, labelpad=1)
+        bar.minorticks_off()
+        return style.plot(bar, name, caption)

@@ -7,24 +7,31 @@ import pandas as pd
 
 from scenarios.comparison import plots
 from scenarios.comparison.cases import Panel
-from scenarios.comparison.findings import findings, means_table, ranked, size
+from scenarios.comparison.findings import findings, means_table, notes, ranked, size
 from scenarios.comparison.names import look_up
 from scenarios.comparison.results import Results
-from scenarios.report.page import Block, Code, Page, Section, Table
+from scenarios.report.page import Block, Page, Section, Table, how_to_repeat
 from scenarios.report.wording import cell, count
 
 
 def page(results: Results, command: str, versions: Mapping[str, str]) -> Page:
-    sections = [_experiment(results, panel, n) for n, panel in enumerate(results.panels, 1)]
-    sections += [*results.comparison.sections(results), _methods(results, command, versions)]
+    opening = findings(results)
+    sections = [
+        *(_experiment(results, panel, n, opening) for n, panel in enumerate(results.panels, 1)),
+        *results.comparison.sections(results),
+        _methods(results),
+        how_to_repeat(command, versions.items(), _replay(results)),
+    ]
     runs = count(sum(case.runs for case in results.cases), "run")
-    subtitle = f"{runs}, seed {results.seed}. A number after ± is a standard error."
-    return Page(results.comparison.title, findings(results), sections, subtitle)
+    subtitle = f"{runs} · seed {results.seed} · ± is one standard error"
+    return Page(results.comparison.title, opening, sections, subtitle)
 
 
-def _experiment(results: Results, panel: Panel, index: int) -> Section:
+def _experiment(results: Results, panel: Panel, index: int, opening: list[str]) -> Section:
     about = look_up("domain", panel.domain, results.comparison.domains).entry.about
     blocks: list[Block] = [f"{about} Each agent has {size(panel)}.".strip()]
+    if more := [note for note in notes(results, panel) if note not in opening]:
+        blocks.append(more)
     measures, name = results.numbers(*panel.cases), f"experiment-{index}"
     if panel.sweep:
         blocks += [plots.sweep_plot(results, panel, m, f"{name}-{m.name}") for m in measures[:2]]
@@ -39,7 +46,7 @@ def _experiment(results: Results, panel: Panel, index: int) -> Section:
     return Section(panel.title, [*blocks, table])
 
 
-def _methods(results: Results, command: str, versions: Mapping[str, str]) -> Section:
+def _methods(results: Results) -> Section:
     named = [look_up("agent", case.agent, results.comparison.agents) for case in results.cases]
     agents = {agent.base: agent.entry.about for agent in named if agent.entry.about}
     settings = [
@@ -53,13 +60,11 @@ def _methods(results: Results, command: str, versions: Mapping[str, str]) -> Sec
         "Welch's test at the 5% level, with no correction for the number of pairs. The best of a "
         "sweep is chosen on the runs shown, so its mean is a little flattered.",
     ]
-    if command:
-        blocks += ["To repeat this:", Code(command)]
-    if results.comparison.source:
-        run, folder = results.cases[0].jobs().runs[0], shlex.quote(str(results.folder))
-        blocks += [
-            "To see every step of a run, give its id from runs.csv:",
-            Code(f"python -m scenarios.trace --study {folder} --run {run}"),
-        ]
-    blocks.append(", ".join(f"{name} {number}" for name, number in versions.items()))
     return Section("Methods", blocks)
+
+
+def _replay(results: Results) -> str:
+    if not results.comparison.source:
+        return ""
+    run, folder = results.cases[0].jobs().runs[0], shlex.quote(str(results.folder))
+    return f"python -m scenarios.trace --study {folder} --run {run}"

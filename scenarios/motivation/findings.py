@@ -10,24 +10,21 @@ from scenarios.report.wording import cell, listed, number, percent
 TRAPPED, DRAWN = 0.5, 0.1
 """Shares of time at the TV: over the first an agent is trapped, and under the second it is free."""
 
-
-def exploring(results: Results) -> list[str]:
-    found: list[str] = []
-    for panel in results.panels:
-        if not panel.sweep:
-            for tell in (_covering, _unfinished, _attending):
-                found += tell(results, panel)
-    return found
+# For each time: the measure that says whether a run got there, and the words for that aim.
+AIMS = {
+    "cover_time": ("coverage", "covering", "covered it"),
+    "first_reward": ("found", "finding the reward on", "found the reward"),
+}
 
 
-def watching(results: Results) -> list[str]:
-    tellers = {True: [_swept], False: [_traps, _noise_arm]}
-    return [
-        sentence
-        for panel in results.panels
-        for tell in tellers[bool(panel.sweep)]
-        for sentence in tell(results, panel)
-    ]
+def exploring(results: Results, panel: Panel) -> list[str]:
+    tellers = [] if panel.sweep else [_sooner, _unfinished, _attending]
+    return [sentence for tell in tellers for sentence in tell(results, panel)]
+
+
+def watching(results: Results, panel: Panel) -> list[str]:
+    tellers = [_swept] if panel.sweep else [_traps, _noise_arm]
+    return [sentence for tell in tellers for sentence in tell(results, panel)]
 
 
 def why_ude_likes_noise(results: Results) -> list[Section]:
@@ -59,39 +56,34 @@ def _below(one: Estimate, other: Estimate) -> bool:
     return one.mean < other.mean and one.differs(other)
 
 
-def _covering(results: Results, panel: Panel) -> Iterator[str]:
-    times = _means(results, panel, "cover_time")
-    if not (plain := times.pop("none", None)):
-        return
-    controls = {name: times.pop(name) for name in list(times) if name.startswith("none:")}
-    seen = _means(results, panel, "coverage")
-    ratios = {name: times[name].mean / plain.mean for name in times if _below(times[name], plain)}
-    # A mean over unfinished runs is too low, so a ratio of two such means bounds nothing.
-    cut = {name for name, share in seen.items() if share.mean < 1}
-    faster = [
-        f"{name} {ratios[name]:.0%}{' or more' * (name in cut)}{' or less' * ('none' in cut)}"
-        for name in sorted(ratios, key=ratios.__getitem__)
-        if not {name, "none"} <= cut
-    ]
-    if faster:
-        least = "at least " * ("none" in cut)
-        yield (
-            f"With no signal, covering {panel.domain} takes {least}{plain} steps. Curiosity needs "
-            f"a part of that: {listed(faster)}."
-        )
-    slow = [f"{n} ({percent(seen[n].mean)} seen)" for n in times if _below(plain, times[n])]
-    if slow and "none" not in cut:
-        yield f"Slower to cover {panel.domain} than no signal at all: {listed(slow)}."
-    for name, control in controls.items():
-        if times and name not in cut and all(_below(control, time) for time in times.values()):
-            yield f"The control {name}, with no signal, beats every signal: {control} steps."
+def _sooner(results: Results, panel: Panel) -> Iterator[str]:
+    for time, (progress, aim, _) in AIMS.items():
+        times = _means(results, panel, time)
+        if not (plain := times.pop("none", None)):
+            continue
+        controls = {name: times.pop(name) for name in list(times) if name.startswith("none:")}
+        # A mean over unfinished runs is too low, so a ratio of two such means bounds nothing.
+        cut = {name for name, share in _means(results, panel, progress).items() if share.mean < 1}
+        faster = [
+            f"{name} {each.mean / plain.mean:.0%}"
+            f"{' or more' * (name in cut)}{' or less' * ('none' in cut)}"
+            for name, each in sorted(times.items(), key=lambda item: item[1].mean)
+            if _below(each, plain) and not {name, "none"} <= cut
+        ]
+        if faster:
+            yield (
+                f"With no signal, {aim} {panel.domain} takes {'at least ' * ('none' in cut)}"
+                f"{plain} steps. Curiosity needs a part of that: {listed(faster, 4)}."
+            )
+        for name, control in controls.items():
+            if times and name not in cut and all(_below(control, each) for each in times.values()):
+                yield f"The control {name}, with no signal, beats every signal: {control} steps."
+        if "none" not in cut and (slow := [name for name in times if _below(plain, times[name])]):
+            yield f"Slower at {aim} {panel.domain} than no signal at all: {listed(slow)}."
 
 
 def _unfinished(results: Results, panel: Panel) -> Iterator[str]:
-    for time, progress, aim in (
-        ("cover_time", "coverage", "covered it"),
-        ("first_reward", "found", "found the reward"),
-    ):
+    for time, (progress, _, aim) in AIMS.items():
         timed = _means(results, panel, time)
         short = [
             f"{count} of {timed[case.agent].runs} with {case.agent}"
@@ -122,15 +114,7 @@ def _attending(results: Results, panel: Panel) -> Iterator[str]:
 def _traps(results: Results, panel: Panel) -> Iterator[str]:
     late = _means(results, panel, "late_share_tv")
     if held := [f"{name} ({percent(s.mean)})" for name, s in late.items() if s.mean > TRAPPED]:
-        yield f"On {panel.domain}, {listed(held)} still spent most of the last fifth at the TV."
-    some = [
-        f"{count} of {late[case.agent].runs} with {case.agent}"
-        for case in panel.cases
-        if case.agent in late and late[case.agent].mean <= TRAPPED
-        if (count := (results.values(case, "late_share_tv") > TRAPPED).sum())
-    ]
-    if some:
-        yield f"On {panel.domain}, only some runs end trapped: {listed(some)}."
+        yield f"On {panel.domain}, the TV traps {listed(held)} for most of the last fifth."
     for case in panel.cases:
         if case.agent in late and late[case.agent].mean < DRAWN:
             curve = next(c for c in results.graphs[case.key].curves if c.name == "at_tv")
@@ -141,6 +125,14 @@ def _traps(results: Results, panel: Panel) -> Iterator[str]:
                     f"of the time, but under {DRAWN:.0%} after "
                     f"{times[shares.mean >= DRAWN][-1]:,} steps."
                 )
+    some = [
+        f"{count} of {late[case.agent].runs} with {case.agent}"
+        for case in panel.cases
+        if case.agent in late and late[case.agent].mean <= TRAPPED
+        if (count := (results.values(case, "late_share_tv") > TRAPPED).sum())
+    ]
+    if some:
+        yield f"On {panel.domain}, only some runs end trapped: {listed(some)}."
 
 
 def _swept(results: Results, panel: Panel) -> Iterator[str]:
@@ -175,8 +167,9 @@ def _noise_arm(results: Results, panel: Panel) -> Iterator[str]:
     for name, (share, signal) in _paper_on_its_bandit(results, panel).items():
         noise, sine, constant = (number(mean, 2) for mean in signal.mean[0])
         yield (
-            f"{name} spends {percent(share.mean)} of its steps on the noise arm, where its "
-            f"signal averages {noise}, against {sine} on the sine and {constant} on the constant."
+            f"On {panel.domain}, {name} spends {percent(share.mean)} of its steps on the noise "
+            f"arm. Its signal averages {noise} there, {sine} on the sine and {constant} on the "
+            "constant."
         )
 
 

@@ -1,20 +1,22 @@
-"""What a command shows of its results: a page, figures, tables and a few lines for the terminal.
+"""What a command shows of its results. Every report is built from these modules.
 
-Import from the modules, so that nothing heavy loads before it is needed. Nothing here writes to
-disk: files come back as bytes under their relative paths, for the caller to save.
+    page          Page(title, findings, sections).files(): report.html and figures/*.png
+    style         figures: `chart` or `named_rows` gives axes, and `plot` renders them for a page
+    terminal      `text`: lines and aligned tables
+    wording       numbers, lists and tick labels
+    spreadsheet   `csv_bytes`: exact floats, and names that are never formulas
 
-A screening study:
+A new scenario's whole report::
 
-    screening.Screening(title, analysis, response, ...)   the analysis, and what was run after it
-    screening.Trial, screening.Published                  its parts
-    files.result_files(screening, report=True) -> dict[str, bytes]
-        effects.csv, anova.csv, summary.json, sobol.csv if any; figures/*.png and report.html
-    terminal.short_table(screening) -> str
-    spreadsheet.csv_bytes(table) -> bytes                 exact floats; names are never formulas
+    with style.chart("steps", "return") as axes:
+        axes.plot(steps, returns)
+        curve = style.plot(axes, "returns", "The mean return.")
+    sections = [Section("Learning", ["A paragraph.", curve, Table(frame)]), how_to_repeat(command)]
+    folder.write(Page("Walking", ["The headline.", "Another finding."], sections).files())
 
-Any other page:
+Files come back as bytes under their relative paths, for a `scenarios.folder.Folder` to save in one
+step. Import from the modules, so that nothing heavy loads before it is needed.
 
-    page.Page(title, findings, sections).files() -> dict[str, bytes]
-    page.Section, page.Table, page.Code, page.Plot        plain strings are paragraphs
-    style.canvas(...), style.plot(figure, name, caption)  a figure in the project's style
+`screening` is the report of a response-surface analysis, and `files.result_files` gives its files.
+`scenarios.comparison.report` is the report of agents side by side.
 """

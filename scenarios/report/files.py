@@ -6,8 +6,8 @@ from typing import Any
 import orjson
 
 from scenarios.analysis.surface import Surface
-from scenarios.report.findings import findings, published_agreement
 from scenarios.report.screening import Screening, Trial
+from scenarios.report.screening.findings import findings, published_agreement
 from scenarios.report.spreadsheet import csv_bytes
 
 
@@ -22,7 +22,9 @@ def result_files(screening: Screening, report: bool = True) -> dict[str, bytes]:
     if screening.sobol is not None:
         files["sobol.csv"] = csv_bytes(screening.sobol)
     if report:
-        from scenarios.report.sections import screening_page  # only a report needs matplotlib
+        from scenarios.report.screening.sections import (
+            screening_page,
+        )  # only a report needs matplotlib
 
         files |= screening_page(screening).files()
     return files

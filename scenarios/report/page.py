@@ -1,7 +1,8 @@
 """A self-contained HTML page: findings first, then sections of text, tables and plots."""
 
 from base64 import b64encode
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from concurrent.futures import Future
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -13,11 +14,11 @@ from scenarios.report.wording import cell
 
 @dataclass(frozen=True)
 class Plot:
-    """A rendered figure. It is saved as `figures/NAME.png`, and shown `inches` wide."""
+    """A figure, as `style` renders it. It is saved as `figures/NAME.png`, and is `inches` wide."""
 
     name: str
     caption: str
-    png: bytes
+    png: Future[bytes]
     inches: float
 
 
@@ -52,6 +53,18 @@ class Section:
     blocks: Sequence[Block]
 
 
+def how_to_repeat(
+    command: str, facts: Iterable[tuple[str, object]] = (), replay: str = ""
+) -> Section:
+    """A report's last section. `replay` is a command that shows every step of one run."""
+    blocks: list[Block] = [Code(command)] if command else []
+    if rows := [(label, str(value)) for label, value in facts]:
+        blocks.append(Table(pd.DataFrame(rows, columns=["", ""])))
+    if replay:
+        blocks += ["To see every step of a run, give its id from runs.csv:", Code(replay)]
+    return Section("How to repeat it", blocks)
+
+
 @dataclass(frozen=True)
 class Page:
     """The first of the `findings` is the headline. All text is escaped."""
@@ -63,7 +76,7 @@ class Page:
 
     def files(self) -> dict[str, bytes]:
         plots = (b for section in self.sections for b in section.blocks if isinstance(b, Plot))
-        figures = {f"figures/{plot.name}.png": plot.png for plot in plots}
+        figures = {f"figures/{plot.name}.png": plot.png.result() for plot in plots}
         return figures | {"report.html": self.html().encode()}
 
     def html(self) -> str:
@@ -78,6 +91,6 @@ class Page:
             page=self,
             sections=[section for section in self.sections if section.blocks],
             by_kind=lambda blocks: groupby(blocks, lambda block: type(block).__name__),
-            base64=lambda png: b64encode(png).decode(),
+            base64=lambda png: b64encode(png.result()).decode(),
             rows=lambda frame: [map(cell, row) for row in frame.to_numpy(dtype=object)],
         )

@@ -5,6 +5,7 @@ Margins are set in inches, because matplotlib's layout engines draw each figure 
 
 import warnings
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from io import BytesIO
 from typing import Any
@@ -13,13 +14,17 @@ from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import Formatter, MaxNLocator
 from PIL import Image
 
 from scenarios.report.page import Plot
+from scenarios.report.wording import ticks
 
 INK, GREY, PALE = "#1d2430", "#8792a3", "#cfd5de"
 BLUE, SKY, ORANGE = "#1f5fa8", "#93bbe6", "#d9601a"
+# After our two, Okabe and Ito's colours, which suit colour-blind readers; then spares.
+COLOURS = [BLUE, ORANGE, "#009e73", "#cc79a7", "#e6ab00", "#56b4e9", "#6b4c9a", INK]
+COLOURS += ["#a6761d", "#9acd32", "#8b0a1a", GREY]
 HALF, WHOLE = 3.8, 7.9  # inches: a column of a paper, and its page
 LONGEST_NAME = 30
 
@@ -36,7 +41,6 @@ RC: Any = {
     "axes.spines.right": False,
     "axes.edgecolor": GREY,
     "axes.linewidth": 0.6,
-    "axes.formatter.limits": (-4, 6),
     "xtick.color": GREY,
     "ytick.color": GREY,
     "xtick.labelcolor": INK,
@@ -48,6 +52,16 @@ RC: Any = {
     "legend.fontsize": 7.5,
 }
 
+# Compressing a picture takes a quarter of its time, and goes on while the next is drawn.
+_COMPRESSOR = ThreadPoolExecutor(1)
+
+
+class WholeValues(Formatter):
+    """Ticks with no factor such as 1e6 set apart, for which the margins have no room."""
+
+    def format_ticks(self, values: Sequence[float]) -> list[str]:
+        return ticks(values)
+
 
 @contextmanager
 def canvas(width: float = HALF, height: float = 2.6) -> Iterator[Figure]:
@@ -55,6 +69,12 @@ def canvas(width: float = HALF, height: float = 2.6) -> Iterator[Figure]:
     with rc_context(RC), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         yield Figure((width, height))
+
+
+def placed(figure: Figure, x: float, y: float, width: float, height: float) -> Axes:
+    """Bare axes, placed in inches from the bottom left."""
+    across, up = figure.get_size_inches()
+    return figure.add_axes((x / across, y / up, width / across, height / up))
 
 
 def panel(
@@ -67,10 +87,9 @@ def panel(
     cell: tuple[float, float, float, float] | None = None,
 ) -> Axes:
     """Axes with margins, filling the figure or a `cell` of it: x, y, width and height in inches."""
-    across, up = figure.get_size_inches()
-    x, y, width, height = cell or (0, 0, across, up)
-    x, y, width, height = x + left, y + 0.42, width - left - 0.18, height - 0.42 - top
-    axes = figure.add_axes((x / across, y / up, width / across, height / up))
+    x, y, width, height = cell or (0, 0, *figure.get_size_inches())
+    width, height = width - left - 0.22, height - 0.42 - top
+    axes = placed(figure, x + left, y + 0.42, width, height)
     # Text in fixed places spares matplotlib measuring every tick label to avoid it.
     axes.set_xlabel(xlabel)
     axes.set_ylabel(ylabel)
@@ -79,7 +98,38 @@ def panel(
     axes.set_title("", y=1)
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+        axis.set_major_formatter(WholeValues())
     return axes
+
+
+@contextmanager
+def chart(
+    xlabel: str = "", ylabel: str = "", *, height: float = 2.6, key: Sequence[str] = ()
+) -> Iterator[Axes]:
+    """The axes of a figure of one column, with room above them for a `legend` of `key`."""
+    room = 0.15 * -(-len(key) // _columns(key))
+    with canvas(HALF, height + room) as figure:
+        yield panel(figure, xlabel, ylabel, left=0.75, top=0.15 + room)
+
+
+def legend(axes: Axes, lines: Sequence[Any], key: Sequence[str]) -> None:
+    """Name the lines, above the axes."""
+    axes.figure.legend(
+        lines,
+        [shortened(label, 26) for label in key],
+        loc="upper center",
+        ncols=_columns(key),
+        columnspacing=1,
+        handlelength=1.4,
+        handletextpad=0.5,
+        labelspacing=0.4,
+        borderaxespad=0,
+    )
+
+
+def _columns(key: Sequence[str]) -> int:
+    longest = max(map(len, key), default=0)
+    return 4 if longest <= 10 else 3 if longest <= 16 else 2
 
 
 @contextmanager
@@ -88,13 +138,13 @@ def named_rows(
 ) -> Iterator[Axes]:
     """Axes with a row for each name, the first at the top: row i is at y = i."""
     names = [shortened(name) for name in names]
-    left = 0.15 + 0.06 * max(map(len, names))
+    left = 0.15 + 0.064 * max(map(len, names))
     with canvas(HALF, 0.5 + top + spacing * len(names)) as figure:
         axes = panel(figure, xlabel, left=left, top=top)
         axes.set(ylim=(len(names) - 0.3, -0.7), yticks=[])
         beside = axes.get_yaxis_transform()
         for row, name in enumerate(names):
-            axes.text(-0.02, row, name, transform=beside, ha="right", va="center", size=7)
+            axes.text(-0.02, row, name, transform=beside, ha="right", va="center", size=7.5)
         yield axes
 
 
@@ -104,10 +154,21 @@ def shortened(name: object, longest: int = LONGEST_NAME) -> str:
     return text if len(text) <= longest else f"{text[:keep]}…{text[-keep:]}"
 
 
-def plot(figure: Any, name: str, caption: str) -> Plot:
-    """Render the figure. `name` becomes a file's name, so it must not come from a user."""
+def plot(axes: Axes, name: str, caption: str) -> Plot:
+    """Render the figure of these axes. `name` becomes a file's name, so is never a user's."""
+    figure: Any = axes.figure
     pixels, size = FigureCanvasAgg(figure).print_to_buffer()
-    png = BytesIO()
-    image = Image.frombuffer("RGBA", size, pixels).convert("RGB")
-    image.save(png, "png", compress_level=1, dpi=(figure.dpi, figure.dpi))
-    return Plot(name, caption, png.getvalue(), figure.get_figwidth())
+    return picture([Image.frombuffer("RGBA", size, pixels)], name, caption, figure.dpi)
+
+
+def picture(frames: Sequence[Image.Image], name: str, caption: str, dpi: float) -> Plot:
+    """A plot of ready pixels. Several frames are an animation."""
+
+    def compressed() -> bytes:
+        first, *rest = (frame.convert("RGB") for frame in frames)
+        film: Any = {"save_all": True, "append_images": rest, "duration": 80} if rest else {}
+        png = BytesIO()
+        first.save(png, "png", compress_level=6 if rest else 1, dpi=(dpi, dpi), **film)
+        return png.getvalue()
+
+    return Plot(name, caption, _COMPRESSOR.submit(compressed), frames[0].width / dpi)

@@ -1,76 +1,26 @@
-"""A study's result in a few lines."""
+"""A result as text for the terminal."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Sequence
 
-import numpy as np
-
-from scenarios.report.findings import cautions, effects, gaps, published_agreement, variance_shares
-from scenarios.report.fresh_runs import earned, failures, has_optimum
-from scenarios.report.screening import Screening, Trial
-from scenarios.report.wording import cell, count, number, p_is, p_value, with_error
-
-MOST_TERMS = 10
+Rows = Sequence[Sequence[str]]
 
 
-def short_table(screening: Screening) -> str:
-    """The terms that survive the stricter tests, then the best settings and what they earn."""
-    surface = screening.surface
-    model, optimum = surface.full, surface.optimum
-    runs = count(surface.runs, "run")
-    lines = [f"{surface.name}: {runs}, R^2 = {number(model.r2, 3)}", ""]
-    # Where nothing can be tested, the coefficients are all that there is to show.
-    shown = model.survivors if model.residual_df or np.isnan(model.r2) else model.terms
-    survivors = [model.effects[model.spans[term]] for term in shown]
-    rows = [
-        [
-            row.term,
-            number(row.coefficient),
-            number(row.robust_std_error, 3) if model.residual_df else "",
-            p_value(row.p_adjusted),
-        ]
-        for table in survivors
-        for row in table.itertuples()
-    ]
-    if rows:
-        lines += aligned(
-            [["term", "coefficient", "robust error", "adjusted p"], *rows[:MOST_TERMS]]
-        )
-        lines += [f"and {len(rows) - MOST_TERMS} more"] * (len(rows) > MOST_TERMS)
-    if not model.survivors:
-        lines += effects(screening, surface)
-    scores, chosen = [], []
-    if has_optimum(surface):
-        scores.append(
-            ["optimum, predicted", with_error(optimum.predicted, optimum.std_error, "+/-")]
-        )
-        if confirmed := screening.confirmed.get(surface.name):
-            scores.append(["optimum, in fresh runs", earned(confirmed, "+/-")])
-        chosen.append(_settings("optimum", optimum.settings, confirmed))
-    scores += [[label, earned(trial, "+/-")] for label, trial in screening.rivals]
-    if search := screening.search:
-        chosen.append(_settings("search", search.settings, search))
-    if scores:
-        lines += ["", *aligned(scores), "", *chosen]
-    if screening.published and (test := published_agreement(screening)):
-        lines.append(
-            f"against {screening.published.source}: "
-            f"chi^2({test.df}) = {test.chi_squared:,.1f}, {p_is(test.p)}"
-        )
-    lines += [*variance_shares(screening, surface), *cautions(surface)]
-    lines += [*failures(screening), *gaps(surface)]
-    return "\n".join(map(printable, lines))
+def text(parts: Iterable[str | Rows]) -> str:
+    """A string is a line, and rows are a table with its numbers aligned."""
+    lines = []
+    for part in parts:
+        if isinstance(part, str):
+            lines.append(_printable(part))
+        else:
+            lines += _aligned([list(map(_printable, row)) for row in part])
+    return "\n".join(lines)
 
 
-def printable(line: str) -> str:
+def _printable(line: str) -> str:
     """Without control codes, which a name could otherwise send to the terminal."""
-    return "".join(c if c.isprintable() else " " for c in line)
+    return "".join(c if c.isprintable() else " " for c in line).replace("±", "+/-")
 
 
-def _settings(label: str, settings: Mapping[str, object], trial: Trial | None) -> str:
-    label += " (not recommended)" * bool(trial and trial.failed)
-    return f"{label}: " + ", ".join(f"{name}={cell(value)}" for name, value in settings.items())
-
-
-def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+def _aligned(rows: Rows) -> list[str]:
     first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
     return ["  ".join([row[0].ljust(first), *map(str.rjust, row[1:], widths)]) for row in rows]

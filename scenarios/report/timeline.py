@@ -3,6 +3,7 @@
 import textwrap
 from collections.abc import Mapping
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -10,12 +11,12 @@ from matplotlib.axes import Axes
 
 from components import CuriosityBandit
 from scenarios.command import UsageError
-from scenarios.report.style import BLUE, GREY, INK, ORANGE, PALE, WHOLE, canvas, panel
+from scenarios.report.style import COLOURS, INK, PALE, WHOLE, canvas, panel
 from sinks import LogFrame
 from streams import Loop, Stage, Table, reads, writes
 
 ENDINGS = (".png", ".svg", ".pdf")
-COLOURS = (BLUE, ORANGE, GREY, "#2a9d6f", "#a3467f", "#c9a227", "#55b7d4", INK)
+MOST_LINES = 8
 WINDOWS, ROWS, MAX_RUNS = 100, 500_000, 20_000
 LINES = {"td_error": "TD error", "curiosity": "curiosity"}
 
@@ -42,7 +43,7 @@ class Timeline:
         path.parent.mkdir(parents=True, exist_ok=True)
         ports = loop.wiring.ports
         fields = [name for name in LINES if name in ports]
-        if "values" in ports and np.prod(ports["values"].shape) <= len(COLOURS):
+        if "values" in ports and np.prod(ports["values"].shape) <= MOST_LINES:
             fields.append("values")
         counts = "action" in ports and loop.batch.sizes.get("actions", np.inf) <= 1000
         if not (fields or counts):
@@ -66,7 +67,7 @@ class Timeline:
             ends = np.unique(np.linspace(0, len(t) - 1, WINDOWS + 1).round().astype(int)[1:])
             spans = np.diff(t[ends], prepend=-1)
             shares = [np.diff(each[ends], axis=0, prepend=0) / spans[:, None] for each in taken]
-            rows.insert(0, ("share of actions", t[ends] - (spans - 1) / 2, shares[: len(COLOURS)]))
+            rows.insert(0, ("share of actions", t[ends] - (spans - 1) / 2, shares[:MOST_LINES]))
         rows = [row for row in rows if row[2]]
 
         with canvas(WHOLE, 0.55 + 1.5 * len(rows)) as figure:
@@ -76,7 +77,10 @@ class Timeline:
                 axes.set_xlim(0, max(self.loop.steps - 1, 1))
                 self._draw(axes, label, times, lines)
             figure.text(0.01, 0.99, self._title(settings), va="top")
-            figure.savefig(self.path)
+            # Written aside, so that a full disk or a kill leaves no half of a plot under its name.
+            with TemporaryDirectory(prefix=".draft-", dir=self.path.parent) as aside:
+                figure.savefig(draft := Path(aside, self.path.name))
+                draft.replace(self.path)
 
     def _draw(self, axes: Axes, label: str, t: np.ndarray, lines: list[np.ndarray]) -> None:
         bandit = next((s for s in self.loop.operators if isinstance(s, CuriosityBandit)), None)

@@ -1,6 +1,6 @@
 """Numbers and lists as a reader wants them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from math import floor, isfinite, isnan, log10
 
 import numpy as np
@@ -16,14 +16,33 @@ def cell(value: object) -> str:
     return "" if value is None else str(value)
 
 
-def with_error(mean: float, std_error: float, sign: str = "±") -> str:
+def with_error(mean: float, std_error: float) -> str:
     """Both to the decimal place of the error's second digit."""
     if not (isfinite(std_error) and std_error > 1e-9 * abs(mean)):
         return number(mean)
     places = max(1 - floor(log10(float(f"{std_error:.2g}"))), 0)
     if places > 6 or abs(mean) >= 1e9:
-        return f"{number(mean)} {sign} {std_error:.2g}"
-    return f"{mean:,.{places}f} {sign} {std_error:,.{places}f}"
+        return f"{number(mean)} ± {std_error:.2g}"
+    return f"{mean:,.{places}f} ± {std_error:,.{places}f}"
+
+
+def ticks(values: Sequence[float]) -> list[str]:
+    """Labels along one axis: each a whole value, with enough digits to tell it from the others."""
+    ordered = np.unique(values)
+    size = np.abs(ordered).max(initial=0)
+    # A tick at zero may be off by rounding. On a log scale the ticks can truly span such a range.
+    noise = 1e-14 * size * (len(ordered) > 2 and np.allclose(np.diff(ordered), np.diff(ordered)[0]))
+    apart = np.abs(ordered[1:] + ordered[:-1]) / 2 / np.diff(ordered)
+    digits = 3 + int(log10(apart.max(initial=1)))
+
+    def label(value: float) -> str:
+        if 1e6 <= abs(value) < 1e12:
+            return f"{float(f'{value / 1e6:.{digits}g}'):,.15g}M"
+        return (
+            f"{float(f'{value:.{digits}g}'):,.15g}" if abs(value) < 1e6 else number(value, digits)
+        )
+
+    return [label(value) if abs(value) > noise else "0" for value in values]
 
 
 def p_value(p: float) -> str:

@@ -48,7 +48,7 @@ class Results:
         return self.screening.sobol
 
     def __repr__(self) -> str:
-        from scenarios.report.terminal import short_table
+        from scenarios.report.screening.summary import short_table
 
         return short_table(self.screening)
 

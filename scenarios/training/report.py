@@ -1,6 +1,5 @@
 """Who solved the maze, where each agent went, and what an episode looked like."""
 
-from io import BytesIO
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ from components.domains.pixel_maze import SIGHT, PixelMaze
 from scenarios.comparison.cases import Case
 from scenarios.comparison.plots import map_plot
 from scenarios.comparison.results import Results
+from scenarios.report import style
 from scenarios.report.page import Block, Plot, Section
 from scenarios.report.wording import listed
 from scenarios.training.journal import SOLVED
@@ -86,11 +86,9 @@ def _animation(results: Results, case: Case, name: str) -> Plot:
             whole[row, column] = 255, 90, 0
             frame = np.hstack([_enlarged(whole.astype(np.uint8)), frame])
         frames.append(Image.fromarray(frame))
-    png = BytesIO()
-    frames[0].save(png, "png", save_all=True, append_images=frames[1:], duration=80, loop=0)
     shown = "the map, and its view" if isinstance(world, PixelMaze) else "its view"
     caption = f"{case.key}, first run, {length} steps: {shown}."
-    return Plot(name, caption, png.getvalue(), frames[0].width / 125)
+    return style.picture(frames, name, caption, dpi=110)
 
 
 def _enlarged(pixels: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ from scipy import stats
 
 from scenarios.command import Command, UsageError
 from scenarios.comparison import Agent, Comparison, Curve, Domain, Experiment, Measure, compare
-from scenarios.comparison.plots import map_plot, tick
+from scenarios.comparison.plots import map_plot
 from scenarios.comparison.results import Estimate
 from scenarios.report.page import Section
 from scenarios.study import replay
@@ -181,7 +181,7 @@ def test_the_report_ranks_by_the_data_and_escapes_text(tmp_path):
     RAMPS.run(tmp_path)
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert "On ramp:noise=1, always has the highest mean return" in page
-    assert "the slope with the highest mean return is 3 for always (59,700)" in page
+    assert "mean return is highest with slope at 3 for always" in page
     assert "<b>One" not in page
     assert (tmp_path / "figures" / "maps.png").exists()
 
@@ -200,11 +200,6 @@ def test_a_failed_case_is_reported_beside_the_others(tmp_path):
     assert "3 of 3 runs of always:choice=5 on ramp failed" in repr(results)
     with pytest.raises(UsageError, match="every run failed"):
         table(tmp_path / "b", domains=["ramp"], agents=["always:choice=5"])
-
-
-def test_a_tick_shows_its_whole_value():
-    values = [-1e-17, 0.1 + 0.2, 0.9995, 20_000, 2.5e6]
-    assert [*map(tick, values)] == ["0", "0.3", "0.9995", "20,000", "2.5M"]
 
 
 def test_intervals_and_tests_agree_with_scipy():

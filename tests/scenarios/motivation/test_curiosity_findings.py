@@ -26,7 +26,8 @@ def made_up(comparison, domain, measures, sweep=None):
 
 
 def said(comparison, *given):
-    return comparison.findings(made_up(comparison, *given))
+    results = made_up(comparison, *given)
+    return [*comparison.findings(results), *comparison.notes(results, *results.panels)]
 
 
 def test_the_papers_agent_has_no_noise_arm_in_a_maze():

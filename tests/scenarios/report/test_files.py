@@ -13,10 +13,9 @@ from PIL import Image
 from scenarios.analysis.coding import Categorical, Numeric
 from scenarios.analysis.sobol import sobol_indices
 from scenarios.analysis.surface import analyze
-from scenarios.report import surface_plots
 from scenarios.report.files import result_files
 from scenarios.report.page import Code, Page, Section, Table
-from scenarios.report.screening import Published, Screening, Trial
+from scenarios.report.screening import Published, Screening, Trial, surface_plots
 
 FORMULA, TAG, MATHS = "=1+1", "<b>size</b>", r"$\nosuchcommand{$"
 
@@ -85,7 +84,7 @@ def test_the_summary_has_the_documented_entries(files):
 def test_the_page_is_self_contained_and_shows_the_figures_that_are_saved(files):
     html = files["report.html"].decode()
     figures = {name: png for name, png in files.items() if name.startswith("figures/")}
-    links = re.findall(r'(?:src|href)="([^#][^"]*)"', html)
+    links = re.findall(r'(?:src|a href)="([^#][^"]*)"', html)
     assert [b64decode(link.removeprefix("data:image/png;base64,")) for link in links] == list(
         figures.values()
     )
@@ -138,6 +137,6 @@ def test_an_interaction_plot_shows_integers_at_whole_values(monkeypatch):
     runs = pd.DataFrame(product([0, 0.5, 1], [1, 5, 10]), columns=["x", "n"]).eval("y = x * n")
     codings = [Numeric("x", 0, 1), Numeric("n", 1, 10, integer=True)]
     surface = analyze(runs, codings, ["y"], region="ball").responses["y"]
-    monkeypatch.setattr(surface_plots, "plot", lambda figure, *_: figure.axes[0].get_legend())
+    monkeypatch.setattr(surface_plots, "plot", lambda axes, *_: axes.figure.legends[0])
     (legend,) = surface_plots.interactions(surface)
     assert [text.get_text() for text in legend.texts] == ["n = 2", "9"]

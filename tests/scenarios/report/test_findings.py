@@ -8,9 +8,9 @@ import pytest
 from scenarios.analysis.coding import Numeric
 from scenarios.analysis.sobol import sobol_indices
 from scenarios.analysis.surface import analyze
-from scenarios.report.findings import findings
 from scenarios.report.screening import Published, Screening, Trial
-from scenarios.report.terminal import short_table
+from scenarios.report.screening.findings import findings
+from scenarios.report.screening.summary import short_table
 from scenarios.report.wording import listed, number, with_error
 
 GRID = list(product([-1, 0, 1], repeat=4))

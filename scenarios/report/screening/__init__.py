@@ -1,4 +1,8 @@
-"""Everything that is known about a finished screening study."""
+"""A finished screening study, which the modules of this package report on.
+
+`findings` and `fresh_runs` word it, `tables` and the three modules of plots show it, `sections`
+arranges the page, and `summary` gives the lines for the terminal.
+"""
 
 from __future__ import annotations
 

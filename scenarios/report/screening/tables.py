@@ -8,8 +8,8 @@ import pandas as pd
 from scenarios.analysis.coding import Numeric
 from scenarios.analysis.model import Model
 from scenarios.analysis.surface import Surface
-from scenarios.report.fresh_runs import earned
 from scenarios.report.screening import Screening, Trial
+from scenarios.report.screening.fresh_runs import earned
 from scenarios.report.wording import cell, listed, number, p_value, with_error
 
 

@@ -17,17 +17,19 @@ from scenarios.analysis.surface import Surface
 from scenarios.report.page import Plot
 from scenarios.report.style import (
     BLUE,
-    GREY,
+    COLOURS,
     HALF,
     INK,
     ORANGE,
     SKY,
     canvas,
+    chart,
+    legend,
     panel,
     plot,
     shortened,
 )
-from scenarios.report.wording import number
+from scenarios.report.wording import number, ticks
 
 MOST_FACTORS, MOST_INTERACTIONS, MOST_LEVELS = 12, 4, 12
 SMOOTH = np.linspace(-1, 1, 33)
@@ -63,7 +65,7 @@ def main_effects(surface: Surface) -> list[Plot]:
                 if inner:
                     axes.set_yticks([])
             caption = "Main effects" + (", continued." if first else ", the strongest first.")
-            plots.append(plot(figure, f"main-effects-{first // 4 + 1}", caption))
+            plots.append(plot(axes, f"main-effects-{first // 4 + 1}", caption))
     return plots
 
 
@@ -81,18 +83,17 @@ def interactions(surface: Surface) -> list[Plot]:
         reach = 0.5**0.5 if surface.region.shape == "ball" else 1  # both stay in the region
         x, values = _sweep(across, reach * SMOOTH)
         levels = _sweep(apart, reach * np.array([-1, 1]))
-        with canvas(HALF, 2.2) as figure:
-            axes = panel(figure, "", shortened(surface.name, 22), top=0.3)
-            labels = _ticks(levels[1])[:4]
-            for level, colour in zip(levels[1], (BLUE, ORANGE, GREY, INK), strict=False):
+        key = _ticks(levels[1])[:4]
+        key[0] = f"{shortened(apart.name, 14)} = {key[0]}"
+        with chart("", shortened(surface.name, 22), height=2.1, key=key) as axes:
+            for level, colour in zip(levels[1][:4], COLOURS, strict=False):
                 y = model.predict(_slice(surface, {across.name: values, apart.name: level}))
                 axes.plot(x, y, "-" if isinstance(across, Numeric) else "o-", color=colour)
-            labels[0] = f"{shortened(apart.name, 18)} = {labels[0]}"
-            axes.legend(axes.lines, labels, loc=(0, 1.03), ncols=4, borderpad=0, handlelength=1.2)
+            legend(axes, axes.lines, key)
             _label(axes.xaxis, across)
             verdict = "survives" if term in model.survivors else "does not survive"
             caption = f"The interaction {term.name}, which {verdict} the stricter tests."
-            plots.append(plot(figure, f"interaction-{i}", caption))
+            plots.append(plot(axes, f"interaction-{i}", caption))
     return plots
 
 
@@ -114,8 +115,7 @@ def contours(surface: Surface) -> list[Plot]:
             continue
         caption = f"Contours of {surface.name} in the {label} model. The star is the optimum"
         caption += ", where the other factors are held." if len(best) > 2 else "."
-        with canvas(HALF, 3.2) as figure:
-            axes = panel(figure)
+        with chart(height=3.2) as axes:
             filled = axes.contourf(*grid, heights, 7, cmap=shades)
             lines = axes.contour(*grid, heights, filled.levels, colors=BLUE, linewidths=0.5)
             lines.set_linestyle("solid")
@@ -128,7 +128,7 @@ def contours(surface: Surface) -> list[Plot]:
             axes.plot(*star, "*", color=ORANGE, markersize=12, clip_on=False, zorder=5)
             _label(axes.xaxis, pair[0])
             _label(axes.yaxis, pair[1])
-            plots.append(plot(figure, f"contours-{i}", caption))
+            plots.append(plot(axes, f"contours-{i}", caption))
     return plots
 
 
@@ -189,12 +189,9 @@ def _label(axis: Axis, factor: Coding, longest: int = 40) -> None:
 
 
 def _ticks(values: Sequence[Any], longest: int = 10) -> list[str]:
-    if not all(isinstance(value, float) for value in values):
-        return [shortened(value, longest) for value in values]
-    # Enough digits to tell them apart, and no rounding error where a zero belongs.
-    size = max(map(abs, values))
-    digits = 3 + int(np.log10(size / np.ptp(values)) + 0.5) if np.ptp(values) else 3
-    return [number(v * (abs(v) > 1e-14 * size), max(digits, 3)) for v in values]
+    if all(isinstance(value, float) for value in values):
+        return ticks(values)
+    return [shortened(value, longest) for value in values]
 
 
 def _padded(heights: Array) -> tuple[float, float]:

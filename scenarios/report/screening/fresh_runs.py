@@ -20,12 +20,12 @@ def has_optimum(surface: Surface) -> bool:
     return bool(model.survivors or is_exact)
 
 
-def earned(trial: Trial, sign: str = "±") -> str:
+def earned(trial: Trial) -> str:
     """A trial's mean, never without the runs that it leaves out."""
     if not trial.runs:
         return f"all {trial.failed:,} failed"
     lost = f" ({trial.failed:,} of {trial.runs + trial.failed:,} failed)" * bool(trial.failed)
-    return with_error(trial.mean, trial.std_error, sign) + lost
+    return with_error(trial.mean, trial.std_error) + lost
 
 
 def best(screening: Screening, surface: Surface) -> Iterator[str]:

@@ -12,8 +12,8 @@ from scenarios.analysis.diagnostics import Agreement, agreement
 from scenarios.analysis.model import ALPHA
 from scenarios.analysis.surface import Surface
 from scenarios.analysis.terms import Term
-from scenarios.report.fresh_runs import best, rivals
 from scenarios.report.screening import Screening
+from scenarios.report.screening.fresh_runs import best, rivals
 from scenarios.report.wording import count, listed, p_is, percent
 
 # A Sobol index is claimed only far beyond its 95% margin, since many are looked at.

@@ -5,12 +5,16 @@ from collections.abc import Iterator
 import pandas as pd
 
 from scenarios.analysis.surface import Surface
-from scenarios.report import findings, fresh_runs, tables
-from scenarios.report.effect_plots import against_published, beside_published, pareto, sobol_shares
-from scenarios.report.page import Block, Code, Heading, Page, Section, Table
-from scenarios.report.residual_plots import residual_plots
-from scenarios.report.screening import Screening
-from scenarios.report.surface_plots import contours, interactions, main_effects
+from scenarios.report.page import Block, Code, Heading, Page, Section, Table, how_to_repeat
+from scenarios.report.screening import Screening, findings, fresh_runs, tables
+from scenarios.report.screening.effect_plots import (
+    against_published,
+    beside_published,
+    pareto,
+    sobol_shares,
+)
+from scenarios.report.screening.residual_plots import residual_plots
+from scenarios.report.screening.surface_plots import contours, interactions, main_effects
 from scenarios.report.wording import count, listed, number, p_is
 
 MOST_RUNS = 25
@@ -29,12 +33,14 @@ def screening_page(screening: Screening) -> Page:
         "Outlying runs": _outliers(screening),
         "Failed runs": _failed(screening),
         "Other responses": _others(screening),
-        "How to repeat it": _repeat(screening),
     }
     return Page(
         screening.title,
         findings.findings(screening),
-        [Section(title, list(blocks)) for title, blocks in sections.items()],
+        [
+            *(Section(title, list(blocks)) for title, blocks in sections.items()),
+            how_to_repeat(screening.command, screening.facts),
+        ],
         f"{count(analysis.runs, 'run')} · {count(len(surface.full.data.mean), 'design point')} · "
         f"{count(len(analysis.codings), 'factor')} · ± is one standard error",
     )
@@ -156,8 +162,7 @@ def _checks(surface: Surface) -> Iterator[Block]:
             )
     if not surface.full.pure_error[1]:
         yield "No design point has replicates that differ, so lack of fit cannot be tested."
-    yield from residual_plots(surface.reduced, surface.name, "reduced")
-    yield from residual_plots(surface.full, surface.name, "full")
+    yield from residual_plots(surface)
 
 
 def _outliers(screening: Screening) -> Iterator[Block]:
@@ -203,11 +208,3 @@ def _others(screening: Screening) -> Iterator[Block]:
         yield Table(tables.settings(screening, surface), "Best settings", folded=True)
         yield Table(tables.effects(surface, surface.reduced), "The reduced model", folded=True)
         yield from _folded(surface)
-
-
-def _repeat(screening: Screening) -> Iterator[Block]:
-    if screening.command:
-        yield Code(screening.command)
-    if screening.facts:
-        facts = [(label, str(value)) for label, value in screening.facts]
-        yield Table(pd.DataFrame(facts, columns=["", ""]))

@@ -1,10 +1,7 @@
 """Plots with a row for each term or factor: Pareto charts, comparisons and Sobol indices."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 from scipy.special import stdtrit
 
 from scenarios.analysis.coding import Array
@@ -14,13 +11,12 @@ from scenarios.report.page import Plot
 from scenarios.report.style import (
     BLUE,
     GREY,
-    HALF,
     ORANGE,
     PALE,
     SKY,
-    canvas,
+    chart,
+    legend,
     named_rows,
-    panel,
     plot,
     shortened,
 )
@@ -44,17 +40,16 @@ def pareto(
         axes.hlines(range(len(size)), 0, size, colors=list(colours), linewidth=7)
         axes.axvline(threshold, color=ORANGE, linewidth=0.9)
         axes.set_xlim(0, 1.05 * max(size[0], threshold))
-        return [plot(axes.figure, name, caption)]
+        return [plot(axes, name, caption)]
 
 
 def against_published(model: Model, published: Array) -> Plot:
-    with canvas(HALF, 4.04) as figure:
-        axes = panel(figure, "published coefficient", "our coefficient", top=0.3)
+    with chart("published coefficient", "our coefficient", height=4.04) as axes:
         ends = [published[1:].min(), published[1:].max()]
         axes.plot(ends, ends, color=ORANGE, linewidth=0.9)
         axes.plot(published[1:], model.coefficients[1:], "o", color=BLUE, markersize=4, alpha=0.8)
         caption = "Every coefficient but the intercept. They are equal on the line."
-        return plot(figure, "published-all", caption)
+        return plot(axes, "published-all", caption)
 
 
 def beside_published(model: Model, published: Array, source: str) -> Plot:
@@ -68,9 +63,9 @@ def beside_published(model: Model, published: Array, source: str) -> Plot:
         axes.hlines(rows, ours.coefficient - margin, ours.coefficient + margin, colors=SKY)
         axes.plot(ours.coefficient, rows, "o", color=BLUE, markersize=4)
         axes.plot(published[order], rows, "D", color=ORANGE, markersize=3.2)
-        _key(axes, axes.lines[1:], ["this study", "published"])
+        legend(axes, axes.lines[1:], ["this study", "published"])
         return plot(
-            axes.figure,
+            axes,
             "published",
             f"The largest coefficients of {source} beside ours, with our 95% intervals. Theirs "
             "are about as wide.",
@@ -87,9 +82,5 @@ def sobol_shares(indices: pd.DataFrame, response: str) -> Plot:
             rows, shown = np.arange(len(order)) + shift, table.iloc[order]
             axes.hlines(rows, shown.low, shown.high, colors=colour, linewidth=0.9)
             axes.plot(shown.share, rows, "o", color=colour, markersize=3.5)
-        _key(axes, axes.lines[1:], ["first-order", "total"])
-        return plot(axes.figure, "sobol", "Sobol indices, with 95% intervals.")
-
-
-def _key(axes: Axes, handles: Sequence, labels: Sequence[str]) -> None:
-    axes.legend(handles, labels, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, borderpad=0)
+        legend(axes, axes.lines[1:], ["first-order", "total"])
+        return plot(axes, "sobol", "Sobol indices, with 95% intervals.")
