@@ -1,17 +1,37 @@
-"""Blocks of logged rows as flat tables."""
+"""Blocks of logged rows as flat tables, with a column for each cell of a field that is a table."""
+
+from collections import Counter
+from itertools import product
 
 import numpy as np
 
+from streams import GraphError
 from streams.tap import Block, Write
 
+MAX_CELLS = 2**24
+"""The most numbers that wait to be joined, however few rows they make."""
 
-def flattened(block: Block) -> Block:
-    """A column for each cell of a table: `values[0, 2]` becomes `values_0_2`."""
-    return {
-        "_".join([name, *map(str, cell)]): column[:, *cell]
+
+def column_names(block: Block) -> list[str]:
+    """The cell `values[0, 2]` is called `values_0_2`."""
+    names = [
+        "_".join(parts)
         for name, column in block.items()
-        for cell in np.ndindex(column.shape[1:])
-    }
+        for parts in product([name], *(map(str, range(size)) for size in column.shape[1:]))
+    ]
+    if len(set(names)) < len(names):
+        ((name, _),) = Counter(names).most_common(1)
+        raise GraphError(f"A log would have two columns called {name}. Rename one of the fields.")
+    return names
+
+
+def matrices(block: Block) -> list[np.ndarray]:
+    """Each field as `[row, cell]`."""
+    return [column.reshape(len(column), -1) for column in block.values()]
+
+
+def width(block: Block) -> int:
+    return sum(column.size for column in block.values()) // len(block["t"])
 
 
 def joined(blocks: list[Block]) -> Block:
@@ -24,16 +44,18 @@ class Gatherer:
     """Joins small blocks, such as single events', until they have `rows` rows."""
 
     def __init__(self, write: Write, rows: int) -> None:
-        self._write, self._rows, self._count = write, rows, 0
+        self._write, self._rows = write, rows
         self._waiting: list[Block] = []
 
     def add(self, block: Block) -> None:
+        if not self._waiting:
+            self._room = min(self._rows, MAX_CELLS // width(block))
         self._waiting.append(block)
-        self._count += len(block["t"])
-        if self._count >= self._rows or len(self._waiting) >= 4096:
+        self._room -= len(block["t"])
+        if self._room <= 0 or len(self._waiting) >= 4096:
             self.flush()
 
     def flush(self) -> None:
-        blocks, self._waiting, self._count = self._waiting, [], 0
+        blocks, self._waiting = self._waiting, []
         if blocks:
             self._write(joined(blocks))

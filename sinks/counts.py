@@ -4,7 +4,10 @@ from streams import Stage, Table, reads, writes
 
 
 class ActionCounts(Stage):
-    """`counts[s, a]` is the number of steps so far at which action a was taken in state s."""
+    """How often each action has been taken in each state.
+
+    counts(s, a) ← counts(s, a) + 1
+    """
 
     state: int = reads()
     action: int = reads()

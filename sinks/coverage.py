@@ -4,10 +4,14 @@ from streams import Stage, Table, memory, parameter, reads, writes
 
 
 class Coverage(Stage):
-    """`visits[s]` counts arrivals and starts; `coverage` is the share of states with a visit.
+    """The share of the states that a run has visited, and how long it took to visit them all.
 
-    That is a share of `reachable` states, or with 0 of all. `cover_time` is the number of steps
-    that it took to reach 1, or until then the steps so far.
+        coverage = |{s : visits(s) > 0}| / reachable
+
+    `visits` counts arrivals and starts. `cover_time` is the number of steps that `coverage` took to
+    reach 1, or until then the steps so far.
+
+    - `reachable`: the number of states that can be reached; 0 stands for all of them.
     """
 
     reachable: int = parameter(0, low=0)

@@ -4,8 +4,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from sinks.columns import flattened
-from sinks.files import FilePath, LineFile
+import numpy as np
+
+from sinks.columns import column_names, matrices
+from sinks.files import FilePath
+from sinks.lines import Render, flat_rows, line_writer, opened, plain
 from streams import Tap
 from streams.tap import Block, Write
 
@@ -18,7 +21,12 @@ def as_text(cell: object) -> object:
 
 
 class LogCSV(Tap):
-    """Writes a row for each chosen step and run to the file at `path`. Floats are exact."""
+    """A log in a CSV file, with a row for each chosen step and run.
+
+    Floats are exact, and a table has a column for each cell.
+
+    - `path`: the file, which is replaced.
+    """
 
     def __init__(self, path: FilePath, **chosen: Any) -> None:
         super().__init__(**chosen)
@@ -26,18 +34,25 @@ class LogCSV(Tap):
 
     @contextmanager
     def open(self) -> Iterator[Write]:
-        import pyarrow as pa
-        from pyarrow import csv
+        with opened(self.path) as file:
+            yield line_writer(file, _csv)
 
-        first = True
 
-        def write(block: Block) -> None:
-            nonlocal first
-            table = pa.table({as_text(name): column for name, column in flattened(block).items()})
-            text = pa.BufferOutputStream()
-            csv.write_csv(table, text, csv.WriteOptions(include_header=first))
-            first = False
-            file.write(text.getvalue())
+def _quoted(cell: object) -> str:
+    return '"' + str(as_text(cell)).replace('"', '""') + '"'
 
-        with LineFile(self.path) as file:
-            yield write
+
+def _csv(first: Block) -> tuple[bytes, Render]:
+    """A row of numbers is a JSON array without its brackets.
+
+    orjson writes those as fast as Arrow's CSV writer does, without its cost for each call.
+    """
+    from orjson import Fragment, dumps
+
+    text = np.frompyfunc(lambda cell: Fragment(_quoted(cell)), 1, 1)
+
+    def render(block: Block) -> bytes:
+        fields = (plain(m) if m.dtype.kind in "biuf" else text(plain(m)) for m in matrices(block))
+        return b"\n".join([dumps(row)[1:-1] for row in flat_rows(fields)]) + b"\n"
+
+    return (",".join(map(_quoted, column_names(first))) + "\n").encode(), render

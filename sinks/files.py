@@ -2,51 +2,58 @@
 
 import io
 import os
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
 from streams import GraphError
 
 FilePath = str | os.PathLike[str]
 
+_claimed: set[Path] = set()
+
+
+def is_special(path: FilePath) -> bool:
+    """Whether a device, a pipe or a folder is there."""
+    return os.path.exists(path) and not os.path.isfile(path)
+
+
+@contextmanager
+def claimed(path: FilePath) -> Iterator[None]:
+    """Makes the file's folder, and keeps other logs from the file."""
+    place = Path(path).resolve()
+    if place in _claimed and not is_special(path):
+        raise GraphError(f"Two logs would write {path} at once. Give each its own file.")
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    try:
+        _claimed.add(place)
+        yield
+    finally:
+        _claimed.discard(place)
+
 
 class LogFile(io.FileIO):
-    """An unbuffered file, made with its folder, whose errors name it."""
+    """An unbuffered file, whose errors name it. What it held before stays until the first write.
 
-    _taken: ClassVar[dict[Path, "LogFile"]] = {}
+    If a write fails, the line that it had begun is taken back.
+    """
 
     def __init__(self, path: FilePath) -> None:
-        self._path = Path(path).resolve()
-        if self._path.is_file() and self._path in self._taken:
-            raise GraphError(f"Two logs would write {path} at once. Give each its own file.")
-        Path(path).parent.mkdir(parents=True, exist_ok=True)
-        super().__init__(os.fspath(path), "w")
-        self._taken[self._path] = self
+        super().__init__(os.fspath(path), "a")
+        self._is_old = not is_special(path)
 
     def write(self, content: Any) -> int:
-        whole = rest = memoryview(content).cast("B")
+        written = 0
         try:
-            while rest:
-                rest = rest[super().write(rest) :]
+            if self._is_old:
+                self._is_old = False
+                self.truncate(self.seek(0))
+            while written < len(content):
+                written += os.write(self.fileno(), content[written:])
         except OSError as error:
-            raise OSError(error.errno, error.strerror, self.name) from None
-        return len(whole)
-
-    def close(self) -> None:
-        if self._taken.get(self._path) is self:
-            del self._taken[self._path]
-        super().close()
-
-
-class LineFile(LogFile):
-    """Takes whole lines. If a write fails, the file is cut back to its last whole line."""
-
-    def write(self, content: Any) -> int:
-        began = self.tell() if self.seekable() else 0
-        try:
-            return super().write(content)
-        except OSError:
+            begun = written - content.rfind(b"\n", 0, written) - 1
             with suppress(OSError):  # a device or a pipe cannot be cut
-                self.truncate(began + bytes(content)[: self.tell() - began].rfind(b"\n") + 1)
-            raise
+                self.truncate(self.seek(-begun, os.SEEK_END))
+            raise OSError(error.errno, error.strerror, self.name) from None
+        return written

@@ -4,7 +4,12 @@ from streams import Stage, reads, writes
 
 
 class FirstReward(Stage):
-    """`first_reward` counts the steps up to the first positive reward; until `found`, all steps."""
+    """The number of steps up to the first positive reward.
+
+        first_reward = 1 + min {t : reward(t) > 0}
+
+    Until one is `found`, it is all the steps so far.
+    """
 
     reward: float = reads()
     first_reward: int = writes()

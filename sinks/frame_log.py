@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from sinks.columns import Gatherer, flattened, joined
+from sinks.columns import Gatherer, column_names, joined, matrices
 from streams import GraphError, Tap
 from streams.tap import Block, Write
 
@@ -13,7 +13,10 @@ if TYPE_CHECKING:
 
 
 class LogFrame(Tap):
-    """Keeps a row for each chosen step and run in memory, as `frame`."""
+    """A log in memory, read as the pandas DataFrame `frame`.
+
+    It has a row for each chosen step and run, and a column for each cell of a table.
+    """
 
     keeps = True
     _blocks: list[Block] | None = None
@@ -34,5 +37,6 @@ class LogFrame(Tap):
         self._gatherer.flush()
         if not self._blocks:
             return pd.DataFrame(columns=["run", "t"])
-        self._blocks[:] = [joined(self._blocks)]
-        return pd.DataFrame(flattened(self._blocks[0]), copy=False)
+        self._blocks[:] = [whole := joined(self._blocks)]
+        fields = [pd.DataFrame(matrix, copy=False) for matrix in matrices(whole)]
+        return pd.concat(fields, axis=1).set_axis(column_names(whole), axis=1)

@@ -4,7 +4,12 @@ from streams import Stage, Table, data, reads, writes
 
 
 class Occupancy(Stage):
-    """`occupancy` counts the steps that ended in a state flagged by `region`."""
+    """The number of steps that have ended in one part of the world.
+
+        occupancy ← occupancy + region(s′)
+
+    - `region`: a flag for each state.
+    """
 
     region: Table[bool] = data("states")
     next_state: int = reads()

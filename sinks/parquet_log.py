@@ -1,12 +1,17 @@
 """Steps as a Parquet file."""
 
+import atexit
+import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from typing import Any
 
-from sinks.columns import Gatherer, flattened
-from sinks.files import FilePath, LogFile
-from streams import Tap
+import numpy as np
+
+from sinks.columns import Gatherer, column_names, matrices
+from sinks.files import FilePath, LogFile, claimed, is_special
+from streams import GraphError, Tap
 from streams.tap import Block, Write
 
 ROW_GROUP = 50_000
@@ -15,10 +20,12 @@ INDEX_BYTES = 512
 
 
 class LogParquet(Tap):
-    """Writes a row for each chosen step and run to the file at `path`.
+    """A log in a Parquet file, with a row for each chosen step and run.
 
-    A Parquet file is unreadable without its closing index, so room for that is claimed before
-    each group of rows. When the disk is full, the file ends after the last group that fitted.
+    A Parquet file is unreadable without its closing index. So it is written as `PATH.draft`, and
+    takes its name when the stream ends, for whatever reason.
+
+    - `path`: the file, which is replaced.
     """
 
     def __init__(self, path: FilePath, **chosen: Any) -> None:
@@ -27,39 +34,57 @@ class LogParquet(Tap):
 
     @contextmanager
     def open(self) -> Iterator[Write]:
+        if is_special(self.path):
+            raise GraphError(f"{self.path} is not a regular file, which a Parquet log needs.")
+        with claimed(self.path), ExitStack() as closing:
+            draft = _Draft(self.path)
+            closing.callback(draft.close)
+            gatherer = Gatherer(draft.write, ROW_GROUP)
+            closing.callback(gatherer.flush)
+            # A program may end while it is still subscribed to a live source.
+            closing.callback(atexit.unregister, atexit.register(closing.close))
+            yield gatherer.add
+
+
+class _Draft:
+    """Claims room for each group of rows, and for the index, before it writes the group."""
+
+    def __init__(self, path: FilePath) -> None:
+        import pyarrow as pa
+
+        self._path = Path(path).resolve()
+        self._draft = Path(f"{self._path}.draft")
+        self._file = pa.OSFile(str(self._draft), "w")
+        # `_spare` fills the file with zeros ahead of Arrow, which writes without calling back into
+        # Python, where a Ctrl-C would leave it unable to write the index.
+        self._spare = LogFile(self._draft)
+        self._spare.name = os.fspath(path)  # for its errors
+        self._writer: Any = None
+        self._index = 4096
+
+    def write(self, block: Block) -> None:
         import pyarrow as pa
         from pyarrow.parquet import ParquetWriter
 
-        writer: Any = None
-        index = 4096
+        names = column_names(block)
+        columns = [each for matrix in matrices(block) for each in np.ascontiguousarray(matrix.T)]
+        table = pa.table(columns, names)
+        entry = sum(INDEX_BYTES + 4 * len(name.encode()) for name in names)
+        self._index += entry
+        needed = self._index + 2 * entry + table.nbytes + 4 * table.num_rows * len(names)
+        self._spare.write(bytes(max(0, self._file.tell() + needed - self._spare.tell())))
+        if self._writer is None:
+            # Dictionaries pay for whole numbers only: floats seldom repeat.
+            whole = [field.name for field in table.schema if pa.types.is_integer(field.type)]
+            self._writer = ParquetWriter(self._file, table.schema, use_dictionary=whole)
+        self._writer.write_table(table, row_group_size=table.num_rows)
 
-        def reserve(size: int) -> None:
-            spare.write(bytes(max(0, file.tell() + size - spare.tell())))
-
-        def write(block: Block) -> None:
-            nonlocal writer, index
-            table = pa.table(flattened(block))
-            entry = sum(INDEX_BYTES + 4 * len(name.encode()) for name in table.column_names)
-            index += entry
-            if writer is None:
-                reserve(index)
-                # Dictionaries pay for whole numbers only: floats seldom repeat.
-                whole = [field.name for field in table.schema if pa.types.is_integer(field.type)]
-                writer = ParquetWriter(file, table.schema, use_dictionary=whole)
-                closing.enter_context(writer)
-            reserve(index + 2 * entry + 12 * table.num_rows * table.num_columns)
-            writer.write_table(table, row_group_size=table.num_rows)
-
-        # `spare` fills the file with zeros ahead of Arrow, which writes without calling back into
-        # Python, where a Ctrl-C would leave it unable to write the index.
-        with (
-            LogFile(self.path) as spare,
-            pa.OSFile(spare.name, "w") as file,
-            ExitStack() as closing,
-        ):
-            closing.callback(lambda: spare.truncate(file.tell()))
-            gatherer = Gatherer(write, ROW_GROUP)
-            try:
-                yield gatherer.add
-            finally:
-                gatherer.flush()
+    def close(self) -> None:
+        with self._spare, self._file:
+            if self._writer:
+                self._writer.close()
+            self._spare.truncate(self._file.tell())
+        if self._writer:
+            self._draft.replace(self._path)
+        else:
+            self._draft.unlink()

@@ -6,7 +6,10 @@ from streams import Stage, memory, reads, writes
 
 
 class RMSError(Stage):
-    """`rms_td_error` is the root of the mean squared `td_error` so far."""
+    """The root mean square of a predictor's errors so far.
+
+    rms_td_error = √(Σ δ² / (t + 1))
+    """
 
     td_error: float = reads()
     rms_td_error: float = writes()

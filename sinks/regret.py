@@ -4,7 +4,12 @@ from streams import Stage, reads, writes
 
 
 class Regret(Stage):
-    """`regret` is the sum so far of the domain's `gap`, μ* - μ(a) (Lai and Robbins, 1985)."""
+    """The expected reward lost so far by not taking the best action.
+
+        regret = Σ gap, where the domain's gap is μ* − μ(a)
+
+    Lai and Robbins (1985).
+    """
 
     gap: float = reads()
     regret: float = writes()
@@ -14,7 +19,11 @@ class Regret(Stage):
 
 
 class OptimalActions(Stage):
-    """`optimal_actions` counts the steps so far with no `gap`; `share_optimal` is their share."""
+    """How many of the actions so far were among the best, and their share.
+
+    optimal_actions = Σ [gap = 0]
+    share_optimal = optimal_actions / (t + 1)
+    """
 
     gap: float = reads()
     optimal_actions: float = writes()

@@ -4,7 +4,12 @@ from streams import Stage, reads, writes
 
 
 class Return(Stage):
-    """`return` is the undiscounted sum of the rewards so far, over all episodes (Eq. 1)."""
+    """The undiscounted sum of the rewards so far, over all episodes.
+
+        return = Σ reward
+
+    Ady and Pilarski, Eq. 1.
+    """
 
     reward: float = reads()
     total: float = writes(field="return")

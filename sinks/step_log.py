@@ -1,30 +1,26 @@
-"""A line for each run and step, through structlog."""
+"""A line for each run and step: JSON, readable columns, or the events of structlog."""
 
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
 from typing import IO, Any
 
-import numpy as np
-
-from sinks.columns import flattened
-from sinks.files import FilePath, LineFile
+from sinks.columns import column_names, matrices
+from sinks.files import FilePath
+from sinks.lines import Render, flat_rows, line_writer, opened, pieces, plain
 from streams import GraphError, Tap
 from streams.errors import suggest
 from streams.tap import Block, Write
 
-FORMATS = ("json", "console")
-CELLS = 20_000
-"""Numbers rendered between writes: few enough to stay in the processor's cache."""
-
 
 class LogSteps(Tap):
-    """Logs each chosen step of each chosen run, as JSON Lines or as readable columns.
+    """A log with a line for each chosen step and run, as JSON Lines or as readable columns.
 
-    `to` is a path or an open file; by default, standard output. `format` defaults to `"console"`
-    on a terminal and to `"json"` elsewhere. With neither given, in an application that has
-    configured structlog, each row goes to that set-up as the event `"step"`, at level info.
-    JSON has no NaN or infinity, so these are the strings "NaN", "Infinity" and "-Infinity".
+    With neither `to` nor `format`, in an application that has configured structlog, each row goes
+    to that set-up as the event `"step"`, at level info.
+
+    - `to`: a path, whose file is replaced, or an open file; by default, standard output.
+    - `format`: `"json"` or `"console"`; by default, the latter only on a terminal.
     """
 
     def __init__(
@@ -40,81 +36,48 @@ class LogSteps(Tap):
         import structlog
 
         if self.to is None and self.format is None and structlog.is_configured():
-            yield _forwarding(structlog.get_logger("curiosity_streams").bind())
+            yield partial(_forward, structlog.get_logger("curiosity_streams").bind())
             return
-        with ExitStack() as files:
-            file: Any = self.to or sys.stdout
-            if not hasattr(file, "write"):
-                file = files.enter_context(LineFile(file))
-            console = self.format == "console" or (self.format is None and file.isatty())
-            render = _Columns() if console else _json_lines()
-            is_text = hasattr(file, "encoding")
-
-            def write(block: Block) -> None:
-                for piece in _pieces(block):
-                    lines = render(piece)
-                    file.write(lines.decode() if is_text else lines)
-                file.flush()
-
-            yield write
+        with opened(self.to) as file:
+            format = self.format or ("console" if file.isatty() else "json")
+            yield line_writer(file, FORMATS[format])
 
 
-def _pieces(block: Block) -> Iterator[Block]:
-    rows = max(1, CELLS // sum(column[0].size for column in block.values()))
-    for first in range(0, len(block["t"]), rows):
-        yield {name: column[first : first + rows] for name, column in block.items()}
+def _events(block: Block) -> Iterator[dict[str, Any]]:
+    """Python's own values, which every renderer takes; NumPy's would come out as text."""
+    names, columns = list(block), [plain(column).tolist() for column in block.values()]
+    return (dict(zip(names, row)) for row in zip(*columns))  # noqa: B905
 
 
-def _rows(block: Block) -> Iterator[dict[str, Any]]:
-    """Plain Python values, which every renderer takes; NumPy's would come out as text."""
-    names = list(block)
-    return (dict(zip(names, row)) for row in zip(*map(_plain, block.values())))  # noqa: B905
+def _forward(logger: Any, block: Block) -> None:
+    if "event" in block:
+        raise GraphError("structlog keeps the name 'event' for itself. Rename that field.")
+    for piece in pieces(block):
+        for event in _events(piece):
+            logger.info("step", **event)
 
 
-def _plain(column: np.ndarray) -> list[Any]:
-    if column.dtype.kind != "f" or np.isfinite(column).all():
-        return column.tolist()
-    values = column.astype(object)
-    values[np.isnan(column)] = "NaN"
-    values[column == np.inf], values[column == -np.inf] = "Infinity", "-Infinity"
-    return values.tolist()
-
-
-def _forwarding(logger: Any) -> Write:
-    def write(block: Block) -> None:
-        for piece in _pieces(block):
-            for row in _rows(piece):
-                logger.info("step", **row)
-
-    return write
-
-
-def _json_lines() -> Callable[[Block], bytes]:
+def _json(first: Block) -> tuple[bytes, Render]:
     import orjson
     from structlog.processors import JSONRenderer
 
-    render: Any = JSONRenderer(orjson.dumps)
-    return lambda block: b"\n".join([render(None, "info", row) for row in _rows(block)]) + b"\n"
+    line: Any = JSONRenderer(orjson.dumps, option=orjson.OPT_APPEND_NEWLINE)
+    return b"", lambda block: b"".join([line(None, "info", event) for event in _events(block)])
 
 
-class _Columns:
-    """Aligned columns under one header, drawn by structlog's console renderer."""
+def _console(first: Block) -> tuple[bytes, Render]:
+    """Aligned columns under one header, with five digits of a float."""
+    floats = [matrix.dtype.kind == "f" for matrix in matrices(first) for _ in matrix.T]
+    header, cells = [], []
+    for name, is_float in zip(column_names(first), floats, strict=True):
+        header.append(name.rjust(11 if is_float else 7 if name == "t" else 5))
+        cells.append(f"%{len(header[-1])}{'.5g' if is_float else 's'}")
+    line = " ".join(cells) + "\n"
 
-    def __init__(self) -> None:
-        self._render: Any = None
+    def render(block: Block) -> bytes:
+        return "".join([line % tuple(row) for row in flat_rows(matrices(block))]).encode()
 
-    def __call__(self, block: Block) -> bytes:
-        from structlog.dev import Column, ConsoleRenderer
-
-        block = flattened(block)
-        rows = list(_rows(block))
-        if self._render is None:
-            columns = [Column(name, _cell(name, column)) for name, column in block.items()]
-            self._render = ConsoleRenderer(columns=[*columns, Column("", lambda key, value: "")])
-            rows.insert(0, {name: name for name in block})
-        return "".join(f"{self._render(None, 'info', row)}\n" for row in rows).encode()
+    return (" ".join(header) + "\n").encode(), render
 
 
-def _cell(name: str, column: np.ndarray) -> Any:
-    width = max(len(name), 11 if column.dtype.kind == "f" else 7 if name == "t" else 5)
-    return lambda key, value: (f"{value:.5g}" if type(value) is float else str(value)).rjust(width)
+FORMATS = {"json": _json, "console": _console}

@@ -6,7 +6,10 @@ from streams import Stage, Table, reads, writes
 
 
 class TrackingError(Stage):
-    """`tracking_error` sums over steps the RMS, over arms, of `predictions` less `means`."""
+    """The error of a bandit's predictions for all its arms, summed over the steps so far.
+
+    tracking_error = Σ √(mean over arms a of (predictions(a) − means(a))²)
+    """
 
     predictions: Table = reads("states", "actions")
     means: Table = reads("actions")

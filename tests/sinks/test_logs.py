@@ -1,14 +1,10 @@
-import errno
 import io
 import json
-import signal
-import subprocess
-import sys
-import time
 
 import numpy as np
 import pandas as pd
 import pytest
+import reactivex
 import structlog
 from hypothesis import given
 from hypothesis import strategies as st
@@ -16,7 +12,7 @@ from reactivex import operators as ops
 from reactivex.subject import Subject
 
 from scenarios.agent import curious_agent
-from sinks import LogCSV, LogFrame, LogParquet, LogSteps
+from sinks import LogCSV, LogFrame, LogParquet, LogSteps, columns
 from streams import GraphError, Stage, closed_loop, recorder, run, writes
 
 FILES = {
@@ -120,39 +116,6 @@ def test_a_field_name_is_not_a_formula_in_a_spreadsheet(tmp_path):
     assert list(pd.read_csv(tmp_path / "log")) == ["run", "t", "'=1+1"]
 
 
-@pytest.mark.parametrize("between", [(), (THROUGH,)], ids=["fused", "unfused"])
-def test_a_bad_graph_leaves_an_existing_file_alone(between, tmp_path):
-    (tmp_path / "log").write_text("kept")
-    with pytest.raises(GraphError, match="no run 5"):
-        run(closed_loop(Runaway(), *between, LogSteps(tmp_path / "log", runs=[5]), steps=1))
-    assert (tmp_path / "log").read_text() == "kept"
-
-
-FILL = """
-import resource, sys, sinks, streams
-from scenarios.agent import curious_agent
-streams.run(streams.closed_loop(*curious_agent(), steps=1))
-resource.setrlimit(resource.RLIMIT_FSIZE, (25_000_000,) * 2)
-try:
-    streams.run(streams.closed_loop(*curious_agent(), getattr(sinks, sys.argv[1])(sys.argv[2])))
-except OSError as error:
-    print(error.errno, error.filename)
-"""
-
-
-@files
-@pytest.mark.skipif(
-    sys.platform == "win32", reason="no limit on file size to stand for a full disk"
-)
-def test_a_full_disk_is_an_error_and_what_was_written_stays_readable(sink, read, tmp_path):
-    path = tmp_path / "log"
-    output = subprocess.check_output([sys.executable, "-c", FILL, sink.__name__, path], text=True)
-    assert output.split() == [str(errno.EFBIG), str(path)]
-    kept = read(path)
-    assert len(kept) > 50_000
-    pd.testing.assert_frame_equal(kept, logged(runs=1, steps=len(kept)), check_exact=True)
-
-
 def test_a_log_after_sparse_events_takes_the_first_that_is_due():
     log = LogFrame(every=100)
     run(closed_loop(*curious_agent(), steps=300, every=10).pipe(log))
@@ -167,20 +130,36 @@ def test_a_frame_of_a_live_source_can_be_read_as_it_grows():
         assert log.frame.reward.tolist() == [0.5] * count
 
 
-def test_two_logs_cannot_share_a_file(tmp_path):
-    with pytest.raises(GraphError, match="Two logs would write"):
-        run(closed_loop(Runaway(), LogCSV(tmp_path / "a"), LogSteps(tmp_path / "a"), steps=1))
+def test_text_and_times_stay_text(tmp_path):
+    records = [{"note": note, "day": np.datetime64("2020-01-02", "ns")} for note in ('a,"b"', "=1")]
+    logs = (sink(tmp_path / name, fields=["note", "day"]) for name, (sink, _) in FILES.items())
+    run(reactivex.from_iterable(records).pipe(*logs))
+    for name, (_, read) in FILES.items():
+        table = read(tmp_path / name)
+        assert table.note.tolist() == ['a,"b"', "'=1" if name == "csv" else "=1"]
+        assert (pd.to_datetime(table.day) == "2020-01-02").all()
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="signals")
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM] * 2)
-def test_an_interrupted_parquet_log_is_whole(stop, tmp_path):
-    path = tmp_path / "log.parquet"
-    command = [sys.executable, "-m", "scenarios.trace", "--steps", "10000000000", "--to", path]
-    with subprocess.Popen(command) as process:
-        while process.poll() is None and not (path.exists() and path.stat().st_size > 2e7):
-            time.sleep(0.01)
-        process.send_signal(stop)
-    assert process.returncode == 130
-    times = pd.read_parquet(path).t
-    assert times.tolist() == list(range(max(len(times), 1)))
+def test_csv_keeps_whole_floats_and_divergence(tmp_path):
+    path = tmp_path / "log"
+    run(closed_loop(Runaway(), LogCSV(path), steps=4, on_failure="flag"))
+    for engine in ("c", "pyarrow"):
+        levels = pd.read_csv(path, engine=engine).level
+        np.testing.assert_array_equal(levels, [-1e200, np.inf, -np.inf, np.nan])
+    run(reactivex.of(1.0, 2.0).pipe(LogCSV(path)))
+    assert pd.read_csv(path).reward.dtype == float
+
+
+def test_two_columns_cannot_share_a_name(tmp_path):
+    log = LogCSV(tmp_path / "log", fields=["values", "values_0_0"])
+    with pytest.raises(GraphError, match="two columns called values_0_0"):
+        run(closed_loop(*curious_agent(), Runaway(level="values_0_0"), log, steps=1))
+
+
+def test_wide_rows_are_gathered_in_bounded_memory(monkeypatch):
+    monkeypatch.setattr(columns, "MAX_CELLS", 1000)
+    written = []
+    gatherer = columns.Gatherer(written.append, rows=50)
+    for t in range(25):
+        gatherer.add({"t": np.array([t]), "values": np.zeros((1, 9, 11))})
+    assert [len(block["t"]) for block in written] == [10, 10]

@@ -1,0 +1,73 @@
+"""What the logs that write a line for each row share."""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import IO, Any
+
+import numpy as np
+
+from sinks.columns import width
+from sinks.files import FilePath, LogFile, claimed
+from streams.tap import Block, Write
+
+Render = Callable[[Block], bytes]
+Format = Callable[[Block], tuple[bytes, Render]]
+"""From the first block to the header, and the function that renders every block."""
+
+CELLS = 20_000
+"""Numbers rendered between writes: few enough to stay in the processor's cache."""
+
+
+@contextmanager
+def opened(to: FilePath | IO[Any] | None) -> Iterator[Any]:
+    """The file at a path, or a file that is open already; by default, standard output."""
+    with ExitStack() as files:
+        file: Any = sys.stdout if to is None else to
+        if not hasattr(file, "write"):
+            files.enter_context(claimed(file))
+            file = files.enter_context(LogFile(file))
+        yield file
+
+
+def line_writer(file: Any, format: Format) -> Write:
+    """Holds nothing back, so that the file is whole between the events of a live source."""
+    is_text, render = hasattr(file, "encoding"), None
+
+    def write(block: Block) -> None:
+        nonlocal render
+        header = b""
+        if render is None:
+            header, render = format(block)
+        for piece in pieces(block):
+            lines, header = header + render(piece), b""
+            file.write(lines.decode() if is_text else lines)
+        file.flush()
+
+    return write
+
+
+def pieces(block: Block) -> Iterator[Block]:
+    if len(block["t"]) == 1:
+        yield block
+        return
+    rows = max(1, CELLS // width(block))
+    for first in range(0, len(block["t"]), rows):
+        yield {name: column[first : first + rows] for name, column in block.items()}
+
+
+def flat_rows(fields: Iterable[np.ndarray]) -> list[list[Any]]:
+    """A list of Python's own values for each row, from matrices that stand side by side."""
+    return np.concatenate([*fields], axis=1, dtype=object).tolist()
+
+
+def plain(array: np.ndarray) -> np.ndarray:
+    """With text for what JSON cannot hold: times, NaN and the infinities."""
+    if array.dtype.kind in "Mm":
+        return array.astype(str)
+    if array.dtype.kind != "f" or np.count_nonzero(np.isfinite(array)) == array.size:
+        return array
+    values = array.astype(object)
+    values[np.isnan(array)] = "NaN"
+    values[array == np.inf], values[array == -np.inf] = "Infinity", "-Infinity"
+    return values
