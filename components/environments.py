@@ -16,10 +16,12 @@ from streams.fields import Role
 
 
 class DomainEnv(gymnasium.Env[Any, Any]):
-    """Runs a compiled domain, and any stages after it such as a `TimeLimit`, a step at a time.
+    """A Gymnasium environment that runs a compiled domain, a step at a time.
 
     Observations are its states, or its images if it writes `next_observation`. A reset with a seed
     starts a new run, in which a random world is drawn again; one without starts a new episode.
+
+    - `stages`: the domain, and any stages after it, such as a `TimeLimit`.
     """
 
     def __init__(self, *stages: Stage) -> None:

@@ -1,10 +1,12 @@
 """Saves what stages have learned, and gives it back."""
 
+import os
 from copy import copy
+from io import BytesIO
 from pathlib import Path
-from pickle import UnpicklingError
 from types import SimpleNamespace
 from typing import Any
+from zipfile import ZipFile
 
 import numpy as np
 import torch
@@ -18,8 +20,8 @@ FORMAT_VERSION = 1
 class Stateful(BatchStage):
     """A stage whose attributes named in `saved` go into checkpoints.
 
-    Each is a plain value, an array, or an object with `state_dict` or with such attributes.
-    A tuple, such as a shape, must be the same in the file.
+    Each is a plain value, an array, a generator, or an object with `state_dict` or with such
+    attributes. A tuple, such as a shape, must be the same in the file.
     """
 
     saved: tuple[str, ...] = ()
@@ -33,9 +35,11 @@ class Stateful(BatchStage):
 def checkpointed(
     *stages: Any, path: Path | str | None, every: int = 4096, weights: Path | str | None = None
 ) -> list[Any]:
-    """The stages, saved to `path` every so many steps and at the end, and resumed from it.
+    """The stages, with what they have learned saved to a file, and resumed from it if it exists.
 
-    If there is nothing to resume, their networks start from the checkpoint `weights`, if given.
+    - `path`: the file, or None to save nothing.
+    - `every`: the steps between saves. There is also one at the end.
+    - `weights`: a checkpoint whose networks to start from, if there is nothing to resume.
     """
     running: dict[str, Stateful] = {}
     copies = [copy(each) if isinstance(each, Stateful) else each for each in unpacked(stages)]
@@ -53,12 +57,33 @@ def read_checkpoint(path: Path | str) -> dict[str, Any]:
     """Each stage's saved attributes, by its name. Only tensors and plain values are read."""
     with Path(path).open("rb") as file:
         try:
-            content = torch.load(file, map_location="cpu", weights_only=True)
-        except (UnpicklingError, RuntimeError, EOFError, OSError, LookupError, ValueError):
+            is_whole = ZipFile(file).testzip() is None  # torch writes checksums, and reads none
+            file.seek(0)
+            content = is_whole and torch.load(file, map_location="cpu", weights_only=True)
+        except MemoryError:
+            raise
+        except Exception:  # neither reader says which errors a damaged file can cause
             content = None
     if not isinstance(content, dict) or content.get("format_version") != FORMAT_VERSION:
         raise GraphError(f"{path} is damaged, or is not a checkpoint of this program.")
     return content["stages"]
+
+
+def write_checkpoint(path: str, stages: dict[str, Any]) -> None:
+    """Replaces the file in one step, so that the last one stands until this one is whole."""
+    content, draft = BytesIO(), Path(f"{path}.draft")
+    # Writing to a file itself, torch would report a full disk or Ctrl-C as an error of its own.
+    torch.save({"format_version": FORMAT_VERSION, "stages": stages}, content)
+    try:
+        with draft.open("wb") as file:
+            file.write(content.getbuffer())
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, path) from None
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 class Unsettle(BatchStage):
@@ -107,10 +132,7 @@ class Checkpoint(BatchStage):
     def _save(self) -> None:
         if self.path:
             stages = {name: _packed(stage) for name, stage in self.stages.items()}
-            draft = Path(f"{self.path}.draft")
-            with draft.open("wb") as file:
-                torch.save({"format_version": FORMAT_VERSION, "stages": stages}, file)
-            draft.replace(self.path)
+            write_checkpoint(self.path, stages)
 
     def _restore(self, path: str, resume: bool) -> None:
         held = read_checkpoint(path)
@@ -130,7 +152,9 @@ def _packed(value: Any) -> Any:
         return value.state_dict()
     if hasattr(value, "saved"):
         return {name: _packed(getattr(value, name)) for name in value.saved}
-    return torch.tensor(value) if isinstance(value, np.ndarray) else value
+    if isinstance(value, np.random.Generator):
+        return value.bit_generator.state
+    return torch.from_numpy(value) if isinstance(value, np.ndarray) else value
 
 
 def _unpack(owner: Any, attributes: dict[str, Any]) -> None:
@@ -143,6 +167,8 @@ def _unpack(owner: Any, attributes: dict[str, Any]) -> None:
             present.load_state_dict(value | {"param_groups": groups})
         elif hasattr(present, "load_state_dict"):
             present.load_state_dict(value)
+        elif isinstance(present, np.random.Generator):
+            present.bit_generator.state = value
         elif hasattr(present, "saved"):
             _unpack(present, value)
         elif isinstance(present, tuple) and value != present:

@@ -1,7 +1,6 @@
 """The value-based learner."""
 
 from copy import deepcopy
-from typing import Any
 
 import numpy as np
 import torch
@@ -24,11 +23,21 @@ def mixed_target(
 
 
 class DoubleDQN(Learner):
-    """Double DQN (van Hasselt et al., 2016) with a mixed Monte Carlo return (Bellemare, 2016).
+    """Double Q-learning from a replay buffer, mixed with the Monte Carlo return G.
 
-    Values start near `optimism`. Epsilon falls from 1 to `epsilon` over `annealing` transitions.
-    `warm_up`, `train_every` and `target_every` count transitions too, over all runs. Unless
-    `episodic`, returns run on across episodes.
+        Q(s, a) → (1 − monte_carlo) · (r + γ Q⁻(s′, argmax Q(s′, ·))) + monte_carlo · G
+
+    van Hasselt et al. (2016); the mixed return is that of Bellemare et al. (2016). Transitions are
+    counted over all the runs.
+
+    - `optimism`: the value that Q starts near.
+    - `episodic`: whether returns end with the episode.
+    - `epsilon`: the share of random actions, once it has fallen from 1.
+    - `annealing`: the transitions in which it falls from 1 to 0, were it not to stop at `epsilon`.
+    - `capacity`: the transitions that the buffer holds.
+    - `warm_up`: the transitions before the first update.
+    - `train_every`: the transitions between updates.
+    - `target_every`: the transitions between copies of Q to Q⁻.
     """
 
     batch: int = option(64, low=1)
@@ -51,9 +60,9 @@ class DoubleDQN(Learner):
         return model
 
     def start(self) -> None:
-        Learner.start(self)
+        super().start()
         self.target, self.transitions = deepcopy(self.model), 0
-        stored = np.uint8 if self.next_observation.dtype == np.uint8 else np.float32  # type: ignore[attr-defined]
+        stored = np.uint8 if self.next_observation.dtype == np.uint8 else np.float32
         self._replay = Replay(self.capacity, len(self.run), self.shape, stored)
         self._longest = min(LONGEST_STRETCH, self._replay.slots // 2 - 1)
 
@@ -62,11 +71,11 @@ class DoubleDQN(Learner):
             self.target.load_state_dict(self.model.state_dict())
         chosen = self.next_action
         self._act()
-        self.next_action = np.where(starting, self.next_action, chosen)  # type: ignore[assignment]
+        self.next_action = np.where(starting, self.next_action, chosen)
 
     def step(self) -> None:
         replay = self._replay
-        terminal: Any = self.terminated & self.episodic
+        terminal = self.terminated & self.episodic
         ended = (self.terminated | self.truncated) & self.episodic
         reward = sum(self.rewards())
         replay.add(self.observation, self.action, reward, self.next_observation, terminal)

@@ -10,8 +10,7 @@ import numpy as np
 from gymnasium import spaces, wrappers
 from numpy.typing import NDArray
 
-from components.deep.networks import FRAME
-from components.deep.observations import as_frame
+from components.deep.observations import FRAME, as_frame
 from components.gym.stepping import Environment, GymStage, make
 from streams import GraphError, size, writes
 from streams.fields import whole_number
@@ -36,30 +35,21 @@ class VectorGym(GymStage):
     next_observation: NDArray[np.float32] = writes(*FRAME)
 
     def sizes_for(self, observation_space: Any) -> dict[str, Any]:
-        return dict(zip(FRAME, as_frame(observation_space.low).shape, strict=True))
+        return dict(zip(FRAME, (*observation_space.shape, 1, 1), strict=False))
 
     def start(self) -> None:
-        GymStage.start(self)
-        self._flat = self.next_observation.reshape(len(self.run), -1)
+        super().start()
+        shape = self.environments[0].observation_space.shape
+        self._observations = self.next_observation.reshape(len(self.run), *shape)
 
     def observe(self, index: int, observation: Any) -> None:
-        self._flat[index] = observation
-
-    def close(self) -> None:
-        GymStage.close(self)
-        self.environments = []  # Atari complains at exit of any emulator that is still held
+        self._observations[index] = observation
 
 
 class ImageGym(VectorGym):
     """Calls an environment at every step. Observations are stacks of 8-bit grey frames."""
 
     next_observation: NDArray[np.uint8] = writes(*FRAME)  # type: ignore[assignment]
-
-    def sizes_for(self, observation_space: Any) -> dict[str, Any]:
-        return dict(zip(FRAME, observation_space.shape, strict=True))
-
-    def observe(self, index: int, observation: Any) -> None:
-        self.next_observation[index] = observation
 
 
 class MappedGym(ImageGym):
@@ -72,7 +62,7 @@ class MappedGym(ImageGym):
         raise NotImplementedError
 
     def observe(self, index: int, observation: Any) -> None:
-        ImageGym.observe(self, index, observation)
+        super().observe(index, observation)
         self.row[index], self.column[index] = self.position(self.environments[index].unwrapped)
 
 
@@ -106,10 +96,15 @@ class Doom(MappedGym):
 def deep_gym(
     environment: Environment, /, *, screen: int = 42, stack: int = 4, **keywords: Any
 ) -> VectorGym:
-    """An environment with discrete actions as a domain. Keywords go to `gymnasium.make`.
+    """A Gymnasium environment with discrete actions, as a domain that writes `next_observation`.
 
-    Images become stacks of the last `stack` frames, grey and at most `screen` pixels a side. Atari
-    and VizDoom repeat each action four times. Any other observation is flattened to a vector.
+    Images become stacks of grey frames, and any other observation is flattened to a vector. Atari
+    and VizDoom repeat each action four times.
+
+    - `environment`: a registered id, or a function or class that makes a new environment.
+    - `screen`: the most pixels on a side of a frame.
+    - `stack`: the number of latest frames in an observation.
+    - `keywords`: for `gymnasium.make`.
     """
     screen, stack = whole_number("screen", screen, 2, 1024), whole_number("stack", stack, 1, 64)
     keywords = {"environment": environment, "screen": screen, "stack": stack, **keywords}

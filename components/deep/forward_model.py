@@ -5,13 +5,15 @@ from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, mse_loss
 
-from components.deep.networks import FRAME, perceptron
+from components.deep.networks import perceptron
 from components.deep.normalizers import Standardize
+from components.deep.observations import FRAME
 from components.deep.prediction import PredictionError
-from streams import GraphError, Table, option, reads, size
+from streams import GraphError, option, reads, size
 
 FEATURES = ("pixels", "random", "vae", "inverse")
 STRETCH = 4
@@ -19,19 +21,23 @@ STRETCH = 4
 
 
 class ForwardModel(PredictionError):
-    """Surprise as ½‖φ̂(s′ | φ(s), a) − φ(s′)‖² (Pathak et al., 2017; Burda et al., 2019).
+    """Surprise as the error in predicting the next observation's features φ.
 
-    The `features` φ are the pixels, a fixed random network, the mean of a variational autoencoder,
-    or what an inverse model needs to tell the action from φ(s) and φ(s′). The loss is
-    (1 − w) · the features' own + w · the forward model's, with w = `forward_weight`. The forward
-    loss never reaches φ, which it would make constant.
+        curiosity = β · ½‖φ̂(s′ | φ(s), a) − φ(s′)‖²
+        loss = (1 − forward_weight) · the features' own + forward_weight · the forward model's
+
+    Pathak et al. (2017); Burda et al. (2019). The forward loss never reaches φ, which it would make
+    constant.
+
+    - `features`: the pixels, a fixed random network, the mean of a variational autoencoder, or what
+      an inverse model needs to tell the action from φ(s) and φ(s′).
     """
 
     features: str = option("random", choices=FEATURES)
     forward_weight: float = option(0.2, low=0, high=1)
     actions: int = size()
-    observation: Table = reads(*FRAME)
-    action: int = reads()
+    observation: NDArray[np.float64] = reads(*FRAME)
+    action: NDArray[np.int64] = reads()
     _last: np.ndarray
 
     def build(self) -> nn.Module:
@@ -55,7 +61,7 @@ class ForwardModel(PredictionError):
         return model
 
     def start(self) -> None:
-        PredictionError.start(self)
+        super().start()
         self._one_hot = self.tensor(np.eye(self.actions))
 
     def inputs(self) -> tuple[Any, ...]:
@@ -117,6 +123,13 @@ class ForwardModel(PredictionError):
 
 
 class ICM(ForwardModel):
-    """The intrinsic curiosity module: surprise in inverse-dynamics features (Pathak, 2017)."""
+    """The intrinsic curiosity module: a `ForwardModel` on the features of an inverse model.
+
+        curiosity = β · ½‖φ̂(s′ | φ(s), a) − φ(s′)‖², where φ learns to tell a from φ(s) and φ(s′)
+
+    Pathak et al. (2017).
+
+    - `features`: always those of the inverse model.
+    """
 
     features: str = option("inverse", choices=("inverse",))

@@ -1,43 +1,47 @@
 """What the deep learners share."""
 
-from typing import Any
-
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
-from components.deep.networks import FRAME, Neural
-from streams import Table, option, reads, size, writes
+from components.deep.networks import Neural
+from components.deep.observations import FRAME
+from streams import option, reads, size, writes
 
 
 class Learner(Neural):
-    """A policy and its learning rule, in one network. It wants `extrinsic` · r + `intrinsic` · c.
+    """A policy and its learning rule, in one network.
 
     The network sees 8-bit pixels divided by 255, and any other observation as it is.
+
+    - `extrinsic`: the weight of `reward`.
+    - `intrinsic`: the weight of `curiosity`.
+    - `clip_rewards`: whether `reward` is first clipped to ±1.
     """
 
     extrinsic: float = option(1.0, low=0)
     intrinsic: float = option(1.0, low=0)
     clip_rewards: bool = option(False)
     actions: int = size()
-    observation: Table = reads(*FRAME)
-    next_observation: Table = reads(*FRAME)
-    action: int = reads()
-    reward: float = reads(default=0)
-    curiosity: float = reads(default=0)
-    terminated: bool = reads(default=False)
-    truncated: bool = reads(default=False)
-    next_action: int = writes()
+    observation: NDArray[np.float64] = reads(*FRAME)
+    next_observation: NDArray[np.float64] = reads(*FRAME)
+    action: NDArray[np.int64] = reads()
+    reward: NDArray[np.float64] = reads(default=0)
+    curiosity: NDArray[np.float64] = reads(default=0)
+    terminated: NDArray[np.bool_] = reads(default=False)
+    truncated: NDArray[np.bool_] = reads(default=False)
+    next_action: NDArray[np.int64] = writes()
 
-    def rewards(self) -> tuple[Any, Any]:
+    def rewards(self) -> tuple[np.ndarray, np.ndarray]:
         """This step's extrinsic and intrinsic rewards, weighted."""
         reward = np.clip(self.reward, -1, 1) if self.clip_rewards else self.reward
         return self.extrinsic * reward, self.intrinsic * self.curiosity
 
-    def seen(self, observations: Any) -> Tensor:
+    def seen(self, observations: np.ndarray) -> Tensor:
         frames = self.tensor(observations)
         return frames.div_(255) if observations.dtype == np.uint8 else frames
 
-    def outputs(self, observations: Any) -> np.ndarray:
+    def outputs(self, observations: np.ndarray) -> np.ndarray:
         with torch.inference_mode():
             return self.model(self.seen(observations)).cpu().numpy()

@@ -11,8 +11,6 @@ from torch import Tensor, nn
 from components.deep.checkpoints import Stateful
 from streams import GraphError, option, size
 
-FRAME = ("channels", "height", "width")
-"""The dimensions of an observation. A vector is a frame of one pixel, with many channels."""
 CONVOLUTIONS = {  # the activation, and each layer's filters, kernel, stride and padding
     "cnn": (nn.ReLU, [(32, 3, 2, 1)] * 4),
     "pathak": (nn.ELU, [(32, 3, 2, 1)] * 4),
@@ -87,7 +85,17 @@ def usable_device(name: str) -> torch.device:
 
 
 class Neural(Stateful):
-    """A stage that trains one network, `model`, on all its runs, with Adam."""
+    """A stage that trains one network, `model`, on all its runs, with Adam.
+
+    - `encoder`: `"mlp"` has two layers. `"pathak"` has four 3 × 3 stride-2 convolutions of 32
+      filters, with ELU; `"cnn"` the same with ReLU, which is faster; `"mnih"` DQN's three. `"auto"`
+      is `"mlp"` for vectors and for frames under 36 pixels, and else `"cnn"`.
+    - `hidden`: the units in a dense layer.
+    - `learning_rate`: Adam's step size.
+    - `batch`: the samples in a gradient step.
+    - `gamma`: the discount.
+    - `device`: where torch trains, such as `"cuda"`.
+    """
 
     encoder: str = option("auto", choices=ENCODERS)
     hidden: int = option(128, low=1, high=2**14)
@@ -99,13 +107,13 @@ class Neural(Stateful):
     height: int = size()
     width: int = size()
 
-    saved: tuple[str, ...] = ("model", "optimizer")
+    saved: tuple[str, ...] = ("model", "optimizer", "random")
 
     def build(self) -> nn.Module:
         raise NotImplementedError
 
     def start(self) -> None:
-        Stateful.start(self)
+        super().start()
         self.shape = (self.channels, self.height, self.width)
         self._device = usable_device(self.device)
         with torch.random.fork_rng(devices=[]):  # the user's own generator stays as it was

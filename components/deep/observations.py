@@ -7,8 +7,10 @@ import reactivex
 from reactivex import Observable
 from reactivex import operators as ops
 
-from components.deep.networks import FRAME
 from streams import GraphError, Step, as_steps
+
+FRAME = ("channels", "height", "width")
+"""The dimensions of an observation. A vector is a frame of one pixel, with many channels."""
 
 
 def as_frame(observation: Any) -> np.ndarray:
@@ -40,7 +42,11 @@ def as_transitions(example: Any, actions: int, seed: int) -> Any:
 
 
 def from_observations(observations: Any, actions: Any = None, *, seed: int = 0) -> Observable[Step]:
-    """A recording as a stream. Step t goes from observation t, by action t, to the next one."""
+    """A recording as a stream, in which step t goes from observation t, by action t, to the next.
+
+    - `observations`: an array, a list, an iterator or a DataFrame's rows, of images or vectors.
+    - `actions`: a whole number for each step; by default, all 0.
+    """
     if hasattr(observations, "to_numpy"):  # a DataFrame's items are its columns
         observations = observations.to_numpy()
     elif not hasattr(observations, "__getitem__"):

@@ -19,10 +19,19 @@ def advantages(errors: np.ndarray, continues: np.ndarray, decay: float) -> np.nd
 
 
 class PPO(Learner):
-    """Proximal policy optimisation (Schulman et al., 2017), with RND's two value heads.
+    """Proximal policy optimisation, with a value head for each of the two rewards.
 
-    The intrinsic return runs on across episodes, unless `episodic`. So with `extrinsic=0` the
+        maximise min(ρ A, clip(ρ, 1 ± clip) A) + entropy · H(π) − value_weight · (V − G)²
+        ρ = π(a | s) / π_old(a | s), and A = Σ (γλ)ᵏ δ(t + k), summed over both heads
+
+    Schulman et al. (2017); the two heads are those of Burda et al. (2019). With `extrinsic=0` the
     agent gets neither the reward nor any sign that an episode has ended.
+
+    - `episodic`: whether the intrinsic return ends with the episode.
+    - `rollout`: the steps of each run between updates.
+    - `epochs`: the passes over a rollout.
+    - `max_norm`: the gradient's greatest norm, or 0 for any.
+    - `normalize_advantages`: whether a rollout's advantages get mean 0 and sd 1.
     """
 
     extrinsic: float = option(2.0, low=0)
@@ -44,15 +53,14 @@ class PPO(Learner):
         return model
 
     def start(self) -> None:
-        Learner.start(self)
+        super().start()
         self._steps: list[tuple[Any, ...]] = []
         self._outputs = np.zeros((len(self.run), self.actions + 2), np.float32)
         self._noise: np.ndarray | None = None
 
     def reset(self, starting: np.ndarray) -> None:
-        self._outputs = self._outputs.copy()
-        self._outputs[starting] = self.outputs(self.next_observation[starting])
-        self._act()
+        self._look(starting)
+        self._act(starting)
 
     def step(self) -> None:
         outputs, self._outputs = self._outputs, self.outputs(self.next_observation)
@@ -61,15 +69,24 @@ class PPO(Learner):
             (self.observation, self.action, outputs, self._outputs, *self.rewards(), *ends)
         )
         self._noise = None
-        # An update waits for `reset`, if that will bring a new episode's first frame.
-        if len(self._steps) < self.rollout or not np.any(ends):
-            self._act()
+        if len(self._steps) == self.rollout and np.any(ends):
+            self._choose()  # the update needs a new episode's first frame, so it waits for `reset`
+        else:
+            self._act(slice(None))
 
-    def _act(self) -> None:
-        if len(self._steps) == self.rollout:
+    def _look(self, runs: np.ndarray | slice) -> None:
+        self._outputs = self._outputs.copy()
+        self._outputs[runs] = self.outputs(self.next_observation[runs])
+
+    def _act(self, undecided: np.ndarray | slice) -> None:
+        """A run that has chosen keeps its action, and the odds that it was drawn with."""
+        if len(self._steps) >= self.rollout:
             steps, self._steps = self._steps, []
             self._learn(*map(np.array, zip(*steps, strict=True)))
-            self._outputs = self.outputs(self.next_observation)
+            self._look(undecided)
+        self._choose()
+
+    def _choose(self) -> None:
         logits = self._outputs[:, :-2]
         if self._noise is None:  # one draw a step, so that a reset changes only its own runs
             self._noise = self.random.gumbel(size=logits.shape)
@@ -112,7 +129,12 @@ class PPO(Learner):
 
 
 class A2C(PPO):
-    """A3C's synchronous form (Mnih et al., 2016): PPO with one gradient step on each rollout."""
+    """Advantage actor-critic, A3C's synchronous form: `PPO` with one gradient step on each rollout.
+
+        maximise A ln π(a | s) + entropy · H(π) − value_weight · (V − G)²
+
+    Mnih et al. (2016).
+    """
 
     rollout: int = option(20, low=1)
     epochs: int = option(1, low=1)

@@ -4,26 +4,30 @@ from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
-from components.deep.networks import FRAME, Neural
+from components.deep.networks import Neural
 from components.deep.normalizers import ReturnScale
-from streams import Table, option, reads, writes
+from components.deep.observations import FRAME
+from streams import option, reads, writes
 
 
 class PredictionError(Neural):
-    """Curiosity is beta · ½‖error‖², divided by the sd of its discounted sum if `normalize`.
+    """Curiosity as β · ½‖error‖², the error of a network that trains as it goes.
 
-    The network trains for one epoch after every `rollout` steps. The first rollout, in which an
-    agent still acts at random, earns nothing: it sets the scales of observations and errors.
+    - `normalize`: whether the bonus is divided by the running sd of its discounted sum.
+    - `dimensions`: the number of features.
+    - `rollout`: the steps between epochs of training. The first rollout earns nothing: it sets the
+      scales of observations and errors.
     """
 
     beta: float = option(1.0, low=0)
     normalize: bool = option(True)
     dimensions: int = option(32, low=3, high=2**14)
     rollout: int = option(128, low=1)
-    next_observation: Table = reads(*FRAME)
-    curiosity: float = writes()
+    next_observation: NDArray[np.float64] = reads(*FRAME)
+    curiosity: NDArray[np.float64] = writes()
 
     saved = (*Neural.saved, "scale")
     model: Any
@@ -40,14 +44,14 @@ class PredictionError(Neural):
         raise NotImplementedError
 
     def start(self) -> None:
-        Neural.start(self)
+        super().start()
         self.scale = ReturnScale(self.gamma, len(self.run))
         self._first_rollout: list[tuple[Any, ...]] = []
         self._kept: list[Any] = []
 
     def step(self) -> None:
         if self.scale.count:
-            self.curiosity = self._bonus(self.inputs())  # type: ignore[assignment]
+            self.curiosity = self._bonus(self.inputs())
             return
         self._first_rollout.append(self.inputs())
         if len(self._first_rollout) == self.rollout:

@@ -11,7 +11,12 @@ from components.deep.prediction import PredictionError
 
 
 class RND(PredictionError):
-    """Novelty as ½‖f̂(s′) − f(s′)‖², where f̂ learns a fixed random f (Burda et al., 2019)."""
+    """Random network distillation: novelty as the error of f̂, which learns a fixed random f.
+
+        curiosity = β · ½‖f̂(s′) − f(s′)‖²
+
+    Burda et al. (2019).
+    """
 
     def build(self) -> nn.Module:
         return nn.ModuleDict(

@@ -14,10 +14,13 @@ from streams.loop import unpacked
 
 
 class CuriosityBonus(gymnasium.Wrapper):
-    """Makes the reward `extrinsic` · r + the signal's curiosity. The signal learns as it goes.
+    """A Gymnasium wrapper that adds a signal's curiosity to the reward, for any library's agent.
 
-    `info` keeps the two parts, as "extrinsic_reward" and "curiosity". The signal may be
-    `checkpointed`.
+        reward ← extrinsic · reward + curiosity
+
+    The signal learns as it goes. `info` keeps the parts, as `"extrinsic_reward"` and `"curiosity"`.
+
+    - `signal`: a deep signal, which may be `checkpointed`.
     """
 
     def __init__(

@@ -24,14 +24,19 @@ def floor_plan(layout: str = "rows") -> np.ndarray:
 
 
 class PixelMaze(TimeLimit):
-    """A serpentine of nine 5 × 5 rooms, with a reward of 1 in the far corner, which ends it.
+    """A serpentine of nine 5 × 5 rooms, seen as pixels, with a reward of 1 in the far corner.
 
     Observation: the 9 × 9 cells around the agent beside a 9 × 3 screen. Walls are white, and each
-    floor cell has a fixed grey, drawn by `texture`. The serpentine follows `layout`.
-    Actions: up, right, down, left, and a remote control. With `tv`, pressing it in the first room
-    fills the screen with noise for that step, and sets `on_tv`.
-    Episodes: from the top left corner, for at most `steps` steps. `next_state` is the agent's
-    cell, for measures; a deep agent does not see it.
+    floor cell has a fixed grey. `next_state` is the agent's cell, which a deep agent does not see.
+
+    Actions: up, right, down, left, and a remote control.
+
+    Episodes: from the top left corner, until the reward.
+
+    - `steps`: the longest episode.
+    - `tv`: whether the remote, in the first room, fills the screen with noise and sets `on_tv`.
+    - `layout`: the way that the serpentine runs.
+    - `texture`: the seed of the floor's greys.
     """
 
     steps: int = option(200, low=1)

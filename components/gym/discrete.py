@@ -8,24 +8,33 @@ from numpy.typing import NDArray
 from components.domains.outcomes import Outcomes
 from components.domains.tabular import TabularMDP
 from components.domains.time_limit import TimeLimit
-from components.gym.spaces import numbering
+from components.gym.spaces import Numbering, numbering
 from components.gym.stepping import Environment, GymStage, make
 from streams import size, writes
 
 
 class SteppedGym(GymStage):
-    """Calls an environment at every step. Its observations are numbered as states."""
+    """A Gymnasium environment with discrete spaces, called at every step, one for each run.
+
+    Its observations are numbered as states, from 0. It is seeded from the loop's seed and the run's
+    id, reset when an episode ends, and closed with the stream.
+
+    - `environment`: a registered id, or a function or class that makes a new environment.
+    - `keywords`: for `gymnasium.make`, or for that function.
+    """
 
     states: int = size()
     next_state: NDArray[np.int64] = writes()
 
     def sizes_for(self, observation_space: Any) -> dict[str, Any]:
-        label = f"The observation space of {self.label}"
-        return {"states": numbering(observation_space, label).points}
+        return {"states": self._numbering(observation_space).points}
 
     def start(self) -> None:
         super().start()
-        self._number = numbering(self.environments[0].observation_space, self.label).number
+        self._number = self._numbering(self.environments[0].observation_space).number
+
+    def _numbering(self, space: Any) -> Numbering:
+        return numbering(space, f"The observation space of {self.label}")
 
     def observe(self, index: int, observation: Any) -> None:
         self.next_state[index] = self._number(observation)
@@ -44,9 +53,12 @@ class TimedMDP(TabularMDP, TimeLimit):
 
 
 def gym_domain(environment: Environment, /, **keywords: Any) -> TabularMDP | SteppedGym:
-    """The environment as a domain: compiled if it publishes its table, and else stepped.
+    """A Gymnasium environment with discrete spaces, as a domain.
 
-    Keywords go to `gymnasium.make`: `gym_domain("FrozenLake-v1", map_name="8x8")`.
+    It is a compiled `TabularMDP` if the environment publishes its table, and else a `SteppedGym`.
+
+    - `environment`: a registered id, or a function or class that makes a new environment.
+    - `keywords`: for `gymnasium.make`, as in `gym_domain("FrozenLake-v1", map_name="8x8")`.
     """
     with make(environment, keywords) as sample:
         from gymnasium import wrappers
@@ -84,4 +96,5 @@ def _follows_its_table(environment: Any) -> bool:
         # A subclass that overrides these may depart from the table, as Taxi's fickle fare does.
         and all(sum(hook in vars(each) for each in classes) == 1 for hook in ("step", "reset"))
         and not getattr(environment, "fickle_passenger", False)
+        and environment.render_mode != "human"
     )

@@ -64,7 +64,9 @@ def _product(
     def number(point: Any) -> int:
         total = 0
         for digit, part in zip(digits, split(point), strict=True):
-            total = total * digit.points + digit.number(part)
+            if not 0 <= (value := digit.number(part)) < digit.points:  # it would pass for another
+                raise GraphError(f"{label} does not hold {point!r:.60}.")
+            total = total * digit.points + value
         return total
 
     def point(total: int) -> Any:

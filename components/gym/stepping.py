@@ -22,7 +22,12 @@ def make(environment: Environment, keywords: Mapping[str, Any] | None = None) ->
     except ImportError:
         raise GraphError('This needs Gymnasium: pip install ".[gym]".') from None
     if callable(environment):
-        return environment(**keywords or {})
+        if not isinstance(made := environment(**keywords or {}), gymnasium.Env):
+            raise GraphError(
+                f"The function must make one gymnasium.Env, not a {type(made).__name__}. "
+                "For many at once, give the loop more runs."
+            )
+        return made
     if not isinstance(environment, str):
         raise GraphError(
             "Each run needs an environment of its own. Give an id such as 'FrozenLake-v1', or a "
@@ -41,7 +46,7 @@ class GymStage(BatchStage):
     """Makes, seeds, steps, resets and closes an environment for each run. Actions are discrete.
 
     An environment's seed depends only on the loop's seed and the run's id. A subclass declares
-    the field that holds observations, and defines `observe`, and `sizes_for` if it needs sizes.
+    the field that holds observations, and defines `observe` and `sizes_for`.
     """
 
     environment: Environment = option()
@@ -65,7 +70,7 @@ class GymStage(BatchStage):
 
     def sizes_for(self, observation_space: Any) -> dict[str, Any]:
         """The settings that follow from the observation space. Raises if it will not do."""
-        return {}
+        raise NotImplementedError
 
     def observe(self, index: int, observation: Any) -> None:
         """Stores the observation of the run at `index`, after a step or a reset."""
@@ -98,3 +103,4 @@ class GymStage(BatchStage):
 
     def close(self) -> None:
         self._open.close()
+        self.environments = []  # Atari complains at exit of any emulator that is still held

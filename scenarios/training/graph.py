@@ -117,6 +117,7 @@ class Training(CaseGraph):
         values = {measure.name: found[measure.name] for measure in self.declared}
         values |= {curve_key(curve.name): (noted | rates)[curve.name] for curve in self.curves}
         values |= {"visits": journal.visits, "film_length": len(journal.film)}
+        values["resumed_at"] = journal.resumed_at
         values["film"] = np.resize(journal.film, (FILM, journal.film.shape[1]))
         failures = {group.runs.item(): reason for reason in last.failures.values()}
         return Outcomes.checked(group.runs, {n: [v] for n, v in values.items()}, failures)

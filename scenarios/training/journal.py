@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from components.deep.checkpoints import Stateful
-from components.deep.networks import FRAME
+from components.deep.observations import FRAME
 from scenarios.comparison.curves import curve_times
 from streams import option, reads
 
@@ -31,11 +31,14 @@ class Journal(Stateful):
     column: NDArray[np.int64] = reads(default=0)
     next_observation: NDArray[np.float64] = reads(*FRAME)
 
-    saved = ("done", "totals", "visits", "returns", "successes", "solved_at", "notes", "film")
+    saved = (
+        *("done", "resumed_at", "solved_at"),
+        *("totals", "visits", "returns", "successes", "notes", "film"),
+    )
 
     def start(self) -> None:
         Stateful.start(self)
-        self.done = self.solved_at = 0
+        self.done = self.resumed_at = self.solved_at = 0
         self.totals = np.zeros(3)  # of the reward, the curiosity, and the steps on the TV
         self.visits = np.zeros((MAP, MAP), np.int64)
         self.returns: list[float] = []
@@ -54,6 +57,8 @@ class Journal(Stateful):
     def step(self) -> None:
         if self.done == self.steps:  # resumed from its last step
             return
+        if self.t == 0:
+            self.resumed_at = self.resumed_at or self.done
         self.done += 1
         self._earned += self.reward
         self.totals += np.add.reduce([self.reward, self.curiosity, self.on_tv], 1)

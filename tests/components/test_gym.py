@@ -129,6 +129,7 @@ def test_a_table_is_not_trusted_where_the_environment_may_depart_from_it():
     assert isinstance(gym_domain(FrozenLakeEnv), TabularMDP)
     for domain in (
         gym_domain(Taxed),
+        gym_domain(LAKE, render_mode="human"),
         gym_domain(taxi, fickle_passenger=True),
         gym_domain(lambda: gymnasium.wrappers.TransformReward(gymnasium.make(LAKE), abs)),
     ):
@@ -154,11 +155,26 @@ def test_every_point_of_a_composite_space_has_its_own_number():
         ("zzz", "The choices are"),
         ("FrozenLake-v9", "v9"),
         (Treadmill(), "an environment of its own"),
+        (lambda: gymnasium.make_vec(LAKE, 2), "one gymnasium.Env, not a SyncVectorEnv"),
     ],
 )
 def test_an_unfit_environment_is_refused(environment, message):
     with pytest.raises(GraphError, match=message):
         gym_domain(environment)
+
+
+def test_a_point_outside_a_composite_space_does_not_pass_for_another():
+    with pytest.raises(GraphError, match=r"It does not hold \(0, 2\)"):
+        numbering(spaces.Tuple([spaces.Discrete(2)] * 2), "It").number((0, 2))
+
+
+def test_an_environment_that_resets_itself_loses_no_step():
+    resetting = SteppedGym(lambda: gymnasium.wrappers.Autoreset(gymnasium.make(LAKE)))
+    ours, plain = (
+        run(closed_loop(domain, *LEARNER, Endings(), runs=3, steps=300))
+        for domain in (resetting, SteppedGym(LAKE))
+    )
+    assert ours.terminations.tolist() == plain.terminations.tolist() != [0] * 3
 
 
 def test_runs_may_not_share_an_environment():

@@ -84,8 +84,9 @@ def test_a_random_agent_presses_the_remote_on_a_fifth_of_its_steps_in_the_first_
     assert f"on pixel-maze-tv: {shares[80:].mean():.0%} for none." in page
 
 
-def test_an_interrupted_run_goes_on_from_its_checkpoint(deep, monkeypatch):
+def test_an_interrupted_run_goes_on_from_its_checkpoint(deep, monkeypatch, capsys):
     from components.deep.checkpoints import read_checkpoint
+    from scenarios import trace
     from scenarios.training import graph, journal
 
     monkeypatch.setattr(graph, "SAVE_EVERY", 800)
@@ -109,6 +110,11 @@ def test_an_interrupted_run_goes_on_from_its_checkpoint(deep, monkeypatch):
     assert cut.steps.equals(whole.steps)
     held = read_checkpoint(f"cut/checkpoints/{pd.read_csv('cut/runs.csv').run.item()}.pt")
     assert held["DoubleDQN"]["transitions"] == held["PseudoCount"]["counts"]["seen"] == 2000
+
+    replay = f"--study cut --run {pd.read_csv('cut/runs.csv').run.item()} --to steps.csv"
+    assert trace.main(replay.split()) == 2
+    assert "add --steps 200" in capsys.readouterr().err
+    assert trace.main(f"{replay} --steps 200".split()) == 0
 
 
 def test_each_run_is_fine_tuned_from_its_own_explorer(deep, tmp_path):

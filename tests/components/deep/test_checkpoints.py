@@ -1,4 +1,9 @@
+import errno
 import os
+import subprocess
+import sys
+import time
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -116,3 +121,64 @@ def test_counts_of_other_frames_or_another_density_are_refused(side, density, me
     count(4, "cts")
     with pytest.raises(GraphError, match=message):
         count(side, density)
+
+
+def test_a_damaged_byte_is_refused_unless_it_changes_nothing(tmp_path):
+    path, random, refused = tmp_path / "a.pt", np.random.default_rng(0), 0
+    held, whole = train(PPO(hidden=2, rollout=4), path=path)["PPO"], path.read_bytes()
+    for place in random.integers(len(whole), size=300):
+        damaged = bytearray(whole)
+        damaged[place] ^= 1 << random.integers(8)
+        path.write_bytes(damaged)
+        try:
+            found = read_checkpoint(path)["PPO"]
+        except GraphError:
+            refused += 1
+        else:
+            torch.testing.assert_close(found["model"], held["model"], rtol=0, atol=0)
+            torch.testing.assert_close(found["optimizer"]["state"], held["optimizer"]["state"])
+    assert refused > 100
+
+
+@pytest.mark.parametrize("accident", [OSError(errno.ENOSPC, "Full"), KeyboardInterrupt()], ids=repr)
+def test_a_save_that_fails_leaves_the_last_checkpoint_and_no_draft(accident, tmp_path, monkeypatch):
+    path = tmp_path / "a.pt"
+    train(PPO(), path=path)
+    before = path.read_bytes()
+    monkeypatch.setattr(os, "fsync", Mock(side_effect=accident))
+    with pytest.raises(type(accident)) as caught:
+        train(PPO(rollout=2), path=path, every=5)
+    assert getattr(caught.value, "filename", str(path)) == str(path)
+    assert (path.read_bytes(), list(tmp_path.iterdir())) == (before, [path])
+
+
+KILLED = """
+import sys, torch
+from components import PixelMaze
+from components.deep import DoubleDQN, PseudoCount, checkpointed
+from streams import closed_loop, run
+torch.set_num_threads(1)
+agent = checkpointed(PseudoCount(density="empirical"), DoubleDQN(), path=sys.argv[1], every=1)
+run(closed_loop(PixelMaze(), agent, runs=2))
+"""
+
+
+def test_after_a_kill_the_file_holds_every_stage_at_one_step_and_resumes(tmp_path):
+    path = tmp_path / "a.pt"
+    with subprocess.Popen([sys.executable, "-c", KILLED, path]) as process:
+        while process.poll() is None and len(list(tmp_path.iterdir())) < 2:  # in mid-save
+            time.sleep(0.001)
+        process.kill()
+    held = read_checkpoint(path)
+    done = held["DoubleDQN"]["transitions"]
+    assert held["PseudoCount"]["counts"]["seen"] == done > 0
+    resumed = train(PseudoCount(density="empirical"), DoubleDQN(), path=path)
+    assert resumed["DoubleDQN"]["transitions"] == done + 24
+
+
+def test_a_resumed_learner_does_not_draw_the_same_numbers_again(tmp_path):
+    def actions():
+        loop = closed_loop(PixelMaze(), checkpointed(DoubleDQN(), path=tmp_path / "a.pt"), steps=20)
+        return [step.action.item() for step in run(loop.pipe(ops.to_list()))]
+
+    assert actions() != actions()

@@ -162,7 +162,7 @@ def test_a_replay_buffer_that_cannot_fit_is_refused_before_the_first_step():
     assert not seen
 
 
-@pytest.mark.parametrize("learner", [PPO(), DoubleDQN()])
+@pytest.mark.parametrize("learner", [PPO(), PPO(rollout=2, learning_rate=0.05), DoubleDQN()])
 def test_a_run_takes_its_next_action_although_another_runs_episode_ends(learner):
     for step, following in pairwise(learned(Lock(), learner, steps=40)[0]):
         assert (step.next_action == following.action)[~step.terminated].all()

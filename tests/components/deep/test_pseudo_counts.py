@@ -104,3 +104,21 @@ def test_a_frame_of_another_size_is_refused():
 def test_true_and_false_are_white_and_black():
     masks = (np.random.default_rng(3).random((2, 8, 8)) < 0.5)[[0] * 30 + [1]]
     assert np.array_equal(bonuses(masks), bonuses(np.where(masks, 255, 0)))
+
+
+@pytest.mark.parametrize("colours", [1, 3])
+def test_an_alpha_channel_is_ignored(colours):
+    random = np.random.default_rng(4)
+    pictures = random.integers(256, size=(2, 8, 8, colours), dtype=np.uint8)[[0] * 30 + [1]]
+    alpha = random.integers(256, size=(31, 8, 8, 1), dtype=np.uint8)
+    expected = bonuses(pictures.mean(-1).astype(np.uint8))
+    assert np.array_equal(bonuses(np.concatenate([pictures, alpha], -1)), expected)
+
+
+@pytest.mark.parametrize("depth", [2, 3, 4])
+@pytest.mark.parametrize("axis", [0, -1])
+def test_of_a_stack_only_the_newest_frame_counts(depth, axis):
+    frames = np.random.default_rng(5).integers(256, size=(3, 8, 8), dtype=np.uint8)[[0, 1, 2] * 9]
+    stacks = [np.stack(frames[t : t + depth], axis) for t in range(20)]
+    steps = run(from_observations(stacks).pipe(PseudoCount(), ops.to_list()))
+    assert [step.curiosity.item() for step in steps] == bonuses(frames[depth:][:19]).tolist()
