@@ -40,6 +40,8 @@ class Numeric:
         are_numbers = all(isinstance(v, Real) and isfinite(v) for v in (self.low, self.high))
         if not (are_numbers and self.low < self.high):
             raise DataError(f"{given}; it needs two finite numbers, the lower first")
+        if not 1e-300 < self.high - self.low < 1e300:
+            raise DataError(f"{given}, which is too narrow or too wide to code")
         if self.log and self.low <= 0:
             raise DataError(f"{given}; a log scale needs positive values")
 
@@ -67,14 +69,15 @@ class Categorical:
     name: str
     levels: tuple[Any, ...]
 
-    def encode(self, natural: ArrayLike) -> Array:
+    def encode(self, natural: Any) -> Array:
+        """A row for one level, or for each of a list or array of them."""
         position = {level: i for i, level in enumerate((*self.levels, AVERAGE))}
+        values = natural if isinstance(natural, list | np.ndarray) else [natural]
         try:
-            rows = [position[value] for value in np.asarray(natural, dtype=object)]
+            rows = np.array([position[value] for value in values])[:, None]
         except KeyError as unknown:
             raise DataError(f"factor {self.name!r} has no level {unknown}") from None
-        width = len(self.levels) - 1
-        return np.vstack([-np.ones(width), np.eye(width), np.zeros(width)])[rows]
+        return np.subtract(rows == np.arange(1, len(self.levels)), rows == 0, dtype=float)
 
 
 Coding = Numeric | Categorical

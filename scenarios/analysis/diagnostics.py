@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -19,15 +18,17 @@ def outliers(model: Model, settings: pd.DataFrame) -> pd.DataFrame:
     The columns are `observed`, `predicted` and `studentized`, then their `settings`.
     """
     data, df = model.data, model.residual_df
+    # The limit, and then the residuals past it, turn between internal and external studentising.
+    limit = stdtrit(df - 1, ALPHA / 2 / len(data.values)) ** 2
     t = model.residuals / np.sqrt(model.residual_ms * model.free)[data.point]
-    t *= np.sqrt(max(df - 1, 0) / np.maximum(df - t**2, 1e-12))  # the run's own part taken out
-    far = np.flatnonzero(np.abs(t) > -stdtrit(df - 1, ALPHA / 2 / len(t)))
+    far = np.flatnonzero(np.abs(t) > np.sqrt(df * limit / (df - 1 + limit)))
     far = far[np.argsort(-np.abs(t[far]))]
+    studentized = t[far] * np.sqrt(max(df - 1, 0) / np.maximum(df - t[far] ** 2, 1e-12))
     table = settings.iloc[data.rows[far]]
     found = {
         "observed": data.values[far],
         "predicted": model.fitted[data.point[far]],
-        "studentized": t[far],
+        "studentized": studentized,
     }
     return pd.concat([pd.DataFrame(found, index=table.index), table], axis=1)
 
@@ -37,16 +38,18 @@ def hidden_interactions(model: Model, term: Term) -> list[str]:
 
     Their weights are the term's rows of the alias matrix, (X'X)^-1 X'Z (Box and Draper, 2007).
     """
-    x, span = model.matrix, model.spans
-    influences = (x @ model.unscaled[:, span[term]]).T * model.data.count
-    bias = np.sum([np.abs((x.T * influence) @ x) for influence in influences], axis=0)
-    weights = {
-        Term(a.factors + b.factors).name: round(bias[span[a], span[b]].max(), 6)
-        for a, b in combinations(model.terms, 2)
-        # An interaction of its own shows that the factor matters.
-        if term not in (a, b)
-    }
-    return sorted((name for name in weights if weights[name]), key=lambda name: -weights[name])
+    unscaled, columns = model.unscaled[model.spans[term]], model.columns
+    bias = np.zeros((term.width, columns.width, columns.width))
+    for rows, x in columns.blocks(model.data.settings):
+        for each, influence in zip(bias, unscaled @ x.T * model.data.count[rows], strict=True):
+            each += (x.T * influence) @ x
+    starts, weights = columns.starts[len(model.given) :], np.abs(bias).sum(axis=0)
+    weights = np.maximum.reduceat(np.maximum.reduceat(weights, starts), starts, axis=1).round(6)
+    own = model.terms.index(term)
+    weights[own] = weights[:, own] = 0  # an interaction of its own shows that the factor matters
+    pairs = np.argwhere(np.triu(weights, 1))
+    pairs = pairs[np.argsort(-weights[*pairs.T], kind="stable")]
+    return [Term(model.terms[a].factors + model.terms[b].factors).name for a, b in pairs]
 
 
 @dataclass(frozen=True)
@@ -66,6 +69,6 @@ def agreement(model: Model, published: Mapping[str, float], residual_ms: float) 
     if set(ours) != set(by_factors) or not model.residual_df:
         return None
     theirs = np.array([by_factors[term] for term in ours])
-    gap = model.matrix @ (model.coefficients - theirs)
-    chi_squared = float(model.data.count @ gap**2 / (model.residual_ms + residual_ms))
+    gap = model.r[:, :-1] @ (model.coefficients - theirs)
+    chi_squared = float(gap @ gap / (model.residual_ms + residual_ms))
     return Agreement(theirs, chi_squared, len(ours), float(chdtrc(len(ours), chi_squared)))

@@ -2,59 +2,67 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import fdtrc, stdtr
-from statsmodels.regression.linear_model import WLS
+from statsmodels.regression.linear_model import OLS
 
-from scenarios.analysis.coding import Array
+from scenarios.analysis.coding import AVERAGE, Array, Settings
 from scenarios.analysis.replicates import Replicates
-from scenarios.analysis.terms import Term, model_matrix, spans
+from scenarios.analysis.terms import Columns, Term
 
 ALPHA = 0.05
+
+
+def condensed(columns: Columns, data: Replicates) -> Array:
+    """R of the QR decomposition of the runs' model matrix, with the response as a last column.
+
+    Least squares on its few rows, with any of its columns, equals least squares on the runs. Each
+    design point enters once, weighted by its count.
+    """
+    r: Any = np.empty((0, columns.width + 1))
+    for rows, x in columns.blocks(data.settings):
+        stacked = np.empty((len(r) + len(x), columns.width + 1), order="F")
+        stacked[: len(r)], weight = r, np.sqrt(data.count[rows])
+        np.multiply(x, weight[:, None], out=stacked[len(r) :, :-1])
+        stacked[len(r) :, -1] = weight * data.mean[rows]
+        r = np.linalg.qr(stacked, mode="r")
+    return r
 
 
 class Model:
     """A response fitted to `given` terms (the intercept and blocks) and to the `terms` under test.
 
-    Fitted to the points' means, weighted by their counts, it equals ordinary least squares on the
-    runs. `family` is the number of tests that Holm's correction allows for. `p` and `p_adjusted`
+    `r` has their columns of the `condensed` runs, then the response's.
+    `family` is the number of tests that Holm's correction allows for. `p` and `p_adjusted`
     hold each term's classical and its robust, corrected p-value. `survivors` are the terms that
     pass that test even on their own degrees of freedom, the largest sum of squares first.
     """
 
     def __init__(
-        self, data: Replicates, given: Sequence[Term], terms: Sequence[Term], family: int
+        self, data: Replicates, r: Array, given: Sequence[Term], terms: Sequence[Term], family: int
     ) -> None:
-        self.data, self.given, self.terms = data, list(given), list(terms)
-        self.spans = spans([*given, *terms])
-        self.labels = [label for term in self.spans for label in term.labels]
-        self.matrix = x = model_matrix(list(self.spans), data.settings)
+        self.data, self.r, self.given, self.terms = data, r, list(given), list(terms)
+        self.columns = Columns([*given, *terms])
+        self.spans, self.labels = self.columns.spans, self.columns.labels
         # Columns of one length keep the covariance accurate when factors differ greatly in size.
-        length = np.linalg.norm(x, axis=0)
-        fit = WLS(data.mean, x / length, weights=data.count, hasconst=True).fit(method="qr")
+        length = np.linalg.norm(r[:, :-1], axis=0)
+        # Aliases are already out. The method "qr" would invert X'X, and lose twice the digits.
+        fit = OLS(r[:, -1], r[:, :-1] / length, hasconst=False).fit(method="pinv")
         self.coefficients: Array = fit.params / length
         self.unscaled: Array = fit.normalized_cov_params / np.outer(length, length)  # (X'X)^-1
-        del fit  # it holds several copies of the matrix
-        self.fitted: Array = x @ self.coefficients
+        blocks = self.columns.blocks(data.settings)
+        self.fitted: Array = np.concatenate([x @ self.coefficients for _, x in blocks])
 
         misfit = data.count * (data.mean - self.fitted) ** 2
         self.lack_of_fit_ss = float(misfit.sum())
         self.residual_ss = self.lack_of_fit_ss + float(data.scatter.sum())
-        self.residual_df = len(data.values) - x.shape[1]
+        self.residual_df = len(data.values) - self.columns.width
         self.residual_ms = self._mean_square(self.residual_ss, self.residual_df)
 
-        influence = x @ self.unscaled
-        leverage = np.einsum("ij,ij->i", influence, x)
-        # A residual's variance, as a share of its run's. Infinity stands for none, to divide by.
-        self.free: Array = np.where(leverage < 1 - 1e-8, 1 - leverage, np.inf)
-        # HC3 (MacKinnon and White, 1985). A run that the model must pass through shows nothing of
-        # its own variance, so it takes the pooled one.
-        variance = (data.scatter + misfit) / self.free**2
-        variance[np.isinf(self.free)] = self.residual_ms
-        variance = np.maximum(variance, data.count * data.rounding)
-        self.robust_covariance: Array = (influence.T * variance) @ influence
+        self.free, self.robust_covariance, df = self._robust(data.scatter + misfit)
 
         self.ss = {term: self._wald(term, self.unscaled) for term in list(self.spans)[1:]}
         self.p = {
@@ -66,21 +74,34 @@ class Model:
         adjusted = holm(fdtrc(widths, self.residual_df, f), family)
         self.p_adjusted = dict(zip(terms, adjusted, strict=True))
 
-        df = self._robust_df(influence)
         guarded = holm(fdtrc(widths, [df[self.spans[term]].min() for term in terms], f), family)
         passed = [term for term, p in zip(terms, guarded, strict=True) if p < ALPHA]
         self.survivors = sorted(passed, key=lambda term: -self.ss[term])
 
-    def _robust_df(self, influence: Array) -> Array:
-        """Satterthwaite's degrees of freedom for each coefficient's robust error.
+    def _robust(self, squared_residuals: Array) -> tuple[Array, Array, Array]:
+        """Each point's 1 - leverage, the HC3 covariance, and each coefficient's degrees of freedom.
 
-        A square's error may rest on a handful of star runs. Tested on the residual degrees of
+        HC3 is MacKinnon and White's (1985), and the degrees of freedom are Satterthwaite's. A
+        square's error may rest on a handful of star runs. Tested on the residual degrees of
         freedom, one study of pure noise in ten would then show an effect.
         """
-        squares, weight = influence**2, self.data.count / self.free
-        with np.errstate(invalid="ignore"):
-            df = (weight @ squares) ** 2 / ((weight / self.free) @ np.square(squares, out=squares))
-        return np.fmin(df, self.residual_df)
+        free, covariance = np.empty(len(self.fitted)), np.zeros_like(self.unscaled)
+        second, fourth = np.zeros((2, self.columns.width))
+        for rows, x in self.columns.blocks(self.data.settings):
+            count, influence = self.data.count[rows], self.unscaled @ x.T
+            leverage = np.einsum("ij,ij->j", influence, x.T)
+            # A run that the model must pass through shows nothing of its own variance, so it takes
+            # the pooled one. Infinity stands for no freedom, to divide by.
+            free[rows] = share = np.where(leverage < 1 - 1e-8, 1 - leverage, np.inf)
+            variance = np.where(
+                share < np.inf, squared_residuals[rows] / share**2, self.residual_ms
+            )
+            scaled = influence * np.sqrt(np.maximum(variance, count * self.data.rounding))
+            covariance += scaled @ scaled.T
+            second += np.square(influence, out=influence) @ (count / share)
+            fourth += np.square(influence, out=influence) @ (count / share**2)
+        with np.errstate(invalid="ignore", divide="ignore"):
+            return free, covariance, np.fmin(second**2 / fourth, self.residual_df)
 
     def _mean_square(self, ss: float, df: int) -> float:
         return max(ss / df, self.data.rounding) if df else np.nan
@@ -116,13 +137,12 @@ class Model:
         ms = self.lack_of_fit_ss / df if df else np.nan
         return self.lack_of_fit_ss, df, ms, ms / pure_ms, float(fdtrc(df, pure_df, ms / pure_ms))
 
-    def rows(self, settings: pd.DataFrame) -> Array:
-        """Model-matrix rows for settings in natural units, in the average block."""
-        fixed = np.zeros((len(settings), sum(term.width for term in self.given)))
-        fixed[:, 0] = 1
-        return np.hstack([fixed, model_matrix(self.terms, settings)])
+    def rows(self, settings: Settings) -> Array:
+        """Model-matrix rows in the average block. A setting is one value, or one for each row."""
+        blocks = {factor.name: AVERAGE for term in self.given for factor in term.factors}
+        return self.columns.at({**settings, **blocks})
 
-    def predict(self, settings: pd.DataFrame) -> Array:
+    def predict(self, settings: Settings) -> Array:
         return self.rows(settings) @ self.coefficients
 
     def std_error(self, rows: Array) -> Array:
@@ -174,8 +194,10 @@ class Model:
             return self
         kept = {term for term in self.terms if self.p[term] < ALPHA}
         kept |= {Term((factor,)) for term in kept for factor in term.factors}
+        terms = [term for term in self.terms if term in kept]
+        r = self.r[:, [*self.columns.of([*self.given, *terms]), -1]]
         # The dropped terms were looked at too, so they stay in Holm's family.
-        return Model(self.data, self.given, [t for t in self.terms if t in kept], len(self.terms))
+        return Model(self.data, r, self.given, terms, len(self.terms))
 
 
 def holm(p: Array, family: int) -> list[float]:

@@ -6,7 +6,6 @@ from itertools import product
 from math import ceil, floor, prod
 
 import numpy as np
-import pandas as pd
 
 from scenarios.analysis.coding import Array, Categorical, Numeric, Settings
 from scenarios.analysis.model import Model
@@ -43,7 +42,7 @@ def optimum(model: Model, region: Region, minimize: bool) -> Optimum:
     free = [f for f in region.sampled if f.name in used and f not in region.stepped]
 
     def height(settings: Settings) -> float:
-        return sign * model.predict(pd.DataFrame([settings])).item()
+        return sign * model.predict(settings).item()
 
     def climb(start: Settings, free: Sequence[Numeric]) -> Settings:
         unit = _highest(model, region, start, free, sign)
@@ -51,7 +50,7 @@ def optimum(model: Model, region: Region, minimize: bool) -> Optimum:
             if factor.integer:  # settle it on the better neighbour, then climb with the rest
                 value = float(np.clip(factor.decode(u), factor.low, factor.high))
                 options = [start | {factor.name: f(value)} for f in (floor, ceil)]
-                inside = [s for s in options if region.contains(pd.DataFrame([s])).item()]
+                inside = [s for s in options if region.contains(s)]
                 rest = [other for other in free if other is not factor]
 
                 def promise(option: Settings, rest: Sequence[Numeric] = rest) -> float:
@@ -64,7 +63,7 @@ def optimum(model: Model, region: Region, minimize: bool) -> Optimum:
 
     choices = _choices(model, region, used, sign)
     best = max((climb(region.centre | choice, free) for choice in choices), key=height)
-    row = model.rows(pd.DataFrame([best]))
+    row = model.rows(best)
     return Optimum(best, (row @ model.coefficients).item(), model.std_error(row).item())
 
 
@@ -98,10 +97,8 @@ def _expansion(model: Model, at: Settings, free: Sequence[Numeric]) -> tuple[Arr
     """g and H of the model as g'u + u'Hu in the free factors' unit coordinates, the rest held."""
     size = len(free)
     # Central differences are exact for a quadratic.
-    steps = pd.DataFrame([at] * 2 * size)
-    for factor, unit in zip(free, np.hstack([np.eye(size), -np.eye(size)]), strict=True):
-        steps[factor.name] = factor.decode(unit)
-    rows = model.rows(steps)
+    units = np.hstack([np.eye(size), -np.eye(size)])
+    rows = model.rows(at | {f.name: f.decode(unit) for f, unit in zip(free, units, strict=True)})
     g = (rows[:size] - rows[size:]) @ model.coefficients / 2
     stretch = _stretch(model, free)
     return g, _curvature(model, free) * np.outer(stretch, stretch)
@@ -109,7 +106,7 @@ def _expansion(model: Model, at: Settings, free: Sequence[Numeric]) -> tuple[Arr
 
 def _stretch(model: Model, free: Sequence[Numeric]) -> Array:
     """Coded units per unit coordinate."""
-    coding = {f.name: f for term in model.terms for f in term.factors}
+    coding = {factor.name: factor for factor in model.columns.factors}
     return np.array([np.ptp(coding[f.name].encode([f.low, f.high])) / 2 for f in free])
 
 
@@ -148,6 +145,6 @@ def stationary_point(
     unit = np.linalg.lstsq(2 * h, -g, rcond=1e-10)[0]
     settings = at | {f.name: float(f.decode(u)) for f, u in zip(free, unit, strict=True)}
     with np.errstate(divide="ignore"):  # far out on a log scale, a setting underflows to 0
-        inside = bool(region.contains(pd.DataFrame([settings])).item())
+        inside = region.contains(settings)
     eigenvalues = np.linalg.eigvalsh(_curvature(model, free))[::-1]
     return StationaryPoint(kind, settings, inside, tuple(eigenvalues.tolist()))

@@ -30,14 +30,9 @@ def highest_in_ball(g: Array, h: Array, radius: float) -> Array:
 
 
 def highest_in_cube(g: Array, h: Array) -> Array:
-    """Climb from the centre and from the best corners, since there may be several peaks."""
+    """Climb from the centre and, if there may be several peaks, from the best corners."""
     size = len(g)
-    if 2**size <= CORNERS:
-        bits = np.arange(2**size)[:, None] >> np.arange(size) & 1
-    else:
-        bits = np.vstack([g > 0, np.random.default_rng(0).integers(2, size=(CORNERS, size))])
-    corners = 2.0 * bits - 1
-    heights = corners @ g + np.einsum("ij,ij->i", corners @ h, corners)
+    is_concave = np.linalg.eigvalsh(h)[-1] <= 0
     climbs = (
         minimize(
             lambda u: (-(g + h @ u) @ u, -g - 2 * h @ u),
@@ -47,6 +42,17 @@ def highest_in_cube(g: Array, h: Array) -> Array:
             bounds=[(-1, 1)] * size,
             options={"ftol": 1e-15, "gtol": 1e-12},
         )
-        for start in [np.zeros(size), *corners[np.argsort(-heights)[:CLIMBS]]]
+        for start in [np.zeros(size), *([] if is_concave else _best_corners(g, h))]
     )
     return min(climbs, key=lambda climb: climb.fun).x
+
+
+def _best_corners(g: Array, h: Array) -> Array:
+    size = len(g)
+    if 2**size <= CORNERS:
+        bits = np.arange(2**size)[:, None] >> np.arange(size) & 1
+    else:
+        bits = np.vstack([g > 0, np.random.default_rng(0).integers(2, size=(CORNERS, size))])
+    corners = 2.0 * bits - 1
+    heights = corners @ g + np.einsum("ij,ij->i", corners @ h, corners)
+    return corners[np.argsort(-heights)[:CLIMBS]]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from scenarios.analysis.coding import Array, Coding, Numeric, Settings, Shape
+from scenarios.analysis.coding import Coding, Numeric, Settings, Shape
 
 
 @dataclass(frozen=True)
@@ -53,12 +53,10 @@ class Region:
         held = [f.encode(at[f.name]) for f in self.sampled if f not in (*free, *self.stepped)]
         return float(np.sqrt(max(1 - np.square(held).sum(), 0)))
 
-    def contains(self, settings: pd.DataFrame) -> Array:
-        reach = np.abs(_unit(self.sampled, settings)).max(axis=1, initial=0)
-        if self.shape == "ball":
-            bound = _unit([f for f in self.sampled if f not in self.stepped], settings)
-            reach = np.maximum(reach, np.linalg.norm(bound, axis=1))
-        return reach <= 1 + 1e-9
+    def contains(self, settings: Settings) -> bool:
+        unit = np.array([factor.encode(settings[factor.name]) for factor in self.sampled])
+        bound = [self.shape == "ball" and factor not in self.stepped for factor in self.sampled]
+        return bool(max(np.abs(unit).max(initial=0), np.linalg.norm(unit[bound])) <= 1 + 1e-9)
 
 
 def natural(factor: Numeric, unit: float) -> float:
@@ -70,15 +68,14 @@ def natural(factor: Numeric, unit: float) -> float:
     return round(value) if factor.integer else value
 
 
-def _unit(sampled: Sequence[Numeric], settings: pd.DataFrame) -> Array:
-    columns = [factor.encode(settings[factor.name]) for factor in sampled]
-    return np.reshape(columns, (len(sampled), len(settings))).T
-
-
 def shape_of(points: pd.DataFrame, codings: Sequence[Coding]) -> Shape:
     """A ball if each factor reaches its extremes only while all the others are at their centres."""
-    unit = _unit(Region.around(points, codings, "box").sampled, points)
-    extreme = (np.abs(unit) > 1 - 1e-9).any(axis=1)
-    # Tables round their settings, so "at the centre" allows a little.
-    off_centre = (np.abs(unit[extreme]) > 0.02).sum(axis=1)
-    return "ball" if unit.shape[1] > 1 and (off_centre == 1).all() else "box"
+    sampled = Region.around(points, codings, "box").sampled
+    extreme, off_centre = np.zeros(len(points), bool), np.zeros(len(points), np.int16)
+    for factor in sampled:
+        reach = np.abs(factor.encode(points[factor.name]))
+        extreme |= reach > 1 - 1e-9
+        off_centre += reach > 0.02  # tables round their settings, so the centre allows a little
+        if (off_centre[extreme] > 1).any():
+            return "box"
+    return "ball" if len(sampled) > 1 else "box"

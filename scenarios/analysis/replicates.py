@@ -1,6 +1,7 @@
 """Runs collapsed to one row per design point, which is all that least squares needs of them."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -24,12 +25,12 @@ class Replicates:
     # Runs that are not counted, since no replicate anywhere differs from its point's first.
     copies: int = 0
 
-    @property
+    @cached_property
     def total_ss(self) -> float:
         centre = np.average(self.mean, weights=self.count)
         return float(self.scatter.sum() + self.count @ (self.mean - centre) ** 2)
 
-    @property
+    @cached_property
     def rounding(self) -> float:
         """A variance that floating-point error alone could explain. Nothing smaller is believed."""
         error = 8 * np.finfo(float).eps * np.abs(self.mean).max()
@@ -38,8 +39,21 @@ class Replicates:
 
 def design_points(settings: pd.DataFrame) -> tuple[pd.DataFrame, NDArray[np.intp]]:
     """The distinct settings, and each run's row among them: -1 if a setting is missing."""
-    groups = settings.groupby(list(settings), sort=False, observed=True).ngroup()
-    point = groups.fillna(-1).to_numpy(dtype=np.intp)
+    point, size = np.zeros(len(settings), np.intp), 1
+    for _, column in settings.items():
+        if (
+            size * (len(settings) + 1) >= 2**63
+        ):  # renumber, before the product of the sizes overflows
+            point, seen = pd.factorize(point)
+            size = len(seen)
+        codes, values = pd.factorize(column)
+        if len(values) == len(settings) and not settings.isna().any(axis=None):
+            return settings, codes  # one column tells every run from the others
+        point *= len(values) + 1
+        point += codes + 1
+        size *= len(values) + 1
+    whole = settings.notna().all(axis=1).to_numpy()
+    point[whole], point[~whole] = pd.factorize(point[whole])[0], -1
     example = np.empty(point.max() + 2, dtype=np.intp)  # the last slot takes the -1s
     example[point] = np.arange(len(point))
     return settings.iloc[example[:-1]].reset_index(drop=True), point
@@ -54,7 +68,8 @@ def collapse(points: pd.DataFrame, point: NDArray[np.intp], response: Array) -> 
     mean = np.bincount(point, values) / count
     mean += np.bincount(point, values - mean[point]) / count  # recover what summing rounded off
     scatter = np.bincount(point, (values - mean[point]) ** 2).astype(float)
-    data = Replicates(points[seen], count.astype(float), mean, scatter, rows, point, values)
+    points = points if seen.all() else points[seen]
+    data = Replicates(points, count.astype(float), mean, scatter, rows, point, values)
     if len(values) == len(mean) or scatter.sum() > data.rounding:
         return data
     first = np.sort(np.unique(point, return_index=True)[1])

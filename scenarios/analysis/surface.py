@@ -8,13 +8,17 @@ import numpy as np
 import pandas as pd
 
 from scenarios.analysis import DataError
+from scenarios.analysis.aliasing import aliases
 from scenarios.analysis.coding import Array, Categorical, Coding, Numeric, Order, Shape
 from scenarios.analysis.diagnostics import hidden_interactions, outliers
-from scenarios.analysis.model import Model
+from scenarios.analysis.model import Model, condensed
 from scenarios.analysis.optimum import Optimum, StationaryPoint, optimum, stationary_point
 from scenarios.analysis.region import Region, shape_of
 from scenarios.analysis.replicates import Replicates, collapse, design_points
-from scenarios.analysis.terms import INTERCEPT, Term, aliases, polynomial
+from scenarios.analysis.terms import INTERCEPT, Columns, Term, checked_width, polynomial
+
+# Beyond these, a response's or a coded factor's powers would overflow.
+DIVERGED, FARTHEST = 1e100, 1e15
 
 
 @dataclass(frozen=True)
@@ -92,7 +96,7 @@ def analyze(
     """Fit each response with those terms up to `order` that the runs can estimate.
 
     `runs` has a row per run, in run order, with the factors in natural units. A run's id is its
-    `run` column if there is one, else its index. A run whose response is NaN or infinite has
+    `run` column if there is one, else its index. A run whose response is NaN, or beyond 1e100, has
     failed. The optimum is a maximum, except for the responses in `minimize`. It lies within the
     runs' own range: in the "box" that holds them or the "ball" through their star points. By
     default `region` is "ball" for an inscribed or circumscribed composite design, else "box".
@@ -107,6 +111,7 @@ def analyze(
     surfaces = {}
     for name in responses:
         values = _numbers(runs, name)
+        values = np.where(np.abs(values) < DIVERGED, values, np.nan)
         data = collapse(points, point, values)
         if not len(data.values):
             continue
@@ -117,7 +122,7 @@ def analyze(
             [_as_sampled(factor, data.settings) for factor in codings],
             region,
         )
-        failed = settings[~np.isfinite(values) | (point < 0)]
+        failed = settings[np.isnan(values) | (point < 0)]
         surfaces[name] = _surface(
             name, data, settings, failed, sampled, block, order, name in minimize
         )
@@ -141,9 +146,13 @@ def _surface(
     if block is not None:
         given.append(Term((Categorical(block, tuple(data.settings[block].unique().tolist())),)))
     terms = polynomial(region.codings, order)
-    left_out = aliases([*given, *terms], data.settings)
+    checked_width([*given, *terms], len(data.mean))
+    columns = Columns([*given, *terms])
+    r = condensed(columns, data)
+    constant = [name for name, column in data.settings.items() if (column == column.iloc[0]).all()]
+    left_out = aliases(columns, r[:, :-1], constant)
     given, terms = ([term for term in some if term not in left_out] for some in (given, terms))
-    full = Model(data, given, terms, len(terms))
+    full = Model(data, r[:, [*columns.of([*given, *terms]), -1]], given, terms, len(terms))
     reduced = full.reduced()
     best = optimum(reduced, region, minimize)
     twins = {
@@ -170,7 +179,7 @@ def _as_sampled(factor: Coding, settings: pd.DataFrame) -> Coding:
     """Without the levels at which every run failed, so that the others can still be compared."""
     if isinstance(factor, Numeric):
         return factor
-    seen = set(settings[factor.name])
+    seen = set(settings[factor.name].unique())
     return Categorical(factor.name, tuple(level for level in factor.levels if level in seen))
 
 
@@ -188,7 +197,9 @@ def _check_settings(points: pd.DataFrame, codings: Sequence[Coding]) -> None:
     for factor in codings:
         if isinstance(factor, Numeric):
             values = _numbers(points, factor.name)
-            bad = values[np.isinf(values) | (factor.log & (values <= 0))]
+            ends = np.array([values.min(), values.max()] if len(values) else [])
+            with np.errstate(all="ignore"):
+                bad = ends[~(np.abs(factor.encode(ends)) < FARTHEST)]
             if len(bad):
                 raise DataError(f"factor {factor.name!r} cannot be coded at {bad[0]:g}")
 

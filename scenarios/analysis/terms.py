@@ -1,21 +1,20 @@
-"""The terms of a polynomial model, and which of them a design can estimate."""
+"""The terms of a polynomial model, and their columns in its matrix."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import combinations, product
+from functools import cached_property
+from itertools import accumulate, combinations, product
 from math import prod
 
 import numpy as np
 import pandas as pd
 
 from scenarios.analysis import DataError
-from scenarios.analysis.coding import Array, Categorical, Coding, Numeric, Order
+from scenarios.analysis.coding import Array, Categorical, Coding, Numeric, Order, Settings
 
-# A column that lies closer than this to those before it, as a share of its length, is aliased.
-ALIASED = 1e-9
-BLOCK_ROWS = 1_024
+BLOCK_ROWS = 2_048
 MAX_COLUMNS = 2_000
-MAX_CELLS = 100_000_000
+MAX_CELLS = 500_000_000
 
 
 @dataclass(frozen=True)
@@ -28,11 +27,11 @@ class Term:
     def is_square(self) -> bool:
         return len(self.factors) == 2 and self.factors[0] == self.factors[1]
 
-    @property
+    @cached_property
     def name(self) -> str:
         return self._join([factor.name for factor in self.factors])
 
-    @property
+    @cached_property
     def width(self) -> int:
         return prod(len(_labels(factor)) for factor in self.factors)
 
@@ -75,73 +74,42 @@ def checked_width(terms: Sequence[Term], points: int) -> int:
     return width
 
 
-def model_matrix(terms: Sequence[Term], settings: pd.DataFrame) -> Array:
-    """The terms' columns, in coded units, at settings in natural units."""
-    matrix = np.ones((checked_width(terms, len(settings)), len(settings)))
-    factors = {factor for term in terms for factor in term.factors}
-    coded = {f: np.atleast_2d(f.encode(settings[f.name].to_numpy()).T) for f in factors}
-    columns = (parts for term in terms for parts in product(*(coded[f] for f in term.factors)))
-    for column, parts in zip(matrix, columns, strict=True):
-        for part in parts:
-            column *= part
-    return matrix.T
+class Columns:
+    """The model matrix of some terms, in coded units, at any settings in natural units."""
 
+    def __init__(self, terms: Sequence[Term]) -> None:
+        *self.starts, self.width = accumulate((term.width for term in terms), initial=0)
+        self.spans = {t: slice(i, i + t.width) for t, i in zip(terms, self.starts, strict=True)}
+        self.labels = [label for term in terms for label in term.labels]
+        self.factors = list({factor.name: factor for t in terms for factor in t.factors}.values())
+        # Every column is the product of two rows: a row of ones, then the factors' coded values.
+        ends = list(accumulate((len(_labels(factor)) for factor in self.factors), initial=1))
+        self._rows = {f.name: range(*ends[i : i + 2]) for i, f in enumerate(self.factors)}
+        rows = ([*(self._rows[f.name] for f in term.factors), [0], [0]][:2] for term in terms)
+        self._left, self._right = np.transpose([pair for two in rows for pair in product(*two)])
+        self._height = ends[-1]
 
-def r_factor(matrix: Array) -> Array:
-    """R of the QR decomposition. A tall matrix is taken in blocks of rows, which fit the cache."""
-    size = max(BLOCK_ROWS, 4 * matrix.shape[1])
-    if len(matrix) > size:
-        blocks = (matrix[first : first + size] for first in range(0, len(matrix), size))
-        return r_factor(np.vstack([r_factor(block) for block in blocks]))
-    return np.asarray(np.linalg.qr(matrix, mode="r"))
+    def of(self, terms: Sequence[Term]) -> list[int]:
+        """Where these terms' columns lie."""
+        return [i for term in terms for i in range(self.width)[self.spans[term]]]
 
+    def at(self, settings: Settings) -> Array:
+        """Each setting is one value, or a value for each row."""
+        size = max(
+            (len(v) for v in settings.values() if isinstance(v, list | np.ndarray)), default=1
+        )
+        coded = np.ones((self._height, size))
+        for factor in self.factors:
+            rows = self._rows[factor.name]
+            coded[rows.start : rows.stop] = factor.encode(settings[factor.name]).T
+        matrix = coded[self._left]
+        matrix *= coded[self._right]
+        return matrix.T
 
-def spans(terms: Sequence[Term]) -> dict[Term, slice]:
-    """Where each term's columns lie in the model matrix."""
-    ends = np.cumsum([term.width for term in terms]).tolist()
-    return {term: slice(end - term.width, end) for term, end in zip(terms, ends, strict=True)}
-
-
-def aliases(terms: Sequence[Term], settings: pd.DataFrame) -> dict[Term, tuple[Term, ...]]:
-    """The terms that cannot be estimated, each with the terms that it is confounded with."""
-    # R has the same geometry as the model matrix, in far fewer rows.
-    r = r_factor(model_matrix(terms, settings))
-    r /= np.maximum(np.linalg.norm(r, axis=0), np.finfo(float).tiny)
-    span = spans(terms)
-    constant = set(settings.columns[settings.nunique() == 1])
-    for term in terms:
-        if any(factor.name in constant for factor in term.factors):
-            r[:, span[term]] = 0  # or its interactions would pass for aliases of other factors
-    basis = np.empty((len(r), 0))
-    kept: list[Term] = []
-    lost: list[Term] = []
-    for term in terms:
-        new = r[:, span[term]]
-        for _ in range(2):  # Gram-Schmidt needs a second pass to stay orthogonal
-            new = new - basis @ (basis.T @ new)
-        directions, lengths, _ = np.linalg.svd(new, full_matrices=False)
-        if term.width and (lengths > ALIASED).sum() == term.width:
-            basis = np.hstack([basis, directions])
-            kept.append(term)
-        else:
-            lost.append(term)
-    if not lost:
-        return {}
-    weights = np.abs(np.linalg.lstsq(np.hstack([r[:, span[term]] for term in kept]), r)[0])
-    rows = spans(kept)
-    confounded = {
-        term: tuple(k for k in kept if weights[rows[k], span[term]].sum() > 1e-6) for term in lost
-    }
-    return _without_tangles(confounded)
-
-
-def _without_tangles(confounded: dict[Term, tuple[Term, ...]]) -> dict[Term, tuple[Term, ...]]:
-    """Also give up second-order terms that are only partly aliased, as in a Plackett-Burman design.
-
-    Of a pair of exact aliases one can stand for both. Of a tangle, any choice would be arbitrary.
-    """
-    tangled: dict[Term, tuple[Term, ...]] = {}
-    for term, partners in confounded.items():
-        if len(set(partners) - {INTERCEPT}) > 1 and term.width == 1:
-            tangled |= {p: (term,) for p in partners if len(p.factors) == 2}
-    return confounded | tangled
+    def blocks(self, points: pd.DataFrame) -> Iterator[tuple[slice, Array]]:
+        """The matrix in blocks of rows that fit the cache, since the whole may not fit memory."""
+        settings = {name: column.to_numpy() for name, column in points.items()}
+        size = max(BLOCK_ROWS, 4 * self.width)
+        for first in range(0, len(points), size):
+            rows = slice(first, first + size)
+            yield rows, self.at({name: values[rows] for name, values in settings.items()})

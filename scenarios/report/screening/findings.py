@@ -105,7 +105,8 @@ def _verb(surface: Surface, term: Term) -> str:
         model.coefficients[model.spans[t]].item() if t in model.survivors else 0
         for t in (Term((factor,)), Term((factor, factor)))
     )
-    low, high = slope + 2 * bend * np.sort(factor.encode(model.data.settings[factor.name]))[[0, -1]]
+    sampled = next(each for each in surface.region.sampled if each.name == factor.name)
+    low, high = slope + 2 * bend * factor.encode([sampled.low, sampled.high])
     if low * high < 0:
         turn = "peaks" if bend < 0 else "dips"
         return f"{turn} within the range of" if term.is_square else ""

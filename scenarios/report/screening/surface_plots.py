@@ -5,13 +5,12 @@ from itertools import combinations
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from matplotlib.axis import Axis
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.patches import Circle
 from scipy.special import stdtrit
 
-from scenarios.analysis.coding import AVERAGE, Array, Categorical, Coding, Numeric
+from scenarios.analysis.coding import AVERAGE, Array, Categorical, Coding, Numeric, Settings
 from scenarios.analysis.model import ALPHA, Model
 from scenarios.analysis.surface import Surface
 from scenarios.report.page import Plot
@@ -110,7 +109,7 @@ def contours(surface: Surface) -> list[Plot]:
     for i, pair in enumerate(list(combinations(factors, 2))[:2], 1):
         grid = np.meshgrid(SMOOTH, SMOOTH)
         varied = {f.name: f.decode(unit.ravel()) for f, unit in zip(pair, grid, strict=True)}
-        heights = model.predict(pd.DataFrame(best | varied)).reshape(grid[0].shape)
+        heights = model.predict(best | varied).reshape(grid[0].shape)
         if np.ptp(heights) ** 2 <= model.data.rounding:
             continue
         caption = f"Contours of {surface.name} in the {label} model. The star is the optimum"
@@ -150,12 +149,12 @@ def _sweep(factor: Coding, unit: Array = SMOOTH) -> tuple[Array, Sequence[Any]]:
         return factor.encode(whole), whole.tolist()
     if isinstance(factor, Numeric):
         return unit, list(factor.decode(unit))
-    return np.linspace(-0.75, 0.75, len(factor.levels)), factor.levels
+    return np.linspace(-0.75, 0.75, len(factor.levels)), list(factor.levels)
 
 
-def _slice(surface: Surface, varied: Mapping[str, Any]) -> pd.DataFrame:
+def _slice(surface: Surface, varied: Mapping[str, Any]) -> Settings:
     average = {f.name: AVERAGE for f in surface.region.codings if isinstance(f, Categorical)}
-    return pd.DataFrame({**surface.region.centre, **average, **varied})
+    return {**surface.region.centre, **average, **varied}
 
 
 def _curve(surface: Surface, factor: Coding) -> tuple[Array, Array, Array]:
@@ -172,9 +171,11 @@ def _level_means(surface: Surface, factor: Coding) -> tuple[Array, Array]:
     if isinstance(factor, Categorical):
         return _curve(surface, factor)[:2]
     model, data = surface.full, surface.full.data
-    levels, level = np.unique(data.settings[factor.name].to_numpy(float), return_inverse=True)
+    settings = data.settings[factor.name].to_numpy(float)
+    levels = np.unique(settings)
     if len(levels) > MOST_LEVELS:
         return np.empty(0), np.empty(0)
+    level = levels.searchsorted(settings)
     residual = np.bincount(level, data.count * (data.mean - model.fitted))
     predicted = model.predict(_slice(surface, {factor.name: levels}))
     return factor.encode(levels), predicted + residual / np.bincount(level, data.count)
