@@ -4,7 +4,7 @@ from streams.by_hand import ByHand
 from streams.checks import StageCheckError, check_stage
 from streams.compiler.fingerprint import fingerprint
 from streams.errors import CompileError, GraphError, RunError
-from streams.fields import data, memory, option, parameter, part, reads, size, writes
+from streams.fields import data, memory, option, parameter, part, reads, size, whole_number, writes
 from streams.formula import formula
 from streams.loop import Loop, closed_loop
 from streams.parts import Part
@@ -45,5 +45,6 @@ __all__ = [
     "reads",
     "run",
     "size",
+    "whole_number",
     "writes",
 ]

@@ -12,6 +12,9 @@ from streams.fields import Field, Role
 from streams.parts import PORTS, Part, is_part
 from streams.stage import Declared
 
+SMALL_TABLE = 16
+"""Up to this many cells, a computed index becomes vector selects. Larger tables go run by run."""
+
 
 @dataclass(frozen=True, eq=False)
 class Slot:
@@ -28,6 +31,11 @@ class Slot:
     @property
     def cells(self) -> int:
         return prod(self.shape)
+
+    @property
+    def is_large(self) -> bool:
+        """Whether each run has a table here that is too large for runs to share instructions."""
+        return self.cells > SMALL_TABLE and self.field.role is not Role.DATA
 
     @property
     def writable(self) -> bool:

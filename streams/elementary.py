@@ -1,12 +1,14 @@
 """Elementary functions in plain arithmetic, which many runs can share vector instructions for.
 
-`math`'s are calls into the C library, made one run at a time. These are within 2 ulps of them.
+`math`'s are calls into the C library, made one run at a time. These are within 2 ulps of them,
+and the compiler puts them in their place.
 """
 
 import math
 
 import numpy as np
 
+LN2 = math.log(2)
 _FRACTION = np.uint64(52)
 _ONE = np.float64(1).view(np.uint64)
 _ROOT_HALF = np.float64(math.sqrt(0.5)).view(np.uint64)
@@ -14,7 +16,7 @@ _ROOT_HALF = np.float64(math.sqrt(0.5)).view(np.uint64)
 _ROUNDER = 1.5 * 2**52
 _ROUNDER_BITS = np.float64(_ROUNDER).view(np.uint64)
 # ln 2 in two parts, the first so short that its multiples are exact (Cody and Waite, 1980).
-_LN2_HIGH = round(math.log(2) * 2**32) / 2**32
+_LN2_HIGH = round(LN2 * 2**32) / 2**32
 _LN2_LOW = -4.2009150726810846e-11
 # Taylor's coefficients, the highest power first.
 _ATANH = tuple(2 / n for n in range(21, 1, -2))
@@ -35,7 +37,7 @@ def log(x: float) -> float:
 def exp(x: float) -> float:
     """eˣ, for x up to 709. Below -708 it is 0. With x = k ln 2 + r, it is 2ᵏ eʳ."""
     within = max(x, -708.0)
-    rounded = within * (1 / math.log(2)) + (_ROUNDER + 1023)
+    rounded = within * (1 / LN2) + (_ROUNDER + 1023)
     k = rounded - (_ROUNDER + 1023)
     power = np.uint64(np.float64(rounded).view(np.uint64) << _FRACTION).view(np.float64)
     result = power * _horner(_EXP, within - k * _LN2_HIGH - k * _LN2_LOW)

@@ -3,6 +3,7 @@
 import dis
 from functools import cache
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +12,13 @@ from streams.fields import Role
 
 REASON_BITS = 20
 """A run's flag is 0, or its first failure: the step, shifted by this much, and a reason's code."""
+FAILED, SUSPECT, STUCK = 1, 2, 4
+"""The status of a step: a run is flagged; a number is NaN or infinite; a `while` has not ended,
+in which case the status is STUCK times the code of the reason."""
+MAX_PASSES = 2**30
+"""Through one `while` in one call. Ctrl-C cannot break into compiled code, so there is a limit."""
+ENDLESS = -9
+"""What a stage's compiled method returns at that limit. numba has no use for this code."""
 
 
 class Faults:
@@ -28,8 +36,15 @@ class Faults:
         self._raisers[code] = stage
         return code
 
-    def diverged(self, stage: Binding, slot: Slot) -> int:
-        return self._code(f"{slot.key} from {stage.key} became NaN or infinite at step")
+    def diverged(self, stage: Binding, slot: Slot | None = None) -> int:
+        what = slot.key if slot else "a table"
+        return self._code(f"{what} from {stage.key} became NaN or infinite at step")
+
+    def endless(self, stage: Binding) -> int:
+        return self._code(f"{stage.key} made {MAX_PASSES:,} passes through a `while` in one step")
+
+    def reason(self, code: int) -> str:
+        return list(self._codes)[code - 1]
 
     def decayed(self, slot: Slot) -> int:
         return self._code(f"{slot.key} was NaN or infinite by step")
@@ -74,10 +89,35 @@ def _messages(part: type) -> list[str]:
 
 
 def watched(stage: Binding) -> list[Slot]:
-    """The outputs that are checked at every step. Other state is checked now and then."""
+    """The outputs that are checked at every step."""
     return [
         slot
         for slot in stage.slots()
-        if slot.role is Role.WRITES and slot.kind is float and not slot.shape
-        if np.isfinite(slot.value)
+        if slot.role is Role.WRITES and can_diverge(slot)
+        if not (slot.shape or may_be_infinite(slot))
     ]
+
+
+def checked_on_write(slot: Slot) -> bool:
+    """A large table would take too long to look through."""
+    return can_diverge(slot) and slot.is_large
+
+
+def swept(stage: Binding) -> list[Slot]:
+    """The rest, looked through before each event: checking each write would cost a quarter more."""
+    others = watched(stage)
+    return [s for s in stage.slots() if can_diverge(s) and not s.is_large and s not in others]
+
+
+def may_be_infinite(slot: Slot) -> bool:
+    return bool(np.isinf(slot.value))
+
+
+def diverges(slot: Slot, values: Any) -> np.ndarray:
+    """A flag for each run."""
+    bad = np.isnan(values) if may_be_infinite(slot) else ~np.isfinite(values)
+    return bad.reshape(-1, slot.cells).any(axis=1)
+
+
+def can_diverge(slot: Slot) -> bool:
+    return slot.writable and slot.kind is float and not np.isnan(slot.value)

@@ -1,15 +1,14 @@
 """Runs compiled stages as plain Python, on the same memory, for debugging."""
 
 from collections.abc import Callable
-from math import isfinite
+from math import isfinite, isinf
 from typing import Any
 
 import numpy as np
 
 from streams.binding import Binding, Slot
 from streams.errors import GraphError
-from streams.faults import watched
-from streams.layout import FAULT_ROW
+from streams.faults import FAILED, SUSPECT, Faults, checked_on_write, may_be_infinite, watched
 from streams.state import State
 from streams.table import Table
 
@@ -19,20 +18,19 @@ class Interpreted:
 
     def __init__(self, stage: Binding, state: State) -> None:
         self.stage, self.state, self.t = stage, state, 0
-        self._outside = state.faults.outside(stage)
         self._watched = [(s.key, state.faults.diverged(stage, s)) for s in watched(stage)]
         self._runs = [self._view(stage, index) for index in range(len(state.ids))]
 
-    def start(self) -> bool:
+    def start(self) -> int:
         return self._call("start", 0, range(len(self._runs)))
 
-    def reset(self, t: int, starting: np.ndarray) -> bool:
+    def reset(self, t: int, starting: np.ndarray) -> int:
         return self._call("reset", t, np.flatnonzero(starting))
 
-    def step(self, t: int) -> bool:
+    def step(self, t: int) -> int:
         return self._call("step", t, range(len(self._runs)))
 
-    def _call(self, hook: str, t: int, indices: Any) -> bool:
+    def _call(self, hook: str, t: int, indices: Any) -> int:
         self.state.release()
         self.t = t
         with np.errstate(all="ignore"):
@@ -45,7 +43,7 @@ class Interpreted:
                 for key, code in self._watched if hook == "step" else ():
                     if not isfinite(self.state.lane(key, index)):
                         self._flag(index, code)
-        return bool(self.state.cells[:, FAULT_ROW].any())
+        return FAILED | SUSPECT
 
     def _flag(self, index: int, code: int) -> None:
         self.state.flag(np.arange(len(self._runs)) == index, self.t, code)
@@ -62,7 +60,9 @@ class Interpreted:
     def _attribute(self, slot: Slot, index: int) -> property:
         placed = slot.key in self.state.layout.places
         cells = self.state.lane(slot.key, index) if placed else np.full(slot.shape, slot.value)
-        table = _Cells(cells, slot, lambda: self._flag(index, self._outside))
+        table = _Cells(
+            cells, slot, lambda fault: self._flag(index, fault(self.state.faults, self.stage))
+        )
         if slot.shape:
             return property(lambda _: table)
         return property(lambda _: table[()], lambda _, value: table.__setitem__((), value))
@@ -83,7 +83,7 @@ def _set_declared(part: Any, name: str, value: Any) -> None:
 
 
 class _Cells(Table[Any]):
-    def __init__(self, cells: np.ndarray, slot: Slot, flag: Callable[[], None]) -> None:
+    def __init__(self, cells: np.ndarray, slot: Slot, flag: Callable[[Any], None]) -> None:
         self._cells, self._slot, self._flag, self.shape = cells, slot, flag, cells.shape
 
     @property
@@ -99,7 +99,7 @@ class _Cells(Table[Any]):
             each if 0 <= each < self.shape[axis] else 0 for axis, each in enumerate(given)
         ]
         if clamped != given:
-            self._flag()
+            self._flag(Faults.outside)
         return tuple(clamped)
 
     def __len__(self) -> int:
@@ -121,6 +121,9 @@ class _Cells(Table[Any]):
         if not np.can_cast(given, stored, "same_kind"):
             raise GraphError(f"{slot.key} holds {slot.kind.__name__}, and cannot take {value!r}.")
         self._cells[self._clamped(index)] = value
+        is_allowed = isfinite(value) or (isinf(value) and may_be_infinite(slot))
+        if not is_allowed and checked_on_write(slot):
+            self._flag(Faults.diverged)
 
     def __repr__(self) -> str:
         return f"Table({self._cells.tolist()})"

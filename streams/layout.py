@@ -18,10 +18,11 @@ from streams.fields import Role
 from streams.wiring import Wiring, is_compiled
 
 FAULT_ROW, STARTING_ROW = 0, 1
-SMALL_TABLE = 16
-"""Up to this many cells, a computed index becomes vector selects. Larger tables go run by run."""
 WIDE_TILE = 80
-"""A tile fits the first-level cache. Not a power of two, at which rows would collide in it."""
+WIDTHS = (WIDE_TILE, 48, 16)
+"""A tile fits the first-level cache. In a wide one, rows a power of two apart would collide."""
+LATENCY = 24
+"""A tile's step takes as long as this many more runs would, as each result waits for the last."""
 MAX_BYTES = 16 * 2**30
 
 
@@ -53,7 +54,7 @@ def stored_as(kind: Any) -> Any:
 class Layout:
     """A place for every field that a compiled stage uses."""
 
-    def __init__(self, wiring: Wiring, runs: int, tile: int | None = None) -> None:
+    def __init__(self, wiring: Wiring, runs: int, workers: int, tile: int | None = None) -> None:
         self.places: dict[str, Place] = {}
         self.initial: dict[str, Any] = {}
         self.rows, self.shared_cells = 2, 0
@@ -63,9 +64,8 @@ class Layout:
             supplied = slot.key in wiring.ports or slot.key in wiring.expected
             if slot.key not in self.places and (supplied or slot.key in owned):
                 self._place(owned.get(slot.key, slot))
-        tables = [place.cells for place in self.places.values() if not place.shared]
-        narrow = runs < 4 or max(tables, default=1) > SMALL_TABLE
-        self.width = tile or (1 if narrow else 16 if runs < 4 * WIDE_TILE else WIDE_TILE)
+        narrow = runs < 4 or any(slot.is_large and slot.key in self.places for slot in used)
+        self.width = tile or (1 if narrow else _quickest_width(runs, workers))
         self.tiles = -(-runs // self.width)
         if (needed := 8 * self.rows * self.tiles * self.width) > MAX_BYTES:
             raise GraphError(
@@ -80,3 +80,9 @@ class Layout:
         self.initial[slot.key] = 0 if slot.value is None else slot.value
         self.shared_cells += slot.cells * shared
         self.rows += slot.cells * (not shared)
+
+
+def _quickest_width(runs: int, workers: int) -> int:
+    if runs >= 8 * WIDE_TILE * workers:  # so that all large batches share one kernel
+        return WIDE_TILE
+    return min(WIDTHS, key=lambda width: -(-runs // (width * workers)) * (width + LATENCY))

@@ -10,8 +10,11 @@ from typing import Any, Literal
 import numpy as np
 from reactivex import Observable, abc
 
+from streams.compiler import native
+from streams.compiler.kernel import Kernel
 from streams.drawing import Graph
 from streams.errors import GraphError, suggest
+from streams.faults import Faults
 from streams.feedback import ENDINGS
 from streams.fields import Role, whole_number
 from streams.layout import Layout
@@ -22,7 +25,7 @@ from streams.scheduling import drive, run
 from streams.simulation import Simulation
 from streams.stage import Declared, Operator, ports
 from streams.step import Batch, Step
-from streams.wiring import Wiring, count_runs
+from streams.wiring import Wiring, count_runs, is_compiled
 
 MAX_RUNS = 50_000_000
 FOREVER = 2**42
@@ -102,12 +105,17 @@ class Loop(Graph, Observable[Step]):
         runs = count_runs(operators, len(batch.run) or None)
         ids = batch.run if len(batch.run) else _run_ids(runs)
         self.batch = replace(batch, run=ids, sizes=self.wiring.sizes)
-        self.layout = Layout(self.wiring, runs, timing.tile)
+        self.layout = Layout(self.wiring, runs, batch.workers, timing.tile)
 
     @property
     def bytes_per_run(self) -> int:
         """The memory that the compiled stages need for each run."""
         return 8 * self.layout.rows
+
+    def is_vectorised(self) -> bool:
+        """Whether runs share vector instructions in every compiled stage. It compiles them."""
+        stages = [node for _, node in self.wiring.bindings() if is_compiled(node)]
+        return native.is_vectorised(Kernel(stages, self.layout, Faults()))
 
     def extended(self, operator: Operator) -> Observable[Step]:
         inputs = {port for each in self.operators for port in ports(each, Role.READS)}
@@ -157,14 +165,13 @@ class Loop(Graph, Observable[Step]):
                     if t - before == stride:
                         stride = max(1, int(stride * min(16, SLICE / (now - began + 1e-9))))
                     if t == self.steps or simulation.finishing:
-                        simulation.sweep()
-                        last = simulation.event()
+                        last = simulation.finished()
                         break
                     if t == due:
                         due, emitted, last = min(due + every, self.steps), t, None
-                        yield simulation.event()
+                        yield simulation.finished()
                     elif keeps:
-                        last = simulation.event()
+                        last = simulation.finished()
                     if now - paused > SLICE / 2:
                         paused = now
                         if progress:

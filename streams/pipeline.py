@@ -75,13 +75,13 @@ class _Follower(abc.ObserverBase[Any]):
             count_runs(self._operators, len(event.run))
             wiring = Wiring(self._operators, event._batch.sizes, event)
             batch = replace(event._batch, sizes=wiring.sizes)
-            layout = Layout(wiring, len(event.run))
+            layout = Layout(wiring, len(event.run), batch.workers)
             self._simulation = Simulation(wiring, layout, batch, self._resources, event)
         known = self._simulation.batch.run
         if event.run is not known and event.run.tolist() != known.tolist():
             raise GraphError("A stage follows one batch of runs, but its source has changed runs.")
         self._simulation.follow(event)
-        return self._simulation.event()
+        return self._simulation.finished()
 
     def on_error(self, error: Exception) -> None:
         try:
@@ -92,8 +92,6 @@ class _Follower(abc.ObserverBase[Any]):
 
     def on_completed(self) -> None:
         try:
-            if self._simulation:
-                self._simulation.sweep()
             self.close()
         except Exception as error:
             self.on_error(error)

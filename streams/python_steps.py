@@ -1,5 +1,6 @@
 """The operators that take a Python call at each step: batch stages, Rx operators and logs."""
 
+from collections.abc import Callable
 from contextlib import ExitStack
 from hashlib import sha256
 from math import isfinite
@@ -11,11 +12,11 @@ from reactivex.subject import Subject
 
 from streams.binding import Binding, Slot
 from streams.errors import GraphError
-from streams.faults import watched
+from streams.faults import can_diverge, diverges, watched
 from streams.fields import Role
 from streams.interpreter import working_copy
 from streams.randomness import stream_key
-from streams.recorder import EventRecorder
+from streams.recorder import EventRecorder, Recorder
 from streams.step import Step, per_run
 from streams.tap import Tap
 
@@ -38,62 +39,60 @@ class Batched:
         ids = int.from_bytes(sha256(batch.run.tobytes()).digest())
         random = np.random.default_rng([*stream_key(batch.seed, binding.key).tolist(), ids])
         vars(stage).update(binding.constants, t=0, run=batch.run, seed=batch.seed, random=random)
-        for slot in slots:
-            value = slot.value
-            if slot.role not in (Role.PARAMETER, Role.DATA):
-                value = np.full((len(batch.run), *slot.shape), value or 0, slot.kind)
-            setattr(stage, slot.field.name, value)
         self._fields = fields = vars(stage)
         self._resets = stage._defines("reset")
-        codes = {slot: state.faults.diverged(binding, slot) for slot in watched(binding)}
-        self._inputs = [
-            (s.field.name, s.key, state.column(s.key) if s.kind in (int, float) else None)
-            for s in slots
-            if s.role is Role.READS
+        self._inputs: list[Any] = []
+        self._outputs: list[Any] = []
+        for slot in slots:
+            name, column = slot.field.name, state.column(slot.key)
+            if slot.role in (Role.PARAMETER, Role.DATA):
+                fields[name] = slot.value
+                continue
+            fields[name] = np.full((len(batch.run), *slot.shape), slot.value or 0, slot.kind)
+            if slot.writable:
+                self._outputs.append((name, slot, column, None if column is None else fields[name]))
+            else:
+                kind = None if column is None else np.dtype(state.places[slot.key].kind)
+                self._inputs.append((name, slot.key, column, kind))
+        placed = [s for s in slots if s.shape and s.key in state.places and can_diverge(s)]
+        self._watched = [
+            (slot.field.name, slot, state.faults.diverged(binding, slot))
+            for slot in (*watched(binding), *placed)
         ]
-        self._outputs = [
-            (s.field.name, s, state.column(s.key), fields[s.field.name], codes.get(s))
-            for s in slots
-            if s.writable
-        ]
-        self._publish()
+        self._call(0, lambda: None)
 
-    def start(self) -> bool:
+    def start(self) -> int:
         self.simulation.resources.callback(self.stage.close)
         return self._call(0, self.stage.start)
 
-    def reset(self, t: int, starting: np.ndarray) -> bool:
-        return self._resets and self._call(t, self.stage.reset, starting)
+    def reset(self, t: int, starting: np.ndarray) -> int:
+        return self._call(t, self.stage.reset, starting) if self._resets else 0
 
-    def step(self, t: int) -> bool:
+    def step(self, t: int) -> int:
         return self._call(t, self.stage.step)
 
-    def _call(self, t: int, hook: Any, *arguments: Any) -> bool:
-        fields = self._fields
+    def _call(self, t: int, hook: Any, *arguments: Any) -> int:
+        fields, simulation, status = self._fields, self.simulation, 0
         fields["t"] = t
-        for name, key, column in self._inputs:
+        for name, key, column, kind in self._inputs:
             if column is not None:
-                fields[name] = column.copy()
-                fields[name].setflags(False)
-            elif (found := self.simulation.find(key)) is not None:
+                fields[name] = value = column.astype(kind)
+                value.setflags(False)
+            elif (found := simulation.find(key)) is not None:
                 fields[name] = found
         hook(*arguments)
-        return self._publish()
-
-    def _publish(self) -> bool:
-        fields, failed = self._fields, False
-        self.simulation.state.release()
-        for name, slot, column, first, code in self._outputs:
-            value = fields[name]
+        simulation.state.release()
+        for name, slot, column, first in self._outputs:
             # The array that the stage began with is known to fit, however it has been filled.
-            if value is first and column is not None:
-                column[...] = value
+            if fields[name] is first is not None:
+                column[...] = first
             else:
-                value = self._checked(slot, value)
-                self.simulation.assign(slot.key, value)
-            if code and not isfinite(value.dot(value)):
-                failed |= self.simulation.state.flag(~np.isfinite(value), self.simulation.t, code)
-        return failed
+                simulation.assign(slot.key, self._checked(slot, fields[name]))
+        for name, slot, code in self._watched:
+            if not isfinite(np.vdot(fields[name], fields[name])):
+                failed = diverges(slot, simulation.find(slot.key))
+                status |= simulation.state.flag(failed, t, code)
+        return status
 
     def _checked(self, slot: Slot, given: Any) -> np.ndarray:
         value = per_run(slot.key, given, len(self.stage.run))
@@ -112,20 +111,35 @@ class _EventDriven:
     def __init__(self, position: int, simulation: "Simulation") -> None:
         self.simulation, self.view = simulation, simulation.view(position)
 
-    def start(self) -> None:
-        pass
+    def start(self) -> int:
+        return 0
 
-    def reset(self, t: int, starting: np.ndarray) -> None:
-        pass
+    def reset(self, t: int, starting: np.ndarray) -> int:
+        return 0
 
 
 class Logged(_EventDriven):
+    """A log whose fields are known only at the first step, since an Rx operator may add some."""
+
     def __init__(self, tap: Tap, position: int, simulation: "Simulation") -> None:
         super().__init__(position, simulation)
-        self._recorder = EventRecorder(tap, simulation.resources)
+        self._tap = tap
+        self._take: Callable[[int], object] | None = None
 
-    def step(self, t: int) -> None:
-        self._recorder.take(self.simulation.event(self.view))
+    def step(self, t: int) -> int:
+        self._take = self._take or self._open(self.simulation.event(self.view, t))
+        self._take(t)
+        return 0
+
+    def _open(self, first: Step) -> Callable[[int], object]:
+        tap, simulation = self._tap, self.simulation
+        shapes = {name: first[name].shape[1:] for name in first.fields}
+        names = tap.choose(dict.fromkeys(first._names(), ()) | shapes)
+        if simulation.can_fuse and self.view[0].keys() >= set(names):
+            log = simulation.fuse([Recorder(tap, names, simulation.state, simulation.resources)])
+            return lambda t: log.advance(t, t + 1)
+        recorder = EventRecorder(tap, names, first.run, simulation.resources)
+        return lambda t: recorder.take(simulation.event(self.view, t))
 
 
 class Mailed(_EventDriven):
@@ -156,14 +170,14 @@ class Mailed(_EventDriven):
             if self._endings and not isinstance(self._endings[0], Finished):
                 raise self._endings[0]
 
-    def step(self, t: int) -> None:
-        event = self.simulation.event(self.view)
+    def step(self, t: int) -> int:
+        event = self.simulation.event(self.view, t)
         self._subject.on_next(event)
         if len(self._mailbox) != 1 or self._endings:
             self._irregular(t)
         answer = self._mailbox.pop()
         if answer is event:
-            return
+            return 0
         if not isinstance(answer, Step) or answer.t != event.t:
             raise GraphError(
                 f"{self._label} of the loop must pass on the step that it was given, or its "
@@ -173,6 +187,7 @@ class Mailed(_EventDriven):
         del event, answer  # a snapshot that is still held would be copied
         for name, value in changes:
             self.simulation.assign(name, value)
+        return 0
 
     def _irregular(self, t: int) -> None:
         if self._endings:

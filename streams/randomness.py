@@ -1,5 +1,6 @@
 """A random stream for each run and stage."""
 
+from collections.abc import Mapping
 from hashlib import sha256
 from math import copysign, erfc, pi, sqrt
 from types import SimpleNamespace
@@ -7,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from streams.binding import SMALL_TABLE
 from streams.elementary import exp, log, sin
 from streams.fields import memory
 from streams.parts import Part
@@ -39,6 +41,10 @@ class Random(Part):
     b: np.uint64 = memory()
     c: np.uint64 = memory()
     count: np.uint64 = memory()
+
+    def sized(self, sizes: Mapping[str, int]) -> Part:
+        is_large = sizes.get("states", 1) * sizes.get("actions", 1) > SMALL_TABLE
+        return _RunByRun() if is_large and type(self) is Random else self
 
     def bits(self) -> np.uint64:
         """64 random bits."""
@@ -99,6 +105,13 @@ class Random(Part):
             beyond = -log(1 - self.uniform()) / _TAIL
             if -2 * log(1 - self.uniform()) > beyond**2:
                 return copysign(_TAIL + beyond, x)
+
+
+class _RunByRun(Random):
+    """For a graph whose tables are too large for runs to share instructions."""
+
+    def normal(self) -> float:
+        return self._ziggurat()
 
 
 def _fraction(bits: np.uint64) -> float:

@@ -1,5 +1,6 @@
 """Feeds a log: in blocks from inside a kernel, or event by event."""
 
+from bisect import bisect_left
 from contextlib import ExitStack
 from time import monotonic
 
@@ -7,8 +8,7 @@ import numpy as np
 
 from streams.state import State
 from streams.step import Step
-from streams.tap import Tap, Write
-from streams.wiring import Port
+from streams.tap import Tap
 
 BLOCK_CELLS = 2**20
 PATIENCE = 0.2
@@ -21,10 +21,11 @@ class Recorder:
     `steps` is the length of the run, if nothing but an error can end it sooner.
     """
 
-    def __init__(self, tap: Tap, visible: dict[str, Port], state: State, steps: int = 0) -> None:
+    def __init__(
+        self, tap: Tap, names: list[str], state: State, resources: ExitStack, steps: int = 0
+    ) -> None:
         layout, chosen = state.layout, tap.positions(state.ids)
-        self.tap, self._ids = tap, state.ids[chosen]
-        self._names = tap.choose({name: port.shape for name, port in visible.items()})
+        self.tap, self._names, self._ids, self._resources = tap, names, state.ids[chosen], resources
         self.places = [layout.places[name] for name in self._names]
         tiles, tile_of = np.unique(chosen // layout.width, return_inverse=True)
         self._columns = np.full(layout.tiles, -1, np.int64)
@@ -39,30 +40,32 @@ class Recorder:
             rows = min(steps // int(tap.every) + 1, 256 * rows)
         # An odd number of steps keeps the rows of different fields apart in the processor's cache.
         self._shape = cells, rows | 1, columns
-        self._open(0)
 
-    def _open(self, t: int) -> None:
-        times = self.tap.times(t, self._shape[1])
+    def begin(self, words: memoryview) -> None:
+        """Opens the log. `words` are its `RECORDING_WORDS` in the kernel."""
+        self._words, self._write = words, self._resources.enter_context(self.tap.open())
+        self._renew(0)
+        self._resources.callback(self._flush)
+
+    def _renew(self, t: int) -> None:
+        _, steps, width = self._shape
+        times = self.tap.times(t, steps)
         self.horizon = int(times[-1]) + 1
         """The kernel must stop here, as the buffer is then full."""
         self._times, self._filled, self._opened = np.append(times, -1), 0, monotonic()
-        self._buffer = np.empty(self._shape, np.int64)
-        self._addresses = [each.ctypes.data for each in (self._buffer, self._times, self._columns)]
+        self._due, self._buffer = times.data, np.empty(self._shape, np.int64)
+        addresses = [each.ctypes.data for each in (self._buffer, self._times, self._columns)]
+        np.asarray(self._words)[:] = 0, *addresses, steps * width, width
 
-    def words(self) -> tuple[int, ...]:
-        buffer, times, columns = self._addresses
-        _, steps, width = self._shape
-        return buffer, times, self._filled, columns, steps * width, width
-
-    def reached(self, t: int, write: Write) -> None:
+    def reached(self, t: int) -> None:
         """Call when the kernel has run up to step `t`."""
-        self._filled = int(self._times[:-1].searchsorted(t))
+        self._words[0] = self._filled = bisect_left(self._due, t)
         is_late = self._filled and not self._patient and monotonic() - self._opened > PATIENCE
         if t == self.horizon or is_late:
-            self.flush(write)
-            self._open(t)
+            self._flush()
+            self._renew(t)
 
-    def flush(self, write: Write) -> None:
+    def _flush(self) -> None:
         steps, self._filled = self._filled, 0
         if not steps:
             return
@@ -73,27 +76,25 @@ class Recorder:
             column = np.moveaxis(cells, 0, -1).reshape(-1, *place.shape)
             block[name] = column.astype(place.kind, copy=False)
             first += place.cells
-        write(block)
+        self._write(block)
 
 
 class EventRecorder:
-    """Makes a block of each chosen event, where Python takes part in every step anyway."""
+    """Makes a block of each chosen event, for fields that do not lie in compiled memory."""
 
-    def __init__(self, tap: Tap, resources: ExitStack) -> None:
-        self.tap, self._resources = tap, resources
-        self._names: list[str] | None = None
+    def __init__(self, tap: Tap, names: list[str], ids: np.ndarray, resources: ExitStack) -> None:
+        self.tap, self._names, self._positions = tap, names, tap.positions(ids)
+        self._ids = ids[self._positions]
+        self._write = resources.enter_context(tap.open())
         self._due = self._seen = 0
 
     def take(self, event: Step) -> None:
-        if self._names is None:
-            self._chosen = self.tap.positions(event.run)
-            shapes = {name: event[name].shape[1:] for name in event.fields}
-            self._names = self.tap.choose(dict.fromkeys(event._names(), ()) | shapes)
-            self._write = self._resources.enter_context(self.tap.open())  # only once all is well
         if event.t <= self._seen:  # the stream has started again, or repeats a step
-            self._due = self.tap.times(event.t, 1)[0]
-        self._seen = event.t
-        if event.t >= self._due:
-            self._due = self.tap.times(event.t + 1, 1)[0]
-            block = {"run": event.run[self._chosen], "t": np.full(len(self._chosen), event.t)}
-            self._write(block | {name: event[name][self._chosen] for name in self._names})
+            self._due = self.tap.following(event.t)
+        self._seen = t = event.t
+        if t >= self._due:
+            self._due = self.tap.following(t + 1)
+            block = {"run": self._ids, "t": np.array(t).repeat(len(self._ids))}
+            for name in self._names:
+                block[name] = event[name] if self.tap.runs is None else event[name][self._positions]
+            self._write(block)

@@ -2,17 +2,20 @@
 
 from collections.abc import Sequence
 from concurrent.futures import Executor, wait
-from ctypes import c_int64, c_void_p
-from functools import partial
+from ctypes import c_void_p
+from functools import reduce
 from itertools import pairwise
 from math import inf
+from operator import or_
 from typing import Protocol
 
 import numpy as np
 
 from streams.binding import Binding
 from streams.compiler import native
-from streams.compiler.kernel import RECORDING_WORDS, Kernel
+from streams.compiler.kernel import Kernel
+from streams.compiler.recording import RECORDING_WORDS
+from streams.faults import STUCK
 from streams.layout import STARTING_ROW, Place
 from streams.recorder import Recorder
 from streams.state import State
@@ -22,13 +25,13 @@ PARALLEL_WORK = 400_000
 
 
 class Segment(Protocol):
-    """A stretch of the graph. Each call returns whether a run may have failed."""
+    """A stretch of the graph. Each call returns a status: 0 if all is well."""
 
-    def start(self) -> object: ...
+    def start(self) -> int: ...
 
-    def reset(self, t: int, starting: np.ndarray) -> object: ...
+    def reset(self, t: int, starting: np.ndarray) -> int: ...
 
-    def step(self, t: int) -> object: ...
+    def step(self, t: int) -> int: ...
 
 
 class Fused:
@@ -43,55 +46,51 @@ class Fused:
         self.state, self.threads = state, threads
         self.recorders = [node for node in nodes if isinstance(node, Recorder)]
         parts = [node.places if isinstance(node, Recorder) else node for node in nodes]
-        self.kernel = Kernel(parts, state.layout, state.faults, endings)
-        self._entries = native.load(self.kernel)
+        kernel = Kernel(parts, state.layout, state.faults, endings)
+        self._entries = native.load(kernel)
         self._logs = np.zeros((len(self.recorders), len(RECORDING_WORDS)), np.int64)
-        self._arrays = [
-            c_void_p(each.ctypes.data) for each in (state.cells, state.shared, self._logs)
-        ]
-        self._tiles = state.layout.tiles
-        self._workers = min(workers, self._tiles)
-        work = min(state.layout.rows, 64) * self._tiles * state.layout.width
-        self._parallel_steps = PARALLEL_WORK * self._workers / work if self._workers > 1 else inf
-        # Arguments that are already C values halve the cost of a call.
-        self._start, self._stop = c_int64(), c_int64()
-        self._whole = *self._arrays, c_int64(0), c_int64(self._tiles), self._start, self._stop
-        self._advance = partial(self._entries["advance"], *self._whole)
-        self._resets = any(hook == "reset" for _, hook in self.kernel.needs.values())
+        for recorder, words in zip(self.recorders, self._logs, strict=True):
+            recorder.begin(words.data)
+        tiles, workers = state.layout.tiles, min(workers, state.layout.tiles)
+        edges = [tiles * worker // workers for worker in range(workers + 1)]
+        arrays = [each.ctypes.data for each in (state.cells, state.shared, self._logs)]
+        self._jobs = np.array([[0, 0, *part, *arrays] for part in [(0, tiles), *pairwise(edges)]])
+        self._whole, *self._shares = [c_void_p(job.ctypes.data) for job in self._jobs]
+        self._steps = self._jobs[0].data
+        work = min(state.layout.rows, 64) * tiles * state.layout.width
+        self._parallel_steps = PARALLEL_WORK * workers / work if workers > 1 else inf
+        self._resets = any(hook == "reset" for _, hook in kernel.needs.values())
         self._starting = state.cells[:, STARTING_ROW]
 
     def start(self) -> int:
-        return self._call("start", 0, 1)
+        return self.step(0, 1, "start")
 
     def reset(self, t: int, starting: np.ndarray) -> int:
         if not self._resets:
             return 0
         self.state.spread(self._starting, starting)
-        return self._call("reset", t, t + 1)
+        return self.step(t, 1, "reset")
 
-    def step(self, t: int) -> int:
-        if self._parallel_steps <= 1:
-            return self._call("advance", t, t + 1)
+    def step(self, t: int, count: int = 1, hook: str = "advance") -> int:
         self.state.release()
-        self._start.value, self._stop.value = t, t + 1
-        return self._advance()
-
-    def advance(self, start: int, stop: int) -> int:
-        for number, recorder in enumerate(self.recorders):
-            self._logs[number] = recorder.words()
-        return self._call("advance", start, stop)
-
-    def _call(self, name: str, start: int, stop: int) -> int:
-        self.state.release()
-        entry = self._entries[name]
-        if stop - start < self._parallel_steps:
-            self._start.value, self._stop.value = start, stop
-            return entry(*self._whole)
-        edges = [self._tiles * worker // self._workers for worker in range(self._workers + 1)]
-        own, *shares = pairwise(edges)
-        others = [self.threads.submit(entry, *self._arrays, *s, start, stop) for s in shares]
+        entry = self._entries[hook]
+        if count < self._parallel_steps:
+            self._steps[0], self._steps[1] = t, t + count
+            return entry(self._whole)
+        self._jobs[:, :2] = t, t + count
+        others = [self.threads.submit(entry, job) for job in self._shares[1:]]
         try:
-            failed = entry(*self._arrays, *own, start, stop)
+            own = entry(self._shares[0])
         finally:
             wait(others)
-        return max(failed, *(other.result() for other in others))
+        statuses = [own, *(other.result() for other in others)]
+        return max(statuses) if max(statuses) >= STUCK else reduce(or_, statuses)
+
+    def advance(self, t: int, stop: int) -> tuple[int, int]:
+        """Runs to `stop` or until a log is full, and feeds the logs. Gives (step, status)."""
+        for recorder in self.recorders:
+            stop = min(stop, recorder.horizon)
+        status = self.step(t, stop - t)
+        for recorder in self.recorders if status < STUCK else ():
+            recorder.reached(stop)
+        return stop, status

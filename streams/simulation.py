@@ -1,8 +1,8 @@
 """One subscription's state, and the stepping of it."""
 
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from functools import reduce
 from itertools import groupby
 from typing import Any
 
@@ -10,16 +10,16 @@ import numpy as np
 
 from streams.binding import Binding
 from streams.errors import GraphError, RunError
-from streams.faults import Faults
+from streams.faults import FAILED, STUCK, SUSPECT, Faults, diverges, swept
 from streams.feedback import ENDINGS
 from streams.fields import Role
 from streams.interpreter import Interpreted
-from streams.layout import Layout
+from streams.layout import Layout, Place
 from streams.python_steps import Batched, Logged, Mailed
 from streams.randomness import Random, seeded
 from streams.recorder import Recorder
 from streams.segments import Fused, Segment
-from streams.state import State, by_lane
+from streams.state import State
 from streams.step import Batch, Step
 from streams.tap import Tap
 from streams.wiring import UPSTREAM, Wiring, is_compiled, is_python, nobody_writes
@@ -47,27 +47,24 @@ class Simulation:
         self._held: dict[str, np.ndarray] = {}  # declared fields that no compiled stage uses
         self._added: dict[str, np.ndarray] = {}  # what Rx operators have added in this step
         self._inputs = [name for name, port in wiring.ports.items() if port.position == UPSTREAM]
-        self._resets = any(node.defines("reset") for _, node in wiring.bindings())
-        self._endings = [name for name in ENDINGS if name in wiring.ports]
-        self._ending_columns = [
-            self.state.column(name) if wiring.ports[name].kind is bool else None
-            for name in self._endings
-        ]
+        resets = any(node.defines("reset") for _, node in wiring.bindings())
+        flags = {n: self.state.column(n) for n, port in wiring.ports.items() if port.kind is bool}
+        self._endings = [(name, flags.get(name)) for name in ENDINGS if resets]
         # An Rx operator may end the loop at any step, and the loop must then have the last event.
         self.has_rx_operators = any(map(is_python, wiring.nodes))
         self._starting: np.ndarray | None = np.ones(len(batch.run), bool)
-        self._next_sweep = 4096
+        self._next_sweep, self._suspect = 4096, False
         self._threads = resources.enter_context(ThreadPoolExecutor(batch.workers))
         self._final = self.view(len(wiring.nodes))
         self._seed_streams()
-        self.whole: Fused | None = None
-        """Set when nothing in the graph needs Python, so that time moves inside the kernel."""
+        self.can_fuse = not (batch.debug or upstream)
+        """Whether a kernel can keep the time, as a log inside it needs."""
         fusible = all(is_compiled(node) or isinstance(node, Tap) for node in wiring.nodes)
-        if fusible and not (batch.debug or upstream):
-            self.whole = self._fuse_whole(steps)
-        self._segments = [(self.whole, [])] if self.whole else self._split()
+        self._whole = self._fuse_whole(steps) if fusible and self.can_fuse else None
+        self._segments = [(self._whole, [])] if self._whole else self._split()
         self._take_inputs()
-        self._check([segment.start() for segment, _ in self._segments])
+        for segment, _ in self._segments:
+            self._check(segment.start())
 
     def _seed_streams(self) -> None:
         for _, stage in self.wiring.bindings():
@@ -76,19 +73,18 @@ class Simulation:
                     for name, words in seeded(self.batch.seed, member.key, self.batch.run).items():
                         self.state.write(f"{member.key}.{name}", words)
 
+    def fuse(self, nodes: Sequence[Any], endings: Sequence[Place] = ()) -> Fused:
+        return Fused(nodes, self.state, self._threads, self.batch.workers, endings)
+
     def _fuse_whole(self, steps: int) -> Fused:
-        nodes: list[Any] = [
-            Recorder(node, self.wiring.visible(at), self.state, steps)
-            if isinstance(node, Tap)
-            else node
-            for at, node in enumerate(self.wiring.nodes)
-        ]
-        endings = [self.state.layout.places[name] for name in self._endings]
-        whole = Fused(nodes, self.state, self._threads, self.batch.workers, endings)
-        self._logs = [(r, self.resources.enter_context(r.tap.open())) for r in whole.recorders]
-        for recorder, write in self._logs:
-            self.resources.callback(recorder.flush, write)
-        return whole
+        """When nothing in the graph needs Python, time moves inside the kernel."""
+        nodes: list[Any] = list(self.wiring.nodes)
+        for at, node in enumerate(nodes):
+            if isinstance(node, Tap):
+                names = self.wiring.logged(node, at)
+                nodes[at] = Recorder(node, names, self.state, self.resources, steps)
+        endings = [self.state.places[name] for name in ENDINGS if name in self.wiring.ports]
+        return self.fuse(nodes, endings)
 
     def _split(self) -> list[tuple[Any, list[Any]]]:
         """Segments, each with the inputs that an Rx operator must have added before it."""
@@ -96,8 +92,7 @@ class Simulation:
         for compiled, group in groupby(enumerate(self.wiring.nodes), lambda at: is_compiled(at[1])):
             nodes: dict[int, Any] = dict(group)
             if compiled and not self.batch.debug:
-                fused = Fused(list(nodes.values()), self.state, self._threads, self.batch.workers)
-                segments.append((fused, self._required(*nodes.values())))
+                segments.append((self.fuse(list(nodes.values())), self._required(*nodes.values())))
                 continue
             for position, node in nodes.items():
                 if isinstance(node, Binding):
@@ -120,13 +115,13 @@ class Simulation:
         visible, places = self.wiring.visible(position), self.state.layout.places
         return {n: None for n in visible if n in places}, [n for n in visible if n not in places]
 
-    def event(self, view: View | None = None) -> Step:
-        """The step in progress as seen at `view`, or else the step last finished."""
-        offered, held = view or self._final
+    def event(self, view: View, t: int) -> Step:
+        """Step `t`, as seen at `view`."""
+        offered, held = view
         values = (
             {name: self._held[name] for name in held} | self._added if held or self._added else {}
         )
-        t = self._upstream.t if self._upstream else self.t - (view is None)
+        t = self._upstream.t if self._upstream else t
         return Step(t, self.batch, values, self._upstream, self.state.snapshot(), offered)
 
     def find(self, name: str) -> np.ndarray | None:
@@ -159,22 +154,17 @@ class Simulation:
     def advance(self, stop: int) -> None:
         """Takes at least one step, and none past `stop`."""
         stop = min(stop, self._next_sweep)
-        if self.whole:
+        if self._whole:
             self._begin_episodes()
-            for recorder, _ in self._logs:
-                stop = min(stop, recorder.horizon)
-            failed = self.whole.advance(self.t, stop)
-            self.t = stop
-            for recorder, write in self._logs:
-                recorder.reached(stop, write)
-            self._check((failed,))
+            self.t, status = self._whole.advance(self.t, stop)
+            self._check(status)
         else:
             self._step()
             while self.t < stop and not self.has_rx_operators:
                 self._step()
         if self.t == self._next_sweep:
             self._next_sweep *= 2
-            self.sweep()
+            self._sweep()
 
     def restart(self) -> None:
         """Begins a new episode in every run, now."""
@@ -184,7 +174,8 @@ class Simulation:
     def _begin_episodes(self) -> None:
         if self._starting is not None:
             starting, self._starting = self._starting, None
-            self._check([segment.reset(self.t, starting) for segment, _ in self._segments])
+            for segment, _ in self._segments:
+                self._check(segment.reset(self.t, starting))
 
     def _step(self) -> None:
         self._begin_episodes()
@@ -199,45 +190,48 @@ class Simulation:
                 if slot.key not in self._added:
                     known = [*self.wiring.ports, *self._added]
                     raise GraphError(nobody_writes(stage, slot, known, in_loop=True))
-            if segment.step(t):
-                self._check((True,))
+            if status := segment.step(t):
+                self._check(status)
         self.t = t + 1
-        if self._resets and (self._endings or self._added or self._upstream):
-            for column in self._ending_columns:
-                if column is None or 1 in column.tobytes():  # the quickest `any` of a few flags
-                    break
-            else:
-                if not (self._added or self._upstream):
-                    return
-            flags = [flag for name in ENDINGS if (flag := self._ending(name)) is not None]
-            if flags and np.count_nonzero(ended := reduce(np.logical_or, flags)):
-                self._starting = ended.astype(bool)
+        for name, column in self._endings:
+            flags = self._ending(name) if column is None else column
+            if flags is not None and 1 in flags.tobytes():  # the quickest `any` of a few flags
+                ended = flags.astype(bool)
+                self._starting = ended if self._starting is None else ended | self._starting
 
     def _ending(self, name: str) -> np.ndarray | None:
-        if name in self._endings:
-            column = self._ending_columns[self._endings.index(name)]
-            return self.find(name) if column is None else column
-        if self._upstream and name in self._upstream:
-            return self._upstream[name]
-        return self._added.get(name)
+        if name in self.wiring.ports:
+            flags = self.find(name)
+        elif self._upstream and name in self._upstream:
+            flags = self._upstream[name]
+        else:
+            flags = self._added.get(name)
+        return None if flags is None else flags.astype(bool)
 
-    def sweep(self) -> None:
-        """Looks for divergence in tables and private state: at the end, and at powers of two."""
-        failed = False
-        for slot in self.wiring.slots():
-            place = self.state.layout.places.get(slot.key)
-            if place and slot.writable and slot.kind is float:
-                cells = by_lane(self.state.cells, place)
-                bad = ~np.isfinite(cells) if np.isfinite(slot.value) else np.isnan(cells)
-                if bad.any() and not np.isnan(slot.value):
-                    runs = bad.reshape(-1, place.cells).any(axis=1)[: len(self.batch.run)]
-                    failed |= self.state.flag(runs, self.t - 1, self.state.faults.decayed(slot))
-        self._check((failed,))
+    def finished(self) -> Step:
+        """The event of the step last finished, once no run is hiding a divergence."""
+        if self._suspect:
+            self._sweep()
+        return self.event(self._final, self.t - 1)
 
-    def _check(self, failed: Any) -> None:
-        if not any(failed) or self.batch.on_failure == "flag":
+    def _sweep(self) -> None:
+        """Only at set steps, never where a slice of time happens to end, so that it repeats."""
+        state, status, self._suspect = self.state, 0, False
+        for _, stage in self.wiring.bindings():
+            for slot in swept(stage) if is_compiled(stage) else ():
+                failed = diverges(slot, state.snapshot().read(slot.key))
+                status |= state.flag(failed, self.t - 1, state.faults.decayed(slot))
+        self._check(status)
+
+    def _check(self, status: int) -> None:
+        if status >= STUCK:
+            raise RunError(f"{self.state.faults.reason(status // STUCK)}. It may never end.")
+        if status & SUSPECT:
+            self._suspect = True
+        if not status & FAILED or self.batch.on_failure == "flag":
             return
-        failures = self.state.snapshot().failures()
+        if not (failures := self.state.snapshot().failures()):
+            return
         run, reason = next(iter(failures.items()))
         index = int(np.flatnonzero(self.batch.run == run)[0])
         settings = ", ".join(

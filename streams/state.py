@@ -6,7 +6,7 @@ import weakref
 import numpy as np
 
 from streams.errors import GraphError
-from streams.faults import REASON_BITS, Faults
+from streams.faults import FAILED, REASON_BITS, Faults
 from streams.layout import FAULT_ROW, Layout, Place
 
 FAULTS = ".faults"
@@ -47,7 +47,7 @@ class State:
         if place.shared:
             cells = self.shared[place.offset : place.offset + place.cells]
             return cells.view(place.dtype).reshape(place.shape)
-        return by_lane(self.cells, place)
+        return _by_lane(self.cells, place)
 
     def lane(self, key: str, index: int) -> np.ndarray:
         """One run's live cells."""
@@ -82,12 +82,12 @@ class State:
             values = np.concatenate([values, values[-1:].repeat(self.spare, axis=0)])
         lanes[...] = values.reshape(lanes.shape)
 
-    def flag(self, failed: np.ndarray, t: int, code: int) -> bool:
+    def flag(self, failed: np.ndarray, t: int, code: int) -> int:
         """Records a failure at step `t` for those of the `failed` runs that have none yet."""
         flags = self.views[FAULTS]
         before = flags.reshape(-1)[: len(failed)]
         self.spread(flags, np.where(failed & (before == 0), t << REASON_BITS | code, before))
-        return bool(failed.any())
+        return FAILED if failed.any() else 0
 
     def snapshot(self) -> "Snapshot":
         snapshot = self._snapshot() if self._snapshot else None
@@ -103,7 +103,7 @@ class State:
                 snapshot.kept = (
                     self.cells.copy()
                     if self._keeps_all
-                    else {key: self.views[key].copy() for key in self._kept}
+                    else {key: self.views[key].flatten() for key in self._kept}
                 )
             self._snapshot = None
 
@@ -120,16 +120,17 @@ class Snapshot:
     def read(self, name: str) -> np.ndarray:
         state = self.state
         place = state.places[name]
-        values = state.views[name].copy() if self.kept is None else None
+        values = state.views[name].flatten() if self.kept is None else None
         kept = self.kept  # read again: on another thread, the simulation may just have moved on
         if kept is not None:
-            values = kept.get(name) if isinstance(kept, dict) else by_lane(kept, place).copy()
+            values = kept.get(name) if isinstance(kept, dict) else _by_lane(kept, place).flatten()
         if values is None:
             raise GraphError(
                 f"{name} is too large to be kept with past events. Read it as the event passes, "
                 "as in ops.map(lambda step: step[name]), or log it."
             )
-        values = values.reshape(-1, *place.shape) if place.shape else values.ravel()
+        if place.shape:
+            values = values.reshape(-1, *place.shape)
         if state.spare:
             values = values[: -state.spare]
         if place.kind is not float:
@@ -149,7 +150,7 @@ def _zeros(count: int, sparse: bool) -> np.ndarray:
     return raw[-raw.ctypes.data % 64 // 8 :][:count]
 
 
-def by_lane(cells: np.ndarray, place: Place) -> np.ndarray:
+def _by_lane(cells: np.ndarray, place: Place) -> np.ndarray:
     """A per-run field as a `[tile, lane, ...]` view."""
     if not place.shape:
         return cells[:, place.offset].view(place.dtype)

@@ -1,5 +1,6 @@
 """Operators that copy fields out of a stream, in blocks, and change nothing."""
 
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager
 from typing import Literal
@@ -14,7 +15,7 @@ Block = dict[str, np.ndarray]
 """Columns of equal length, a row per step and run: `run`, `t`, then the chosen fields."""
 Write = Callable[[Block], None]
 
-_LOG_SPACED = np.unique(np.round(10 ** np.arange(0, 15, 0.05)).astype(np.int64)) - 1
+_LOG_SPACED = sorted({round(step) - 1 for step in 10 ** np.arange(0, 15, 0.05)})
 
 
 class Tap(Operator):
@@ -65,11 +66,17 @@ class Tap(Operator):
             raise GraphError("A log needs at least one run.")
         return np.flatnonzero(np.isin(ids, self.runs))
 
-    def times(self, start: int, count: int) -> np.ndarray:
-        """The next `count` chosen steps, from `start` on."""
+    def following(self, start: int) -> int:
+        """The first chosen step from `start` on."""
         if isinstance(self.every, str):
-            return _LOG_SPACED[np.searchsorted(_LOG_SPACED, start) :][:count]
-        return (np.arange(count) - start // -self.every) * self.every
+            return _LOG_SPACED[bisect_left(_LOG_SPACED, start)]
+        return start + -start % self.every
+
+    def times(self, start: int, count: int) -> np.ndarray:
+        """The next `count` chosen steps."""
+        if isinstance(self.every, str):
+            return np.array(_LOG_SPACED[bisect_left(_LOG_SPACED, start) :][:count])
+        return self.following(start) + np.arange(count) * self.every
 
     def __repr__(self) -> str:
         chosen = {"fields": self.fields, "runs": self.runs, "every": self.every}

@@ -54,7 +54,7 @@ class Wiring:
         if not upstream and not any(map(is_python, self.nodes)):
             for position, node in enumerate(self.nodes):
                 if isinstance(node, Tap):
-                    node.choose({name: port.shape for name, port in self.visible(position).items()})
+                    self.logged(node, position)
 
     def bindings(self) -> Iterator[tuple[int, Binding]]:
         return ((at, node) for at, node in enumerate(self.nodes) if isinstance(node, Binding))
@@ -69,6 +69,9 @@ class Wiring:
             for name, port in self.ports.items()
             if port.position != UPSTREAM and (port.position < position or port.shape)
         }
+
+    def logged(self, tap: Tap, position: int) -> list[str]:
+        return tap.choose({name: port.shape for name, port in self.visible(position).items()})
 
     def _node(self, operator: Any) -> Node:
         if isinstance(operator, Declared):

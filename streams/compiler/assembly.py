@@ -1,6 +1,6 @@
 """Writes LLVM IR as text, which then also serves as the key of the cache."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import count
 
@@ -10,6 +10,7 @@ class Assembly:
 
     def __init__(self) -> None:
         self._lines: list[str] = []
+        self._globals: list[str] = []
         self._numbers = count()
 
     def _emit(self, instruction: str) -> None:
@@ -26,8 +27,22 @@ class Assembly:
     def _load(self, base: str, cells: str | int, kind: str = "i64") -> str:
         return self._let(f"load {kind}, ptr {self._at(base, cells)}")
 
+    def _constants(self, words: Sequence[int]) -> str:
+        name, values = f"@words{next(self._numbers)}", ", ".join(f"i64 {w}" for w in words)
+        self._globals.append(f"{name} = private constant [{len(words)} x i64] [{values}]")
+        return name
+
+    def _return_if(self, condition: str, status: str | int) -> None:
+        with self._if(condition):
+            self._emit(f"ret i64 {status}")
+
+    def _call(self, name: str, arguments: str) -> None:
+        """Calls a function of ours, and hands on any status but 0."""
+        status = self._let(f"call i64 @{name}({arguments})")
+        self._return_if(self._let(f"icmp ne i64 {status}, 0"), status)
+
     @contextmanager
-    def _function(self, header: str, end: str = "ret void") -> Iterator[None]:
+    def _function(self, header: str, end: str = "ret i64 0") -> Iterator[None]:
         self._lines.append(f"define {header} {{")
         yield
         self._emit(end)

@@ -5,10 +5,8 @@ from typing import Any
 
 from numba import types
 from numba.core import ir
-from numba.core.compiler import CompilerBase, DefaultPassBuilder
 from numba.core.compiler_machinery import AnalysisPass, register_pass
 from numba.core.errors import TypingError
-from numba.core.typed_passes import NopythonTypeInference
 
 from streams.compiler.lanes import PartType, TableType
 from streams.compiler.tables import indexed
@@ -36,14 +34,6 @@ class CheckAssignments(AnalysisPass):
                 if _may_truncate(power, state):
                     raise TypingError(_POWER, loc=power.loc)
         return False
-
-
-class CheckingCompiler(CompilerBase):
-    def define_pipelines(self) -> list[Any]:
-        pipeline = DefaultPassBuilder.define_nopython_pipeline(self.state)
-        pipeline.add_pass_after(CheckAssignments, NopythonTypeInference)
-        pipeline.finalize()
-        return [pipeline]
 
 
 def _fault(statement: Any, kinds: Any) -> str | None:

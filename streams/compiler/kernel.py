@@ -11,17 +11,28 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import reduce
 from itertools import groupby
+from math import inf
+from sys import float_info
 from typing import Any
 
 from streams.binding import Binding, Slot
-from streams.compiler.assembly import Assembly
 from streams.compiler.fingerprint import fingerprint
-from streams.faults import REASON_BITS, Faults, watched
+from streams.compiler.recording import Recording, Recordings
+from streams.faults import (
+    ENDLESS,
+    FAILED,
+    REASON_BITS,
+    STUCK,
+    SUSPECT,
+    Faults,
+    may_be_infinite,
+    swept,
+    watched,
+)
 from streams.layout import FAULT_ROW, STARTING_ROW, Layout, Place
 
-Recording = list[Place]
-"""The fields that a log copies out. Its buffer is described by `RECORDING_WORDS`."""
-RECORDING_WORDS = ("buffer", "times", "filled", "columns", "per_cell", "per_step")
+HEADER = {"clock": "i64", "width": "i64", "outside": "i1", "diverged": "i1"}
+"""What every part can reach beside its members: the step, the tile's width, and two faults."""
 GROUP = 10
 """Stages in one lane loop. Beyond this LLVM's time grows faster than the graph."""
 INTERLEAVED = ", !llvm.loop !0"
@@ -30,10 +41,10 @@ The loop over lanes is never unrolled: that would stop it being vectorised, or m
 LANE = "ptr %lane, ptr %shared, i64 %t"
 
 
-def stage_digest(stage: Binding, width: int) -> str:
+def stage_digest(stage: Binding, wide: bool) -> str:
     """All that a stage's IR depends on. Names are not part of it, so copies compile once."""
     return fingerprint(
-        width,
+        wide,
         [
             (type(each.part), each.constants, list(each.members))
             if isinstance(each, Binding)
@@ -43,7 +54,7 @@ def stage_digest(stage: Binding, width: int) -> str:
     )
 
 
-class Kernel(Assembly):
+class Kernel(Recordings):
     """The IR `text` of `start`, `reset` and `advance`, and the stage methods that it `needs`.
 
     With `endings`, the places of the flags that end an episode, `advance` resets runs by itself.
@@ -59,11 +70,10 @@ class Kernel(Assembly):
         super().__init__()
         self.layout, self.faults = layout, faults
         self.needs: dict[str, tuple[Binding, str]] = {}
-        self._globals: list[str] = []
         # Knowing that settings can always be read, LLVM takes them out of a stage's branches.
         self._shared = f"ptr noalias align 8 dereferenceable({8 * layout.shared_cells + 8}) %shared"
         stages = [node for node in nodes if isinstance(node, Binding)]
-        digests = {stage: stage_digest(stage, layout.width) for stage in stages}
+        digests = {stage: stage_digest(stage, layout.width > 1) for stage in stages}
         self._symbol = lambda stage, hook: f"{hook}_{digests[stage]}"
 
         starts = self._groups(stages, "start")
@@ -73,14 +83,17 @@ class Kernel(Assembly):
             neighbours: list[Any] = list(run)
             steps += self._groups(neighbours, "step") if are_stages else neighbours
         for name, body in {"start": starts, "reset": resets, "advance": steps}.items():
-            self._entry(name, body)
+            self._entry(name)
+            self._tiles(
+                name, body, [slot for s in stages if name == "advance" for slot in swept(s)]
+            )
         declared = [f"declare i32 @{symbol}(ptr, ptr, ptr)" for symbol in self.needs]
         self.text = "\n".join([*self._globals, *declared, *self._lines, _FOOTER])
 
     @contextmanager
     def _over_lanes(self, name: str, inlining: str = "alwaysinline") -> Iterator[str]:
         """A function of a tile, whose body is repeated for the address of each lane."""
-        header = f"internal void @{name}(ptr noalias %tile, {self._shared}, i64 %t) {inlining} #0"
+        header = f"internal i64 @{name}(ptr noalias %tile, {self._shared}, i64 %t) {inlining} #0"
         with self._function(header), self._for(0, self.layout.width, INTERLEAVED) as index:
             yield self._at("%tile", index)
 
@@ -99,26 +112,27 @@ class Kernel(Assembly):
         inlining, names = "noinline" if len(calling) > 2 * GROUP else "alwaysinline", []
         for first in range(0, len(calling), GROUP):
             name = f"{hook}{next(self._numbers)}"
-            with self._function(f"internal void @{name}.lane({LANE}) alwaysinline"):
+            with self._function(f"internal i64 @{name}.lane({LANE}) alwaysinline"):
                 self._lane(calling[first : first + GROUP], hook)
             with self._over_lanes(name, inlining) as lane:
                 due = self._load(lane, STARTING_ROW * self.layout.width) if hook == "reset" else 1
                 with self._if(self._let(f"icmp ne i64 {due}, 0")):
-                    self._emit(f"call void @{name}.lane(ptr {lane}, ptr %shared, i64 %t)")
+                    self._call(f"{name}.lane", f"ptr {lane}, ptr %shared, i64 %t")
             names.append(name)
         return names
 
     def _lane(self, stages: list[Binding], hook: str) -> None:
-        clock, unused = self._let("alloca i64"), self._let("alloca [8 x i64]")
-        self._emit(f"store i64 %t, ptr {clock}")
+        unused = self._let("alloca [8 x i64]")
         checks: list[tuple[str, int]] = []
-        for stage in stages:
-            outside = self._let("alloca i1")
-            self._emit(f"store i1 false, ptr {outside}")
+        # All at the top, where LLVM can turn them into registers.
+        headers = [{n: self._let(f"alloca {kind}") for n, kind in HEADER.items()} for _ in stages]
+        selves = [self._let(f"alloca [{len(HEADER) * len([*s.walk()])} x ptr]") for s in stages]
+        for stage, header, this in zip(stages, headers, selves, strict=True):
+            for name, value in zip(HEADER, ("%t", self.layout.width, 0, 0), strict=True):
+                self._emit(f"store {HEADER[name]} {value}, ptr {header[name]}")
             addresses: list[str] = []
             for each in stage.walk():
-                addresses += [clock, outside] if isinstance(each, Binding) else [self._find(each)]
-            this = self._let(f"alloca [{len(addresses)} x ptr]")
+                addresses += header.values() if isinstance(each, Binding) else [self._find(each)]
             for index, address in enumerate(addresses):
                 self._emit(f"store ptr {address}, ptr {self._at(this, index)}")
             symbol = self._symbol(stage, hook)
@@ -126,14 +140,15 @@ class Kernel(Assembly):
             status = self._let(
                 f"call i32 @{symbol}(ptr {unused}, ptr {self._at(unused, 7)}, ptr {this})"
             )
-            checks.append((self._let(f"load i1, ptr {outside}"), self.faults.outside(stage)))
+            stuck = self._let(f"icmp eq i32 {status}, {ENDLESS}")
+            self._return_if(stuck, STUCK * self.faults.endless(stage))
+            for name, code in ("outside", self.faults.outside), ("diverged", self.faults.diverged):
+                checks.append((self._let(f"load i1, ptr {header[name]}"), code(stage)))
             # numba's status is 0 after returning a value, and -2 after returning None.
             odd = self._let(f"icmp ne i32 {status}, 0"), self._let(f"icmp ne i32 {status}, -2")
             checks.append((self._let("and i1 {}, {}".format(*odd)), self.faults.raised(stage)))
             for slot in watched(stage) if hook == "step" else ():
-                value = self._load(self._find(slot), 0, "double")
-                size = self._let(f"call double @llvm.fabs.f64(double {value})")
-                bad = self._let(f"fcmp ueq double {size}, 0x7FF0000000000000")
+                bad = self._beyond(self._find(slot), 0, f"{float_info.max!r}")
                 checks.append((bad, self.faults.diverged(stage, slot)))
         failed = "true"
         if self.layout.width == 1:  # a lone run can branch, where lanes must all do the same
@@ -161,25 +176,35 @@ class Kernel(Assembly):
         if place := self.layout.places.get(slot.key):
             base, stride = ("%shared", 1) if place.shared else ("%lane", self.layout.width)
             return self._at(base, place.offset * stride)
-        name, cells = f"@default{next(self._numbers)}", slot.cells * self.layout.width
-        (bits,) = struct.unpack("q", struct.pack("d" if slot.kind is float else "q", slot.value))
-        values = ", ".join([f"i64 {bits}"] * cells)
-        self._globals.append(f"{name} = private constant [{cells} x i64] [{values}]")
-        return name
+        return self._constants([_bits(slot.value, slot.kind)] * slot.cells * self.layout.width)
 
-    def _entry(self, name: str, body: list[str | Recording]) -> None:
-        """Runs tiles [%first, %last) for steps [%start, %stop); returns whether any has failed."""
-        width, ranges = self.layout.width, "i64 %first, i64 %last, i64 %start, i64 %stop"
+    def _beyond(self, base: str, cell: str | int, limit: str) -> str:
+        """Whether the cell is NaN, or larger than the limit."""
+        size = self._let(f"call double @llvm.fabs.f64(double {self._load(base, cell, 'double')})")
+        return self._let(f"fcmp ugt double {size}, {limit}")
+
+    def _entry(self, name: str) -> None:
+        """Takes the address of the arguments of `_tiles`, and returns a status."""
+        with self._function(f"i64 @{name}(ptr %job) #0", end="ret i64 %status"):
+            kinds = ["i64"] * 4 + ["ptr"] * 3
+            words = ", ".join(f"{k} {self._load('%job', at, k)}" for at, k in enumerate(kinds))
+            self._emit("%mode = call i32 @flush_subnormals()")
+            self._emit(f"%status = call i64 @{name}.tiles({words})")
+            self._emit("call void @restore(i32 %mode)")
+
+    def _tiles(self, name: str, body: list[str | Recording], checked: list[Slot]) -> None:
+        """Runs tiles [%first, %last) for steps [%start, %stop)."""
+        width, ranges = self.layout.width, "i64 %start, i64 %stop, i64 %first, i64 %last"
         arrays = f"ptr noalias %memory, {self._shared}, ptr noalias %logs"
-        with self._function(f"i64 @{name}({arrays}, {ranges}) #0", end="ret i64 %failed"):
-            self._emit("%flags = alloca i64\n  store i64 0, ptr %flags")
+        header = f"internal i64 @{name}.tiles({ranges}, {arrays}) noinline #0"
+        with self._function(header, end="ret i64 %status"):
+            self._emit("%seen = alloca i64\n  store i64 0, ptr %seen")
             logs = {
                 at: self._let("alloca i64")
                 for at, item in enumerate(body)
                 if isinstance(item, list)
             }
             words = {at: self._log_words(number) for number, at in enumerate(logs)}
-            self._emit("%mode = call i32 @flush_subnormals()")
             with self._for("%first", "%last") as index:
                 tile = self._at(
                     "%memory", self._let(f"mul i64 {index}, {self.layout.rows * width}")
@@ -189,42 +214,33 @@ class Kernel(Assembly):
                 with self._for("%start", "%stop") as t:
                     for at, item in enumerate(body):
                         if isinstance(item, str):
-                            self._emit(f"call void @{item}(ptr {tile}, ptr %shared, i64 {t})")
+                            self._call(item, f"ptr {tile}, ptr %shared, i64 {t}")
                         else:
                             self._record(item, words[at], logs[at], tile, index, t)
                 with self._for(FAULT_ROW * width, (FAULT_ROW + 1) * width) as lane:
-                    flags = self._let(f"or i64 {self._load('%flags', 0)}, {self._load(tile, lane)}")
-                    self._emit(f"store i64 {flags}, ptr %flags")
-            self._emit("call void @restore(i32 %mode)\n  %failed = load i64, ptr %flags")
+                    self._note(self._let(f"icmp ne i64 {self._load(tile, lane)}, 0"), FAILED)
+                if checked:
+                    self._look_through(tile, checked)
+            self._emit("%status = load i64, ptr %seen")
 
-    def _log_words(self, number: int) -> dict[str, str]:
-        pointers = ("buffer", "times", "columns")
-        return {
-            name: self._load(
-                "%logs", number * len(RECORDING_WORDS) + at, "ptr" if name in pointers else "i64"
-            )
-            for at, name in enumerate(RECORDING_WORDS)
-        }
+    def _look_through(self, tile: str, slots: list[Slot]) -> None:
+        """Notes whether any of the slots has diverged. Which, and in what run, is left to NumPy."""
+        width, starts = self.layout.width, [self.layout.places[slot.key].offset for slot in slots]
+        firsts = self._constants([start * width for start in starts])
+        lasts = self._constants([(a + s.cells) * width for a, s in zip(starts, slots, strict=True)])
+        limits = [_bits(inf if may_be_infinite(slot) else float_info.max, float) for slot in slots]
+        with self._for(0, len(slots)) as index:
+            limit = self._load(self._constants(limits), index, "double")
+            with self._for(self._load(firsts, index), self._load(lasts, index)) as cell:
+                self._note(self._beyond(tile, cell, limit), SUSPECT)
 
-    def _record(
-        self, places: Recording, log: dict[str, str], cursor: str, tile: str, index: str, t: str
-    ) -> None:
-        """Copies rows to `buffer[cell, step, column]`, if the log wants this step and tile."""
-        width, filled = self.layout.width, self._load(cursor, 0)
-        column = self._load(log["columns"], index)
-        due = self._let(f"icmp eq i64 {t}, {self._load(log['times'], filled)}")
-        with self._if(self._let(f"and i1 {due}, {self._let(f'icmp sge i64 {column}, 0')}")):
-            self._emit(f"store i64 {self._let(f'add i64 {filled}, 1')}, ptr {cursor}")
-            row = self._at(log["buffer"], self._let(f"mul i64 {filled}, {log['per_step']}"))
-            target = self._at(row, column)
-            for place in places:
-                with self._for(0, place.cells) as cell:
-                    source = self._at(tile, place.offset * width)
-                    source = self._at(source, self._let(f"mul i64 {cell}, {width}"))
-                    spot = self._at(target, self._let(f"mul i64 {cell}, {log['per_cell']}"))
-                    values = self._let(f"load <{width} x i64>, ptr {source}, align 8")
-                    self._emit(f"store <{width} x i64> {values}, ptr {spot}, align 8")
-                target = self._at(target, self._let(f"mul i64 {place.cells}, {log['per_cell']}"))
+    def _note(self, condition: str, status: int) -> None:
+        bit = self._let(f"select i1 {condition}, i64 {status}, i64 0")
+        self._emit(f"store i64 {self._let(f'or i64 {bit}, ' + self._load('%seen', 0))}, ptr %seen")
+
+
+def _bits(value: Any, kind: Any) -> int:
+    return struct.unpack("q", struct.pack("d" if kind is float else "q", value))[0]
 
 
 _FOOTER = """

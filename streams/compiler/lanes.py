@@ -1,6 +1,6 @@
 """Teaches numba what `self` is, and the types of its attributes.
 
-`self` is a pointer to an array of addresses: the clock, a flag for a bad index, and then each
+`self` is a pointer to an array of addresses: those of the kernel's `HEADER`, and then that of each
 member in turn, a nested part having the same form. Once a stage is inlined into its kernel, every
 address is a constant offset from the lane, and the array disappears.
 """
@@ -24,9 +24,9 @@ from numba.extending import (
     register_model,
 )
 
+from streams.compiler.kernel import HEADER
 from streams.errors import suggest
 
-HEADER = 2
 word = ir.IntType(64)
 
 
@@ -50,20 +50,15 @@ class PartType(types.Type):
 
 
 class TableType(types.IterableType):
-    """A table of `cells` in all, `stride` apart, of which `shape` is still to be indexed."""
+    """A table of `cells` in all, of which `shape` is still to be indexed."""
 
-    def __init__(
-        self, dtype: Any, shape: tuple[int, ...], cells: int, stride: int, **traits: Any
-    ) -> None:
-        self.dtype, self.shape, self.cells, self.stride = dtype, shape, cells, stride
-        self.traits = traits
-        flags = [name for name in ("writable", "selected") if traits[name]]
-        super().__init__(f"Table[{dtype}, {shape} of {cells}x{stride}, {flags}]")
+    def __init__(self, dtype: Any, shape: tuple[int, ...], cells: int, **traits: Any) -> None:
+        self.dtype, self.shape, self.cells, self.traits = dtype, shape, cells, traits
+        flags = [name for name, trait in traits.items() if trait is True]
+        super().__init__(f"Table[{dtype}, {shape} of {cells}, {flags}]")
 
     def reshaped(self, shape: tuple[int, ...]) -> Any:
-        if not shape:
-            return self.dtype
-        return TableType(self.dtype, shape, self.cells, self.stride, **self.traits)
+        return TableType(self.dtype, shape, self.cells, **self.traits) if shape else self.dtype
 
     @property
     def iterator_type(self) -> Any:
@@ -109,7 +104,7 @@ register_model(MethodType)(lambda manager, method: manager.lookup(method.owner))
 @register_model(TableType)
 class TableModel(models.StructModel):
     def __init__(self, manager: Any, table: TableType) -> None:
-        members = [("base", types.voidptr), ("flag", types.voidptr), ("first", types.int64)]
+        members = [("base", types.voidptr), ("part", types.voidptr), ("first", types.int64)]
         super().__init__(manager, table, members)
 
 
@@ -142,6 +137,12 @@ def _address(builder: Any, part: Any, index: int) -> Any:
     return builder.gep(builder.bitcast(part, cgutils.voidptr_t.as_pointer()), [word(index)])
 
 
+def header(builder: Any, part: Any, name: str, kind: Any) -> Any:
+    """The address of an entry of the part's header."""
+    address = builder.load(_address(builder, part, list(HEADER).index(name)))
+    return builder.bitcast(address, kind.as_pointer())
+
+
 @infer_getattr
 class PartAttributes(AttributeTemplate):
     key = PartType
@@ -171,8 +172,7 @@ def read_member(context: Any, builder: Any, part: PartType, value: Any, name: st
     if isinstance(member.type, PartType):
         return builder.bitcast(address, cgutils.voidptr_t)
     if isinstance(member.type, TableType):
-        flag = builder.load(_address(builder, value, 1))
-        return cgutils.make_anonymous_struct(builder, [builder.load(address), flag, word(0)])
+        return cgutils.make_anonymous_struct(builder, [builder.load(address), value, word(0)])
     cell = cell_address(context, builder, builder.load(address), member.stored, word(0))
     loaded = from_cell(builder, member.stored, builder.load(cell))
     return context.cast(builder, loaded, member.stored, member.type)

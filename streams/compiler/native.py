@@ -4,21 +4,22 @@ import ctypes
 import os
 import signal
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext
 from functools import cache, partial
 from typing import Any
 
 import llvmlite.binding as llvm
 
+from streams.binding import SMALL_TABLE
 from streams.compiler.cache import cached
 from streams.compiler.kernel import Kernel
 from streams.errors import CompileError
-from streams.layout import SMALL_TABLE
 
-Entry = Callable[..., int]
+Entry = Callable[[ctypes.c_void_p], int]
 ENTRIES = ("start", "reset", "advance")
-_prototype = ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_void_p] * 3, *[ctypes.c_int64] * 4)
+# With no types declared for its arguments, a call takes half the time.
+_prototype = ctypes.CFUNCTYPE(ctypes.c_int64)
 _loaded: dict[str, tuple[Any, dict[str, Entry]]] = {}
 _lock = threading.RLock()
 
@@ -63,7 +64,14 @@ def load(kernel: Kernel) -> dict[str, Entry]:
         return _loaded[kernel.text][1]
 
 
-def optimised(kernel: Kernel) -> Any:
+def is_vectorised(kernel: Kernel) -> bool:
+    """Whether LLVM has taken up the hint on each loop over lanes, and used vectors for it."""
+    with _lock:
+        text = str(optimised(kernel, ["advance"]))
+    return kernel.layout.width > 1 and "interleave.count" not in text and "store <" in text
+
+
+def optimised(kernel: Kernel, entries: Sequence[str] = ENTRIES) -> Any:
     """The kernel with its stages inlined and vectorised, as an LLVM module."""
     machine = _machine()
     module = llvm.parse_assembly(kernel.text)
@@ -76,7 +84,7 @@ def optimised(kernel: Kernel) -> Any:
         if source is not module:
             module.link_in(source)
     for value in (*module.functions, *module.global_variables):
-        if not value.is_declaration and value.name not in ENTRIES and value.name[:5] != "llvm.":
+        if not value.is_declaration and value.name not in entries and value.name[:5] != "llvm.":
             value.linkage = "internal"
     module.verify()
     options = llvm.create_pipeline_tuning_options(speed_level=3)
@@ -109,7 +117,7 @@ def _translate(kernel: Kernel, symbol: str) -> bytes:
     from streams.compiler.frontend import translate  # numba takes a while to import
 
     with _interrupts_held():
-        return translate(*kernel.needs[symbol], kernel.layout.width, symbol).encode()
+        return translate(*kernel.needs[symbol], kernel.layout.width > 1, symbol).encode()
 
 
 @contextmanager

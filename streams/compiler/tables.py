@@ -1,7 +1,7 @@
 """Teaches numba how to index a table, and to iterate over it."""
 
 import operator
-from math import prod
+from math import inf, prod
 from typing import Any
 
 from llvmlite import ir
@@ -23,6 +23,7 @@ from streams.compiler.lanes import (
     cell_address,
     declare_operator,
     from_cell,
+    header,
     to_cell,
     word,
 )
@@ -61,9 +62,14 @@ declare_operator(operator.setitem, TableType, lambda table, index, value: types.
 lower_builtin(len, TableType)(lambda context, builder, sig, args: word(sig.args[0].shape[0]))
 
 
+def _flag(builder: Any, part: Any, name: str, condition: Any) -> None:
+    seen = header(builder, part, name, ir.IntType(1))
+    builder.store(builder.or_(builder.load(seen), condition), seen)
+
+
 def _narrow(context: Any, builder: Any, table: Any, value: Any, kind: Any, index: Any) -> Any:
-    """The table's base, flag and first cell after indexing. A bad index is flagged and made 0."""
-    base, flag, first = cgutils.unpack_tuple(builder, value, 3)
+    """The table's base, part and first cell after indexing. A bad index is flagged and made 0."""
+    base, part, first = cgutils.unpack_tuple(builder, value, 3)
     several = isinstance(kind, types.BaseTuple)
     indices = cgutils.unpack_tuple(builder, index) if several else [index]
     for axis, (each, each_kind) in enumerate(
@@ -71,22 +77,23 @@ def _narrow(context: Any, builder: Any, table: Any, value: Any, kind: Any, index
     ):
         each = context.cast(builder, each, each_kind, types.int64)
         outside = builder.icmp_unsigned(">=", each, word(table.shape[axis]))
-        seen = builder.bitcast(flag, ir.IntType(1).as_pointer())
-        builder.store(builder.or_(builder.load(seen), outside), seen)
+        _flag(builder, part, "outside", outside)
         each = word(0) if table.shape[axis] == 1 else builder.select(outside, word(0), each)
         first = builder.add(first, builder.mul(each, word(prod(table.shape[axis + 1 :]))))
-    return base, flag, first
+    return base, part, first
 
 
-def _candidates(context: Any, builder: Any, table: Any, base: Any, cell: Any) -> Any:
+def _candidates(context: Any, builder: Any, table: Any, base: Any, part: Any, cell: Any) -> Any:
     """(address, is it the one) pairs. A small table lists all its cells, so that a computed index
     becomes selects; a gather or a scatter would stop the vectoriser."""
+    strided = table.traits["strided"]
+    stride = builder.load(header(builder, part, "width", word)) if strided else word(1)
     if not table.traits["selected"]:
-        offset = builder.mul(cell, word(table.stride))
+        offset = builder.mul(cell, stride)
         return [(cell_address(context, builder, base, table.dtype, offset), cgutils.true_bit)]
     return [
         (
-            cell_address(context, builder, base, table.dtype, word(each * table.stride)),
+            cell_address(context, builder, base, table.dtype, builder.mul(word(each), stride)),
             builder.icmp_signed("==", cell, word(each)),
         )
         for each in range(table.cells)
@@ -96,10 +103,10 @@ def _candidates(context: Any, builder: Any, table: Any, base: Any, cell: Any) ->
 @lower_builtin(operator.getitem, TableType, types.Any)
 def read_cell(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     table, kind = signature.args
-    base, flag, cell = _narrow(context, builder, table, args[0], kind, args[1])
+    base, part, cell = _narrow(context, builder, table, args[0], kind, args[1])
     if isinstance(signature.return_type, TableType):
-        return cgutils.make_anonymous_struct(builder, [base, flag, cell])
-    (address, _), *others = _candidates(context, builder, table, base, cell)
+        return cgutils.make_anonymous_struct(builder, [base, part, cell])
+    (address, _), *others = _candidates(context, builder, table, base, part, cell)
     value = builder.load(address)
     for address, hit in others:
         value = builder.select(hit, builder.load(address), value)
@@ -109,9 +116,14 @@ def read_cell(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 @lower_builtin(operator.setitem, TableType, types.Any, types.Any)
 def write_cell(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     table, kind, given = signature.args
-    base, _, cell = _narrow(context, builder, table, args[0], kind, args[1])
+    base, part, cell = _narrow(context, builder, table, args[0], kind, args[1])
     value = to_cell(context, builder, args[2], given, table.dtype)
-    for address, hit in _candidates(context, builder, table, base, cell):
+    if table.traits["refuses_infinity"]:
+        size = builder.call(builder.module.declare_intrinsic("llvm.fabs", [value.type]), [value])
+        _flag(builder, part, "diverged", builder.fcmp_unordered("==", size, value.type(inf)))
+    elif table.traits["refuses_nan"]:
+        _flag(builder, part, "diverged", builder.fcmp_unordered("uno", value, value))
+    for address, hit in _candidates(context, builder, table, base, part, cell):
         builder.store(builder.select(hit, value, builder.load(address)), address)
     return context.get_dummy_value()
 

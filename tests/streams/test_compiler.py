@@ -6,13 +6,13 @@ import os
 import signal
 import subprocess
 import sys
-from contextlib import ExitStack
 
 import hypothesis
 import numpy as np
 import pytest
 
 from scenarios.agent import curious_agent
+from sinks import LogFrame
 from streams import (
     CompileError,
     Random,
@@ -27,8 +27,7 @@ from streams import (
     run,
     writes,
 )
-from streams.compiler import frontend, native
-from streams.simulation import Simulation
+from streams.compiler import frontend
 
 PROGRAM = """
 import sys, rules
@@ -90,6 +89,18 @@ def test_ctrl_c_inside_a_callback_of_llvm_is_not_lost(monkeypatch, tmp_path):
     monkeypatch.setattr(frontend, "translate", interrupted)
     with pytest.raises(KeyboardInterrupt):
         run(closed_loop(Fresh(), steps=1))
+
+
+def test_numpys_clip_and_where_take_numbers():
+    class Clipped(Stage):
+        value: float = writes()
+
+        def step(self):
+            self.value = np.clip(self.t - 2.5, -1, 1) + np.where(self.t > 3, 10, 0)
+
+    log = LogFrame()
+    run(closed_loop(Clipped(), log, steps=5))
+    assert log.frame.value.tolist() == [-1, -1, -0.5, 0.5, 11]
 
 
 GAIN = 2
@@ -289,7 +300,4 @@ def test_code_that_cannot_compile_is_pointed_at(stage, line, cause):
 
 
 def test_the_papers_agent_is_vectorised():
-    loop = closed_loop(*curious_agent(epsilon=np.linspace(0, 1, 400)))
-    with ExitStack() as resources:
-        kernel = Simulation(loop.wiring, loop.layout, loop.batch, resources).whole.kernel
-    assert "fdiv <" in str(native.optimised(kernel).get_function("advance"))
+    assert closed_loop(*curious_agent(epsilon=np.linspace(0, 1, 400))).is_vectorised()

@@ -1,7 +1,6 @@
 """Elementary functions against the C library's, and random draws against SciPy's distributions."""
 
 import math
-from contextlib import ExitStack
 
 import numpy as np
 import pytest
@@ -9,9 +8,18 @@ from scipy import stats
 
 from components import BernoulliBandit, Greedy, SampleAverage
 from sinks import LogFrame
-from streams import Random, Stage, Table, closed_loop, elementary, parameter, part, run, writes
-from streams.compiler import native
-from streams.simulation import Simulation
+from streams import (
+    Random,
+    Stage,
+    Table,
+    closed_loop,
+    data,
+    elementary,
+    parameter,
+    part,
+    run,
+    writes,
+)
 
 RANDOM = np.random.default_rng(0)
 
@@ -65,23 +73,42 @@ class Weights(Stage):
 
     def step(self):
         for cell in range(16):
-            self.weights[cell] = elementary.exp(self.random.normal())
+            self.weights[cell] = math.exp(self.random.normal())
 
 
-def divides_across_runs(loop):
-    with ExitStack() as resources:
-        kernel = Simulation(loop.wiring, loop.layout, loop.batch, resources).whole.kernel
-    return "fdiv <" in str(native.optimised(kernel).get_function("advance"))
+def test_a_stage_whose_runs_part_ways_is_not_called_vectorised():
+    assert not closed_loop(Weights(), Draws(), runs=20).is_vectorised()
+    assert not closed_loop(Weights(), runs=1).is_vectorised()
 
 
 def test_an_agent_with_sixteen_arms_is_vectorised():
     stages = BernoulliBandit(np.linspace(0, 1, 16)), SampleAverage(), Greedy()
-    assert divides_across_runs(closed_loop(*stages, runs=20))
+    assert closed_loop(*stages, runs=20).is_vectorised()
 
 
 def test_a_loop_over_a_small_table_is_vectorised_with_the_same_results():
     loop = closed_loop(Weights(), runs=20, steps=50)
-    assert divides_across_runs(loop)
-    for alone in ({"tile": 1}, {"debug": True}):
-        last = run(closed_loop(Weights(), runs=[7], steps=50, **alone))
-        assert last.weights[0].tolist() == run(loop).weights[7].tolist()
+    assert loop.is_vectorised()
+    assert run(closed_loop(Weights(), runs=[7], steps=50)).weights.tobytes() == (
+        run(loop).weights[7].tobytes()
+    )
+
+
+class Elementary(Stage):
+    points: Table = data(20)
+    log: float = writes(initial=math.nan)
+    exp: float = writes(initial=math.nan)
+    bits: float = writes(initial=math.nan)
+
+    def step(self):
+        x = self.points[self.t]
+        self.log, self.exp, self.bits = math.log(x), math.exp(x), math.log(x, 2)
+
+
+def test_compiled_log_and_exp_hold_over_all_numbers():
+    edges = [0, -0.0, 5e-324, 1e-310, 1e-300, 1, 1e-20, 8, 708.9, 709.5, 709.78, 709.79, 710, 1e308]
+    x, log = np.array([*edges, -1, -700, -750, -1e308, 1 - 1e-16, 0.3]), LogFrame(runs=[0])
+    run(closed_loop(Elementary(points=x), log, runs=16, steps=len(x)))
+    with np.errstate(all="ignore"):
+        for name, exact in {"log": np.log(x), "exp": np.exp(x), "bits": np.log2(x)}.items():
+            np.testing.assert_allclose(log.frame[name], exact, rtol=4 * 2**-52)
