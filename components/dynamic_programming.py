@@ -5,36 +5,48 @@ from math import ceil, log
 
 import numpy as np
 
+from components.arrays import numbers
 from components.domains.outcomes import Outcomes
 from components.domains.tabular import TabularMDP
 from streams import GraphError
+from streams.fields import whole_number
 
 MAX_GAMMA = 0.9999
+CHECK_EVERY = 16
+"""Sweeps. A test of convergence costs as much as a sweep."""
 
 
 def optimal_values(domain: TabularMDP, gamma: float = 0.95) -> np.ndarray:
-    """Q*(s, a) = R(s, a) + γ Σ P(s' | s, a) max Q*(s', ·), by value iteration."""
-    return _fixed_point(table_of(domain), gamma, lambda values: values.max(axis=1))
+    """The optimal action values, by value iteration (Bellman, 1957).
+
+    Q*(s, a) = R(s, a) + γ Σ P(s' | s, a) max Q*(s', ·)
+    """
+    return _fixed_point(table_of(domain), gamma, lambda q: q.max(axis=0))
 
 
 def greedy_values(domain: TabularMDP, values: np.ndarray, gamma: float = 0.95) -> np.ndarray:
     """The true value, in each state, of always taking one of the best actions by `values`."""
     table = table_of(domain)
     policy = _greedy(table, values)
-    true = _fixed_point(table, gamma, lambda q: (policy * q).sum(axis=1))
+    by_action = policy.T.copy()
+    true = _fixed_point(table, gamma, lambda q: np.einsum("as,as->s", by_action, q))
     return (policy * true).sum(axis=1)
 
 
 def greedy_return(domain: TabularMDP, values: np.ndarray, steps: int) -> float:
     """That policy's expected sum of rewards. It starts again on termination, with no time limit."""
+    from scipy.sparse import csr_array
+
     table = table_of(domain)
     chance = _greedy(table, values).flat[table.pair] * table.probability
+    state, shape = table.state, (table.states, table.states)
+    flow = csr_array((chance * ~table.terminated, (table.next_state, state)), shape=shape)
+    flow.eliminate_zeros()
+    pays, ends = (np.bincount(state, chance * each) for each in (table.reward, table.terminated))
     occupancy, total = table.start, 0.0
-    for _ in range(steps):
-        flow = occupancy[table.state] * chance
-        total += flow @ table.reward
-        occupancy = np.bincount(table.next_state, flow * ~table.terminated, table.states)
-        occupancy += (flow @ table.terminated) * table.start
+    for _ in range(whole_number("steps", steps, low=0)):
+        total += occupancy @ pays
+        occupancy = flow @ occupancy + (occupancy @ ends) * table.start
     return float(total)
 
 
@@ -47,7 +59,7 @@ def table_of(domain: TabularMDP) -> Outcomes:
 
 
 def _greedy(table: Outcomes, values: np.ndarray) -> np.ndarray:
-    values, shape = np.asarray(values), (table.states, table.actions)
+    values, shape = numbers("values", values), (table.states, table.actions)
     if values.shape != shape:
         raise GraphError(
             f"values must have the shape {shape}, of states and actions, not {values.shape}. "
@@ -60,14 +72,16 @@ def _greedy(table: Outcomes, values: np.ndarray) -> np.ndarray:
 def _fixed_point(
     table: Outcomes, gamma: float, state_values: Callable[[np.ndarray], np.ndarray]
 ) -> np.ndarray:
-    if np.ndim(gamma) or not 0 <= gamma <= MAX_GAMMA:
+    """Q[s, a]. `state_values` is given its transpose, as NumPy is slow along short rows."""
+    if numbers("gamma", gamma).ndim or not 0 <= gamma <= MAX_GAMMA:
         raise GraphError(f"gamma must be one number from 0 to {MAX_GAMMA}, not {gamma}.")
-    values = rewards = table.expectation(table.reward)
-    discount = gamma * ~table.terminated
-    # Each value converges relative to its own size, since far from a reward all are tiny.
-    for _ in range(ceil(log(1e-300) / log(gamma)) if gamma else 0):
-        before = values
-        values = rewards + table.expectation(discount * state_values(before)[table.next_state])
-        if (abs(values - before) <= 1e-14 * abs(values)).all():
+    by_action = np.arange(table.states * table.actions).reshape(-1, table.actions).T.ravel()
+    onward = gamma * table.onward()[by_action]
+    values = rewards = table.expectation(table.reward).T.copy()
+    for sweep in range(ceil(log(1e-300) / log(gamma)) if gamma else 0):
+        before, values = values, (onward @ state_values(values)).reshape(rewards.shape)
+        values += rewards
+        # Each value converges relative to its own size, since far from a reward all are tiny.
+        if sweep % CHECK_EVERY == 0 and not (abs(values - before) > 1e-14 * abs(values)).any():
             break
-    return values
+    return numbers("A discounted sum of the rewards", values.T.copy())

@@ -3,14 +3,16 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from components.arrays import arm_means
+
 
 def auer_bound(means: ArrayLike, steps: ArrayLike) -> np.ndarray:
     """8 Σ ln(t) / Δ + (1 + π²/3) Σ Δ, over the arms with a gap Δ > 0.
 
     UCB1's expected regret after t steps is at most this (Auer et al., 2002, Theorem 1).
     """
-    gaps = np.max(means) - np.asarray(means)
-    gaps = gaps[gaps > 0]
+    arms = arm_means(means, probabilities=True)
+    gaps = arms.max() - arms[arms < arms.max()]
     return 8 * np.log(steps) * np.sum(1 / gaps) + (1 + np.pi**2 / 3) * np.sum(gaps)
 
 
@@ -21,6 +23,6 @@ def lai_robbins_constant(means: ArrayLike) -> float:
     """
     from scipy.special import rel_entr
 
-    arms = np.asarray(means, dtype=float)
+    arms = arm_means(means, probabilities=True)
     best, worse = arms.max(), arms[arms < arms.max()]
     return float(np.sum((best - worse) / (rel_entr(worse, best) + rel_entr(1 - worse, 1 - best))))

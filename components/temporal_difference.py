@@ -5,10 +5,7 @@ from streams import Stage, Table, option, parameter, part, reads, writes
 
 
 class TemporalDifference(Stage):
-    """Learns action values from one transition at a time.
-
-    Traces decay by γλ, or with `decay="lambda"` by λ alone, as Ady and Pilarski's Eq. 6 has it.
-    """
+    """Learns action values from one transition at a time. Equations are Ady and Pilarski's."""
 
     alpha: float = parameter(0.1, above=0, high=1)
     gamma: float = parameter(0.9, low=0, high=1)
@@ -30,16 +27,13 @@ class TemporalDifference(Stage):
         future = 0.0 if self.terminated else self.gamma * next_value
         error = self.reward + future - values[self.state, self.action]  # Eq. 4
         decay = self.lambda_ if self.decay == "lambda" else self.gamma * self.lambda_
-        self.trace.visit(self.state, self.action)  # Eq. 3
-        self.trace.update(values, self.alpha * error, decay if keep_trace else 0.0)  # Eqs. 5, 6
+        decay = decay if keep_trace else 0.0
+        self.trace.update(values, self.state, self.action, self.alpha * error, decay)
         return error
 
 
 class Control(TemporalDifference):
-    """Learns the `values` that a policy chooses from, which all start at `optimism`.
-
-    Its reward is the field `curiosity`; with `reward="reward"` it learns the domain's instead.
-    """
+    """Learns the `values` that a policy chooses from."""
 
     optimism: float = parameter(0.0)
     reward: float = reads(field="curiosity")

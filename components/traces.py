@@ -10,7 +10,12 @@ LEAST_SCALE = 0.05
 
 
 class Trace(Part):
-    """How much credit each state and action gets for the present error."""
+    """How much credit each state and action gets for the present error.
+
+        e(s, a) ← 1;  Q ← Q + change × e;  e ← decay × e
+
+    Ady and Pilarski, Eqs. 3, 5 and 6. A large table gets a `SparseTrace` instead.
+    """
 
     eligibility: Table = memory("states", "actions")
 
@@ -18,11 +23,8 @@ class Trace(Part):
         cells = sizes.get("states", 1) * sizes.get("actions", 1)
         return self if cells <= DENSE_CELLS else SparseTrace()
 
-    def visit(self, state: int, action: int) -> None:
+    def update(self, values: Table, state: int, action: int, change: float, decay: float) -> None:
         self.eligibility[state, action] = 1.0
-
-    def update(self, values: Table, change: float, decay: float) -> None:
-        """Moves each value by `change` times its eligibility, which then decays."""
         for cell in range(len(values.flat)):
             values.flat[cell] += change * self.eligibility.flat[cell]
             self.eligibility.flat[cell] *= decay
@@ -31,43 +33,45 @@ class Trace(Part):
         self.eligibility.fill(0.0)
 
 
-class SparseTrace(Trace):
-    """Lists the eligible cells, so that a step's cost does not grow with the table.
+class SparseTrace(Part):
+    """The same for a large table: it lists the eligible cells, and a step costs only those.
 
-    All cells decay alike, so a cell's trace is `scale` times its `eligibility`.
+    All decay alike, so the trace of the cell `listed[i]` is `scale` times `credit[i]`.
     """
 
-    listed: Table[int] = memory("states", "actions")
     length: int = memory()
     scale: float = memory(initial=1.0)
+    listed: Table[int] = memory("states", "actions")
+    credit: Table = memory("states", "actions")
+    place: Table[int] = memory("states", "actions")
+    """Where each cell was last listed. Another may have taken that place since."""
 
-    def visit(self, state: int, action: int) -> None:
-        if self.eligibility[state, action] == 0:
-            self.listed.flat[self.length] = state * self.eligibility.shape[1] + action
+    def update(self, values: Table, state: int, action: int, change: float, decay: float) -> None:
+        if not (self.length or decay):  # one-step learning needs no list
+            values[state, action] += change
+            return
+        listed, credit = self.listed.flat, self.credit.flat
+        cell, at = state * values.shape[1] + action, self.place[state, action]
+        if at >= self.length or listed[at] != cell:
+            self.place[state, action] = at = self.length
             self.length += 1
-        self.eligibility[state, action] = 1 / self.scale
-
-    def update(self, values: Table, change: float, decay: float) -> None:
+        listed[at], credit[at] = cell, 1 / self.scale
         if change:  # until a sparse reward is found, most errors are 0
-            for entry in range(self.length):
-                cell = self.listed.flat[entry]
-                values.flat[cell] += change * self.scale * self.eligibility.flat[cell]
+            scaled = change * self.scale
+            for at in range(self.length):
+                values.flat[listed[at]] += scaled * credit[at]
         self.scale *= decay
         if self.scale < LEAST_SCALE:
             self.prune()
 
     def prune(self) -> None:
-        """Multiplies the scale into the cells, and drops those that have faded."""
-        kept = 0
-        for entry in range(self.length):
-            cell = self.listed.flat[entry]
-            left = self.eligibility.flat[cell] * self.scale
-            self.eligibility.flat[cell] = left if left > NEGLIGIBLE else 0.0
-            self.listed.flat[kept] = cell
+        """Multiplies the scale into the credits, and drops those that have faded."""
+        listed, credit, kept = self.listed.flat, self.credit.flat, 0
+        for at in range(self.length):
+            cell, left = listed[at], credit[at] * self.scale
+            listed[kept], credit[kept], self.place.flat[cell] = cell, left, kept
             kept += left > NEGLIGIBLE
         self.length, self.scale = kept, 1.0
 
     def clear(self) -> None:
-        for entry in range(self.length):
-            self.eligibility.flat[self.listed.flat[entry]] = 0.0
         self.length, self.scale = 0, 1.0

@@ -7,14 +7,20 @@ from streams import Part, Random, memory, option, parameter, part
 
 
 class Arm(Part):
-    """One action's reward. `pay` is called at every step, whether or not the arm is `pulled`."""
+    """The base of a `Bandit`'s arms, each of which is one action's reward.
+
+    A subclass supplies `pay`. It is called at every step, and counts only if the arm is `pulled`.
+    """
 
     def pay(self, pulled: bool) -> float:
         raise NotImplementedError
 
 
 class Noise(Arm):
-    """Uniform noise between `low` and `high`."""
+    """An arm of uniform noise.
+
+    r ~ U(low, high)
+    """
 
     low: float = parameter(-1.0)
     high: float = parameter(1.0)
@@ -25,7 +31,12 @@ class Noise(Arm):
 
 
 class Sine(Arm):
-    """sin(frequency × n), where n counts steps from 1, or with `advance="when_taken"`, pulls."""
+    """An arm that rises and falls.
+
+        r = sin(frequency × n)
+
+    n counts steps from 1, or with `advance="when_taken"`, pulls.
+    """
 
     frequency: float = parameter(0.001)
     advance: str = option("always", choices=("always", "when_taken"))
@@ -39,7 +50,10 @@ class Sine(Arm):
 
 
 class Constant(Arm):
-    """Always `value`."""
+    """An arm that never changes.
+
+    r = value
+    """
 
     value: float = parameter(0.0)
 
@@ -48,7 +62,10 @@ class Constant(Arm):
 
 
 class RandomWalk(Arm):
-    """Starts at 0, moves by N(0, sigma²) at every step, and stays within ±`bound`."""
+    """An arm that drifts from 0, at every step.
+
+    r ← r + N(0, sigma²), kept within ±bound
+    """
 
     sigma: float = parameter(0.1, low=0)
     bound: float = parameter(50.0, low=0)

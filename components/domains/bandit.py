@@ -10,7 +10,7 @@ MAX_ARMS = 256
 
 
 class Arms(Part):
-    """A tree of arms. Compiled code has no lists of unlike things, but it has nested parts."""
+    """Arms of unlike kinds, as a tree of parts."""
 
     def pay(self, action: int) -> float:
         raise NotImplementedError
@@ -40,7 +40,10 @@ class Fork(Arms):
 
 
 class Bandit(Stage):
-    """One state, and an action for each arm: `Bandit(Noise(), Constant(value=1), my_function)`."""
+    """One state, and an action for each arm: `Bandit(Noise(), Constant(value=1), my_function)`.
+
+    An arm is an `Arm`, or a function of the step t. There can be up to 256.
+    """
 
     states: int = size(1)
     actions: int = size()

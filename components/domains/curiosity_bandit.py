@@ -9,9 +9,12 @@ from components.domains.bandit import Bandit
 
 
 class CuriosityBandit(Bandit):
-    """One state and three actions: 0 pays U(-1, 1), 1 pays sin(0.001 (t + 1)), and 2 pays 0.
+    """One state and three arms: noise, a slow wave and a constant.
 
-    With `advance="when_taken"` the sine moves on only when its action is taken.
+        r(0) ~ U(-1, 1), r(1) = sin(frequency × (t + 1)), r(2) = 0
+
+    Ady and Pilarski, Figure 1(a), where `frequency` is 0.001. With `advance="when_taken"` the sine
+    moves on only when its action is taken.
     """
 
     def __init__(

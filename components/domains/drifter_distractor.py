@@ -9,10 +9,12 @@ DRIFTER, CONSTANT = 2, 3
 
 
 class DrifterDistractor(Stage):
-    """One state, and an action to watch each signal, which is the `reward` (Linke et al., 2020).
+    """Four signals to predict: two noises, a random walk and a constant.
 
-    0 and 1 are N(0, 1) noise, 2 is a random walk of variance 0.1 within ±50, and 3 is a constant
-    from U(-50, 50). `means` holds what a perfect predictor would say of each.
+        r(0), r(1) ~ N(0, 1);  r(2) ← r(2) + N(0, 0.1), within ±50;  r(3) ~ U(-50, 50), once a run
+
+    After Linke et al., 2020. An action watches one signal, which is then the `reward`. `means`
+    holds what a perfect predictor would say of each.
     """
 
     states: int = size(1)

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from components.arrays import numbers
 from components.domains.maps import read_map
-from components.domains.outcomes import Outcomes
+from components.domains.outcomes import Outcomes, require_room
 from components.domains.tabular import TabularMDP
 from streams import GraphError
 
@@ -18,10 +19,11 @@ MOVES = np.array([(-1, 0), (0, 1), (1, 0), (0, -1), (0, 0)])
 class GridWorld(TabularMDP):
     """A world from a text map: `#` wall, `.` or `F` floor, `S` start, `G` goal and `H` hole.
 
-    The open cells are the states, in reading order. Actions 0 to 3 go up, right, down and left,
-    and with `stay`, action 4 stays. With probability `slip` a move goes to one side instead.
-    A step pays `step_reward`, plus `rewards[symbol]` of the cell in which it ends: 1 for G unless
-    given. `rewards` can add symbols. Those in `terminal` end the episode.
+        r = step_reward + rewards[the symbol of the cell reached]
+
+    The open cells are the states, in reading order. Actions 0 to 3 go up, right, down and left, and
+    with `stay`, action 4 stays. With probability `slip` a move goes to one side instead. `rewards`
+    has 1 for G unless given, and can add symbols. Those in `terminal` end the episode.
     """
 
     def __init__(
@@ -35,31 +37,34 @@ class GridWorld(TabularMDP):
         stay: bool = False,
         **settings: Any,
     ) -> None:
-        if np.ndim(slip) or np.ndim(step_reward) or not 0 <= slip <= 1:
+        side, cost = numbers("slip", slip), numbers("step_reward", step_reward)
+        if side.ndim or cost.ndim or not 0 <= side <= 1:
             raise GraphError("GridWorld takes one step_reward, and one slip from 0 to 1.")
-        pays = {"G": 1.0} | {symbol.upper(): pay for symbol, pay in (rewards or {}).items()}
-        if any(len(symbol) != 1 for symbol in pays):
-            raise GraphError(f"The keys of rewards are single symbols of the map, not {[*pays]}.")
-        self.map = read_map(text, "".join(dict.fromkeys(["#", *".FSGH", *pays, *terminal.upper()])))
+        pays, endings = {"G": 1.0} | _pays(rewards), _symbols("terminal", terminal)
+        self.map = read_map(text, "".join(dict.fromkeys(["#", *".FSGH", *pays, *endings])))
         """The symbol at each row and column."""
-        self.cells = np.argwhere(self.map != "#")
-        """The row and column of each state."""
         symbols = self.map[self.map != "#"]
         if not (starts := symbols == "S").any():
             raise GraphError("The map has no start. Mark one cell or more with S.")
 
-        states = np.arange(len(symbols))
-        numbered = np.pad(self.picture(states, wall=-1).astype(int), 1, constant_values=-1)
-        beside = numbered[tuple((self.cells[:, None] + 1 + MOVES).T)].T
-        beside = np.where(beside < 0, states[:, None], beside)
-        ways = [(a, a, 1 - slip) for a in range(4)] + [(4, 4, 1.0)] * bool(stay)
-        ways += [(a, (a + turn) % 4, slip / 2) for a in range(4) for turn in (1, 3) if slip]
-        action, move, chance = map(np.array, zip(*ways, strict=True))
-        reached = beside[:, move]
-        pay = step_reward + sum(amount * (symbols == symbol) for symbol, amount in pays.items())
-        ends = np.isin(symbols, list(terminal.upper()))
-        columns = states[:, None], action, reached, chance, np.take(pay, reached), ends[reached]
-        super().__init__(Outcomes(*columns, start=starts / starts.sum()), **settings)
+        turns = {0: 1 - side, 1: side / 2, 3: side / 2}
+        ways = [(a, (a + turn) % 4, p) for a in range(4) for turn, p in turns.items() if p]
+        action, move, chance = map(np.array, zip(*ways + [(4, 4, 1)] * bool(stay), strict=True))
+        require_room(len(symbols) * len(move))
+        reached = _neighbours(self.map != "#")[:, move]
+        pay = cost + sum(amount * (symbols == symbol) for symbol, amount in pays.items())
+        ends, states = np.isin(symbols, endings), np.arange(len(symbols))[:, None]
+        columns = states, action, reached, chance, pay[reached], ends[reached]
+        super().__init__(self.furnish(Outcomes(*columns, start=starts / starts.sum())), **settings)
+
+    def furnish(self, table: Outcomes) -> Outcomes:
+        """A subclass can change the world that the map describes."""
+        return table
+
+    @property
+    def cells(self) -> np.ndarray:
+        """The row and column of each state."""
+        return np.argwhere(self.map != "#")
 
     def marked(self, symbol: str) -> np.ndarray:
         """The states whose cells have this symbol."""
@@ -70,3 +75,30 @@ class GridWorld(TabularMDP):
         picture = np.full(self.map.shape, wall, float)
         picture[self.map != "#"] = per_state
         return picture
+
+
+def _neighbours(is_open: np.ndarray) -> np.ndarray:
+    """For each open cell, the number of the one to which each of the `MOVES` leads."""
+    walled = np.pad(is_open, 1)
+    number, places = walled.cumsum() - 1, np.flatnonzero(walled)[:, None]
+    beside = places + MOVES @ (walled.shape[1], 1)
+    return number[np.where(walled.ravel()[beside], beside, places)]
+
+
+def _pays(rewards: Mapping[str, float] | None) -> dict[str, float]:
+    given = {} if rewards is None else rewards
+    if not isinstance(given, Mapping):
+        raise GraphError(f'rewards gives symbols their pay, as in {{"G": 1}}; not {given!r:.60}.')
+    symbols = _symbols("The keys of rewards", given)
+    amounts = numbers("rewards", [*given.values()])
+    if amounts.ndim > 1 or len(set(symbols)) < len(symbols):
+        raise GraphError("rewards takes one number for each symbol, whatever its letter case.")
+    return dict(zip(symbols, amounts, strict=True))
+
+
+def _symbols(label: str, given: Any) -> list[str]:
+    """In upper case. No step ends in a wall, and a map's separators cannot be cells."""
+    symbols = [str(each).upper() for each in given] if isinstance(given, Iterable) else [""]
+    if any(len(each) != 1 or each.isspace() or each in "#,;\"'\0" for each in symbols):
+        raise GraphError(f"{label} must be single symbols of open cells, not {given!r:.60}.")
+    return symbols

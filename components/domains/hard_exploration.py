@@ -9,10 +9,10 @@ from components.domains.tabular import TabularMDP
 
 
 class RiverSwim(TabularMDP):
-    """Six states in a current (Strehl and Littman, 2008).
+    """Six states in a current.
 
-    Action 0 drifts left, and pays 5 at that bank. Action 1 swims right and mostly fails; holding
-    on at the far bank pays 10,000.
+    Strehl and Littman, 2008. Action 0 drifts left, and pays 5 at that bank. Action 1 swims right
+    and mostly fails; holding on at the far bank pays 10,000.
     """
 
     def __init__(self, **settings: Any) -> None:
@@ -24,9 +24,10 @@ class RiverSwim(TabularMDP):
 
 
 class SixArms(TabularMDP):
-    """A hub, state 0, and six rooms (Strehl and Littman, 2008).
+    """A hub, state 0, and six rooms.
 
-    Action k tries the door of room k + 1. The harder a room is to enter, the more it pays to stay.
+    Strehl and Littman, 2008. Action k tries the door of room k + 1. The harder a room is to enter,
+    the more it pays to stay.
     """
 
     def __init__(self, **settings: Any) -> None:
@@ -42,10 +43,10 @@ class SixArms(TabularMDP):
 
 
 class Chain(TabularMDP):
-    """Five states in a row (Strens, 2000).
+    """Five states in a row.
 
-    Action 0 advances, and pays 10 in the last state. Action 1 returns to the first, and pays 2.
-    One time in five, the other action happens.
+    Strens, 2000. Action 0 advances, and pays 10 in the last state. Action 1 returns to the first,
+    and pays 2. One time in five, the other action happens.
     """
 
     def __init__(self, **settings: Any) -> None:

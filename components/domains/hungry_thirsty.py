@@ -27,10 +27,11 @@ _MOVED = np.array([[_moved(cell, action) for action in range(6)] for cell in ran
 class HungryThirsty(Stage):
     """A 6 × 6 grid of four rooms. Each run has food in one corner, and water in another.
 
-    Actions 0 to 3 go up, right, down and left; 4 eats and 5 drinks. Eating at the food, unless
-    thirsty, leaves the agent `fed` for one step, which pays 1: the return is its fitness. A step
-    without a drink at the water makes it `thirsty` with probability `thirst`.
-    The state is 4 × cell + 2 × fed + thirsty.
+        state = 4 × cell + 2 × fed + thirsty
+
+    Singh, Lewis and Barto, 2009. Actions 0 to 3 go up, right, down and left; 4 eats and 5 drinks.
+    Eating at the food, unless thirsty, leaves the agent `fed` for one step, which pays 1: the
+    return is its fitness. A step without a drink makes it `thirsty` with probability `thirst`.
     """
 
     thirst: float = parameter(0.1, low=0, high=1)
@@ -69,7 +70,12 @@ class HungryThirsty(Stage):
 
 
 class ConditionReward(Stage):
-    """`drive` has a value for each of `HungryThirsty`'s conditions. The defaults are fitness."""
+    """An internal reward with a value for each of `HungryThirsty`'s four conditions.
+
+        drive = the parameter named after the condition
+
+    Singh, Lewis and Barto, 2009. The defaults are fitness itself.
+    """
 
     hungry_thirsty: float = parameter(0.0)
     hungry_quenched: float = parameter(0.0)

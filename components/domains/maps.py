@@ -3,12 +3,17 @@
 import re
 from collections.abc import Iterable
 from itertools import pairwise
+from statistics import mode
+from typing import Any
 
 import numpy as np
 
 from streams import GraphError
 
 MAX_CELLS = 4_000_000
+MAX_LINES = 100_000
+MAX_CHARACTERS = 5 * MAX_CELLS
+FLOOR = "Type '.' for floor."
 
 
 def read_map(text: str | Iterable[str], symbols: str) -> np.ndarray:
@@ -19,22 +24,15 @@ def read_map(text: str | Iterable[str], symbols: str) -> np.ndarray:
     >>> read_map("s . #\\n. . g", "SG#.").tolist()
     [['S', '.', '#'], ['.', '.', 'G']]
     """
-    try:
-        whole = text if isinstance(text, str) else "\n".join(map("".join, text))
-    except TypeError:
-        raise GraphError(f"A map is text, or a list of its rows; not {text!r:.60}.") from None
-    if len(whole) > 4 * MAX_CELLS:
-        raise GraphError(f"A map may have at most {MAX_CELLS:,} cells.")
-    numbered = enumerate(whole.removeprefix("\ufeff").replace("\xa0", " ").splitlines(), 1)
-    lines = {number: line for number, line in numbered if re.search(r"[^\s,;]", line)}
-    if not lines:
-        raise GraphError("The map is empty.")
-    rows = _cells(lines)
+    lines = _lines(text)
+    rows, upper = _cells(lines), {each.lower(): each for each in symbols}
+    known = {" ", *symbols, *upper}
     for number, row in rows.items():
-        if unknown := set(row) - {" ", *symbols}:
+        if not known.issuperset(row):
+            unknown = next(cell for cell in row if cell not in known)
             raise GraphError(
-                f"Line {number} of the map has {min(unknown, key=row.index)[:20]!r}, which means "
-                f"nothing. The choices are {' '.join(symbols)}, and any symbol given in rewards."
+                f"Line {number} of the map has {unknown[:20]!r}, which means nothing. "
+                f"The choices are {' '.join(symbols)}, and any symbol given in rewards."
             )
     blanks = any(" " in row for row in rows.values())
     if blanks and (gap := next((a + 1 for a, b in pairwise(lines) if b > a + 1), None)):
@@ -42,8 +40,7 @@ def read_map(text: str | Iterable[str], symbols: str) -> np.ndarray:
             f"Line {gap} of the map is blank, in a map whose blanks are floor. Remove the line, "
             "or type '.' for its floor."
         )
-    widths = [len(row) for row in rows.values()]
-    usual = max(dict.fromkeys(widths), key=widths.count)
+    usual = mode(map(len, rows.values()))
     for number, row in rows.items():
         if len(row) != usual:
             raise GraphError(
@@ -52,38 +49,68 @@ def read_map(text: str | Iterable[str], symbols: str) -> np.ndarray:
             )
     if len(rows) * usual > MAX_CELLS:
         raise GraphError(f"A map may have at most {MAX_CELLS:,} cells.")
-    cells = np.array(list(rows.values()))
-    return np.where(cells == " ", ".", cells)
+    standard = {ord(typed): each for typed, each in upper.items() if len(typed) == 1}
+    cells = "".join(map("".join, rows.values())).translate(standard | {ord(" "): "."})
+    return np.array([cells]).view("U1").reshape(-1, usual)
 
 
-def _cells(lines: dict[int, str]) -> dict[int, list[str]]:
-    rows = {number: line.strip().upper() for number, line in lines.items()}
-    if separators := [each for each in ",;\t" if any(each in row for row in rows.values())]:
-        cells = _delimited(lines.values(), separators[0])
-    elif not any(re.search(r"\S\S", row) for row in rows.values()):
-        cells = [row.split() for row in rows.values()]
-    else:
-        cells = [list(row) for row in rows.values()]
-        if any(" " in row for row in cells):
-            _require_alignment(lines)
-    return dict(zip(lines, cells, strict=True))
+def _lines(text: Any) -> dict[int, str]:
+    """The lines that hold a symbol, by their number."""
+    try:
+        rows = text.tolist() if isinstance(text, np.ndarray) else text
+        whole = rows if isinstance(rows, str) else "\n".join(map(_line, rows))
+    except TypeError:
+        raise GraphError(f"A map is text, or a list of its rows; not {text!r:.60}.") from None
+    if len(whole) > MAX_CHARACTERS:
+        raise GraphError(f"A map may have at most {MAX_CELLS:,} cells.")
+    every = whole.removeprefix("\ufeff").replace("\xa0", " ").splitlines()
+    if len(every) > MAX_LINES:
+        raise GraphError(f"A map may have at most {MAX_LINES:,} lines.")
+    lines = {n: line for n, line in enumerate(every, 1) if re.search(r"[^\s,;]", line)}
+    if not lines:
+        raise GraphError("The map is empty.")
+    return lines
+
+
+def _line(row: Any) -> str:
+    """A row of text, or a list of cells, in which a blank is floor wherever it stands."""
+    if isinstance(row, str):
+        return row.rstrip("\r\n")
+    return "".join([str.strip(cell) or "." for cell in row])
+
+
+def _cells(lines: dict[int, str]) -> dict[int, str | list[str]]:
+    rows = [line.strip() for line in lines.values()]
+    typed = "\n".join(rows)
+    has_floor = any(symbol in typed for symbol in ".Ff")
+    if separators := [each for each in ",;\t" if each in typed]:
+        return dict(zip(lines, _delimited(lines.values(), separators[0]), strict=True))
+    touching = re.search(r"\S\S", typed)
+    if len(set(map(len, lines.values()))) == 1 or not (has_floor or " " in typed):
+        _require_alignment(lines)
+    elif not has_floor or (touching and " " in typed):  # line 1 may follow opening quotes
+        _require_alignment({number: line for number, line in lines.items() if number > 1})
+    if touching:
+        return dict(zip(lines, rows, strict=True))
+    gaps = set(re.findall(" +", typed))
+    if gaps - {" "} and not (has_floor and len(gaps) == 1):
+        raise GraphError(f"The map's spaces could be floor, or only set cells apart. {FLOOR}")
+    return dict(zip(lines, map(str.split, rows), strict=True))
 
 
 def _delimited(lines: Iterable[str], separator: str) -> list[list[str]]:
     """A spreadsheet's cells, without the empty columns on either side."""
-    rows = [
-        [cell.strip(" \t\"'").upper() or " " for cell in line.split(separator)] for line in lines
-    ]
-    used = [column for row in rows for column, cell in enumerate(row) if cell != " "] or [0]
+    rows = [[cell.strip(" \t\"'") or " " for cell in line.split(separator)] for line in lines]
+    used = {column for row in rows for column, cell in enumerate(row) if cell != " "} or {0}
     first, last = min(used), max(used)
     return [row[first : last + 1] for row in rows]
 
 
 def _require_alignment(lines: dict[int, str]) -> None:
-    """Where spaces are floor, one before a row could be too. Line 1 may follow opening quotes."""
-    indents = {n: len(line) - len(line.lstrip()) for n, line in lines.items() if n > 1}
+    """For a map in which the spaces before a row could be floor."""
+    indents = {number: len(line) - len(line.lstrip()) for number, line in lines.items()}
     if len(set(indents.values())) > 1:
         raise GraphError(
             f"The map is ragged: line {max(indents, key=indents.__getitem__)} is indented more "
-            "than others. Align the rows, and type '.' for floor at the edge."
+            f"than others. Align the rows. {FLOOR}"
         )

@@ -5,17 +5,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from components.arrays import flags, indices, numbers
 from streams import GraphError
 
 ROUNDING = 1e-6
 """How far from 1 probabilities may sum, so that single precision passes."""
+MAX_OUTCOMES = 25_000_000
 
 
 class Outcomes:
-    """`action` in `state` leads with `probability` to `next_state`, and pays `reward`.
+    """A list of all that can happen in an MDP.
 
-    Each argument has an entry per outcome, or one for all. `start` is a state, or a probability
-    for each. Outcomes are kept in the order of their `pair`, state × actions + action.
+    `action` in `state` leads with `probability` to `next_state`, pays `reward`, and ends the
+    episode if `terminated`. Each has an entry per outcome, or one for all. `start` is a state, or a
+    probability for each. Outcomes are kept in the order of their `pair`, state × actions + action.
     """
 
     def __init__(
@@ -30,31 +33,43 @@ class Outcomes:
         start: ArrayLike = 0,
     ) -> None:
         given = [
-            _indices("state", state),
-            _indices("action", action),
-            _indices("next_state", next_state),
-            _numbers("probability", probability),
-            _numbers("reward", reward),
-            _numbers("terminated", terminated) != 0,
+            indices("state", state),
+            indices("action", action),
+            indices("next_state", next_state),
+            numbers("probability", probability),
+            numbers("reward", reward),
+            flags("terminated", terminated),
         ]
         try:
-            columns = [column.ravel() for column in np.broadcast_arrays(*given)]
+            s, a, *columns = np.broadcast_arrays(*given)
         except ValueError:
             shapes = ", ".join(str(column.shape) for column in given)
             raise GraphError(f"The outcomes' columns differ in length: {shapes}.") from None
-        s, a, following, p = columns[:4]
-        if not len(s):
+        if s.shape not in [column.shape for column in given]:
+            raise GraphError(f"The outcomes' columns cross, to give {s.shape}. Make each a list.")
+        require_room(s.size)
+        if not s.size:
             raise GraphError("An MDP needs at least one outcome.")
-        self.states, self.actions = int(max(s.max(), following.max())) + 1, int(a.max()) + 1
-        pair = s * self.actions + a
-        self._check_rows(pair, p)
-        order = np.flatnonzero(p)[np.argsort(pair[p > 0], kind="stable")]
-        self.state, self.action, self.next_state, p, self.reward, self.terminated = (
-            column[order] for column in columns
+        self.states = int(max(given[0].max(), given[2].max())) + 1
+        self.actions = int(given[1].max()) + 1
+        pair = (s * self.actions + a).ravel()
+        following, p, pay, ends = (column.flatten() for column in columns)
+        p /= self._row_sums(pair, p)[pair]
+        order: Any = slice(None)
+        if not p.all() or (pair[1:] < pair[:-1]).any():
+            order = np.flatnonzero(p)[np.argsort(pair[p > 0], kind="stable")]
+        self.pair, self.next_state, self.probability, self.reward, self.terminated = (
+            column[order] for column in (pair, following, p, pay, ends)
         )
-        self.pair = pair[order]
-        self.probability = p / np.bincount(self.pair, p)[self.pair]
         self.start = self._start(start)
+
+    @property
+    def state(self) -> np.ndarray:
+        return self.pair // self.actions
+
+    @property
+    def action(self) -> np.ndarray:
+        return self.pair % self.actions
 
     @classmethod
     def from_arrays(
@@ -64,7 +79,7 @@ class Outcomes:
 
         An episode ends on entering a `terminal` state, whose own rows may be left at zero.
         """
-        p, r = _numbers("transitions", transitions), _numbers("rewards", rewards)
+        p, r = numbers("transitions", transitions), numbers("rewards", rewards)
         if p.ndim != 3 or p.shape[0] != p.shape[2] or not p.size:
             raise GraphError(
                 f"transitions must have shape (states, actions, states), not {p.shape}."
@@ -72,44 +87,57 @@ class Outcomes:
         if r.shape not in (p.shape, p.shape[:2]):
             raise GraphError(f"rewards must have shape {p.shape[:2]} or {p.shape}, not {r.shape}.")
         ends = np.zeros(len(p), bool)
-        if np.asarray(terminal).dtype == bool and np.shape(terminal) == ends.shape:
-            terminal = np.flatnonzero(terminal)
-        ends[_indices("terminal", terminal, len(p))] = True
+        ends[_terminal_states(terminal, len(p))] = True
         # An empty row is listed as staying put: for certain if terminal, else to be refused.
-        empty = np.nonzero(~p.any(axis=2))
-        p[(*empty, empty[0])] = ends[empty[0]]
         listed = p != 0
+        empty = np.nonzero(~listed.any(axis=2))
         listed[(*empty, empty[0])] = True
-        at = np.nonzero(listed)
-        return cls(at[0], at[1], at[2], p[at], r[at[: r.ndim]], ends[at[2]], start=start)
+        require_room(int(listed.sum()))
+        s, a, following = at = np.nonzero(listed)
+        chance = p[listed]
+        chance[(chance == 0) & ends[s]] = 1
+        return cls(s, a, following, chance, r[at[: r.ndim]], ends[following], start=start)
 
     def expectation(self, quantity: np.ndarray) -> np.ndarray:
         """For each state and action, the mean of a quantity that has an entry per outcome."""
         return np.bincount(self.pair, self.probability * quantity).reshape(-1, self.actions)
+
+    def onward(self) -> Any:
+        """P(s' | s, a) without the endings: a sparse matrix, with a row for each pair."""
+        from scipy.sparse import csr_array
+
+        first = np.concatenate([[0], np.bincount(self.pair).cumsum()])
+        rows = self.probability * ~self.terminated, self.next_state, first
+        return csr_array(rows, shape=(self.states * self.actions, self.states))
 
     def reachable(self) -> np.ndarray:
         """The states that some policy can visit, in order."""
         from scipy.sparse import csr_array
         from scipy.sparse.csgraph import dijkstra
 
-        going = ~self.terminated
-        edges = self.probability[going], (self.state[going], self.next_state[going])
+        going, state = ~self.terminated, self.state
+        edges = self.probability[going], (state[going], self.next_state[going])
         graph = csr_array(edges, shape=(self.states, self.states))
         distance = dijkstra(graph, indices=np.flatnonzero(self.start), min_only=True)
         reached = np.isfinite(distance)
-        reached[self.next_state[reached[self.state]]] = True
+        reached[self.next_state[reached[state]]] = True
         return np.flatnonzero(reached)
 
-    def _check_rows(self, pair: np.ndarray, p: np.ndarray) -> None:
+    def _row_sums(self, pair: np.ndarray, p: np.ndarray) -> np.ndarray:
+        """Each pair's total probability, or an error if one is not about 1."""
+
         def row(at: Any) -> str:
             return "state {}, action {}".format(*divmod(int(at), self.actions))
 
         if p.min() < 0:
             raise GraphError(f"A probability of {row(pair[p.argmin()])} is negative: {p.min():g}.")
-        listed = np.unique(pair)
-        if len(listed) < self.states * self.actions:
-            missing = np.count_nonzero(listed == np.arange(len(listed)))
-            raise GraphError(f"No outcome is listed for {row(missing)}. Every pair needs one.")
+        # With more pairs than outcomes, one of the first is missing; the rest need no room.
+        listed = np.zeros(min(self.states * self.actions, len(pair) + 1), bool)
+        listed[pair[pair < len(listed)]] = True
+        if not listed.all():
+            raise GraphError(
+                f"No outcome is listed for {row(listed.argmin())}. Every pair needs one."
+            )
         sums = np.bincount(pair, p)
         if len(wrong := np.flatnonzero(abs(sums - 1) > ROUNDING)):
             others = f" So do {len(wrong) - 1} more rows." if len(wrong) > 1 else ""
@@ -117,11 +145,12 @@ class Outcomes:
                 f"The probabilities of {row(wrong[0])} sum to {sums[wrong[0]]:.9g}, and so miss 1."
                 f"{others} Correct them, or divide each row by its sum."
             )
+        return sums
 
     def _start(self, start: ArrayLike) -> np.ndarray:
-        shares = _numbers("start", start)
+        shares = numbers("start", start)
         if not shares.ndim:
-            return 1.0 * (np.arange(self.states) == _indices("start", start, self.states))
+            return 1.0 * (np.arange(self.states) == indices("start", start, self.states))
         if shares.shape != (self.states,) or shares.min() < 0 or abs(shares.sum() - 1) > ROUNDING:
             raise GraphError(
                 f"start must be one state, or {self.states} probabilities that sum to 1; "
@@ -130,20 +159,22 @@ class Outcomes:
         return shares / shares.sum()
 
 
-def _numbers(name: str, given: Any) -> np.ndarray:
-    try:
-        numbers = np.array(given, float)
-    except (TypeError, ValueError):
-        raise GraphError(f"{name} must be numbers, in rows of equal length.") from None
-    if not np.isfinite(numbers).all():
-        raise GraphError(f"{name} must be finite, not {numbers[~np.isfinite(numbers)][0]}.")
-    return numbers
-
-
-def _indices(name: str, given: Any, count: int = 2**31) -> np.ndarray:
-    numbers = _numbers(name, given)
-    if (wrong := (numbers < 0) | (numbers >= count) | (numbers != np.floor(numbers))).any():
+def require_room(outcomes: int) -> None:
+    """Refuses a world that is too large, before it is built."""
+    if outcomes > MAX_OUTCOMES:
         raise GraphError(
-            f"{name} must be a whole number from 0 to {count - 1}, not {numbers[wrong][0]:g}."
+            f"This world has {outcomes:,} outcomes of a state and action, and the limit is "
+            f"{MAX_OUTCOMES:,}."
         )
-    return numbers.astype(int)
+
+
+def _terminal_states(terminal: Any, states: int) -> np.ndarray:
+    """From a list of states, or a flag for each."""
+    listed = indices("terminal", [*terminal] if isinstance(terminal, set) else terminal, 2**31)
+    if np.asarray(terminal).dtype == bool:
+        if listed.shape != (states,):
+            raise GraphError(f"terminal has {listed.size} flags, for {states} states.")
+        return np.flatnonzero(listed)
+    if listed.size > 2 and listed.shape == (states,) and listed.max() <= 1:
+        raise GraphError("terminal lists states. To flag each instead, give True or False.")
+    return indices("terminal", listed, states)

@@ -4,7 +4,9 @@ from streams import Random, Stage, Table, memory, part, reads, writes
 
 
 class Sensor(Stage):
-    """`sensation` is the look of the state reached: a number from U(-1, 1), fixed for the run.
+    """Something to predict in a world that pays little or nothing.
+
+        sensation = look(s'), where each look ~ U(-1, 1), once a run
 
     Put it after the domain, and give a predictor `reward="sensation"`.
     """

@@ -2,22 +2,10 @@
 
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from streams import (
-    GraphError,
-    Random,
-    Stage,
-    Table,
-    data,
-    memory,
-    parameter,
-    part,
-    reads,
-    size,
-    writes,
-)
+from components.arrays import arm_means
+from streams import Random, Stage, Table, data, memory, parameter, part, reads, size, writes
 
 AUER_PROBLEMS = {
     1: (0.9, 0.6),
@@ -44,12 +32,6 @@ class StationaryBandit(Stage):
     best: float = memory()
     random: Random = part()
 
-    def __init__(self, means: ArrayLike, **settings: Any) -> None:
-        arms = self._fields["means"].accept(type(self).__name__, means)
-        if arms.ndim != 1 or not len(arms):
-            raise GraphError(f"means is a list with a number for each arm, not {means!r:.60}.")
-        super().__init__(means=arms, actions=len(arms), **settings)
-
     def start(self) -> None:
         self.best = self.means.max()
 
@@ -62,20 +44,23 @@ class StationaryBandit(Stage):
 
 
 class BernoulliBandit(StationaryBandit):
-    """Each arm pays 1 with its own probability, and otherwise 0: `BernoulliBandit([0.9, 0.6])`."""
+    """Arms that pay 1 or 0: `BernoulliBandit([0.9, 0.6])`.
+
+        r = 1 with probability μ(a), and gap = max μ - μ(a)
+
+    Thompson, 1933. `means` lists μ; `AUER_PROBLEMS` has the usual ones.
+    """
 
     def __init__(self, means: ArrayLike, **settings: Any) -> None:
-        super().__init__(means, **settings)
-        given = np.asarray(self.means)
-        if len(outside := given[(given < 0) | (given > 1)]):
-            raise GraphError(f"A Bernoulli arm's mean is from 0 to 1, not {outside[0]}.")
+        arms = arm_means(means, probabilities=True)
+        super().__init__(means=arms, actions=len(arms), **settings)
 
     def step(self) -> None:
         self.reward = 1.0 if self.random.uniform() < self.pull() else 0.0
 
 
-class GaussianBandit(StationaryBandit):
-    """Each arm pays its mean plus N(0, sigma²): `GaussianBandit([1.0, 0.5], sigma=2)`."""
+class GaussianArms(StationaryBandit):
+    """What bandits with normal noise share."""
 
     sigma: float = parameter(1.0, low=0)
 
@@ -83,14 +68,29 @@ class GaussianBandit(StationaryBandit):
         self.reward = self.pull() + self.sigma * self.random.normal()
 
 
-class GaussianTestbed(GaussianBandit):
-    """Ten Gaussian arms, with means from N(0, 1) for each run (Sutton and Barto, 2018, 2.3)."""
+class GaussianBandit(GaussianArms):
+    """Arms that pay their `means` plus normal noise: `GaussianBandit([1.0, 0.5], sigma=2)`.
+
+        r ~ N(μ(a), sigma²), and gap = max μ - μ(a)
+
+    Sutton and Barto, 2018, section 2.1.
+    """
+
+    def __init__(self, means: ArrayLike, **settings: Any) -> None:
+        arms = arm_means(means, probabilities=False)
+        super().__init__(means=arms, actions=len(arms), **settings)
+
+
+class GaussianTestbed(GaussianArms):
+    """The ten-armed testbed: Gaussian arms, whose means each run draws for itself.
+
+        μ(a) ~ N(0, 1), r ~ N(μ(a), sigma²), and gap = max μ - μ(a)
+
+    Sutton and Barto, 2018, section 2.3. `actions` is the number of arms.
+    """
 
     actions: int = size(10)
     means: Table = writes("actions")
-
-    def __init__(self, **settings: Any) -> None:
-        Stage.__init__(self, **settings)
 
     def start(self) -> None:
         for arm in range(self.actions):

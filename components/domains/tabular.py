@@ -6,31 +6,31 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from components.domains.lottery import Lottery
 from components.domains.outcomes import Outcomes
 from streams import GraphError, Random, Stage, Table, data, option, part, reads, size, writes
 
 
 class TabularMDP(Stage):
-    """Draws `next_state` from P(· | state, action), in time logarithmic in the row's outcomes.
+    """Any finite Markov decision process.
 
-    Give it `transitions[s, a, s']` and `rewards[s, a]` or `rewards[s, a, s']`, with a `start`
-    state or distribution and a list of `terminal` states; or for a large world, its `Outcomes`.
+        s' ~ P(· | s, a), and r = R(s, a, s')
+
+    Give it `transitions[s, a, s']` and `rewards[s, a]` or `rewards[s, a, s']`, with a `start` state
+    or distribution and a list of `terminal` states; or for a large world, its `Outcomes`.
     """
 
     states: int = size()
     actions: int = size()
     outcomes: int = size()
     """No run can see more different transitions than this, which sizes a count model."""
-    edges: int = option()
-    origins: int = option()
-    first: Table[int] = data("edges")
-    """Pair p has the outcomes from first[p] up to first[p + 1]."""
-    cumulative: Table = data("outcomes")
     successor: Table[int] = data("outcomes")
     payoff: Table = data("outcomes")
     ending: Table[bool] = data("outcomes")
+    moves: Lottery = part()
+    origins: int = option()
     origin: Table[int] = data("origins")
-    origin_cumulative: Table = data("origins")
+    starts: Lottery = part()
 
     state: int = reads()
     action: int = reads()
@@ -57,22 +57,20 @@ class TabularMDP(Stage):
         elif extras:
             raise GraphError(f"Give {' and '.join(extras)} to Outcomes, not beside them.")
         self.table = table = transitions
-        first = np.searchsorted(table.pair, np.arange(table.states * table.actions + 1))
-        running = np.concatenate([[0], table.probability.cumsum()])
-        origin = np.flatnonzero(table.start)
+        lengths, origin = np.bincount(table.pair), np.flatnonzero(table.start)
+        starts = Lottery(table.start[origin], np.array([len(origin)]))
         super().__init__(
             states=table.states,
             actions=table.actions,
             outcomes=len(table.pair),
-            edges=len(first),
-            origins=len(origin),
-            first=first,
-            cumulative=running[1:] - running[first[table.pair]],
             successor=table.next_state,
             payoff=table.reward,
             ending=table.terminated,
+            # A deterministic world never draws a move, so any small table will do.
+            moves=Lottery(table.probability, lengths) if lengths.max() > 1 else starts,
+            origins=len(origin),
             origin=origin,
-            origin_cumulative=table.start[origin].cumsum(),
+            starts=starts,
             **settings,
         )
 
@@ -82,23 +80,14 @@ class TabularMDP(Stage):
         return self.table.reachable()
 
     def reset(self) -> None:
-        self.next_state = self.origin[self.draw(self.origin_cumulative, 0, self.origins)]
+        self.next_state = self.origin[self.starts.draw(0, self.random.uniform())]
 
     def step(self) -> None:
         outcome = pair = self.state * self.actions + self.action
         if self.outcomes > self.states * self.actions:  # else nothing is left to chance
-            outcome = self.draw(self.cumulative, self.first[pair], self.first[pair + 1])
+            outcome = self.moves.draw(pair, self.random.uniform())
         self.next_state = self.successor[outcome]
         self.reward = self.payoff[outcome]
         self.terminated = self.ending[outcome]
         if not 0 <= self.action < self.actions:
             raise IndexError("There is no such action.")
-
-    def draw(self, cumulative: Table, first: int, stop: int) -> int:
-        """Bisects for the first entry whose cumulative probability passes a uniform number."""
-        number, count = self.random.uniform(), stop - first
-        while count > 1:
-            half = count >> 1
-            first += half * (cumulative[first + half - 1] <= number)
-            count -= half
-        return first

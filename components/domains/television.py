@@ -1,6 +1,6 @@
 """Worlds with a noisy TV: a place that looks different at every step, whatever the agent does."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -16,11 +16,11 @@ MAX_CHANNELS = 1000
 
 
 class TVMaze(TabularMDP):
-    """Six states towards a goal, two traps and a TV (after Modirshanechi and colleagues).
+    """Six states towards a goal, two traps and a noisy TV.
 
-    In states 0 to 5 one action of three leads on; from 5 it pays 1 and returns to 0. States 6 and
-    7 are the traps. A door in state 3 opens on the TV, where two actions stay and one goes back.
-    `tv` lists its states, from 8 on.
+    After Modirshanechi, 2023. In states 0 to 5 one action of three leads on; from 5 it pays 1 and
+    returns to 0. States 6 and 7 are the traps. A door in state 3 opens on the TV, where two actions
+    stay and one goes back. It shows one of its `channels` at random: `tv` lists those states.
     """
 
     def __init__(self, channels: int = 50, **settings: Any) -> None:
@@ -33,25 +33,30 @@ class TVMaze(TabularMDP):
 
 
 class TVGrid(GridWorld):
-    """A `GridWorld` whose map has one `T`. Against a wall, the agent can stay there and watch.
+    """A `GridWorld` with a noisy TV, at the one `T` of its map.
 
-    `tv` lists that cell's states: its own, and after all the cells one for each further channel.
+    The TV shows one of its `channels` at random. Against a wall, the agent can stay and watch.
+    `tv` lists its states: the cell's own, and after all the cells one for each further channel.
     """
 
     def __init__(self, text: str | Iterable[str], channels: int = 50, **settings: Any) -> None:
-        super().__init__(text, **settings | {"rewards": {"T": 0} | settings.get("rewards", {})})
+        self.channels, rewards = channels, settings.pop("rewards", None) or {}
+        if isinstance(rewards, Mapping) and not rewards.keys() & {"T", "t"}:
+            rewards = {"T": 0, **rewards}
+        super().__init__(text, rewards=rewards, **settings)
+
+    def furnish(self, table: Outcomes) -> Outcomes:
         if len(places := self.marked("T")) != 1:
             raise GraphError(f"The map needs one T for the TV, and has {len(places)}.")
-        table, self.tv = with_tv(self.table, places[0], channels)
-        own = {key: value for key, value in settings.items() if key in {"name", *self._fields}}
-        TabularMDP.__init__(self, table, **own)
+        table, self.tv = with_tv(table, places[0], self.channels)
+        return table
 
     def picture(self, per_state: ArrayLike, wall: float = np.nan) -> np.ndarray:
         """As `GridWorld.picture`; the TV's cell has the sum over its channels."""
-        numbers = np.array(per_state, float)
-        if numbers.size > len(self.cells):
+        numbers, cells = np.array(per_state, float), len(self.cells)
+        if numbers.size > cells:
             numbers[self.tv[0]] = numbers[self.tv].sum()
-            numbers = numbers[: len(self.cells)]
+            numbers = numbers[:cells]
         return super().picture(numbers, wall)
 
 

@@ -4,7 +4,9 @@ from streams import Stage, memory, parameter, writes
 
 
 class TimeLimit(Stage):
-    """Truncates each episode after `steps` steps. Put it right after the domain.
+    """Cuts episodes short. Put it right after the domain.
+
+        truncated = the episode has lasted `steps` steps
 
     Learners bootstrap through a truncation, since the state reached still has a future.
     """

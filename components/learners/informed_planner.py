@@ -11,9 +11,11 @@ from streams import Table, data, parameter
 
 
 class InformedPlanner(Planner):
-    """A `Planner` that is told R(s, a, s'), as in Bayesian RL (Kolter and Ng, 2009).
+    """A `Planner` that is told the rewards of a `domain`, and learns only where actions lead.
 
-    R̂(s, a) = Σ P̂(s' | s, a) R(s, a, s'), with the `prior` in P̂. What cannot happen pays 0.
+        R̂(s, a) = Σ P̂(s' | s, a) R(s, a, s')
+
+    Kolter and Ng, 2009. P̂ includes the `prior`, and what cannot happen pays 0.
     """
 
     prior: float = parameter(1.0, above=0)

@@ -5,9 +5,12 @@ from streams import Random, parameter, part
 
 
 class JitteredQ(WatkinsQ):
-    """`WatkinsQ` whose values start within ±`jitter` of `optimism`, as Singh et al. (2009) have it.
+    """`WatkinsQ` from a random start.
 
-    Equal values make a greedy policy a random walk. Unequal ones make it repeat itself.
+        Q₀(s, a) ~ U(optimism - jitter, optimism + jitter)
+
+    Singh, Lewis and Barto, 2009. Equal values make a greedy policy a random walk, and unequal ones
+    make it repeat itself.
     """
 
     jitter: float = parameter(0.001, low=0)

@@ -8,7 +8,12 @@ from streams import Stage, Table, data, writes
 
 
 class OptimalValues(Stage):
-    """Writes Q*, found by dynamic programming on the domain's table, for a greedy policy to use."""
+    """The optimal values of a `domain`, for a greedy policy to use.
+
+        Q*(s, a) = R(s, a) + γ Σ P(s' | s, a) max Q*(s', ·)
+
+    Bellman, 1957. They are found before the run, from the domain's table, for one `gamma`.
+    """
 
     optimal: Table = data("states", "actions")
     values: Table = writes("states", "actions")

@@ -6,17 +6,20 @@ from streams import Stage, Table, memory, parameter, part, reads, writes
 
 
 class Planner(Stage):
-    """Keeps Q(s, a) = R̂(s, a) + bonus(s, a) + γ Σ P̂(s' | s, a) max Q(s', ·) solved as P̂ changes.
+    """Model-based control: keeps the values of a `CountModel`'s world solved as it changes.
 
-    R̂ is the mean of the pair's `reward`, in which the latest weighs at least `recency`; its
-    `bonus` is the latest alone. A pair that is untried, or not yet `known`, is worth `optimism`.
+        Q(s, a) = R̂(s, a) + bonus(s, a) + γ Σ P̂(s' | s, a) max Q(s', ·)
 
-    A `prior` adds that count to every successor in P̂. An untried pair then pays (1 - γ) `optimism`
-    and may lead anywhere, so a step takes time in proportion to the number of states.
+    By prioritised sweeping with small backups (van Seijen and Sutton, 2013). Put it after the
+    model, and before the policy.
 
-    It plans by prioritised sweeping with small backups (van Seijen and Sutton, 2013): at each step
-    it passes on at most `backups` changes of a state's value, the largest first, until values
-    are right to about the fraction `tolerance`. Put it after a `CountModel`, and before the policy.
+    - `optimism` is the value of a pair that is untried, or not yet `known`.
+    - R̂ is the pair's mean `reward`, in which the latest weighs at least `recency`. Its `bonus` is
+      the latest alone.
+    - `prior` is a count added to every successor in P̂. An untried pair then pays (1 - γ)
+    `optimism` and may lead anywhere, so a step can take time in proportion to the number of states.
+    - A step passes on at most `backups` changes of a state's value, the largest first, and stops
+    when values are right to about the fraction `tolerance`.
     """
 
     gamma: float = parameter(0.95, low=0, below=1)
@@ -78,10 +81,9 @@ class Planner(Stage):
 
     def successors_total(self, state: int, action: int) -> float:
         counts, total = self.counts, self.prior * self.total_passed_on
-        entry = counts.first_out[state, action]
+        entry = counts.first_out(state, action)
         while entry:
-            value = self.passed_on[counts.target[entry]]
-            total += counts.continued[entry] * counts.weight(entry) * value
+            total += counts.continued(entry) * self.passed_on[counts.target[entry]]
             entry = counts.next_out[entry]
         return total
 
@@ -104,8 +106,7 @@ class Planner(Stage):
         entry = counts.first_in[state]
         while entry:
             pair = counts.source[entry]
-            share = self.scale.flat[pair] * counts.continued[entry] * counts.weight(entry)
-            self.values.flat[pair] += share * change
+            self.values.flat[pair] += self.scale.flat[pair] * counts.continued(entry) * change
             self.review(pair // self.values.shape[1])
             entry = counts.next_in[entry]
 

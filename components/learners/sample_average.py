@@ -4,9 +4,12 @@ from streams import Stage, Table, reads, writes
 
 
 class SampleAverage(Stage):
-    """Each action's mean reward so far: Q ← Q + (r - Q) / n (Sutton and Barto, 2018, 2.4).
+    """Each action's mean reward so far.
 
-    `tries` is n. Put it before the policy, which then chooses with the latest reward counted.
+        n ← n + 1;  Q ← Q + (r - Q) / n
+
+    Sutton and Barto, 2018, section 2.4. `tries` is n. Put it before the policy, which then chooses
+    with the latest reward counted.
     """
 
     state: int = reads()

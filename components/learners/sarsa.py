@@ -6,8 +6,10 @@ from components.temporal_difference import Control
 class Sarsa(Control):
     """Sarsa(λ): learns the values of the policy that it follows, exploration included.
 
-    δ = r + γ Q(s', a') - Q(s, a), and Q ← Q + α δ e (Sutton and Barto, 1998, section 7.5).
-    Its reward is the field `curiosity`; `Sarsa(reward="reward")` learns the domain's instead.
+        δ = r + γ Q(s', a') - Q(s, a);  Q ← Q + α δ e
+
+    Sutton and Barto, 1998, section 7.5. Its settings are those of `WatkinsQ`, and r is likewise the
+    field `curiosity` unless it is given `reward="reward"`.
     """
 
     def step(self) -> None:

@@ -1,74 +1,103 @@
 """The channel from a sequence of actions to the state in which it ends."""
 
 from collections.abc import Mapping
-from math import exp, inf, log
+from math import exp, inf, log, log2
 
 from components.models.counts import Counts
 from streams import GraphError, Part, Table, memory, option
 
 MAX_SEQUENCES = 4096
-MAX_ENTRIES = 2**20
+MAX_ENTRIES = 2**21
 TINY = 1e-100
 """No probability falls below this, so that each has a logarithm."""
 
 
 class Channel(Part):
-    """W(s | sequence), a sparse row for each sequence. No work depends on the number of states."""
+    """W(s | sequence), as sparse rows. No work depends on the number of states.
+
+    The rows of each length are made from those one action shorter, and follow them in the tables.
+    Sequences that are certain to end in the same state share a row, which changes no capacity.
+    """
 
     horizon: int = option(2, low=1, high=12)
-    sequences: int = option(1)
+    rows: int = option(1)
     entries: int = option(1)
-    used: int = memory()
-    stop: Table[int] = memory("sequences")
-    """Where each row's entries end, and the next row's begin."""
+    first: int = memory()
+    last: int = memory()
+    """The longest sequences have the rows from `first` up to `last`."""
+    begins: Table[int] = memory("rows")
+    """Row r has the entries from begins[r] up to begins[r + 1]."""
     outcome: Table[int] = memory("entries")
     chance: Table = memory("entries")
-    source: Table = memory("sequences")
+    entropy: Table = memory("rows")
+    source: Table = memory("rows")
     """The distribution over sequences."""
+    level: int = memory()
+    certain_at: Table[int] = memory("states")
+    """The last `level` of rows in which one was certain to end in the state."""
     mass: Table = memory("states")
-    """A distribution over states while it is summed, and otherwise zero."""
+    """A distribution over the `listed` states while it is summed, and otherwise zero."""
     listed: Table[int] = memory("states")
     length: int = memory()
 
     def sized(self, sizes: Mapping[str, int]) -> Part:
-        sequences = sizes.get("actions", 1) ** self.horizon
-        if sequences > MAX_SEQUENCES:
+        sequences = [sizes.get("actions", 1) ** length for length in range(self.horizon + 1)]
+        if sequences[-1] > MAX_SEQUENCES:
             raise GraphError(
-                f"Empowerment: a horizon of {self.horizon} gives {sequences:,} sequences of "
+                f"Empowerment: a horizon of {self.horizon} gives {sequences[-1]:,} sequences of "
                 f"actions, and the limit is {MAX_SEQUENCES:,}. Shorten the horizon."
             )
-        entries = min(sequences * sizes.get("states", 1), MAX_ENTRIES)
-        return Channel(horizon=self.horizon, sequences=sequences, entries=entries)
+        entries = min(sum(sequences) * sizes.get("states", 1), MAX_ENTRIES)
+        return Channel(horizon=self.horizon, rows=sum(sequences) + 1, entries=entries)
 
     def connect(self, counts: Counts, state: int) -> None:
         """Fills the rows from the model, starting in `state`."""
-        self.used, actions = 0, counts.tried.shape[1]
-        for sequence in range(self.sequences):
-            first, digits = self.used, sequence
-            self.append(state, 1.0)
-            for _ in range(self.horizon):
-                for at in range(first, self.used):
-                    self.spread(counts, self.outcome[at], digits % actions, self.chance[at])
-                self.used, digits = first, digits // actions
-                for at in range(self.length):
-                    self.append(self.listed[at], self.mass[self.listed[at]])
-                self.clear()
-            self.stop[sequence] = self.used
+        self.first, self.last = 0, 1
+        self.outcome[0], self.chance[0], self.begins[1] = state, 1.0, 1
+        for _ in range(self.horizon):
+            shorter = range(self.first, self.last)
+            self.first, self.level = self.last, self.level + 1
+            for row in shorter:
+                for action in range(counts.tried.shape[1]):
+                    for at in self.row(row):
+                        self.spread(counts, self.outcome[at], action, self.chance[at])
+                    self.end_row()
 
     def spread(self, counts: Counts, state: int, action: int, chance: float) -> None:
-        entry = counts.first_out[state, action]
+        entry = counts.first_out(state, action)
         if not entry:  # an untried action is not known to change anything
             self.add(state, chance)
         while entry:
             self.add(counts.target[entry], chance * counts.probability(entry))
             entry = counts.next_out[entry]
 
+    def end_row(self) -> None:
+        """Moves the `mass` into a new row, unless one like it is there."""
+        begin, is_new = self.begins[self.last], True
+        if begin + self.length > self.entries:
+            raise MemoryError("Too many states lie within Empowerment's horizon. Shorten it.")
+        if self.length == 1:
+            is_new = self.certain_at[self.listed[0]] != self.level
+            self.certain_at[self.listed[0]] = self.level
+        for at in range(self.length):
+            state = self.listed[at]
+            self.outcome[begin + at], self.chance[begin + at] = state, self.mass[state]
+        self.begins[self.last + 1] = begin + self.length
+        self.last += is_new
+        self.clear()
+
     def capacity(self, tolerance: float) -> float:
         """In bits, at most `tolerance` too low (Blahut, 1972; Arimoto, 1972)."""
-        self.source.fill(1 / self.sequences)
+        count = self.last - self.first
+        if self.begins[self.last] - self.begins[self.first] == count:  # nothing is left to chance
+            return log2(count)
+        for row in range(self.first, self.last):
+            self.source[row], self.entropy[row] = 1 / count, 0.0
+            for at in self.row(row):
+                self.entropy[row] -= self.chance[at] * log(self.chance[at])
         slack, lower = tolerance * log(2), 0.0
-        # Arimoto's bound: after n rounds the error is at most ln(sequences) / n.
-        for _ in range(1 + int(log(self.sequences) / slack)):
+        # Arimoto's bound: after n rounds the error is at most ln(count) / n.
+        for _ in range(1 + int(log(count) / slack)):
             lower, upper = self.improve()
             if upper - lower <= slack:
                 break
@@ -76,29 +105,25 @@ class Channel(Part):
 
     def improve(self) -> tuple[float, float]:
         """p ← p exp D(W ‖ pW), normalised. Returns bounds on the capacity, in nats."""
-        for sequence in range(self.sequences):
-            for at in self.row(sequence):
-                self.add(self.outcome[at], self.source[sequence] * self.chance[at])
+        for row in range(self.first, self.last):
+            for at in self.row(row):
+                self.add(self.outcome[at], self.source[row] * self.chance[at])
+        for at in range(self.length):
+            self.mass[self.listed[at]] = log(self.mass[self.listed[at]])
         total, upper = 0.0, -inf
-        for sequence in range(self.sequences):
-            divergence = 0.0
-            for at in self.row(sequence):
-                divergence += self.chance[at] * log(self.chance[at] / self.mass[self.outcome[at]])
-            self.source[sequence] *= exp(divergence)
-            total, upper = total + self.source[sequence], max(upper, divergence)
-        for sequence in range(self.sequences):
-            self.source[sequence] /= total
+        for row in range(self.first, self.last):
+            divergence = -self.entropy[row]
+            for at in self.row(row):
+                divergence -= self.chance[at] * self.mass[self.outcome[at]]
+            self.source[row] *= exp(divergence)
+            total, upper = total + self.source[row], max(upper, divergence)
+        for row in range(self.first, self.last):
+            self.source[row] /= total
         self.clear()
         return log(total), upper
 
-    def row(self, sequence: int) -> range:
-        return range(self.stop[sequence - 1] if sequence else 0, self.stop[sequence])
-
-    def append(self, state: int, chance: float) -> None:
-        if self.used == self.entries:
-            raise MemoryError("Too many states lie within Empowerment's horizon. Shorten it.")
-        self.outcome[self.used], self.chance[self.used] = state, chance
-        self.used += 1
+    def row(self, row: int) -> range:
+        return range(self.begins[row], self.begins[row + 1])
 
     def add(self, state: int, chance: float) -> None:
         if not self.mass[state]:

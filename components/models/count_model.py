@@ -7,11 +7,13 @@ from streams import Stage, parameter, reads, size, writes
 
 
 class CountModel(Stage):
-    """Counts transitions: C ← (1 - forgetting) C everywhere, then C(s, a, s') ← C(s, a, s') + 1.
+    """A model of the world that counts its transitions.
 
-    The four numbers that it writes are this step's counts as they were before the update, which
-    is what signals need. `counts` is the whole model, after it. There is room for all the
-    `outcomes` that a domain declares, or else for `capacity` different transitions.
+        C ← (1 - forgetting) C everywhere;  C(s, a, s') ← C(s, a, s') + 1
+
+    Modirshanechi, 2023. The four numbers that it writes are this step's counts before the update,
+    which is what signals need. `counts` is the whole model, after it. It has room for all the
+    `outcomes` that a domain declares, or else for at least `capacity` different transitions.
     """
 
     forgetting: float = parameter(0.0, low=0, below=1)

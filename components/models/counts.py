@@ -7,12 +7,13 @@ from streams import Part, Table, memory, option
 
 
 class Counts(Part):
-    """C(s, a, s'), C(s, a) and C(s'), each found in constant time. `CountModel` writes them.
+    """The counts C(s, a, s'), C(s, a) and C(s') that a `CountModel` writes.
 
-    Each different transition has an entry, numbered from 1; 0 ends a list. The successors of a
-    pair are read like this, and the ways into a state from `first_in` and `next_in`:
+    `of_transition`, `of_pair` and `of_state` each take constant time. Every different transition
+    has an entry, numbered from 1; 0 ends a list. A pair's successors are read like this, and the
+    ways into a state from `first_in` and `next_in`:
 
-        entry = counts.first_out[state, action]
+        entry = counts.first_out(state, action)
         while entry:
             counts.target[entry], counts.probability(entry)
             entry = counts.next_out[entry]
@@ -21,8 +22,7 @@ class Counts(Part):
     """
 
     entries: int = option(2)
-    buckets: int = option(2)
-    used: int = memory()
+    buckets: int = option(1)
     now: int = memory()
     log_kept: float = memory()
     total: float = memory()
@@ -35,23 +35,28 @@ class Counts(Part):
     tried: Table = memory("states", "actions")
     """C(s, a), as it was just after the pair's last try."""
     tried_at: Table[int] = memory("states", "actions")
-    first_out: Table[int] = memory("states", "actions")
 
     source: Table[int] = memory("entries")
     """An entry's pair, as state × actions + action."""
     target: Table[int] = memory("entries")
     seen: Table = memory("entries")
-    continued: Table = memory("entries")
+    ended: Table = memory("entries")
+    """How many of the times `seen` ended an episode."""
     seen_at: Table[int] = memory("entries")
     next_in: Table[int] = memory("entries")
     next_out: Table[int] = memory("entries")
+
+    # A pair's first successor has the entry pair + 1. Later ones come after all those, and are
+    # found by hashing, which a deterministic world never needs.
+    hashed: int = memory()
     first_hashed: Table[int] = memory("buckets")
     next_hashed: Table[int] = memory("entries")
 
     def sized(self, sizes: Mapping[str, int]) -> Part:
-        possible = sizes.get("states", 1) ** 2 * sizes.get("actions", 1)
-        room = min(possible, sizes.get("outcomes", sizes["capacity"]))
-        return Counts(entries=1 + room, buckets=possible if possible <= 2 * room else room)
+        states = sizes.get("states", 1)
+        pairs = states * sizes.get("actions", 1)
+        room = min(pairs * states, max(pairs, sizes.get("outcomes", pairs + sizes["capacity"])))
+        return Counts(entries=1 + room, buckets=1 << room.bit_length() if room > pairs else 1)
 
     def of_state(self, state: int) -> float:
         """C(s'): how often a step has ended in the state."""
@@ -63,14 +68,16 @@ class Counts(Part):
 
     def of_transition(self, state: int, action: int, next_state: int) -> float:
         """C(s, a, s')."""
-        return self.of_entry(self.find(state * self.tried.shape[1] + action, next_state))
-
-    def of_entry(self, entry: int) -> float:
+        entry = self.find(state, action, next_state)
         return self.seen[entry] * self.kept(self.now - self.seen_at[entry])
 
     def probability(self, entry: int) -> float:
         """C(s, a, s') / C(s, a)."""
         return self.seen[entry] * self.weight(entry) / self.tried.flat[self.source[entry]]
+
+    def continued(self, entry: int) -> float:
+        """The part of C(s, a, s') that did not end an episode, as of the pair's last try."""
+        return (self.seen[entry] - self.ended[entry]) * self.weight(entry)
 
     def weight(self, entry: int) -> float:
         """What was left of the entry's counts at its pair's last try."""
@@ -79,29 +86,37 @@ class Counts(Part):
     def kept(self, steps: int) -> float:
         return exp(self.log_kept * steps) if self.log_kept else 1.0
 
+    def pair(self, state: int, action: int) -> int:
+        return state * self.tried.shape[1] + action
+
+    def first_out(self, state: int, action: int) -> int:
+        """The entry of the pair's first successor, or 0 if it is untried."""
+        return self.pair(state, action) + 1 if self.tried[state, action] else 0
+
     def bucket(self, pair: int, next_state: int) -> int:
         """Neighbouring pairs get neighbouring buckets, so unvisited regions touch no memory."""
-        return (pair * max(1, self.buckets // len(self.tried.flat)) + next_state) % self.buckets
+        return (pair * (self.buckets // len(self.tried.flat)) + next_state) & (self.buckets - 1)
 
-    def find(self, pair: int, next_state: int) -> int:
+    def find(self, state: int, action: int, next_state: int) -> int:
         """The transition's entry, or 0 if it has not been seen."""
-        entry = self.first_hashed[self.bucket(pair, next_state)]
-        while entry and (self.source[entry] != pair or self.target[entry] != next_state):
-            entry = self.next_hashed[entry]
+        pair, entry = self.pair(state, action), self.first_out(state, action)
+        if entry and self.target[entry] != next_state:
+            entry = self.first_hashed[self.bucket(pair, next_state)]
+            while entry and (self.source[entry] != pair or self.target[entry] != next_state):
+                entry = self.next_hashed[entry]
         return entry
 
     def locate(self, state: int, action: int, next_state: int) -> int:
         """The transition's entry, with its own, its pair's and its target's counts up to date."""
-        pair = state * self.tried.shape[1] + action
-        entry = self.find(pair, next_state)
+        entry = self.find(state, action, next_state)
         if not entry:
-            entry = self.insert(pair, next_state)
+            entry = self.insert(state, action, next_state)
         if self.log_kept:
             self.arrived[next_state] = self.of_state(next_state)
             self.tried[state, action] = self.of_pair(state, action)
             kept = self.kept(self.now - self.seen_at[entry])
             self.seen[entry] *= kept
-            self.continued[entry] *= kept
+            self.ended[entry] *= kept
         return entry
 
     def add(self, entry: int, state: int, action: int, next_state: int, terminated: bool) -> None:
@@ -111,18 +126,22 @@ class Counts(Part):
         self.arrived[next_state] = self.arrived[next_state] * kept + 1
         self.tried[state, action] = self.tried[state, action] * kept + 1
         self.seen[entry] = self.seen[entry] * kept + 1
-        self.continued[entry] = self.continued[entry] * kept + (not terminated)
-        if self.log_kept:  # else time does not matter, and its tables cost no memory
+        if terminated or self.log_kept:  # tables that are never written cost no memory
+            self.ended[entry] = self.ended[entry] * kept + terminated
+        if self.log_kept:
             self.now = now = self.now + 1
             self.arrived_at[next_state] = self.tried_at[state, action] = self.seen_at[entry] = now
 
-    def insert(self, pair: int, next_state: int) -> int:
-        if self.used + 1 == self.entries:
-            raise MemoryError("The count model is full. Give CountModel a larger capacity.")
-        self.used += 1
-        entry, bucket = self.used, self.bucket(pair, next_state)
+    def insert(self, state: int, action: int, next_state: int) -> int:
+        pair, first = self.pair(state, action), self.first_out(state, action)
+        entry = pair + 1
+        if first:
+            entry, bucket = len(self.tried.flat) + 1 + self.hashed, self.bucket(pair, next_state)
+            if entry == self.entries:
+                raise MemoryError("The count model is full. Give CountModel a larger capacity.")
+            self.hashed += 1
+            self.next_hashed[entry], self.first_hashed[bucket] = self.first_hashed[bucket], entry
+            self.next_out[entry], self.next_out[first] = self.next_out[first], entry
         self.source[entry], self.target[entry] = pair, next_state
-        self.next_hashed[entry], self.first_hashed[bucket] = self.first_hashed[bucket], entry
-        self.next_out[entry], self.first_out.flat[pair] = self.first_out.flat[pair], entry
         self.next_in[entry], self.first_in[next_state] = self.first_in[next_state], entry
         return entry

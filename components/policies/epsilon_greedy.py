@@ -1,13 +1,16 @@
 """The greedy and ε-greedy policies."""
 
-from math import inf
-
-from components.policies.policy import Policy, any_at_least
+from components.policies.policy import Policy, any_best
 from streams import Table, parameter, reads
 
 
 class Greedy(Policy):
-    """One of the actions with the highest value, all equally likely."""
+    """Always one of the best actions, all equally likely.
+
+        a' = argmax Q(s', ·)
+
+    Sutton and Barto, 2018, section 2.2.
+    """
 
     values: Table = reads("states", "actions")
 
@@ -15,13 +18,16 @@ class Greedy(Policy):
         return False
 
     def step(self) -> None:
-        values = self.values[self.next_state]
-        best = values.max()
-        self.next_action = any_at_least(-inf if self.explores() else best, values, self.random)
+        self.next_action = any_best(self.values[self.next_state], self.random, self.explores())
 
 
 class EpsilonGreedy(Greedy):
-    """With probability ε any action, and otherwise one of the best (Sutton and Barto, 1998)."""
+    """Mostly one of the best actions, and now and then any.
+
+        a' = any action with probability ε, and otherwise argmax Q(s', ·)
+
+    Sutton and Barto, 2018, section 2.2.
+    """
 
     epsilon: float = parameter(0.1, low=0, high=1)
 
@@ -30,10 +36,12 @@ class EpsilonGreedy(Greedy):
 
 
 class DecayingEpsilonGreedy(Greedy):
-    """ε-greedy with ε = min(1, scale / t) after t steps.
+    """ε-greedy that explores less and less.
 
-    With scale = c K / d² for K actions and a least gap d, it is the εₙ-greedy of Auer,
-    Cesa-Bianchi and Fischer (2002), whose regret grows as ln t.
+        ε = min(1, scale / t)
+
+    Auer, Cesa-Bianchi and Fischer, 2002. Their εₙ-greedy, whose regret grows as ln t, has
+    `scale` = c K / d², for K actions and a least gap d.
     """
 
     scale: float = parameter(100.0, low=0)

@@ -2,12 +2,17 @@
 
 from math import inf
 
-from components.policies.policy import Policy, any_at_least
+from components.policies.policy import Policy, any_best
 from streams import Table, memory, reads
 
 
 class IndexPolicy(Policy):
-    """A subclass supplies `score`. `values` are mean rewards, and `tries` count the samples."""
+    """The base of policies that score each action by its own record.
+
+        a' = argmax score(Q(s', a), n(s', a))
+
+    A subclass supplies `score`. `values` are the mean rewards Q, and `tries` their counts n.
+    """
 
     values: Table = reads("states", "actions")
     tries: Table[int] = reads("states", "actions")
@@ -20,4 +25,4 @@ class IndexPolicy(Policy):
         values, tries = self.values[self.next_state], self.tries[self.next_state]
         for action in range(len(values)):
             self.scores[action] = self.score(values[action], tries[action])
-        self.next_action = any_at_least(self.scores.max(), self.scores, self.random)
+        self.next_action = any_best(self.scores, self.random, explore=False)

@@ -1,24 +1,31 @@
 """The softmax, or Boltzmann, policy."""
 
+from math import exp
+
 from components.policies.policy import Policy
 from streams import Table, memory, parameter, reads
-from streams.elementary import exp
 
 
 class Softmax(Policy):
-    """Action a with probability proportional to exp(Q(a) / τ) (Sutton and Barto, 1998, 2.3)."""
+    """Any action, and the better ones more often.
+
+        P(a) ∝ exp(Q(s', a) / temperature)
+
+    Sutton and Barto, 1998, section 2.3.
+    """
 
     temperature: float = parameter(0.1, low=1e-300)
     values: Table = reads("states", "actions")
-    cumulative: Table = memory("actions")
+    weights: Table = memory("actions")
 
     def step(self) -> None:
         values = self.values[self.next_state]
-        best, total = values.max(), 0.0
+        best = values.max()
         for action in range(len(values)):
-            total += exp((values[action] - best) * (1 / self.temperature))
-            self.cumulative[action] = total
-        drawn, chosen = total * self.random.uniform(), 0
+            self.weights[action] = exp((values[action] - best) * (1 / self.temperature))
+        drawn = self.weights.sum() * self.random.uniform()
+        chosen, passed = 0, 0.0
         for action in range(len(values) - 1):
-            chosen += self.cumulative[action] <= drawn
+            passed += self.weights[action]
+            chosen += passed <= drawn
         self.next_action = chosen

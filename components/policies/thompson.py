@@ -12,10 +12,12 @@ MEAN, TRIES = 3, 4
 
 
 class BetaThompson(Policy):
-    """For rewards from 0 to 1: draws from Beta(prior + n Q, prior + n (1 - Q)) (Thompson, 1933).
+    """Thompson sampling for rewards from 0 to 1.
 
-    The last choice is drawn first. An action that can hardly beat it is drawn from its tail alone,
-    which is quicker, and leaves every chance as it was. A value outside 0 to 1 fails the run.
+        a' = argmax θ(a), where θ(a) ~ Beta(prior + n Q, prior + n (1 - Q))
+
+    Thompson, 1933. A value Q outside 0 to 1 fails the run. The last choice is drawn first, and an
+    action that can hardly beat it is drawn from its tail alone, which changes no chance.
     """
 
     prior: float = parameter(1.0, low=0.1)
@@ -51,24 +53,26 @@ class BetaThompson(Policy):
                 if luck < spared:
                     continue
                 luck, spared = self.random.uniform(), 1.0
-                roof[TRIES] = -1  # its edge may be lower than it need be, so fit it again
             a, b = self.posterior(action)
-            drawn = propose(roof, a, b, self.random) if covered else self.random.beta(a, b)
+            drawn = propose(roof, a, b, best, self.random) if covered else self.random.beta(a, b)
             equals = 1 if drawn > best else equals + (drawn == best)
             if drawn > best or (drawn == best and self.random.integer(equals) == 0):
                 best, self.next_action = drawn, action
 
 
 class GaussianThompson(IndexPolicy):
-    """For rewards with noise N(0, sigma²), and means from N(`prior_mean`, `prior_sigma`²).
+    """Thompson sampling for rewards with normal noise.
 
-    The prior counts as n₀ = sigma² / prior_sigma² samples, so the posterior is
-    N((n₀ prior_mean + n Q) / (n₀ + n), sigma² / (n₀ + n)) (Russo et al., 2018).
+        a' = argmax θ(a), where θ(a) ~ N((n₀ prior_mean + n Q) / (n₀ + n), sigma² / (n₀ + n))
+        n₀ = sigma² / prior_sigma²
+
+    Russo et al., 2018. `sigma` is the noise's standard deviation. The arms' means are believed to
+    come from N(`prior_mean`, `prior_sigma`²).
     """
 
-    sigma: float = parameter(1.0, above=0)
+    sigma: float = parameter(1.0, low=1e-50, high=1e50)
     prior_mean: float = parameter(0.0)
-    prior_sigma: float = parameter(1.0, above=0)
+    prior_sigma: float = parameter(1.0, low=1e-50, high=1e50)
 
     def score(self, mean: float, tries: int) -> float:
         prior = (self.sigma / self.prior_sigma) ** 2

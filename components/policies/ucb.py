@@ -7,9 +7,11 @@ from streams import parameter
 
 
 class UCB1(IndexPolicy):
-    """Each action once, then the highest Q + c √(ln t / n), after t steps with n of this action.
+    """The action with the highest upper confidence bound, once each has been tried.
 
-    c = √2 is Auer, Cesa-Bianchi and Fischer's (2002) UCB1, for rewards from 0 to 1.
+        a' = argmax Q(a) + c √(ln t / n(a))
+
+    Auer, Cesa-Bianchi and Fischer, 2002. Their `c`, √2, is for rewards from 0 to 1.
     """
 
     c: float = parameter(sqrt(2), low=0)

@@ -6,11 +6,13 @@ from streams import Stage, Table, memory, parameter, reads, writes
 
 
 class Autostep(Stage):
-    """Predicts each pair's next `reward`, with a step size of its own (Mahmood et al., 2012).
+    """Predicts each pair's next `reward`, with a step size of its own that it adapts.
 
-    δ = r - w and w ← w + αδ. From `alpha` on, α ← min(1, α exp(meta_rate × δh / v)), where h traces
-    the recent changes of w, and v is the largest |δh| of about `span` tries. So α grows while
-    errors agree in sign, and shrinks on noise. At a `meta_rate` of 0 it is `TDLambda` with γ = 0.
+        δ = r - w;  α ← min(1, α exp(meta_rate × δ h / v));  w ← w + α δ
+
+    Mahmood et al., 2012. α starts at `alpha`. h traces the recent changes of w, and v is the
+    largest |δ h| of about `span` tries. So α grows while errors agree in sign, and shrinks on
+    noise. At a `meta_rate` of 0 it is `TDLambda` with γ = 0.
     """
 
     alpha: float = parameter(1.0, above=0, high=1)

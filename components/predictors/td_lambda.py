@@ -5,9 +5,12 @@ from streams import Table, memory, writes
 
 
 class TDLambda(TemporalDifference):
-    """Predicts the discounted reward under the policy followed (Ady and Pilarski, Eqs. 2-6).
+    """Predicts the discounted reward under the policy followed.
 
-    δ = r + γ Q(s', a') - Q(s, a), and Q ← Q + α δ e.
+        δ = r + γ Q(s', a') - Q(s, a);  Q ← Q + α δ e
+
+    Ady and Pilarski, Eqs. 2-6. The trace e is replacing. It fades by γλ, or with `decay="lambda"`
+    by λ alone, as their Eq. 6 has it.
     """
 
     td_error: float = writes()

@@ -4,7 +4,12 @@ from streams import Stage, reads, writes
 
 
 class AbsoluteError(Stage):
-    """|δ| (Schmidhuber, 1991). Noise keeps it high for ever."""
+    """The size of a predictor's error. Noise keeps it high for ever.
+
+        curiosity = |δ|
+
+    Schmidhuber, 1991.
+    """
 
     td_error: float = reads()
     curiosity: float = writes()

@@ -6,7 +6,12 @@ from streams import Stage, parameter, reads, writes
 
 
 class CountBonus(Stage):
-    """β / (offset + n)ᵖ, where n counts the tries of this state and action, this one included."""
+    """A `Planner`'s bonus for rarely tried actions, which fades by any power.
+
+        bonus = β / (offset + n)^power
+
+    Modirshanechi, 2023. n counts the tries of this state and action, this one included.
+    """
 
     beta: float = parameter(1.0, low=0)
     power: float = parameter(0.5, low=0)
@@ -22,20 +27,32 @@ class CountBonus(Stage):
 
 
 class MBIEEB(CountBonus):
-    """β / √n: model-based interval estimation's bonus (Strehl and Littman, 2008)."""
+    """The exploration bonus of model-based interval estimation: a `CountBonus`.
+
+        bonus = β / √n
+
+    Strehl and Littman, 2008.
+    """
 
 
 class BEB(CountBonus):
-    """β / (1 + n): the Bayesian exploration bonus (Kolter and Ng, 2009)."""
+    """The Bayesian exploration bonus: a `CountBonus`.
+
+        bonus = β / (1 + n)
+
+    Kolter and Ng, 2009.
+    """
 
     power: float = parameter(1.0, low=0)
     offset: float = parameter(1.0, low=0)
 
 
 class RMax(Stage):
-    """A pair is `known` after m tries (Brafman and Tennenholtz, 2002).
+    """Tells a `Planner` which pairs it knows. It values the others at its `optimism`.
 
-    Until then the planner values it as an untried one, at its `optimism`.
+        known = n ≥ m
+
+    Brafman and Tennenholtz, 2002. n counts the tries of this state and action, this one included.
     """
 
     m: float = parameter(5, low=1)

@@ -8,10 +8,12 @@ from streams import Stage, Table, memory, parameter, part, reads, writes
 
 
 class Empowerment(Stage):
-    """The bits of control that `horizon` actions give from s' (Klyubin, Polani and Nehaniv, 2005).
+    """The bits of control that the next actions give, in a `CountModel`'s world.
 
-    It is max I(A₁ … Aₙ; Sₙ) over distributions of action sequences, to within `tolerance` bits, in
-    the `CountModel`'s world. A state's is worked out again once its visits have grown by the
+        curiosity = max I(A₁ … Aₙ; Sₙ | s'), over distributions of sequences of n actions
+
+    Klyubin, Polani and Nehaniv, 2005. n is the `horizon`, 2 unless given, and the result is at most
+    `tolerance` bits too low. A state's is worked out again once its visits have grown by the
     fraction `refresh`; 0 is at every visit.
     """
 

@@ -4,10 +4,12 @@ from streams import Stage, Table, memory, parameter, reads, writes
 
 
 class ErrorReduction(Stage):
-    """ē(s, a) - |δ|: how much smaller the error is than it has been here (Schmidhuber, 1991).
+    """Learning progress: how much smaller a predictor's error is than it has been here.
 
-    ē starts at the pair's first |δ|, which earns 0, and moves towards each later one at `rate`.
-    At a rate of 1 the signal is the last error less this one.
+        curiosity = ē(s, a) - |δ|;  ē ← ē + rate (|δ| - ē)
+
+    Schmidhuber, 1991. ē starts at the pair's first |δ|, which earns 0. At a `rate` of 1 the signal
+    is the last error less this one.
     """
 
     rate: float = parameter(0.1, above=0, high=1)

@@ -6,9 +6,12 @@ from components.signals.surprise import TransitionSignal
 
 
 class InformationGain(TransitionSignal):
-    """How far this step moves the prediction: KL(P̂ before ‖ P̂ after) (Modirshanechi's lecture).
+    """How far this step moves a `CountModel`'s prediction.
 
-    All outcomes but one shrink by the same factor, which leaves ln(1 + 1/x₀) - θ ln(1 + 1/x₁).
+        curiosity = KL(P̂ before ‖ P̂ after) = ln(1 + 1/x₀) - (x₁/x₀) ln(1 + 1/x₁)
+        x₁ = concentration / K + C(s, a, s') and x₀ = concentration + C(s, a), for K states
+
+    Modirshanechi, 2023. `concentration` is the number of tries that the prior is worth.
     """
 
     def step(self) -> None:

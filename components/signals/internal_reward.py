@@ -9,10 +9,13 @@ from streams import GraphError, Stage, memory, parameter, reads, writes
 
 
 class InternalReward(Stage):
-    """`drive` = extrinsic × reward + intrinsic × curiosity. A learner takes `reward="drive"`.
+    """The reward that an agent gives itself. A learner takes it with `reward="drive"`.
 
-    With `normalize`, curiosity is first less its mean so far, and over its standard deviation so
-    far. Signals then share a scale, and a step of less than the usual interest is a cost.
+        drive = extrinsic × reward + intrinsic × curiosity
+
+    Singh, Lewis, Barto and Sorg, 2010. With `normalize`, curiosity is first less its mean so far,
+    and over its standard deviation so far. Signals then share a scale, and a step of less than the
+    usual interest is a cost.
     """
 
     extrinsic: float = parameter(1.0)

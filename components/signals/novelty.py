@@ -8,8 +8,10 @@ from streams import Stage, option, reads, size, writes
 class Novelty(Stage):
     """How rare the state just reached is, by the counts of a `CountModel`.
 
-    With K states, the `form` is `"log"`, -ln of its frequency (1 + C(s')) / (1 + K + ΣC), or
-    `"inverse"`, 1 / (1 + C(s')) (Modirshanechi's lecture on curiosity-driven learning).
+        curiosity = -ln((1 + C(s')) / (1 + K + ΣC)), for K states    with form="log"
+        curiosity = 1 / (1 + C(s'))                                  with form="inverse"
+
+    Modirshanechi, 2023.
     """
 
     form: str = option("log", choices=("log", "inverse"))

@@ -11,7 +11,7 @@ class TransitionSignal(Stage):
     The Dirichlet prior is worth `concentration` tries, spread evenly over the K states.
     """
 
-    concentration: float = parameter(1.0, above=0)
+    concentration: float = parameter(1.0, low=1e-100)
     states: int = size()
     transition_count: float = reads()
     pair_count: float = reads()
@@ -24,7 +24,13 @@ class TransitionSignal(Stage):
 
 
 class Surprise(TransitionSignal):
-    """-ln P̂(s' | s, a) (Modirshanechi's lecture). Where chance decides s', it never fades."""
+    """How unlikely this step was, by a `CountModel`. Where chance decides s', it never fades.
+
+        curiosity = -ln P̂(s' | s, a) = ln(x₀ / x₁)
+        x₁ = concentration / K + C(s, a, s') and x₀ = concentration + C(s, a), for K states
+
+    Modirshanechi, 2023. `concentration` is the number of tries that the prior is worth.
+    """
 
     def step(self) -> None:
         x1, x0 = self.posterior()

@@ -8,11 +8,15 @@ READINGS = ("listing", "equation", "white")
 
 
 class UDE(Stage):
-    """Recent prediction error, relative to its usual spread (Ady and Pilarski, Eqs. 7-9).
+    """Unexpected demon error: recent prediction error, relative to its usual spread.
 
-    ξ is a moving average of δ at rate β₀, without a bias towards its start. The `reading` is
-    `"listing"`, |ξ / (var δ + 0.0001)|, which gives the paper's tables; `"equation"`,
-    ξ / (√var δ + 0.001), its Eq. 9 as printed; or `"white"`, the absolute value of that.
+        τ ← τ + β₀ (1 - τ);  ξ ← ξ + (β₀ / τ) (δ - ξ)
+        curiosity = |ξ / (var δ + 0.0001)|    with reading="listing"
+        curiosity = ξ / (√var δ + 0.001)      with reading="equation"
+        curiosity = |ξ / (√var δ + 0.001)|    with reading="white"
+
+    White's signal, as in Ady and Pilarski, Eqs. 7-9. ξ is a moving average with no bias towards its
+    start. `"listing"` gives their tables, and `"equation"` is their Eq. 9 as printed.
     """
 
     beta_0: float = parameter(0.1, above=0, high=1)

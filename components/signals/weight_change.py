@@ -4,9 +4,12 @@ from streams import Stage, reads, writes
 
 
 class WeightChange(Stage):
-    """|Δw| = α |δ|, for a predictor that writes its `step_size` (Linke et al., 2020).
+    """How much a predictor has just learned.
 
-    `Autostep` does, and lowers it on noise. With a fixed α this is only `AbsoluteError`, scaled.
+        curiosity = |Δw| = α |δ|
+
+    After Linke et al., 2020. α is the field `step_size`, which `Autostep` writes and lowers on
+    noise. With a fixed α this is only `AbsoluteError`, scaled.
     """
 
     step_size: float = reads()

@@ -79,7 +79,7 @@ class Dense(Stage):
             for a in range(ACTIONS):
                 for following in range(STATES):
                     self.found[s, a, following] = self.counts.of_transition(s, a, following)
-                entry = self.counts.first_out[s, a]
+                entry = self.counts.first_out(s, a)
                 while entry:
                     self.listed[s, a, self.counts.target[entry]] = self.counts.probability(entry)
                     entry = self.counts.next_out[entry]

@@ -1,0 +1,47 @@
+"""Draws from listed distributions."""
+
+import numpy as np
+
+from streams import Part, Table, data, option
+
+
+class Lottery(Part):
+    """Rows of probabilities, laid end to end. A draw takes constant time, however long its row.
+
+    It inverts the row's cumulative probabilities, starting from a guide table (Chen and Asau,
+    1974).
+    """
+
+    edges: int = option()
+    entries: int = option()
+    first: Table[int] = data("edges")
+    """Row r has the entries from first[r] up to first[r + 1]."""
+    cumulative: Table = data("entries")
+    guide: Table[int] = data("entries")
+    """At a row's kth of n entries: the first whose cumulative probability passes k / n."""
+
+    def __init__(self, probability: np.ndarray, lengths: np.ndarray) -> None:
+        first = np.concatenate([[0], lengths.cumsum()])
+        cumulative = probability.copy()
+        cumulative[first[1:-1]] -= 1  # or the running sum would grow, and lose rare outcomes
+        cumulative.cumsum(out=cumulative)
+        cumulative -= (cumulative[first[:-1]] - probability[first[:-1]]).repeat(lengths)
+        cumulative.clip(0, 1, out=cumulative)
+        cumulative[first[1:] - 1] = 1
+        passed = np.ceil(cumulative * lengths.repeat(lengths)).astype(int)
+        passed += first[:-1].repeat(lengths)
+        super().__init__(
+            edges=len(first),
+            entries=len(cumulative),
+            first=first,
+            cumulative=cumulative,
+            guide=np.bincount(passed).cumsum()[:-1],
+        )
+
+    def draw(self, row: int, uniform: float) -> int:
+        """The entry that a number in [0, 1) picks from the row."""
+        first = self.first[row]
+        entry = self.guide[first + int(uniform * (self.first[row + 1] - first))]
+        while self.cumulative[entry] <= uniform:
+            entry += 1
+        return entry
