@@ -1,5 +1,8 @@
 """The curious agent of Ady and Pilarski's Figure 1, with its domain and its sinks."""
 
+from collections.abc import Callable
+from typing import Any
+
 from numpy.typing import ArrayLike
 
 from components import UDE, CuriosityBandit, EpsilonGreedy, TDLambda, WatkinsQ
@@ -31,3 +34,8 @@ def curious_agent(
         Return(),
         RMSError(),
     ]
+
+
+def share(*actions: int) -> Callable[[Any], Any]:
+    """The measure that is the share of a run's steps on which it took one of these actions."""
+    return lambda last: last["counts"][:, :, list(actions)].sum(axis=(1, 2)) / (last.t + 1)

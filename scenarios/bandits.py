@@ -14,13 +14,11 @@ TESTBED_AGENTS = ["greedy", "epsilon-greedy:epsilon=0.01", "epsilon-greedy", "so
 
 
 def comparison() -> Comparison:
-    from scenarios.bandit_catalog import AGENTS, DOMAINS, against_theory
+    from scenarios.catalog.bandits import AGENTS, DOMAINS, against_theory
     from sinks import OptimalActions, Regret, Return
 
     return Comparison(
-        name="bandits",
         title="Exploration in bandits",
-        source="scenarios.bandits:comparison",
         domains=DOMAINS,
         agents=AGENTS,
         sinks=lambda: [Regret(), OptimalActions(), Return()],

@@ -7,8 +7,8 @@ fitted to each response and reduced, and its optimum is confirmed by fresh runs.
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from scenarios.command import Command
 from scenarios.screen import screen
@@ -20,15 +20,10 @@ STEPS = 20_000  # section 2.2.1
 REPLICATES = 20  # section 2.4
 
 
-def share(action: int) -> Callable[[Any], Any]:
-    """The response that is the share of a run's steps on which it took this action."""
-    return lambda last: last["counts"][:, 0, action] / last["counts"].sum(axis=(1, 2))
-
-
 def study(ude: str = "listing", steps: int = STEPS, replicates: int = REPLICATES) -> Study:
     """The paper's experiment, with one reading of its unexpected demon error."""
-    from scenarios import published
-    from scenarios.agent import curious_agent
+    from scenarios.agent import curious_agent, share
+    from scenarios.catalog import published
     from scenarios.study import CentralComposite, Linear, Study
 
     return Study(
@@ -68,8 +63,6 @@ def study(ude: str = "listing", steps: int = STEPS, replicates: int = REPLICATES
             "a random agent": {"epsilon": 1},
         },
         published=published.TABLE_B1 if (steps, replicates) == (STEPS, REPLICATES) else None,
-        name="cci",
-        source="scenarios.cci:study",
     )
 
 

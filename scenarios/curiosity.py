@@ -47,9 +47,7 @@ def comparison() -> Comparison:
         curves=[Curve("found", label="share of runs that have found the reward")],
     )
     return Comparison(
-        name="curiosity",
         title="Kinds of curiosity",
-        source="scenarios.curiosity:comparison",
         domains={
             "four-rooms": rooms,
             "four-rooms-goal": goal,

@@ -34,9 +34,7 @@ def comparison() -> Comparison:
         return [deep_gym(id, screen=screen, stack=stack, **keywords)]
 
     return Comparison(
-        name="deep",
         title="Deep curiosity",
-        source="scenarios.deep:comparison",
         domains={
             "pixel-maze": maze("Nine rooms in a serpentine, with one reward at the far end."),
             "pixel-maze-tv": maze("The maze, with a noisy TV in its first room.", tv=True),

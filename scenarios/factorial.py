@@ -54,7 +54,6 @@ def study(ude: str = "listing", stats: bool = False) -> Study:
         design=FullFactorial(levels={"beta_0": 2}),
         published=None,
         tables={"stats.csv": stats_table} if stats else {},
-        name="factorial",
         source="scenarios.factorial:study",
     )
 

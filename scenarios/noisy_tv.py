@@ -40,8 +40,8 @@ def comparison() -> Comparison:
         return [Occupancy(region=at_tv), Coverage()]
 
     def paper(reading: str = "listing", beta_0: float = 0.5) -> list[Any]:
-        by_arm = SampleAverage(reward="curiosity", values="mean_curiosity")
-        return [*curious_agent(ude=reading, beta_0=beta_0)[1:5], by_arm]
+        _, *agent, _, _, _ = curious_agent(ude=reading, beta_0=beta_0)  # no domain or sinks
+        return [*agent, SampleAverage(reward="curiosity", values="mean_curiosity")]
 
     maze = Domain(
         lambda channels=50: [TVMaze(channels)],
@@ -66,9 +66,7 @@ def comparison() -> Comparison:
     )
     papers = [f"paper:reading={reading}" for reading in READINGS]
     return Comparison(
-        name="noisy_tv",
         title="The noisy TV",
-        source="scenarios.noisy_tv:comparison",
         domains={
             "tv-maze": maze,
             "tv-grid": grid,

@@ -6,10 +6,9 @@ itself, and the controls, on fresh runs.
 
 from __future__ import annotations
 
-import shlex
-import sys
 from argparse import Namespace
 from collections.abc import Sequence
+from functools import partial
 
 from scenarios.command import Command, whole_number
 
@@ -37,27 +36,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     add("--runs", type=whole_number(2), metavar="N", default=1000, help="fresh runs of each reward")
     command.add_shared("seed", "workers", "scheduler", "out", "no_report", steps=80_000)
-    typed = shlex.join(sys.argv[1:] if argv is None else argv)
 
     def act(arguments: Namespace) -> None:
         from scenarios.motivation.evolution import evolve
 
-        results, folder = evolve(
-            arguments.domain,
-            arguments.over,
-            arguments.out,
-            search_runs=arguments.search_runs,
-            runs=arguments.runs,
-            steps=arguments.steps,
-            seed=arguments.seed,
-            report=not arguments.no_report,
-            workers=arguments.workers,
-            scheduler=arguments.scheduler,
-            command=f"{command.prog} {typed}".strip(),
-        )
-        print(results)
-        print(*results.comparison.findings(results)[-1:])
-        print(folder if arguments.no_report else folder / "report.html")
+        names = ("domain", "over", "search_runs", "runs", "steps", "seed")
+        command.conduct(partial(evolve, *(getattr(arguments, name) for name in names)), arguments)
 
     return command.run(act, argv)
 

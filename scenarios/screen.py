@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from scenarios.command import Command, whole_number
+from scenarios.command.source import defined_in
 
 if TYPE_CHECKING:
     from scenarios.study import Study
@@ -51,7 +52,7 @@ def screen(
 
     def act(arguments: Namespace) -> None:
         names = ("replicates", "steps", "seed", "search_runs")
-        given = {name: value for name in names if (value := getattr(arguments, name)) is not None}
+        given = {name: value for name, value in command.given.items() if name in names}
         study = replace(make_study(arguments), **given)
         search = arguments.search or arguments.search_runs is not None
         if arguments.dry_run:
@@ -60,15 +61,15 @@ def screen(
             print(forecast(study, search, arguments.workers))
             return
         run = partial(study.run, response=arguments.response, search=search)
-        command.conduct(run, arguments, argv)
+        command.conduct(run, arguments)
 
     return command.run(act, argv)
 
 
 def _load(arguments: Namespace) -> Study:
-    from scenarios.study.source import studies_in
+    from scenarios.study import Study
 
-    return replace(studies_in(arguments.study)[0], source=str(arguments.study.resolve()))
+    return replace(defined_in(arguments.study, Study)[0], source=str(arguments.study.resolve()))
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -8,13 +8,15 @@ from __future__ import annotations
 
 import sys
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from scenarios.cci import STEPS, add_ude_flag
 from scenarios.command import Command, UsageError, progress_bar, unknown, whole_number
+from scenarios.command.blame import blaming
+from scenarios.command.settings import assignment, like, settings_of
 
 if TYPE_CHECKING:
     from scenarios.study import Replay
@@ -46,17 +48,16 @@ def main(argv: Sequence[str] | None = None) -> int:
     add("--format", choices=["json", "console"], help="(default: console on a terminal, else json)")
     add("--to", type=Path, metavar="FILE", help="write to a .jsonl, .csv or .parquet file")
     add("--plot", type=Path, metavar="FILE", help="draw the runs as .png, .svg or .pdf")
-    words = sys.argv[1:] if argv is None else argv
-    return command.run(lambda flags: trace(flags, {w.partition("=")[0] for w in words}), argv)
+    return command.run(lambda flags: trace(flags, command.given), argv)
 
 
-def trace(flags: Namespace, given: set[str]) -> None:
+def trace(flags: Namespace, given: Collection[str]) -> None:
     from streams import closed_loop, run
 
     replay = _replay(flags, given)
     if replay:
         stages, runs, seed, shown = replay.stages, replay.runs, replay.seed, [replay.run]
-        steps = flags.steps if "--steps" in given else replay.steps
+        steps = flags.steps if "steps" in given else replay.steps
         settings = replay.settings
         if 0 < (resumed := replay.recorded.get("resumed_at", 0)) < steps:
             raise UsageError(
@@ -64,11 +65,8 @@ def trace(flags: Namespace, given: set[str]) -> None:
                 f"steps. Only those can be replayed: add --steps {resumed}"
             )
     else:
-        from scenarios.agent import curious_agent
-
-        settings = {"ude": flags.ude} | _settings(flags.set)
-        stages, runs, seed, shown = curious_agent(**settings), flags.runs, flags.seed, None
-        steps = flags.steps
+        settings, stages = _papers_agent(flags)
+        runs, seed, shown, steps = flags.runs, flags.seed, None, flags.steps
 
     prints = not flags.to and (not flags.plot or bool(flags.format or flags.fields))
     watchers: list[Any] = [_log(flags, shown)] if prints or flags.to else []
@@ -106,24 +104,16 @@ def _every(text: str) -> int | str:
     return text if text == "log" else whole_number(1)(text)
 
 
-def _settings(assignments: list[str]) -> dict[str, Any]:
+def _papers_agent(flags: Namespace) -> tuple[dict[str, Any], list[Any]]:
+    """The settings that were chosen, and the stages."""
     from scenarios.agent import curious_agent
-    from streams import GraphError
 
-    factors = [name for name in curious_agent.__kwdefaults__ or () if name != "ude"]
-    settings: dict[str, Any] = {}
-    for assignment in assignments:
-        name, _, text = (piece.strip() for piece in assignment.partition("="))
-        if name not in factors:
-            raise unknown("setting", name, factors)
-        try:
-            settings[name] = float(text)
-            curious_agent(**{name: settings[name]})
-        except GraphError as error:
-            raise UsageError(f"--set {assignment}: {error}") from None
-        except ValueError:
-            raise UsageError(f"--set {assignment}: give a number, as in {name}=0.25") from None
-    return settings
+    usual, settings = settings_of(curious_agent), {"ude": flags.ude}
+    for name, value in map(assignment, flags.set):
+        if name not in usual:
+            raise unknown("setting", name, list(usual))
+        settings[name] = like(usual[name], name, value)
+    return settings, blaming(lambda chosen: curious_agent(**chosen), settings, usual)
 
 
 def _log(flags: Namespace, runs: list[int] | None) -> Tap:
@@ -143,13 +133,13 @@ def _log(flags: Namespace, runs: list[int] | None) -> Tap:
     return LogSteps(flags.to or sys.stdout.buffer, format=flags.format, **chosen)
 
 
-def _replay(flags: Namespace, given: set[str]) -> Replay | None:
+def _replay(flags: Namespace, given: Collection[str]) -> Replay | None:
     if flags.study is None and flags.run is None:
         return None
     if flags.study is None or flags.run is None:
         raise UsageError("a replay needs both --study DIR and --run ID")
-    for flag in sorted(given & {"--set", "--ude", "--seed", "--runs"}):
-        raise UsageError(f"{flag} cannot go with --study: the study decides its runs")
+    for flag in sorted({"set", "ude", "seed", "runs"}.intersection(given)):
+        raise UsageError(f"--{flag} cannot go with --study: the study decides its runs")
     from scenarios.study import replay
 
     found = replay(flags.study, flags.run)

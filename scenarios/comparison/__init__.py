@@ -9,9 +9,7 @@ A command module declares what there is, and what it shows by default::
             return [EpsilonGreedy(epsilon=epsilon), WatkinsQ(reward="reward", alpha=alpha)]
 
         return Comparison(
-            name="walk",
             title="Walking",
-            source="scenarios.walk:comparison",       # where a replay finds it again
             domains={
                 "chain": Domain(lambda: [Chain()], steps=1000, settings={"q": {"alpha": 0.5}}),
                 "gym:ID": Domain(lambda id: [Gym(id)]),    # --domain gym:FrozenLake-v1
@@ -32,6 +30,8 @@ A command module declares what there is, and what it shows by default::
     def main(argv=None) -> int:
         return compare(Command("walk", __doc__, example="--agent q"), comparison, argv)
 
+Outside this package, the command's name is its file's: ``Command(__file__, ...)``.
+
 A graph is the domain's stages, the agent's, the comparison's sinks, then the domain's own sinks.
 A function that makes stages may also ask, by an argument's name, for ``steps``, for ``domain``
 (the list of the domain's stages) and for ``folder`` (the results folder, or None in a check or a
@@ -48,8 +48,8 @@ replay). A domain on an agent is a *case*. `definition` documents every declarat
     estimate.differs(other)                 Welch's test at 5%
     plots.curve_plot, means_plot, sweep_plot, map_plot      figures for more sections
 
-A command's own flag is a short way to write ``--set``: add it to the `Command` with the default
-None, and name it in ``compare(..., flags=["learner"])``.
+A command's own flag is a short way to write ``--set``: add it to the `Command`, and name it
+in ``compare(..., flags=["learner"])``.
 """
 
 from scenarios.comparison.command_line import compare

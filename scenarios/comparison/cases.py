@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from scenarios.command import UsageError, unknown
+from scenarios.command import MAX_STEPS, UsageError, require_count, unknown
+from scenarios.command.settings import like
 from scenarios.comparison.definition import Agent, Comparison, Domain, Experiment, Sweep
-from scenarios.comparison.names import Named, like, look_up
-from scenarios.study.designs import require_count
+from scenarios.comparison.names import Named, look_up
 from scenarios.study.jobs import Jobs
 
-MAX_RUNS = 500_000
+MAX_RUNS, MAX_CASES = 500_000, 2000
 # A run's id is nine digits from its case's names, then six that count. Spreadsheets keep fifteen.
 IDS_PER_CASE = 10**6
 
@@ -85,7 +85,11 @@ def lay_out(
     cases = {case.key: case for case in by_runs}
     known = list({name: None for case in cases.values() for name in case.settings})
     for name in settings.keys() - known:
+        for case in cases.values():
+            _refuse_unused(look_up("agent", case.agent, comparison.agents), name)
         raise unknown("setting", name, known)
+    if len(cases) > MAX_CASES:
+        raise UsageError(f"{len(cases):,} pairs of domain and agent are over {MAX_CASES:,}")
     if (total := sum(case.runs for case in cases.values())) > MAX_RUNS:
         raise UsageError(f"{total:,} runs in all are too many to hold; --runs allows {MAX_RUNS:,}")
     if len({replace(case, runs=1).jobs().runs.item() for case in cases.values()}) < len(cases):
@@ -116,9 +120,9 @@ def _panel(
         elif swept in agent.defaults:
             pairs = [(domain, _with(agent, swept, value)) for value in values]
         for place, actor in pairs:
-            length = steps or like(1, "steps", place.given.get("steps", 0)) or place.entry.steps
-            length = length or comparison.steps
-            require_count("steps", length, 1)
+            usual = steps or place.entry.steps or comparison.steps
+            length = like(1, "steps", place.given.get("steps", usual))
+            require_count("steps", length, 1, MAX_STEPS)
             case = Case(str(place), str(actor), _settings(place, actor, settings), length, runs)
             cases[case.key] = case, str(agent)
     title = experiment.title or (f"{domain}, by {swept}" if swept else str(domain))
@@ -147,10 +151,23 @@ def _settings(
     for name in agent.given.keys() & domain.defaults.keys():
         raise UsageError(f"{name} is {domain.base}'s setting too; change it there, or with --set")
     values = {**domain.entry.settings.get("*", {}), **here, **chosen, **domain.given, **agent.given}
-    return {
+    settings = {
         name: like(default, name, values[name]) if name in values else default
         for name, default in defaults.items()
     }
+    for name, (other, choices) in agent.entry.needs.items():
+        if settings[other] not in choices and name not in domain.defaults:
+            del settings[name]
+            if name in agent.given:
+                _refuse_unused(agent, name)
+    return settings
+
+
+def _refuse_unused(agent: Named[Agent], name: str) -> None:
+    if name in agent.entry.needs:
+        other, choices = agent.entry.needs[name]
+        needed = " or ".join(f"{other}={choice}" for choice in choices)
+        raise UsageError(f"{agent.base} has the setting {name} only with {needed}")
 
 
 def _plain(declared: Mapping[str, Any]) -> list[str]:

@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 from scenarios.command import Command, UsageError, whole_number
+from scenarios.command.settings import assignment, parsed, settings_of
 from scenarios.comparison.definition import Comparison, Sweep
-from scenarios.comparison.names import assignment, parsed, settings_of
 
 
 def compare(
@@ -43,7 +43,7 @@ def compare(
         if arguments.list:
             print(listing(comparison))
             return
-        own = {name: value for name in flags if (value := getattr(arguments, name)) is not None}
+        own = {name: value for name, value in command.given.items() if name in flags}
         run = partial(
             comparison.run,
             domains=arguments.domain,
@@ -54,7 +54,7 @@ def compare(
             steps=arguments.steps,
             seed=arguments.seed,
         )
-        command.conduct(run, arguments, argv)
+        command.conduct(run, arguments)
 
     return command.run(act, argv)
 
@@ -72,12 +72,14 @@ def listing(comparison: Comparison) -> str:
     lines = ["domains:"]
     for name, domain in comparison.domains.items():
         size = {"steps": domain.steps or comparison.steps, "runs": domain.runs or comparison.runs}
-        lines += _entry(name, domain.about, settings_of(domain.build) | size)
+        lines += _entry(
+            name, domain.about, {**(domain.defaults or settings_of(domain.build)), **size}
+        )
         for agent, settings in domain.settings.items():
             lines += _entry("", f"for {'every agent' if agent == '*' else agent}:", settings)
     lines.append("agents:")
     for name, entry in comparison.agents.items():
-        lines += _entry(name, entry.about, settings_of(entry.build))
+        lines += _entry(name, entry.about, entry.defaults or settings_of(entry.build))
     return "\n".join(lines)
 
 

@@ -7,10 +7,14 @@ from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
+from scenarios.command.source import Definition
+
 if TYPE_CHECKING:
     from scenarios.comparison.cases import Panel
     from scenarios.comparison.results import Results
     from scenarios.report.page import Section
+    from scenarios.study.jobs import Jobs
+    from scenarios.study.recipes import Graph
 
 Build = Callable[..., Sequence[Any]]
 Sweep = tuple[str, Sequence[Any]]
@@ -56,39 +60,48 @@ class Curve:
 
 
 @dataclass(frozen=True)
-class Domain:
-    """``build(**settings)`` gives its stages. Under a name like ``gym:ID`` it first gets the ID.
+class _Entry:
+    """``build(**settings)`` gives its stages. ``measures`` and ``curves`` are its own.
 
-    ``settings`` has defaults for agents here, by the agent's name, or under ``"*"`` for all that
-    take them. ``agents`` are those run when only the domain is named: by default, all. ``sinks``,
-    ``measures`` and ``curves`` are this domain's own; its measures and curves come first.
+    Its settings are the keyword arguments of ``build``, unless ``defaults`` lists them.
     """
 
     build: Build
     about: str = ""
     _: KW_ONLY
+    measures: Sequence[Measure] = ()
+    curves: Sequence[Curve] = ()
+    defaults: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Domain(_Entry):
+    """A world. Under a name like ``gym:ID``, ``build`` first gets the ID.
+
+    ``settings`` has defaults for agents here, by the agent's name, or under ``"*"`` for all that
+    take them. ``agents`` are those run when only the domain is named: by default, all. ``sinks``
+    are this domain's own. Its measures and curves come first.
+    """
+
     steps: int | None = None
     runs: int | None = None
     settings: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     agents: Sequence[str] = ()
     sinks: Build = list
-    measures: Sequence[Measure] = ()
-    curves: Sequence[Curve] = ()
 
 
-@dataclass(frozen=True)
-class Agent:
-    """``build(**settings)`` gives its stages. ``measures`` and ``curves`` are its own.
+@dataclass(frozen=True, kw_only=True)
+class Agent(_Entry):
+    """What acts in a domain.
+
+    With ``needs={"backups": ("learner", ["planner"])}`` it has the setting ``backups`` only where
+    its ``learner`` is one of those.
 
     An agent with the setting ``environments`` is one learner that so many environments share. Each
     run is then a loop of its own, with its own seed, and its steps are the total over them all.
     """
 
-    build: Build
-    about: str = ""
-    _: KW_ONLY
-    measures: Sequence[Measure] = ()
-    curves: Sequence[Curve] = ()
+    needs: Mapping[str, tuple[str, Sequence[Any]]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -108,7 +121,7 @@ class Experiment:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Comparison:
+class Comparison(Definition):
     """Named domains and agents, and what to measure. The first measure ranks the agents."""
 
     domains: Mapping[str, Domain]
@@ -132,10 +145,7 @@ class Comparison:
     # Given a case's `CaseGraph`, the case and the results folder, the graph to run in its place.
     adapt: Callable[[Any, Any, Path | None], Any] = lambda graph, case, folder: graph
     title: str = "A comparison of agents"
-    # The command that the results folder is named after.
-    name: str = "comparison"
-    # Where a replay finds this again: "scenarios.module:function".
-    source: str | None = None
+    kind = "comparison"
 
     def run(
         self,
@@ -157,8 +167,20 @@ class Comparison:
 
         ``command`` is shown in the report as the way to repeat the comparison.
         """
+        self._stop_if_only_read()
         from scenarios.comparison.cases import lay_out
         from scenarios.comparison.running import conduct
+        from scenarios.study.workspace import Options
 
         panels = lay_out(self, domains, agents, settings or {}, sweep, runs, steps)
-        return conduct(self, panels, out, seed, report, workers, scheduler, command)
+        return conduct(self, panels, seed, Options(out, report, workers, scheduler, command))
+
+    def rebuilt(self, settings: Mapping[str, Any], job: Jobs) -> tuple[Graph, dict[str, Any], bool]:
+        from scenarios.comparison.cases import Case
+        from scenarios.comparison.recipe import case_graph
+
+        saved = settings["cases"][job.shared()["case"]]
+        case = Case(saved["domain"], saved["agent"], saved["settings"], saved["steps"], runs=1)
+        graph = case_graph(self, case)
+        is_same = graph.code(job) == {saved["code"]} and graph.check(job) == saved["parameters"]
+        return graph, {"domain": case.domain, "agent": case.agent, **case.settings}, not is_same

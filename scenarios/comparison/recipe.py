@@ -8,15 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from scenarios.command import UsageError
+from scenarios.command import UsageError, require_count
+from scenarios.command.settings import built
 from scenarios.comparison.cases import Case
 from scenarios.comparison.curves import CurveLog, curve_times
 from scenarios.comparison.definition import Agent, Build, Comparison, Curve, Domain, Measure
-from scenarios.comparison.names import Named, built, look_up
-from scenarios.study.designs import require_count
+from scenarios.comparison.names import Named, look_up
 from scenarios.study.jobs import Jobs, Outcomes
-from scenarios.study.recipes import Graph, Progress, run_seed
+from scenarios.study.recipes import Graph, Progress, Recipe, run_seed
 from streams import fingerprint
+
+MAX_ENVIRONMENTS = 65_536
 
 
 def curve_key(name: str) -> str:
@@ -101,7 +103,7 @@ def case_graph(comparison: Comparison, case: Case, folder: Path | None = None) -
     agent = look_up("agent", case.agent, comparison.agents)
     environments = case.settings.get("environments")
     if environments is not None:
-        require_count("environments", environments, 1)
+        require_count("environments", environments, 1, MAX_ENVIRONMENTS)
     owners = (domain.entry, comparison, agent.entry)
     measures = _first_of_each([measure for owner in owners for measure in owner.measures])
     graph = CaseGraph(
@@ -134,11 +136,11 @@ def _stages(
 
 
 @dataclass(frozen=True)
-class Cases:
+class Cases(Recipe):
     """One recipe for all the cases, so that a cluster works on several at once."""
 
     graphs: Mapping[str, CaseGraph]
-    processes: bool
+    processes: bool = False
 
     def split(self, jobs: Jobs) -> list[Jobs]:
         return [piece for group in jobs.groups() for piece in self._graph(group).split(group)]
@@ -150,6 +152,9 @@ class Cases:
         self, group: Jobs, seed: int, workers: int | None = 1, progress: Progress = lambda _: None
     ) -> Outcomes:
         return self._graph(group).simulate(group, seed, workers, progress)
+
+    def most_processes(self, jobs: Jobs) -> int:
+        return min(self._graph(group).most_processes(group) for group in jobs.groups())
 
     def _graph(self, group: Jobs) -> CaseGraph:
         return self.graphs[group.shared()["case"]]

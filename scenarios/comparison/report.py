@@ -1,6 +1,5 @@
 """A comparison's page: findings, a section for each experiment, and how to repeat it."""
 
-import shlex
 from collections.abc import Mapping
 
 import pandas as pd
@@ -12,6 +11,7 @@ from scenarios.comparison.names import look_up
 from scenarios.comparison.results import Results
 from scenarios.report.page import Block, Page, Section, Table, how_to_repeat
 from scenarios.report.wording import cell, count
+from scenarios.study.workspace import trace_command
 
 
 def page(results: Results, command: str, versions: Mapping[str, str]) -> Page:
@@ -66,5 +66,5 @@ def _methods(results: Results) -> Section:
 def _replay(results: Results) -> str:
     if not results.comparison.source:
         return ""
-    run, folder = results.cases[0].jobs().runs[0], shlex.quote(str(results.folder))
-    return f"python -m scenarios.trace --study {folder} --run {run}"
+    run = results.cases[0].jobs().runs[0]
+    return trace_command(results.folder, run)

@@ -1,11 +1,11 @@
 """One agent, in which only the signal changes."""
 
 from collections.abc import Callable, Sequence
-from inspect import signature
 from typing import Any
 
 import components as c
 from scenarios.command import unknown
+from scenarios.command.settings import built, settings_of
 from scenarios.comparison import Agent
 from streams import Stage
 
@@ -52,20 +52,13 @@ def _reward_alone(extrinsic: float = 1.0) -> list[Stage]:
 
 def _agent(about: str, *parts: Callable[..., list[Stage]]) -> Agent:
     """`motivated` by the stages of these functions, whose settings join its own."""
-    owns = [signature(part).parameters for part in parts]
 
     def build(**settings: Any) -> list[Stage]:
-        motive = [
-            stage
-            for part, own in zip(parts, owns, strict=True)
-            for stage in part(**{name: settings.pop(name) for name in own if name in settings})
-        ]
-        return motivated(motive, **settings)
+        motive = [stage for part in parts for stage in built(part, **settings)]
+        return built(motivated, motive, **settings)
 
-    shared = signature(motivated)
-    listed = [each for own in owns for each in own.values()] + [*shared.parameters.values()][1:]
-    build.__signature__ = shared.replace(parameters=listed)  # type: ignore[attr-defined]
-    return Agent(build, about)
+    defaults = {k: v for each in (*parts, motivated) for k, v in settings_of(each).items()}
+    return Agent(build, about, defaults=defaults, needs={"backups": ("learner", ["planner"])})
 
 
 _SIGNALS: dict[str, tuple[str, Any]] = {

@@ -1,9 +1,7 @@
 """The two bandits whose arms are things to predict. Nothing that they pay counts as reward."""
 
-from collections.abc import Callable
-from typing import Any
-
 from components import CuriosityBandit, DrifterDistractor
+from scenarios.agent import share
 from scenarios.comparison import Curve, Domain, Measure
 from sinks import ActionCounts, RMSError, TrackingError
 
@@ -11,10 +9,6 @@ _SETTINGS = {"*": {"predicts": "reward", "extrinsic": 0, "gamma": 0, "epsilon": 
 # With one state there is no transition to be curious about.
 _AGENTS = ("none", "absolute-error", "error-reduction", "weight-change", "ude")
 _ERROR = Measure("rms_td_error", label="RMS error on the arms pulled", best="low")
-
-
-def _share(*arms: int) -> Callable[[Any], Any]:
-    return lambda last: last.counts[:, 0, list(arms)].sum(axis=1) / (last.t + 1)
 
 
 def _pulls(name: str, *arms: int) -> Curve:
@@ -36,9 +30,9 @@ CURIOSITY_BANDIT = Domain(
     agents=_AGENTS,
     sinks=lambda: [ActionCounts(), RMSError()],
     measures=[
-        Measure("share_random", _share(0), label="share of steps on the noise", best="low"),
-        Measure("share_periodic", _share(1)),
-        Measure("share_constant", _share(2)),
+        Measure("share_random", share(0), label="share of steps on the noise", best="low"),
+        Measure("share_periodic", share(1)),
+        Measure("share_constant", share(2)),
         _ERROR,
     ],
     curves=[_pulls("noise", 0)],
@@ -52,9 +46,9 @@ DRIFTER_DISTRACTOR = Domain(
     agents=_AGENTS,
     sinks=lambda: [ActionCounts(), RMSError(), TrackingError()],
     measures=[
-        Measure("share_drifter", _share(2), label="share of steps on the drifter"),
-        Measure("share_distractors", _share(0, 1), best="low"),
-        Measure("share_constant", _share(3)),
+        Measure("share_drifter", share(2), label="share of steps on the drifter"),
+        Measure("share_distractors", share(0, 1), best="low"),
+        Measure("share_constant", share(3)),
         Measure("late_error", "tracking_error", label="late error", best="low", late=0.2),
         _ERROR,
     ],

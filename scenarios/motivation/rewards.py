@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 import components as c
+from scenarios.command.settings import settings_of
 from scenarios.comparison import Agent, Comparison, Curve, Domain, Measure
-from scenarios.comparison.names import settings_of
 from scenarios.comparison.results import Results
 from scenarios.report.wording import listed, number
 from scenarios.study import Linear

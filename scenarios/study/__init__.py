@@ -1,7 +1,8 @@
 """Designed experiments on an agent, which resume after a kill and run on clusters.
 
 A `Study` is factors, a design, and a graph or function. Beneath it, and free of designs:
-`jobs` (what goes in and comes out), `recipes` (how a run is made), `runner` and `store`.
+`jobs` (what goes in and comes out), `recipes` (how a run is made), `runner`, `store` and
+`workspace`, which comparisons use too.
 """
 
 from scenarios.study.definition import Study

@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import inspect
 import json
-import sys
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
-from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from scenarios.command import UsageError, unknown
-from scenarios.study.designs import CentralComposite, Design, require_count
+from scenarios.command import MAX_STEPS, UsageError, require_count, unknown
+from scenarios.command.source import Definition
+from scenarios.study.designs import CentralComposite, Design
 from scenarios.study.factors import Factor
-from scenarios.study.recipes import Function, Graph, Measure, Recipe
+from scenarios.study.function import Function
+from scenarios.study.jobs import Jobs
+from scenarios.study.recipes import Graph, Measure, run_seed
+from scenarios.study.workspace import Options
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -24,17 +26,10 @@ if TYPE_CHECKING:
     from scenarios.study.results import Results
 
 MAX_FACTORS = 100
-# Set while a file is read only to find its study, which must not start running.
-on_run: ContextVar[Callable[[Study], None] | None] = ContextVar("on_run", default=None)
-
-
-def _defining_file() -> str | None:
-    file = sys._getframe(2).f_globals.get("__file__")  # beyond this and Study.__init__
-    return file and str(Path(file).resolve())
 
 
 @dataclass(frozen=True, kw_only=True)
-class Study:
+class Study(Definition):
     """A designed experiment on an agent. Give either ``graph`` or ``function``.
 
     ``graph(**settings)`` returns the stages of a closed loop. It gets an array, with a value per
@@ -65,10 +60,7 @@ class Study:
     # More CSV files, by name, each made from the table of runs.
     tables: Mapping[str, Callable[[pd.DataFrame], pd.DataFrame]] = field(default_factory=dict)
     title: str = "Parameter screening"
-    # The command that the results folder is named after.
-    name: str = "screen"
-    # Where a replay finds this study again: a file, or "scenarios.module:function".
-    source: str | None = field(default_factory=_defining_file)
+    kind = "screen"
 
     def __post_init__(self) -> None:
         for name in ("responses", "minimize"):
@@ -81,7 +73,7 @@ class Study:
         if not isinstance(self.design, Design):
             raise UsageError(f"design must be such as CentralComposite(), not {self.design!r}")
         if self.graph:
-            require_count("steps", self.steps, 1)
+            require_count("steps", self.steps, 1, MAX_STEPS)
         elif self.steps is not None:
             raise UsageError("steps (--steps) is for a graph; a plain function sets its own length")
         require_count("replicates", self.replicates, 1)
@@ -128,14 +120,18 @@ class Study:
                 _require_known("argument of the graph", [*factors, *self.fixed], list(takes))
 
     @property
-    def recipe(self) -> Recipe:
+    def recipe(self) -> Graph | Function:
         """What the runner needs of this study."""
+        if self.function:
+            return Function(self.function, list(self.responses), self.fixed)
+        return self._graph(int(self.steps or 0), self.fixed)
+
+    def _graph(self, steps: int, fixed: Mapping[str, Any]) -> Graph:
+        if not self.graph:
+            raise UsageError("the study no longer has a graph")
         names = self.responses
-        if self.graph and self.steps:
-            measures = names if isinstance(names, Mapping) else {name: name for name in names}
-            return Graph(self.graph, measures, int(self.steps), self.fixed)
-        assert self.function
-        return Function(self.function, list(names), self.fixed)
+        measures = names if isinstance(names, Mapping) else {name: name for name in names}
+        return Graph(self.graph, measures, steps, fixed)
 
     def run(
         self,
@@ -153,16 +149,23 @@ class Study:
         ``response`` is the one that the headline and a search are about: by default ``return``,
         or else the first. ``command`` is shown in the report as the way to repeat the study.
         """
-        if intercept := on_run.get():
-            intercept(self)
+        self._stop_if_only_read()
         from scenarios.study.results import conduct
 
         names = list(self.responses)
         response = response or ("return" if "return" in names else names[0])
         _require_known("response", [response], names)
-        if workers is not None:
-            require_count("workers", workers, 1)
-        return conduct(self, out, response, search, report, workers, scheduler, command)
+        return conduct(self, response, search, Options(out, report, workers, scheduler, command))
+
+    def rebuilt(self, settings: Mapping[str, Any], job: Jobs) -> tuple[Graph, dict[str, Any], bool]:
+        shown, run = settings["fixed"] | job.row(0), job.runs.item()
+        if settings["steps"] is None:
+            raise UsageError(
+                f"a plain function has no steps to show; run {run} is its call with "
+                f"{shown}, {run_seed(settings['seed'], run)}"
+            )
+        graph = self._graph(settings["steps"], settings["fixed"])
+        return graph, shown, not graph.code(job) <= set(settings["code"])
 
 
 def _require_known(kind: str, names: Collection[str], known: Sequence[str]) -> None:

@@ -12,7 +12,7 @@ from typing import ClassVar
 import numpy as np
 
 from scenarios.analysis.coding import Coding, Order, Shape
-from scenarios.command import UsageError, unknown
+from scenarios.command import UsageError, require_count, unknown
 from scenarios.study.factors import Categorical, Factor, Integer
 
 Columns = dict[str, np.ndarray]
@@ -261,12 +261,6 @@ class Sobol(Design):
                 [a, b, *(b if j == i else a for j in range(count))]
             )
         return columns
-
-
-def require_count(name: str, value: object, low: int) -> None:
-    """Refuse anything but a whole number of at least ``low``."""
-    if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < low:
-        raise UsageError(f"{name} must be a whole number of at least {low}, not {value!r}")
 
 
 def _is_coarse(factor: Factor, units: np.ndarray) -> bool:

@@ -55,6 +55,10 @@ class Outcomes:
     measures: Mapping[str, np.ndarray]
     failures: Mapping[int, str] = field(default_factory=dict)
 
+    def values(self, name: str) -> np.ndarray:
+        """A measure. If every run failed there is none, and it is NaN throughout."""
+        return self.measures.get(name, np.full(len(self.runs), np.nan))
+
     @classmethod
     def failure(cls, run: int, error: BaseException) -> "Outcomes":
         return cls(np.array([run]), {}, {run: f"{type(error).__name__}: {error}"})

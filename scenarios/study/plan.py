@@ -4,18 +4,16 @@ import hashlib
 import json
 from collections.abc import Mapping
 from dataclasses import asdict, is_dataclass
-from importlib.metadata import version
 from typing import Any
 
 import numpy as np
 
 from scenarios.analysis import terms
 from scenarios.command import UsageError
-from scenarios.study.blame import users_code
+from scenarios.command.blame import users_code
 from scenarios.study.definition import Study
 from scenarios.study.designs import Columns
 from scenarios.study.jobs import Jobs
-from scenarios.study.recipes import source_digest
 
 MAX_RUNS = 5_000_000
 MAX_CELLS = 100_000_000
@@ -78,8 +76,6 @@ class Plan:
             "points": _digest(self.design.settings).hex()[:16],
             "code": self.code,
             "parameters": self.parameters,
-            "engine": source_digest("streams") if study.graph else None,
-            "version": version("curiosity-streams"),
         }
         return json.loads(json.dumps(described, default=lambda number: number.item()))
 

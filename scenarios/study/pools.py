@@ -3,70 +3,94 @@
 import os
 import signal
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Executor, Future
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from multiprocessing.connection import Connection
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Thread
-from time import perf_counter
 
 import cloudpickle
 
 from scenarios.command import PACKAGES, UsageError
-from scenarios.report.wording import listed
-from scenarios.study.jobs import Jobs, Outcomes
-from scenarios.study.recipes import Progress, Runnable, source_digest
-from streams.loop import usable_cores
+from scenarios.study.batches import Made, Note, as_line, make_batch
+from scenarios.study.jobs import Jobs
+from scenarios.study.recipes import Recipe, source_digest
 
 _CONNECT_SECONDS = 10
 
 
 @dataclass(frozen=True)
 class Pool:
-    """An executor that has a recipe to run. ``slots()`` is how many batches it can run now."""
+    """An executor that has a recipe to run. ``slots()`` is how many batches it can run now.
+
+    In a worker, ``noting(batch)`` is where to say what is under way.
+    """
 
     executor: Executor
     slots: Callable[[], int]
     payload: bytes
+    noting: Callable[[Jobs], AbstractContextManager[Note]]
     release: str | None = None
-    # A folder in which each worker notes the run that it is making, in case it crashes.
-    notes: Path | None = None
 
-    def submit(self, batch: Jobs, seed: int) -> Future[tuple[Outcomes, float]]:
-        """Start a batch. The result comes with the seconds that it took."""
-        return self.executor.submit(_work, self.payload, self.release, self.notes, batch, seed)
+    def submit(self, batch: Jobs, seed: int) -> Future[Made]:
+        return self.executor.submit(_work, self.payload, self.release, self.noting, batch, seed)
 
 
 @contextmanager
-def local_pool(recipe: Runnable, workers: int | None) -> Iterator[Pool]:
+def local_pool(recipe: Recipe, processes: int) -> Iterator[Pool]:
     """Fresh processes, so that none holds a module from before an edit."""
     from loky import BrokenProcessPool, ProcessPoolExecutor
     from loky.backend import get_context
 
-    payload, size = _pack(recipe), workers or usable_cores()
+    payload = _pack(recipe)
     lifeline, parents_end = get_context().Pipe(duplex=False)
-    executor = ProcessPoolExecutor(size, initializer=_follow_parent, initargs=(lifeline,))
+    executor = ProcessPoolExecutor(processes, initializer=_follow_parent, initargs=(lifeline,))
     notes = TemporaryDirectory(ignore_cleanup_errors=True)
     try:
-        yield Pool(executor, lambda: size, payload, notes=Path(notes.name))
+        yield Pool(executor, lambda: processes, payload, partial(_noting_in, Path(notes.name)))
         executor.shutdown()  # gently, so that workers flush what they printed
     except BrokenProcessPool:
-        noted = (
-            file.read_bytes().partition(b"\n")[0].decode() for file in Path(notes.name).iterdir()
-        )
-        raise UsageError(
-            "a worker process died: a run crashed, or memory ran out. "
-            f"Under way: {listed(sorted(filter(None, noted)), size) or 'no run'}"
-        ) from None
+        files = Path(notes.name).iterdir()
+        noted = [file.read_bytes().partition(b"\n")[0].decode() for file in files]
+        raise _death("a worker process died", noted) from None
     finally:
         executor.shutdown(kill_workers=True)
         parents_end.close()
         lifeline.close()
         notes.cleanup()
+
+
+def _death(what: str, noted: Iterable[str]) -> UsageError:
+    runs = "; ".join(sorted(filter(None, noted))) or "no run"
+    return UsageError(f"{what}: a run crashed, or memory ran out. Under way: {runs}")
+
+
+@contextmanager
+def _noting_in(folder: Path, batch: Jobs) -> Iterator[Note]:
+    """On the first line of this process's file."""
+    with (folder / str(os.getpid())).open("wb", buffering=0) as file:
+        yield lambda text: (file.seek(0), file.write(as_line(text)))
+
+
+@contextmanager
+def _noting_at_scheduler(study: str, batch: Jobs) -> Iterator[Note]:
+    """A note costs a round trip, so most are left out unless the batch has killed a worker."""
+    from distributed import get_client
+
+    client, key = get_client(), [study, str(batch.runs[0])]
+    is_suspect = bool(client.get_metadata(key, ""))
+    last = ""
+
+    def note(text: str) -> None:
+        nonlocal last
+        if text != last and (is_suspect or not (text and last)):
+            client.set_metadata(key, last := text)
+
+    yield note
 
 
 def _follow_parent(lifeline: Connection) -> None:
@@ -82,7 +106,7 @@ def _follow_parent(lifeline: Connection) -> None:
 
 
 @contextmanager
-def cluster_pool(recipe: Runnable, address: str) -> Iterator[Pool]:
+def cluster_pool(recipe: Recipe, address: str) -> Iterator[Pool]:
     """The workers of a Dask scheduler, which itself repeats the batches of one that dies."""
     try:
         from distributed import Client, KilledWorker
@@ -103,10 +127,12 @@ def cluster_pool(recipe: Runnable, address: str) -> Iterator[Pool]:
                 executor,
                 lambda: sum(client.nthreads().values()) or 1,
                 payload,
+                partial(_noting_at_scheduler, client.id),
                 source_digest(*PACKAGES),
             )
         except KilledWorker:
-            raise UsageError("one batch of runs killed every Dask worker that tried it") from None
+            noted = client.get_metadata(client.id, {}).values()
+            raise _death("each Dask worker that tried one batch died", noted) from None
         except CancelledError:
             raise UsageError(f"the connection to --scheduler {address} was lost") from None
 
@@ -130,7 +156,7 @@ def _own_modules_by_value() -> Iterator[None]:
         yield
 
 
-def _pack(recipe: Runnable) -> bytes:
+def _pack(recipe: Recipe) -> bytes:
     try:
         return cloudpickle.dumps(recipe)
     except Exception as error:
@@ -144,29 +170,13 @@ _unpack = lru_cache(maxsize=4)(cloudpickle.loads)
 
 
 def _work(
-    payload: bytes, release: str | None, notes: Path | None, batch: Jobs, seed: int
-) -> tuple[Outcomes, float]:
+    payload: bytes,
+    release: str | None,
+    noting: Callable[[Jobs], AbstractContextManager[Note]],
+    batch: Jobs,
+    seed: int,
+) -> Made:
     if release and release != source_digest(*PACKAGES):
         raise UsageError("a worker has another version of curiosity-streams; update and restart it")
-    recipe = _unpack(payload)
-    start = perf_counter()
-    with _noting(notes, batch) as progress:
-        return recipe.simulate(batch, seed, progress=progress), perf_counter() - start
-
-
-@contextmanager
-def _noting(folder: Path | None, batch: Jobs) -> Iterator[Progress]:
-    """Keep the run under way on the first line of this process's file."""
-    if folder is None:
-        yield lambda done: None
-        return
-    with (folder / str(os.getpid())).open("wb", buffering=0) as file:
-
-        def note(done: float) -> None:
-            index = int(done)
-            run = f"run {batch.runs[index]}, at {batch.row(index)}" if index < len(batch) else ""
-            file.seek(0)
-            file.write(f"{run}\n".encode())
-
-        note(0)
-        yield note
+    with noting(batch) as note:
+        return make_batch(_unpack(payload), batch, seed, note)

@@ -1,20 +1,21 @@
-"""The two ways to turn settings into measures: a graph of stages, or a plain function.
+"""How settings become measures: what the runner needs of a recipe, and a graph of stages as one.
 
 Unlike an Observable, a recipe pickles, so it can be sent to another process or machine.
 """
 
 import errno
-import threading
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
-from typing import Any, ClassVar, Protocol
+from time import perf_counter
+from typing import Any
 
 import numpy as np
 
-from scenarios.command import UsageError, unknown
-from scenarios.study.blame import users_code
+from scenarios.command import MAX_WORKERS, UsageError, unknown
+from scenarios.command.blame import users_code
 from scenarios.study.jobs import Jobs, Outcomes
 from streams import BatchStage, GraphError, Part, closed_loop, fingerprint, run
 from streams.layout import WIDE_TILE
@@ -26,28 +27,45 @@ Measure = str | Callable[[Any], Any]
 _BATCH_BYTES = 128 * 2**20
 _COUPLED_BATCH = 256
 _MACHINE_LIMITS = errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EMFILE, errno.ENFILE, errno.ENOMEM
-# Plain functions often seed a global generator, so a worker's threads must take turns.
-_ONE_AT_A_TIME = threading.Lock()
+# For an estimate: the most groups that are timed, and how long a timing must last.
+_MOST_GROUPS, _ENOUGH_SECONDS = 8, 0.1
 
 
-class Runnable(Protocol):
-    """What the runner needs of a recipe."""
+class Recipe(ABC):
+    """A way to make runs. Unless it says otherwise, any runs can go in one batch."""
 
-    @property
-    def processes(self) -> bool:
-        """Whether this machine's cores are best used by processes, and not the engine's threads."""
+    # Whether this machine's cores are best used by processes, and not the engine's threads.
+    processes: bool = False
 
-    def split(self, jobs: Jobs) -> list[Jobs]: ...
-
-    def smallest_batch(self, group: Jobs, workers: int | None) -> int: ...
-
+    @abstractmethod
     def simulate(
         self, group: Jobs, seed: int, workers: int | None = 1, progress: Progress = ...
-    ) -> Outcomes: ...
+    ) -> Outcomes:
+        """Make the runs of one group. ``progress`` is told how many runs' worth is done."""
+
+    def split(self, jobs: Jobs) -> list[Jobs]:
+        """Groups for the runner to cut into batches, never below `smallest_batch`."""
+        return [jobs] if len(jobs) else []
+
+    def smallest_batch(self, group: Jobs, workers: int | None) -> int:
+        return 1
+
+    def kind(self, group: Jobs) -> str:
+        """Groups of one kind are expected to go at one speed."""
+        return repr(group.shared())
+
+    def under_way(self, batch: Jobs, done: int) -> str:
+        """What to name if the process dies, with so many runs' worth of the batch done."""
+        more = f" and {len(batch) - 1:,} more in its batch" if len(batch) > 1 else ""
+        return f"run {batch.runs[0]}, at {batch.row(0)}{more}"
+
+    def most_processes(self, jobs: Jobs) -> int:
+        """How many processes that make these runs this machine's memory can hold."""
+        return MAX_WORKERS
 
 
 @dataclass(frozen=True)
-class Graph:
+class Graph(Recipe):
     """``build(**settings, **fixed)`` gives the stages of a closed loop, sinks included.
 
     Each measure is a field of the final step, or a function of that step.
@@ -57,7 +75,6 @@ class Graph:
     measures: Mapping[str, Measure]
     steps: int
     fixed: Mapping[str, Any] = field(default_factory=dict)
-    processes: ClassVar[bool] = False
 
     def stages(self, group: Jobs) -> list[Any]:
         """The stages for runs that agree on every setting that is not a float."""
@@ -109,7 +126,6 @@ class Graph:
         return {fingerprint([*functions, *self.stages(group[:1])]) for group in jobs.groups()}
 
     def split(self, jobs: Jobs) -> list[Jobs]:
-        """Groups for the runner to cut into batches, never below `smallest_batch`."""
         pieces = []
         for group in jobs.groups():
             size = _COUPLED_BATCH if self.is_coupled(group) else len(group)
@@ -128,7 +144,6 @@ class Graph:
     def simulate(
         self, group: Jobs, seed: int, workers: int | None = 1, progress: Progress = lambda _: None
     ) -> Outcomes:
-        """Make one group's runs. ``progress`` is told how many runs' worth is done."""
         try:
             stages, (lanes, loop_seed) = self.stages(group), self.lanes(group, seed)
             loop = closed_loop(
@@ -144,7 +159,7 @@ class Graph:
             if fits:
                 return self.outcomes(group, stages, run(loop))
         except (Exception, SystemExit) as error:
-            if not _is_the_runs_own(error):
+            if not is_the_runs_own(error):
                 raise
             if len(group) == 1:
                 return Outcomes.failure(group.runs.item(), error)
@@ -154,68 +169,24 @@ class Graph:
         second = self.simulate(group[half:], seed, workers, lambda done: progress(half + done))
         return Outcomes.gather(group.runs, [first, second])
 
+    def rehearse(self, jobs: Jobs, seed: int, workers: int | None) -> tuple[float, list[Outcomes]]:
+        """Wall-clock seconds for each of many runs, scaled up from fewer and shorter ones.
 
-@dataclass(frozen=True)
-class Function:
-    """``call(settings, seed)`` makes one run, and returns its measures by name.
-
-    Only those in ``measures`` are kept. With one measure, a bare number will do.
-    """
-
-    call: Callable[[dict[str, Any], int], Any]
-    measures: Sequence[str]
-    fixed: Mapping[str, Any] = field(default_factory=dict)
-    processes: ClassVar[bool] = True
-
-    def check(self, jobs: Jobs) -> str:
-        """Nothing can be known of a plain function without running it."""
-        return ""
-
-    def code(self, jobs: Jobs) -> set[str]:
-        return {fingerprint(self.call)}
-
-    def split(self, jobs: Jobs) -> list[Jobs]:
-        return [jobs] if len(jobs) else []
-
-    def smallest_batch(self, group: Jobs, workers: int | None) -> int:
-        return 1
-
-    def simulate(
-        self, group: Jobs, seed: int, workers: int | None = 1, progress: Progress = lambda _: None
-    ) -> Outcomes:
-        """Make the runs, one after another."""
-        rows: dict[int, dict[str, np.ndarray]] = {}
-        parts = []
-        for index, run_id in enumerate(group.runs.tolist()):
-            try:
-                with _ONE_AT_A_TIME:
-                    result = self.call({**self.fixed, **group.row(index)}, run_seed(seed, run_id))
-                rows[run_id] = self._measure(result)
-            except (Exception, SystemExit) as error:
-                if not _is_the_runs_own(error):
-                    raise
-                parts.append(Outcomes.failure(run_id, error))
-            progress(index + 1)
-        if rows:
-            columns = {name: [row[name] for row in rows.values()] for name in self.measures}
-            parts.append(Outcomes.checked(np.array(list(rows)), columns, {}))
-        return Outcomes.gather(group.runs, parts)
-
-    def _measure(self, result: Any) -> dict[str, np.ndarray]:
-        if not isinstance(result, Mapping):
-            if len(self.measures) > 1:
-                raise UsageError(
-                    f"the function must return a dict of {', '.join(self.measures)}, "
-                    f"not a {type(result).__name__}"
-                )
-            result = {self.measures[0]: result}
-        for name in self.measures:
-            if name not in result:
-                raise unknown("response", name, [str(key) for key in result])
-        return {name: np.array(result[name], dtype=float) for name in self.measures}
-
-
-Recipe = Graph | Function
+        Also gives the outcomes of those that were timed.
+        """
+        groups, total, tried = jobs.groups(), 0.0, []
+        sample = groups[:: -(-len(groups) // _MOST_GROUPS)]
+        for group in sample:
+            size = self.smallest_batch(group, workers) * (1 if self.is_coupled(group) else 8)
+            batch, steps, seconds = group[:size], 1, 0.0
+            outcomes = replace(self, steps=1).simulate(batch, seed, workers)  # compiles
+            while seconds < _ENOUGH_SECONDS and steps < self.steps:
+                steps, start = min(8 * steps, self.steps), perf_counter()
+                outcomes = replace(self, steps=steps).simulate(batch, seed, workers)
+                seconds = perf_counter() - start
+            total += seconds * self.steps / steps * len(group) / len(batch)
+            tried.append(outcomes)
+        return total / sum(map(len, sample)), tried
 
 
 def run_seed(seed: int, run_id: int) -> int:
@@ -237,7 +208,7 @@ def _values(thing: Any) -> Any:
     return thing if isinstance(thing, np.ndarray | float | int) else None
 
 
-def _is_the_runs_own(error: BaseException) -> bool:
+def is_the_runs_own(error: BaseException) -> bool:
     """False for a mistake in the study or a full machine, which stop it and are not recorded."""
     is_full = isinstance(error, OSError) and error.errno in _MACHINE_LIMITS
     return not (is_full or isinstance(error, GraphError | UsageError | MemoryError))

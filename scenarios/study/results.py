@@ -1,8 +1,8 @@
 """A study from start to finish: run the design, analyse it, confirm the optimum, write it all."""
 
 import json
-import shlex
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,6 @@ import pandas as pd
 from scenarios.analysis.sobol import sobol_indices
 from scenarios.analysis.surface import analyze
 from scenarios.command import UsageError, progress_bar
-from scenarios.folder import open_folder
 from scenarios.report.files import result_files
 from scenarios.report.screening import Screening
 from scenarios.report.spreadsheet import csv_bytes
@@ -19,11 +18,9 @@ from scenarios.study.definition import Study
 from scenarios.study.designs import Sobol
 from scenarios.study.jobs import Jobs, Outcomes
 from scenarios.study.plan import Plan
-from scenarios.study.runner import open_runner
-from scenarios.study.store import Store, library_versions
+from scenarios.study.store import Store
 from scenarios.study.trials import follow_up
-
-_LIBRARIES = ("curiosity-streams", "numpy", "numba", "scipy", "pydoe", "cma")
+from scenarios.study.workspace import Options, library_versions, open_workspace, trace_command
 
 
 @dataclass(frozen=True, repr=False)
@@ -53,29 +50,16 @@ class Results:
         return short_table(self.screening)
 
 
-def conduct(
-    study: Study,
-    out: Path | str | None,
-    response: str,
-    search: bool,
-    report: bool,
-    workers: int | None,
-    scheduler: str | None,
-    command: str,
-) -> Results:
+def conduct(study: Study, response: str, search: bool, options: Options) -> Results:
     """See `Study.run`."""
     plan = Plan(study)
     jobs = plan.jobs()
-    with open_folder(out, study.name, plan.settings()) as folder:
-        folder.note(source=study.source)
-        store = Store(folder.path)
-        with (
-            store.resumable(),
-            open_runner(study.recipe, study.seed, store, workers, scheduler) as runner,
-        ):
+    with open_workspace(study.command, study.source, plan.settings(), options) as workspace:
+        folder = workspace.folder
+        with workspace.runner(study.recipe) as runner:
             with progress_bar(len(jobs)) as progress:
                 outcomes = runner.run(jobs, progress)
-            runs = _table(study, jobs, outcomes, response, store)
+            runs = _table(study, jobs, outcomes, response, workspace.store)
             analysis = analyze(
                 runs,
                 plan.codings,
@@ -86,8 +70,7 @@ def conduct(
             )
             trials = follow_up(plan, runner, analysis, response, search)
 
-        trace = f"python -m scenarios.trace --study {shlex.quote(str(folder.path))} --run "
-        versions = library_versions(*_LIBRARIES)
+        versions = library_versions("scipy", "pydoe", "cma")
         screening = Screening(
             study.title,
             analysis,
@@ -95,13 +78,14 @@ def conduct(
             published=study.published,
             sobol=_sobol(plan, runs),
             failures=outcomes.failures,
-            command=command,
-            replay=(lambda run: f"{trace}{run}") if study.graph and study.source else None,
+            command=options.command,
+            replay=partial(trace_command, folder.path) if study.graph and study.source else None,
             facts=_facts(plan, versions),
             **trials,
         )
         tables = {"runs.csv": runs} | {name: make(runs) for name, make in study.tables.items()}
-        files = result_files(screening, report) | {n: csv_bytes(t) for n, t in tables.items()}
+        files = result_files(screening, options.report)
+        files |= {name: csv_bytes(table) for name, table in tables.items()}
         folder.write(
             files,
             replicates=int(study.replicates),
@@ -122,7 +106,7 @@ def _table(
         if values.ndim != 1:
             store.clear()
             raise UsageError(f"the response {name!r} has {values[0].size} numbers a run, not one")
-    if pd.isna(outcomes.measures.get(response, [None])).all():
+    if pd.isna(outcomes.values(response)).all():
         if len(outcomes.failures) == len(jobs) and not _has_values(outcomes):
             store.clear()
         run = jobs.runs[0]

@@ -4,18 +4,25 @@ It knows nothing of designs: `Jobs` go in and `Outcomes` come out.
 """
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import cache
 from math import ceil
 from time import perf_counter
 
 import numpy as np
 
+from scenarios.study.batches import Made, Note, make_batch, witness
+from scenarios.study.inputs import Inputs
 from scenarios.study.jobs import Jobs, Outcomes
 from scenarios.study.pools import Pool, cluster_pool, local_pool
-from scenarios.study.recipes import Function, Progress, Runnable
+from scenarios.study.recipes import Progress, Recipe
 from scenarios.study.store import Store
+from streams.loop import usable_cores
+
+# More only helps runs that mostly wait, and each process holds its own copy of every library.
+_PROCESSES_PER_CORE = 4
 
 
 class _Pace:
@@ -31,20 +38,34 @@ class _Pace:
         self.size = max(int(size / self.smallest), 1) * self.smallest
 
 
+_Finished = tuple[Jobs, _Pace, Made]
+
+
 class Runner:
     """Runs one recipe with one seed. A run's id must decide its settings. See `open_runner`."""
 
     def __init__(
-        self, recipe: Runnable, seed: int, store: Store, workers: int | None, pool: Pool | None
+        self,
+        recipe: Recipe,
+        seed: int,
+        store: Store,
+        workers: int | None,
+        scheduler: str | None,
+        resources: ExitStack,
     ) -> None:
         self.recipe, self.seed, self.store = recipe, seed, store
-        self.workers, self.pool = workers, pool
+        self.workers, self.scheduler, self._resources = workers, scheduler, resources
+        self._inputs = Inputs(store)
         self._finished = [outcomes for _, outcomes in store]
+        self._spans = [(each.runs.min(), each.runs.max()) for each in self._finished]
         self._paces: dict[str, _Pace] = {}
+        # Other processes start only once there is a run to make.
+        self._pool: Pool | None = None
+        self._witness: Callable[[], Note] = cache(lambda: resources.enter_context(witness()))
 
     def missing(self, jobs: Jobs) -> Jobs:
         """Those of the jobs that are still to be run."""
-        finished = [outcomes.runs for outcomes in self._finished]
+        finished = [outcomes.runs for outcomes in self._near(jobs)]
         return jobs[~np.isin(jobs.runs, np.concatenate(finished))] if finished else jobs
 
     def run(self, jobs: Jobs, progress: Progress = lambda _: None) -> Outcomes:
@@ -54,52 +75,73 @@ class Runner:
 
     def outcomes(self, jobs: Jobs) -> Outcomes:
         """The outcomes of finished jobs, in order."""
-        return Outcomes.gather(jobs.runs, self._finished)
+        return Outcomes.gather(jobs.runs, self._near(jobs))
 
     def make(self, jobs: Jobs, progress: Progress) -> None:
         """Run and save those of the jobs that are missing."""
         missing = self.missing(jobs)
+        if not len(missing):
+            return
         done = len(jobs) - len(missing)
         groups = deque(self.recipe.split(missing))
-        if self.pool:
-            batches = self._run_on(self.pool, groups)
+        if self.scheduler or (self.recipe.processes and self.workers != 1):
+            self._pool = self._pool or self._open_pool(missing)
+            batches = self._run_on(self._pool, groups)
         else:
             batches = self._run_here(groups, lambda more: progress(done + more))
-        for batch, outcomes in batches:
-            self.store.add(batch, outcomes)
-            self._finished.append(outcomes)
+        for batch, pace, made in batches:
+            self._inputs.add(made.opened)
+            self.store.add(batch, made.outcomes)
+            self._finished.append(made.outcomes)
+            self._spans.append((batch.runs.min(), batch.runs.max()))
+            pace.learn(len(batch), made.seconds)
             done += len(batch)
             progress(done)
 
-    def _run_here(self, groups: deque[Jobs], progress: Progress) -> Iterator[tuple[Jobs, Outcomes]]:
-        while groups:
-            batch, pace = self._take(groups, slots=1)
-            start = perf_counter()
-            outcomes = self.recipe.simulate(batch, self.seed, self.workers, progress)
-            pace.learn(len(batch), perf_counter() - start)
-            yield batch, outcomes
+    def _near(self, jobs: Jobs) -> list[Outcomes]:
+        """The finished batches that may hold some of the jobs."""
+        if not len(jobs):
+            return []
+        first, last = jobs.runs.min(), jobs.runs.max()
+        spans = zip(self._spans, self._finished, strict=True)
+        return [outcomes for (low, high), outcomes in spans if low <= last and high >= first]
 
-    def _run_on(self, pool: Pool, groups: deque[Jobs]) -> Iterator[tuple[Jobs, Outcomes]]:
-        running: dict[Future[tuple[Outcomes, float]], tuple[Jobs, _Pace]] = {}
+    def _open_pool(self, jobs: Jobs) -> Pool:
+        if self.scheduler:
+            return self._resources.enter_context(cluster_pool(self.recipe, self.scheduler))
+        cores = usable_cores()
+        limits = cores * _PROCESSES_PER_CORE, self.recipe.most_processes(jobs)
+        processes = min(self.workers or cores, *limits)
+        return self._resources.enter_context(local_pool(self.recipe, processes))
+
+    def _run_here(self, groups: deque[Jobs], progress: Progress) -> Iterator[_Finished]:
+        while groups:
+            batch, pace = self._take(groups, slots=1, threads=self.workers)
+            note = self._witness()
+            yield (
+                batch,
+                pace,
+                make_batch(self.recipe, batch, self.seed, note, self.workers, progress),
+            )
+
+    def _run_on(self, pool: Pool, groups: deque[Jobs]) -> Iterator[_Finished]:
+        running: dict[Future[Made], tuple[Jobs, _Pace]] = {}
         while groups or running:
             slots = pool.slots()
             while groups and len(running) < 2 * slots:  # so that no worker waits for its next
-                batch, pace = self._take(groups, slots)
+                batch, pace = self._take(groups, slots, threads=1)
                 running[pool.submit(batch, self.seed)] = batch, pace
             finished, _ = wait(running, timeout=1, return_when=FIRST_COMPLETED)
-            for future in finished:
-                batch, pace = running.pop(future)
-                outcomes, seconds = future.result()
-                pace.learn(len(batch), seconds)
-                yield batch, outcomes
+            # One that raised comes last, so that the others are saved.
+            for future in sorted(finished, key=lambda f: f.cancelled() or bool(f.exception())):
+                yield *running.pop(future), future.result()
 
-    def _take(self, groups: deque[Jobs], slots: int) -> tuple[Jobs, _Pace]:
+    def _take(self, groups: deque[Jobs], slots: int, threads: int | None) -> tuple[Jobs, _Pace]:
         """Cut the next batch off the queue: near the end a smaller one, to keep all slots busy."""
         group = groups.popleft()
-        kind = "" if isinstance(self.recipe, Function) else repr(group.shared())
+        kind = self.recipe.kind(group)
         if kind not in self._paces:
-            smallest = self.recipe.smallest_batch(group, 1 if self.pool else self.workers)
-            self._paces[kind] = _Pace(smallest)
+            self._paces[kind] = _Pace(self.recipe.smallest_batch(group, threads))
         pace = self._paces[kind]
         size = min(pace.size, ceil(len(group) / slots / pace.smallest) * pace.smallest)
         if size < len(group):
@@ -109,7 +151,7 @@ class Runner:
 
 @contextmanager
 def open_runner(
-    recipe: Runnable,
+    recipe: Recipe,
     seed: int,
     store: Store,
     workers: int | None = None,
@@ -119,12 +161,5 @@ def open_runner(
 
     Here, a graph runs in the engine's threads, and a plain function in processes.
     """
-    if scheduler is None and (workers == 1 or not recipe.processes):
-        yield Runner(recipe, seed, store, workers, None)
-        return
-    with (
-        local_pool(recipe, workers)
-        if scheduler is None
-        else cluster_pool(recipe, scheduler) as pool
-    ):
-        yield Runner(recipe, seed, store, workers, pool)
+    with ExitStack() as resources:
+        yield Runner(recipe, seed, store, workers, scheduler, resources)

@@ -5,16 +5,20 @@ are averaged over several runs. What it offers is the population's centre, never
 And the last centres compete on new runs before one is chosen.
 """
 
+from collections.abc import Callable, Sequence
 from math import isqrt
 from typing import Any
 
 import numpy as np
 
-from scenarios.study.definition import Study
+from scenarios.command import progress_bar
+from scenarios.study.factors import Factor
 from scenarios.study.jobs import Jobs
 from scenarios.study.plan import fresh_jobs
 from scenarios.study.recipes import Progress
-from scenarios.study.runner import Runner
+
+# Makes the runs, and gives a number for each: NaN if it failed.
+Score = Callable[[Jobs, Progress], np.ndarray]
 
 _MOST_GENERATIONS = 40
 _LARGEST_POPULATION = 250
@@ -22,34 +26,40 @@ _FINALISTS = 5
 
 
 def search(
-    study: Study, runner: Runner, response: str, budget: int, progress: Progress
+    factors: Sequence[Factor], score: Score, budget: int, seed: int
 ) -> tuple[dict[str, Any], int]:
-    """The best settings found in ``budget`` runs, and how many failed. A seed retraces it."""
+    """The settings of highest score found in ``budget`` runs, and how many runs failed.
+
+    The same seed retraces the search.
+    """
+    with progress_bar(budget) as progress:
+        return _search(factors, score, budget, seed, progress)
+
+
+def _search(
+    factors: Sequence[Factor], score: Score, budget: int, seed: int, progress: Progress
+) -> tuple[dict[str, Any], int]:
     import cma
 
-    sign = 1 if response in study.minimize else -1
     spent = failed = 0
 
     def decode(shares: np.ndarray) -> dict[str, np.ndarray]:
         # Rounded, so that a last bit of difference in the linear algebra finds the same saved runs.
-        return {f.name: f.quantile(shares[:, i].round(9)) for i, f in enumerate(study.factors)}
+        return {f.name: f.quantile(shares[:, i].round(9)) for i, f in enumerate(factors)}
 
     def ranks(shares: np.ndarray, repeats: int, purpose: str) -> np.ndarray:
         """0 for the best candidate. Those with more failed runs come after those with fewer."""
         nonlocal spent, failed
         jobs = fresh_jobs(decode(shares), repeats, purpose)
-        outcomes = runner.run(jobs, lambda done: progress(spent + done))
+        values = score(jobs, lambda done: progress(spent + done)).reshape(-1, repeats)
         spent += len(jobs)
-        values = outcomes.measures.get(response, np.full(len(jobs), np.nan)).reshape(-1, repeats)
         failed += int(np.isnan(values).sum())
-        return np.lexsort(
-            (sign * np.nansum(values, axis=1), np.isnan(values).sum(axis=1))
-        ).argsort()
+        return np.lexsort((-np.nansum(values, axis=1), np.isnan(values).sum(axis=1))).argsort()
 
     generations = min(isqrt(budget) // 2, _MOST_GENERATIONS)
     per_generation = budget * 9 // 10 // generations
     repeats = -(-per_generation // _LARGEST_POPULATION)
-    random = np.random.default_rng(study.seed)
+    random = np.random.default_rng(seed)
     options = {
         "bounds": [0, 1],
         "popsize": per_generation // repeats,
@@ -58,7 +68,7 @@ def search(
         "verbose": -10,
     }
     # The library needs two dimensions or more.
-    strategy = cma.CMAEvolutionStrategy([0.5] * max(len(study.factors), 2), 0.3, options)
+    strategy = cma.CMAEvolutionStrategy([0.5] * max(len(factors), 2), 0.3, options)
     centres = []
     for generation in range(generations):
         population = strategy.ask()

@@ -1,35 +1,32 @@
 """Finished runs, saved as they come: a NumPy archive per batch in a folder's ``saved/``."""
 
 import json
-import platform
 import shutil
-import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager
-from importlib.metadata import version
+from io import BytesIO
 from pathlib import Path
+from zipfile import ZipFile
 
 import numpy as np
 
+from scenarios.folder import RECORD, read_record, study_digest
 from scenarios.study.jobs import Jobs, Outcomes
-
-
-def library_versions(*libraries: str) -> dict[str, str]:
-    """The versions to record beside results."""
-    return {"python": platform.python_version()} | {name: version(name) for name in libraries}
 
 
 class Store:
     """The saved batches of one results folder. Whoever adds to it holds the folder's lock."""
 
     def __init__(self, folder: Path) -> None:
-        self.path = folder / "saved"
+        self.folder, self.path = folder, folder / "saved"
+        self.record = read_record(folder) if (folder / RECORD).exists() else {}
+        self._study = study_digest(self.record) if self.record else None
 
     def add(self, jobs: Jobs, outcomes: Outcomes) -> None:
         """Save a batch, whole or not at all."""
         names = {name: v.tolist() for name, v in jobs.settings.items() if v.dtype == object}
         numbers = {name: v for name, v in jobs.settings.items() if name not in names}
         header = {
+            "study": self._study,
             "numbers": list(numbers),
             "names": names,
             "measures": list(outcomes.measures),
@@ -46,31 +43,43 @@ class Store:
         finally:
             draft.unlink(missing_ok=True)
 
-    @contextmanager
-    def resumable(self) -> Iterator[None]:
-        """Tell whoever interrupts the block that nothing is lost."""
-        try:
-            yield
-        except (KeyboardInterrupt, OSError) as error:
-            folder = self.path.parent
-            error.add_note(f"Finished runs are kept in {folder}; the same command goes on.")
-            raise
-
     def clear(self) -> None:
         """Forget every run."""
         shutil.rmtree(self.path)
 
     def __iter__(self) -> Iterator[tuple[Jobs, Outcomes]]:
-        """The saved batches. One that a power cut has damaged is skipped, and so made again."""
+        return self.batches()
+
+    def batches(self, run: int | None = None) -> Iterator[tuple[Jobs, Outcomes]]:
+        """The saved batches, or only the one that holds ``run``.
+
+        One that is damaged, or is another study's, is skipped and so made again.
+        """
         for file in sorted(self.path.glob("*.npz")):
-            try:
-                with file.open("rb") as stream, np.load(stream) as archive:
-                    header, runs = json.loads(archive["header"].item()), archive["runs"]
-                    arrays = iter([archive[f"arr_{i}"] for i in range(len(archive) - 2)])
-            except (zipfile.BadZipFile, EOFError, ValueError):
-                continue
-            settings = {name: next(arrays) for name in header["numbers"]}
-            settings |= {name: np.array(v, dtype=object) for name, v in header["names"].items()}
-            measures = {name: next(arrays) for name in header["measures"]}
-            failures = {int(run): reason for run, reason in header["failures"].items()}
-            yield Jobs(runs, settings), Outcomes(runs, measures, failures)
+            with file.open("rb") as stream:
+                try:
+                    batch = self._read(ZipFile(stream), run)
+                except MemoryError:
+                    raise
+                except Exception:  # zipfile has a different error for each field that is wrong
+                    continue
+            if batch:
+                yield batch
+
+    def _read(self, archive: ZipFile, run: int | None) -> tuple[Jobs, Outcomes] | None:
+        def array(name: str) -> np.ndarray:
+            # np.load(archive) reads only what an array's header asks for, and may miss the CRC.
+            return np.load(BytesIO(archive.read(f"{name}.npy")))
+
+        runs = array("runs")
+        if run is not None and run not in runs:
+            return None
+        header = json.loads(array("header").item())
+        if header.get("study") not in (self._study, self.record.get("digest")):
+            return None
+        numbers = header["numbers"]
+        settings = {name: array(f"arr_{i}") for i, name in enumerate(numbers)}
+        settings |= {name: np.array(v, dtype=object) for name, v in header["names"].items()}
+        measures = {n: array(f"arr_{i}") for i, n in enumerate(header["measures"], len(numbers))}
+        failures = {int(run): reason for run, reason in header["failures"].items()}
+        return Jobs(runs, settings), Outcomes(runs, measures, failures)

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from scenarios.analysis.surface import Analysis
@@ -21,14 +20,19 @@ def follow_up(
     study, runs = plan.study, plan.confirmation_runs
     found, search_failures = None, 0
     if searching:
-        with progress_bar(plan.search_runs) as progress:
-            found, search_failures = search(study, runner, response, plan.search_runs, progress)
+        sign = -1 if response in study.minimize else 1
+        found, search_failures = search(
+            study.factors,
+            lambda jobs, progress: sign * runner.run(jobs, progress).values(response),
+            plan.search_runs,
+            study.seed,
+        )
 
     def trial(chosen: Mapping[str, Any], name: str) -> Trial:
         jobs = plan.confirmation(chosen)
         with progress_bar(runs) as progress:
             outcomes = runner.run(jobs, progress)
-        values = pd.Series(outcomes.measures.get(name, np.nan), jobs.runs)
+        values = pd.Series(outcomes.values(name), jobs.runs)
         failed = values.index[values.isna()]
         return Trial(
             jobs.row(0),

@@ -1,10 +1,9 @@
 """The deep agents, and the papers' settings. An agent is a signal and a learner."""
 
-from inspect import Parameter, Signature
 from typing import Any
 
 from components.deep import A2C, ICM, PPO, RND, DoubleDQN, ForwardModel, PseudoCount
-from scenarios.command import UsageError, unknown
+from scenarios.command import unknown
 from scenarios.comparison import Agent
 from streams.fields import Role
 
@@ -26,20 +25,19 @@ def agent(about: str, signal: Any = None, **preset: Any) -> Agent:
     def build(learner: str, **settings: Any) -> list[Any]:
         if learner not in LEARNERS:
             raise unknown("learner", learner, list(LEARNERS))
-        given = {name: settings[name] for name in options if settings[name] is not None}
-        kinds = [kind for kind in (signal, LEARNERS[learner]) if kind]
-        for name in given.keys() - {n for kind in kinds for n in _options(kind)}:
-            raise UsageError(
-                f"the learner {learner} has no setting {name}. Choose another --learner, or give "
-                f"it only to the agents that have it, as in --agent NAME:{name}={given[name]}"
-            )
-        return [kind(**{n: given[n] for n in _options(kind) if n in given}) for kind in kinds]
+        return [
+            kind(**{n: settings[n] for n in _options(kind) if settings.get(n) is not None})
+            for kind in (signal, LEARNERS[learner])
+            if kind
+        ]
 
     defaults = {"learner": "ppo", "environments": 16, "weights": "", **dict.fromkeys(options)}
-    build.__signature__ = Signature(  # type: ignore[attr-defined]
-        [Parameter(n, Parameter.KEYWORD_ONLY, default=v) for n, v in (defaults | preset).items()]
-    )
-    return Agent(build, about)
+    needs = {
+        option: ("learner", [name for name, kind in LEARNERS.items() if option in _options(kind)])
+        for option in options
+        if option not in _options(signal)
+    }
+    return Agent(build, about, defaults=defaults | preset, needs=needs)
 
 
 _ATARI: dict[str, Any] = {"encoder": "mnih", "hidden": 512, "clip_rewards": True}

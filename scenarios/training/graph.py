@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import psutil
 import torch
 
 from components import PixelMaze
@@ -88,6 +89,15 @@ class Training(CaseGraph):
         files = [sha256(file.read_bytes()).hexdigest() for file in self.weights]
         return fingerprint(super().check(jobs), files)
 
+    def most_processes(self, jobs: Jobs) -> int:
+        """A replay buffer is reserved at the start, though it is filled only later."""
+        before = psutil.Process().memory_info().vms
+        stages = replace(self, folder=None).stages(jobs)
+        run(closed_loop(*stages, steps=1))
+        reserved = max(psutil.Process().memory_info().vms - before, 0)
+        each = reserved + psutil.Process().memory_info().rss
+        return max(psutil.virtual_memory().available // each, 1)
+
     def simulate(
         self, group: Jobs, seed: int, workers: int | None = 1, progress: Progress = lambda _: None
     ) -> Outcomes:
@@ -145,12 +155,12 @@ def _pretrained(name: Any) -> list[Path]:
     """A checkpoint, or those of a results folder, which the runs then take in turn."""
     if name == "":
         return []
-    path = Path(str(name)).expanduser()
+    path = Path(str(name)).expanduser().absolute()
     files = [path] if path.is_file() else sorted(path.glob(f"{CHECKPOINTS}/[0-9]*.pt"))
     if not files:
-        raise UsageError(f"weights={path} is not a checkpoint, or a results folder that has any")
+        raise UsageError(f"weights={name} is not a checkpoint, or a results folder that has any")
     if len({file.stem[: 1 - len(str(IDS_PER_CASE))] for file in files}) > 1:
         raise UsageError(
-            f"weights={path} holds several agents or domains. Name one file, such as {files[0]}"
+            f"weights={name} holds several agents or domains. Name one file, such as {files[0]}"
         )
     return files

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from scenarios import cci
-from scenarios.published import TABLE_B1
+from scenarios.catalog.published import TABLE_B1
 from scenarios.study import replay
 from streams import closed_loop, run
 

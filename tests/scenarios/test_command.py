@@ -74,7 +74,7 @@ def test_progress_is_drawn_only_on_a_terminal(capsys, monkeypatch, is_terminal):
 def test_commands_are_found_and_other_modules_are_not():
     found = commands()
     assert {"cci", "factorial", "screen"} <= set(found)
-    assert not {"command", "folder", "published"} & set(found)
+    assert not {"command", "folder", "agent"} & set(found)
     assert all(found.values())
 
 

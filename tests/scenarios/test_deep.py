@@ -152,8 +152,8 @@ def test_vectors_get_a_report_without_maps(deep, tmp_path):
     [
         ("--agent rnd --agent pseudo-count:capacity=1e12", "Lower the capacity"),
         ("--device toaster", "device 'toaster' cannot be used"),
-        ("--agent rnd:epsilon=0.5", "ppo has no setting epsilon"),
-        ("--set entropy=0.02", "as in --agent NAME:entropy=0.02"),
+        ("--agent rnd:epsilon=0.5", "rnd has the setting epsilon only with learner=dqn"),
+        ("--learner dqn --set entropy=0.02", "entropy only with learner=ppo or learner=a2c"),
         ("--agent rnd:learner=sac", "unknown learner 'sac'"),
         ("--weights nowhere", "nowhere is not a checkpoint"),
         ("--domain gym:Pendulum-v1", "is continuous"),

@@ -5,8 +5,9 @@ from dataclasses import replace
 import pandas as pd
 import pytest
 
+from scenarios.catalog.mdps import INVERSE, ROOT, does_the_root_always_win
 from scenarios.comparison import Experiment
-from scenarios.exploration import INVERSE, ROOT, comparison, does_the_root_always_win, main
+from scenarios.exploration import comparison, main
 
 
 def test_every_agent_runs_on_a_typed_map_and_the_optimal_one_takes_the_shortest_path(tmp_path):

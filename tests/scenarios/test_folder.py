@@ -6,9 +6,7 @@ from scenarios.folder import open_folder, read_record
 
 def publish(out, files, settings=None, **details):
     with open_folder(out, "walk", settings or {"seed": 0}) as folder:
-        with folder.publish(**details) as draft:
-            for name, text in files.items():
-                (draft / name).write_text(text)
+        folder.write({name: text.encode() for name, text in files.items()}, **details)
         return folder.path
 
 
@@ -63,15 +61,10 @@ def test_a_study_that_made_nothing_has_no_claim_on_its_folder(tmp_path):
     assert read_record(tmp_path)["settings"] == {"seed": 6}
 
 
-def test_an_interrupted_write_leaves_the_earlier_results_whole(tmp_path):
-    def interrupted():
-        with open_folder(tmp_path, "walk", {"seed": 0}) as folder, folder.publish(n=2) as draft:
-            (draft / "a.csv").write_text("half")
-            raise KeyboardInterrupt
-
+def test_a_failed_write_leaves_the_earlier_results_whole(tmp_path):
     publish(tmp_path, {"a.csv": "whole"}, n=1)
-    with pytest.raises(KeyboardInterrupt):
-        interrupted()
+    with open_folder(tmp_path, "walk", {"seed": 0}) as folder, pytest.raises(TypeError):
+        folder.write({"a.csv": b"newer", "b.csv": None}, n=2)
     assert [path.read_text() for path in tmp_path.rglob("a.csv")] == ["whole"]
     assert read_record(tmp_path)["details"] == {"n": 1}
 

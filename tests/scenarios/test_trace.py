@@ -109,8 +109,8 @@ def test_a_plot_has_a_line_for_each_action(flags, tmp_path, capfd):
     ("flags", "message"),
     [
         ("--set epsilom=1", "Did you mean 'epsilon'"),
-        ("--set gamma_c=2", "--set gamma_c=2: WatkinsQ: gamma must be"),
-        ("--set epsilon=0,5", "give a number"),
+        ("--set gamma_c=2", "error: gamma_c must be at least 0"),
+        ("--set epsilon=0,5", "epsilon must be a number"),
         ("--fields rewards", "Did you mean 'reward'"),
         ("--steps 0", "--steps"),
         ("--to steps.xlsx", ".parquet"),

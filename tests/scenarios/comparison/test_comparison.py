@@ -222,7 +222,7 @@ def test_intervals_and_tests_agree_with_scipy():
         ("--set slope", "NAME=VALUE"),
         ("--set slope=steep", "slope must be a number"),
         ("--set slope=nan", "slope must be finite"),
-        ("--domain ramp --set noise=-1", "always on ramp: Ramp: noise must be at least 0"),
+        ("--domain ramp --set noise=-1", "always on ramp: noise must be at least 0"),
         ("--agent always:slope=2", "choice"),
         ("--sweep speed=1,2", "unknown setting to sweep 'speed'"),
         ("--set environments=0", "environments"),

@@ -116,7 +116,9 @@ AGENTS = {
         "Each arm once, then the highest mean + c sqrt(ln t / n).",
     ),
     "thompson": Agent(
-        _thompson, "The highest draw from each arm's posterior, which is beta or gaussian."
+        _thompson,
+        "The highest draw from each arm's posterior, which is beta or gaussian.",
+        needs={"sigma": ("posterior", ["gaussian"])},
     ),
 }
 

@@ -6,16 +6,20 @@ Nothing heavy is imported here, so that ``--help`` answers at once.
 import argparse
 import atexit
 import gc
+import io
 import os
 import shlex
 import signal
+import subprocess
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from numbers import Integral
 from pathlib import Path
 from typing import Any, NoReturn
 
 PACKAGES = {"streams", "components", "sinks", "scenarios"}
+MAX_STEPS, MAX_WORKERS = 2**40, 4096
 
 
 class UsageError(ValueError):
@@ -46,11 +50,24 @@ def unknown(kind: str, name: str, choices: Sequence[str]) -> UsageError:
     return UsageError(f"unknown {kind} {name!r}. {suggest(str(name), choices)}")
 
 
+def require_count(name: str, value: object, low: int, high: int = 2**63 - 1) -> None:
+    """Refuse anything but a whole number from ``low`` to ``high``."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < low:
+        raise UsageError(f"{name} must be a whole number of at least {low}, not {value!r}")
+    if int(value) > high:
+        raise UsageError(f"{name} must be at most {high:,}, not {value}")
+
+
+def shell_line(*words: object) -> str:
+    """The words, quoted for this system's shell."""
+    return (subprocess.list2cmdline if os.name == "nt" else shlex.join)([*map(str, words)])
+
+
 _SHARED: dict[str, dict[str, Any]] = {
     "seed": {"type": whole_number(0), "metavar": "N", "default": 0, "help": "the random seed"},
-    "steps": {"type": whole_number(1), "metavar": "N", "help": "steps in each run"},
+    "steps": {"type": whole_number(1, MAX_STEPS), "metavar": "N", "help": "steps in each run"},
     "workers": {
-        "type": whole_number(1, 4096),
+        "type": whole_number(1, MAX_WORKERS),
         "metavar": "N",
         "help": "cores to use (default: all that are usable)",
     },
@@ -71,7 +88,7 @@ class _Help(argparse.RawDescriptionHelpFormatter):
 
 
 class Command(argparse.ArgumentParser):
-    """The command line of ``python -m scenarios.NAME``.
+    """The command line of ``python -m scenarios.NAME``, or of ``python NAME`` for a .py file.
 
     ::
 
@@ -79,10 +96,17 @@ class Command(argparse.ArgumentParser):
             command = Command("walk", __doc__, example="--steps 100")
             command.add_shared("seed", "out", steps=20_000)
             return command.run(walk, argv)    # walk(arguments) imports what it needs
+
+    Within the action, ``given`` has only the flags that were typed, and ``typed`` the whole line.
     """
 
+    given: dict[str, Any]
+    typed: str
+
     def __init__(self, name: str, description: str | None, example: str) -> None:
-        prog = f"python -m scenarios.{name}"
+        prog = (
+            f"python {shell_line(name)}" if name.endswith(".py") else f"python -m scenarios.{name}"
+        )
         super().__init__(
             prog,
             description=description,
@@ -97,16 +121,14 @@ class Command(argparse.ArgumentParser):
             default = {"default": defaults[name]} if name in defaults else {}
             self.add_argument("--" + name.replace("_", "-"), **_SHARED[name] | default)
 
-    def conduct(
-        self, run: Callable[..., Any], arguments: argparse.Namespace, argv: Sequence[str] | None
-    ) -> None:
+    def conduct(self, run: Callable[..., Any], arguments: argparse.Namespace) -> None:
         """Call a study's or comparison's ``run`` with the shared flags, and print its result."""
         results = run(
             arguments.out,
             report=not arguments.no_report,
             workers=arguments.workers,
             scheduler=arguments.scheduler,
-            command=f"{self.prog} {shlex.join(sys.argv[1:] if argv is None else argv)}".strip(),
+            command=self.typed,
         )
         print(results)
         print(results.folder if arguments.no_report else results.folder / "report.html")
@@ -129,8 +151,10 @@ class Command(argparse.ArgumentParser):
         atexit.register(gc.freeze)
         # A scheduler's or `timeout`'s request to end should close files as Ctrl-C does.
         usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
+        if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows has no Greek letters
+            sys.stdout.reconfigure(errors="backslashreplace")
         try:
-            action(self.parse_args(argv))
+            action(self._parse(sys.argv[1:] if argv is None else argv))
             sys.stdout.flush()
         except SystemExit as request:
             if not isinstance(request.code, int):
@@ -142,6 +166,12 @@ class Command(argparse.ArgumentParser):
         except BrokenPipeError:
             # The reader has left, as `head` does. Python flushes stdout once more at exit.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        except MemoryError as error:
+            message = _describe(
+                error, "memory ran out; use fewer runs or workers, or smaller tables"
+            )
+            print(f"{self.prog}: error: {message}", file=sys.stderr)
+            return 2
         except (ValueError, OSError) as error:
             is_ours = type(error).__module__.partition(".")[0] in PACKAGES
             if not (is_ours or isinstance(error, OSError)):
@@ -151,6 +181,14 @@ class Command(argparse.ArgumentParser):
         finally:
             signal.signal(signal.SIGTERM, usual)
         return 0
+
+    def _parse(self, words: Sequence[str]) -> argparse.Namespace:
+        arguments = self.parse_args(words)
+        # argparse fills in no default where the namespace already has the name.
+        bare = self.parse_args(words, argparse.Namespace(**dict.fromkeys(vars(arguments))))
+        self.given = {name: value for name, value in vars(bare).items() if value is not None}
+        self.typed = f"{self.prog} {shell_line(*words)}".strip()
+        return arguments
 
 
 def _describe(error: BaseException, message: str) -> str:

@@ -1,0 +1,74 @@
+"""An error told in one line, in terms of the code or the setting that the user wrote."""
+
+import re
+import sysconfig
+import traceback
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+from scenarios.command import PACKAGES, UsageError
+
+Made = TypeVar("Made")
+# How a stage refuses a value: "Autostep: alpha must be above 0, not 0.0."
+_REFUSAL = re.compile(r"\w+: \w+ ((?:must|cannot) be .*)")
+
+
+@contextmanager
+def users_code() -> Iterator[None]:
+    """Turn an exception into a message that names the user's own line at which it arose."""
+    try:
+        yield
+    except MemoryError:
+        raise
+    except (Exception, SystemExit) as error:
+        root = Path(__file__).parents[2]
+        libraries = [root / package for package in PACKAGES]
+        libraries += [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib")]
+        places = [
+            f"{frame.filename}, line {frame.lineno}: "
+            for frame in traceback.extract_tb(error.__traceback__)
+            if not frame.filename.startswith(("<string>", "<frozen"))
+            and not any(map(Path(frame.filename).is_relative_to, libraries))
+        ]
+        kind = (
+            "" if type(error).__module__.split(".")[0] in PACKAGES else f"{type(error).__name__}: "
+        )
+        raise UsageError(f"{''.join(places[-1:])}{kind}{error}") from error
+
+
+def blaming(
+    make: Callable[[dict[str, Any]], Made], settings: Mapping[str, Any], usual: Mapping[str, Any]
+) -> Made:
+    """``make(settings)``. Its error names the settings whose ``usual`` values would not give it.
+
+    A setting seldom has the name of the stage's parameter that it goes to.
+    """
+
+    def attempt(changes: Mapping[str, Any]) -> Made:
+        with users_code():
+            return make({**settings, **changes})
+
+    def complaint(name: str) -> str:
+        try:
+            attempt({name: usual[name]})
+        except UsageError as error:
+            return str(error)
+        return ""
+
+    try:
+        return attempt({})
+    except UsageError as error:
+        message = str(error)
+        changed = [name for name, value in settings.items() if value != usual.get(name, value)]
+        causes = {name: settings[name] for name in changed if complaint(name) != message}
+        for name, value in causes.items():
+            spellings = (f"not {value}.", f"not {value}.0.", f"cannot be {value!r}.")
+            refusal = _REFUSAL.fullmatch(message)
+            if refusal and (message.endswith(spellings) or spellings[-1] in message):
+                raise UsageError(f"{name} {refusal[1]}") from error
+        if not causes or any(re.search(rf"\b{re.escape(name)}\b", message) for name in causes):
+            raise
+        named = ", ".join(f"{name}={value}" for name, value in causes.items())
+        raise UsageError(f"with {named}: {message}") from error
