@@ -5,10 +5,11 @@ FILE is delimited text under any extension, a workbook, Parquet, or a study's fo
 
 import argparse
 import hashlib
-import shlex
 import sys
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -45,9 +46,11 @@ def analyze_file(flags: argparse.Namespace, command: str) -> None:
         MARKS.get(flags.decimal),
         flags.sheet,
     )
-    table = read_experiment(flags.file, request)
+    # Arrow reads without holding the interpreter, which meanwhile loads what is needed next.
+    with ThreadPoolExecutor(1) as beside:
+        beside.submit(import_module, "statsmodels.regression.linear_model")
+        table = read_experiment(flags.file, request)
 
-    # Only now, so that a bad file is refused sooner and a large one's text is gone from memory.
     from scenarios.analysis.surface import analyze
     from scenarios.folder import open_folder
     from scenarios.report.files import result_files
@@ -64,9 +67,8 @@ def analyze_file(flags: argparse.Namespace, command: str) -> None:
     }
     content = hashlib.sha256()
     for _, column in table.runs.items():
-        content.update(
-            (column.cat.codes if column.dtype == "category" else column).to_numpy().tobytes()
-        )
+        values = column.cat.codes if column.dtype == "category" else column
+        content.update(values.to_numpy().data)
     settings = model | {
         "responses": table.responses,
         "factors": [asdict(coding) for coding in table.codings],
@@ -133,8 +135,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         "--decimal", choices=list(MARKS), help="the decimal mark (default: as the numbers show)"
     )
     command.add_shared("out", "no_report")
-    typed = f"{command.prog} {shlex.join(sys.argv[1:] if argv is None else argv)}"
-    return command.run(lambda flags: analyze_file(flags, typed), argv)
+    return command.run(lambda flags: analyze_file(flags, command.typed), argv)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,5 @@
 """A user's table of runs, read as spreadsheets really save it.
 
-`sheets` turns a file into cells, `cells` turns cells into numbers, `layout` finds the runs and the
-factors, and `experiment` decides how they are coded.
+`formats` and `delimited` turn a file into the cells of a `sheets.Sheet`, `cells` turns those into
+numbers, `factors` finds the factors if none are named, and `experiment` decides how they are coded.
 """

@@ -4,18 +4,18 @@ import json
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import get_args
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from scenarios.analysis.coding import Categorical, Coding, Numeric, Order, Shape
 from scenarios.command import UsageError
 from scenarios.folder import RECORD, read_record
-from scenarios.reading.cells import decimal_mark, has_numbers, levels, numbers
-from scenarios.reading.layout import default_factors, without_summary
-from scenarios.reading.sheets import Sheet, key, read_sheet
+from scenarios.reading.cells import decimal_mark, has_numbers, levels, numbers, whole_numbers
+from scenarios.reading.factors import candidates, require_settings
+from scenarios.reading.formats import read_sheet
+from scenarios.reading.sheets import Sheet, key, without_summary
 from scenarios.report.wording import listed
 
 Range = tuple[float, float]
@@ -49,21 +49,35 @@ class Experiment:
     remarks: list[str]
 
 
+@dataclass(frozen=True)
+class _Study:
+    """What a study's folder knows of its runs."""
+
+    codings: Mapping[str, Coding] = field(default_factory=dict)
+    minimize: Sequence[str] = ()
+    region: Shape | None = None
+    order: Order = "quadratic"
+
+
 def read_experiment(path: Path, request: Request) -> Experiment:
     """Read a table, or the runs in a study's folder, which keep that study's coding and model."""
-    study = _summary(path)
+    study = _study(path)
     named = [*request.responses, *request.factors, *filter(None, [request.block])]
     whole = read_sheet(path / "runs.csv" if path.is_dir() else path, named, request.sheet)
     sheet = replace(whole, cells=without_summary(whole.cells))
     responses = [sheet.find("response", name) for name in request.responses]
-    block = request.block and sheet.find("block", request.block)
-    known = study.get("factors", {})
+    block = None if request.block is None else sheet.find("block", request.block)
+    known = study.codings
     asked = request.factors or dict.fromkeys(
-        [name for name in known if name != block] or default_factors(sheet.cells, responses, block)
+        [name for name in known if name != block] or candidates(sheet.cells, responses, block)
     )
     ranges = {sheet.find("factor", name): span for name, span in asked.items()}
+    if len(ranges) < len(asked):
+        raise UsageError("--factor names one column twice")
     log, words = (_among(sheet, ranges, request, flag) for flag in ("log", "categorical"))
-    words |= {name for name in ranges if "levels" in known.get(name, {})}
+    if both := [name for name in words if ranges[name] or name in log]:
+        raise UsageError(f"--categorical {min(both)!r} can have neither a range nor a log scale")
+    words |= {name for name in ranges if isinstance(known.get(name), Categorical)}
     words |= {
         n for n, span in ranges.items() if not (span or n in log or has_numbers(sheet.cells[n]))
     }
@@ -76,7 +90,9 @@ def read_experiment(path: Path, request: Request) -> Experiment:
     for name, span in ranges.items():
         if name in words:
             columns[name] = levels(sheet.cells[name], exact=name in known)
-            place = {str(level): i for i, level in enumerate(known.get(name, {}).get("levels", ()))}
+            place = {
+                str(level): i for i, level in enumerate(getattr(known.get(name), "levels", ()))
+            }
             found = sorted(columns[name].cat.categories, key=lambda level: place.get(level, 0))
             codings.append(Categorical(name, tuple(found)))
         else:
@@ -84,10 +100,10 @@ def read_experiment(path: Path, request: Request) -> Experiment:
             codings.append(_numeric(name, columns[name], span, name in log, known.get(name)))
 
     lower = _among(sheet, responses, request, "minimize")
-    optima = {name: r["optimum"] for name, r in study.get("responses", {}).items()}
-    lower |= {name for name in responses if optima.get(name, {}).get("goal") == "minimum"}
+    lower |= set(study.minimize) & set(responses)
     runs = pd.DataFrame(columns, copy=False)
-    chosen = not (study or request.factors)
+    if chosen := not (known or request.factors):
+        require_settings(runs[list(ranges)], list(sheet.cells), responses[0])
     remarks = {
         "Taken as factors: {}. Choose others with --factor.": list(ranges) * chosen,
         "Columns not used: {}.": [n for n in sheet.cells if n and n not in runs] * chosen,
@@ -104,23 +120,35 @@ def read_experiment(path: Path, request: Request) -> Experiment:
         responses,
         block,
         sorted(lower),
-        optima[study["response"]]["region"] if study else None,
-        study.get("order", "quadratic"),
+        study.region,
+        study.order,
         [remark.format(listed(items, 100)) for remark, items in remarks.items() if items],
     )
 
 
-def _summary(path: Path) -> dict[str, Any]:
-    """The summary.json of the study that `path` is the folder, or the runs.csv, of."""
+def _study(path: Path) -> _Study:
+    """From the summary.json of the study that `path` is the folder, or the runs.csv, of."""
     folder = path if path.is_dir() else path.parent
     if not (path.is_dir() or (path.name == "runs.csv" and (folder / RECORD).is_file())):
-        return {}
+        return _Study()
     if not read_record(folder).get("complete"):
         raise UsageError(f"the study in {folder} is not finished; run its command again")
+    if not (folder / "summary.json").exists():  # a comparison, which has no design
+        return _Study()
     try:
-        return json.loads((folder / "summary.json").read_bytes())
-    except ValueError:
+        summary = json.loads((folder / "summary.json").read_bytes())
+        optima = {name: each["optimum"] for name, each in summary["responses"].items()}
+        region, order = optima[summary["response"]]["region"], summary["order"]
+        if region not in get_args(Shape) or order not in get_args(Order):
+            raise ValueError
+        codings = {
+            name: Categorical(name, tuple(f["levels"])) if "levels" in f else Numeric(name, **f)
+            for name, f in summary["factors"].items()
+        }
+        lower = [name for name, optimum in optima.items() if optimum["goal"] == "minimum"]
+    except (ValueError, KeyError, TypeError, AttributeError):
         raise UsageError(f"{folder / 'summary.json'} is damaged") from None
+    return _Study(codings, lower, region, order)
 
 
 def _among(sheet: Sheet, allowed: Collection[str], request: Request, flag: str) -> set[str]:
@@ -131,15 +159,16 @@ def _among(sheet: Sheet, allowed: Collection[str], request: Request, flag: str) 
 
 
 def _numeric(
-    name: str, values: pd.Series, span: Range | None, log: bool, known: dict[str, Any] | None
+    name: str, values: pd.Series, span: Range | None, log: bool, known: Coding | None
 ) -> Numeric:
-    bad = values[np.isinf(values) | (log & (values <= 0))]
-    if len(bad):
+    least, most = float(values.min()), float(values.max())
+    if np.isinf([least, most]).any() or (log and least <= 0):
+        bad = values[np.isinf(values) | (log & (values <= 0))]
         raise UsageError(f"column {name!r}, row {bad.index[0]}: {bad.iloc[0]:g} cannot be coded")
-    if known:
-        low, high = span or (known["low"], known["high"])
-        return Numeric(name, low, high, log or known["log"], known["integer"])
-    low, high = span or (float(values.min()), float(values.max()))
+    if isinstance(known, Numeric):
+        low, high = span or (known.low, known.high)
+        return replace(known, low=low, high=high, log=log or known.log)
+    low, high = span or (least, most)
     if np.isnan(low):
         raise UsageError(f"column {name!r} has no values")
     if low == high and not span:  # any coding will do, since its terms are left out
@@ -150,9 +179,9 @@ def _numeric(
 def _run_ids(sheet: Sheet, used: Collection[str]) -> pd.Index:
     """The `run` column if it names each row once, else the rows' numbers in the file."""
     for name, column in sheet.cells.items():
-        if key(name) == "run" and name not in used and column.nunique() == len(column):
-            try:
-                return pd.Index(pa.array(column).cast(pa.int64()).to_numpy(), name="run")
-            except pa.ArrowInvalid:
-                return pd.Index(column.astype(str), name="run")
+        if key(name) == "run" and name not in used and not column.hasnans:
+            whole = whole_numbers(column)
+            ids = pd.Index(column.astype(str) if whole is None else whole, name="run")
+            if ids.is_unique:
+                return ids
     return sheet.cells.index.rename("row")

@@ -2,12 +2,19 @@
 
 import pandas as pd
 
-from sinks.csv_log import FORMULA_STARTS, as_text
+
+def as_text(cell: object) -> object:
+    """As the CSV log writes it. Plain words spare `analyze` the time that `sinks` takes to load."""
+    if not isinstance(cell, str) or cell[:1].isalnum():
+        return cell
+    from sinks import csv_log
+
+    return csv_log.as_text(cell)
 
 
 def from_text(cell: str) -> str:
     """Undo `as_text`."""
-    return cell[1:] if cell.startswith("'") and cell[1:].startswith(FORMULA_STARTS) else cell
+    return cell[1:] if cell.startswith("'") and as_text(cell[1:]) == cell else cell
 
 
 def csv_bytes(table: pd.DataFrame) -> bytes:

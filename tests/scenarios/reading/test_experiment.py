@@ -30,6 +30,7 @@ def read(tmp_path):
 
 FORMS = {
     "clean": CLEAN,
+    "spaces before quotes": CLEAN.replace(",adam", ', "adam"'),
     "tabs": CLEAN.replace(",", "\t"),
     "bars": CLEAN.replace(",", " | "),
     "spaces": CLEAN.replace("Temp (°C)", '"Temp (°C)"').replace(",", "   "),
@@ -97,8 +98,13 @@ def test_runs_without_a_value_keep_their_row_numbers(read, ending):
         ("x;Yield\n1;1.234\n", "'1.234' in column 'Yield', row 2 can be read two ways"),
         ("x\tYield\n1\t900\n2\t1.250\n", "'1.250' in column 'Yield', row 3 can be read two ways"),
         ("x,Yield\n1,2\nNone,3\n", "'None' is not a number; .* --categorical"),
-        ("n,x,Yield\n1,.1,2\n1,.2,3\n2,.3,1\n2,.4,1\n", "repeat in n, but not in x. .* --factor"),
+        (
+            "n,x,Yield\n1,.1,2\n1,.2,3\n2,.3,1\n2,.4,1\n",
+            "n are balanced, but not of x. .* --factor",
+        ),
         ("x,Yield,best\n1,2,3\n2,3,4\n", "x to its left, but best to its right. .* --factor"),
+        ('x,Yield,notes\n1,2,"odd\n2,3,\n1,4,\n', "column 'notes', row 2: an open quote"),
+        pytest.param("x,Yield" + ",c" * 5000 + "\n1,2", "5,002 columns is too large", id="wide"),
         ("x,Yield\n", "no rows"),
         ("", "no rows"),
         ("Yield\n1\n2\n", "no column looks like a factor"),
@@ -125,6 +131,19 @@ def test_long_columns_are_read_exactly_and_thousands_are_still_noticed(read):
         f"{i % 3},5;{i // 1000}.{i % 1000:03}\n" for i in range(1000, 13_000)
     )
     assert read(text).runs.Yield.tolist() == list(range(1000, 13_000))
+
+
+@pytest.mark.parametrize(
+    ("last", "value"),
+    [("NA", np.nan), ("", np.nan), (" 1.250,5 ", 1250.5), ("TRUE", 1), ("5%", 0.05), ("1.5", None)],
+)
+def test_the_end_of_a_long_column_is_read_as_carefully_as_its_start(read, last, value):
+    text = "x;Yield\n" + "".join(f"{i % 3};{i},5\n" for i in range(3000)) + f"1;{last}\n"
+    if value is None:
+        with pytest.raises(UsageError, match=r"row 3002: '1\.5' is not a number"):
+            read(text)
+    else:
+        np.testing.assert_array_equal(read(text).runs.Yield[-2:], [2999.5, value])
 
 
 @pytest.mark.parametrize(
@@ -178,11 +197,6 @@ def test_labels_and_notes_are_not_taken_for_factors(read):
         "Columns not used: Run, StdOrder, Notes, tag and empty.",
     ]
     assert experiment.runs.index.tolist() == list(range(10, 22))
-
-
-def test_scattered_settings_are_all_factors(read):
-    rows = [f"{i * 0.1},{i * 7 % 12},{'pq'[i % 2]},{i}\n" for i in range(12)]
-    assert len(read("a,b,rule,Yield\n" + "".join(rows)).codings) == 3
 
 
 def test_ranges_scales_and_kinds_can_be_given(read):

@@ -1,0 +1,125 @@
+"""Which columns are factors, if the user names none.
+
+A second measurement taken for a factor would give a wrong model, so a table is refused unless its
+columns look set: balanced as in a design or drawn evenly at random, and unrelated to each other.
+"""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from scipy.special import chdtrc
+
+from scenarios.command import UsageError
+from scenarios.reading.cells import has_numbers, whole_numbers
+from scenarios.reading.sheets import key
+from scenarios.report.wording import listed
+
+LABEL = re.compile(
+    r"|(run|trial|std)[ _]?(order|id|no\.?|number)?|id|index|order|#|no\.|unnamed: 0|seed|rep"
+    r"|replicate|pttype|centerpt|failure|(note|comment|remark)s?"
+)
+# With more levels than this, a quantity is judged by its spread and not by its counts.
+FEW_LEVELS = 12
+SAMPLE = 2_000
+
+
+def candidates(cells: pd.DataFrame, responses: Sequence[str], block: str | None) -> list[str]:
+    """The other columns, less labels and notes."""
+    columns = {
+        name: column
+        for name, column in cells.items()
+        if name not in (*responses, block) and not _is_label_or_note(name, column)
+    }
+    if not columns:
+        raise UsageError("no column looks like a factor; name them with --factor")
+    before = list(cells)[: list(cells).index(responses[0])]
+    return _set_by_run_id(cells, {n: c for n, c in columns.items() if n in before}) or list(columns)
+
+
+def require_settings(table: pd.DataFrame, header: Sequence[str], response: str) -> None:
+    """Refuse the `candidates`, now read as numbers or levels, if one may have been measured."""
+    if doubt := _doubt(table, header, response):
+        raise UsageError(
+            f"which of the columns {listed(table, 30)} were set, and which measured? Here {doubt}. "
+            "Name each factor with --factor"
+        )
+
+
+def _doubt(table: pd.DataFrame, header: Sequence[str], response: str) -> str:
+    counts = {name: n for name, column in table.items() if len(n := _counts(column)) > 1}
+    if len(counts) < 2:
+        return ""
+    balanced = [name for name, n in counts.items() if _is_balanced(n)]
+    if others := [name for name in counts if name not in balanced]:
+        before = [name for name in counts if header.index(name) < header.index(response)]
+        if before and (after := [name for name in others if name not in before]):
+            return f"{response} has {listed(before)} to its left, but {listed(after)} to its right"
+        # Settings drawn at random can be balanced by chance, but hardly half of them.
+        if len(balanced) >= len(others):
+            return f"the levels of {listed(balanced)} are balanced, but not of {listed(others)}"
+        if uneven := [name for name in others if not _is_even(table[name], counts[name])]:
+            return f"the values of {listed(uneven)} are not clearly spread evenly, as settings are"
+    sample = table[list(counts)].sample(min(len(table), SAMPLE), random_state=0)
+    ranks = sample.apply(lambda c: c.cat.codes if c.dtype == "category" else c).rank()
+    related = np.triu(ranks.corr().abs().fillna(0), 1)
+    by_chance = 4.2 / np.sqrt(len(sample))
+    if related.max() > (by_chance if others else min(by_chance, 0.3)):
+        one, other = ranks.columns[list(np.unravel_index(related.argmax(), related.shape))]
+        return f"{other} goes with {one}, as a result would"
+    return ""
+
+
+def _counts(column: pd.Series) -> np.ndarray:
+    """How often each value occurs, in order. Sorting a million floats beats hashing them."""
+    if column.dtype == "category":
+        return np.sort(column.value_counts().to_numpy())
+    return np.unique(column.dropna().to_numpy(), return_counts=True)[1]
+
+
+def _is_balanced(counts: np.ndarray) -> bool:
+    """Levels repeat, as often above the centre as below it, but for a lost run or one in 100."""
+    runs = counts.sum()
+    return 2 * len(counts) <= runs and np.abs(counts - counts[::-1]).sum() / 2 <= max(1, runs / 100)
+
+
+def _is_even(column: pd.Series, counts: np.ndarray) -> bool:
+    """Whether the values could be uniform draws: of the levels, or on a linear or a log scale."""
+    if column.dtype == "category" or len(counts) <= min(FEW_LEVELS, counts.sum() / 5):
+        return chdtrc(len(counts) - 1, counts.var() * len(counts) / counts.mean()) > 0.001
+    values = np.sort(column.dropna().sample(min(counts.sum(), SAMPLE), random_state=0).to_numpy())
+    return _is_uniform(values) or (values[0] > 0 and _is_uniform(np.log(values)))
+
+
+def _is_uniform(ordered: np.ndarray) -> bool:
+    """Clearly likelier under a uniform law than a normal one, and near it by Kolmogorov's test."""
+    n = len(ordered)
+    with np.errstate(all="ignore"):
+        unit = (ordered - ordered[0]) / np.ptp(ordered)
+        log_odds = n * np.log(np.sqrt(2 * np.pi * np.e) * unit.std() * (n - 1) / (n + 1))
+    return log_odds > 2 and np.abs(unit - np.linspace(0, 1, n)).max() < 0.05 + 1.63 / np.sqrt(n)
+
+
+def _is_label_or_note(name: str, column: pd.Series) -> bool:
+    """By its name; or it is empty; or it is text that is mostly empty or never repeats."""
+    filled = column.count()
+    if LABEL.fullmatch(key(name)) or not filled:
+        return True
+    return not has_numbers(column) and (2 * filled < len(column) or column.nunique() == filled)
+
+
+def _set_by_run_id(cells: pd.DataFrame, columns: dict[str, pd.Series]) -> list[str]:
+    """In a study's runs.csv, the columns that a run's design point decides; else none.
+
+    Its ids are replicate × points + point, shuffled within each replicate, and so show the points.
+    """
+    ids = whole_numbers(cells.iloc[:, 0]) if cells.columns[0] == "run" else None
+    place = np.arange(len(cells))
+    if ids is None or not np.array_equal(np.sort(ids), place):
+        return []
+    sizes = place[1:][len(place) % place[1:] == 0]
+    points = next((size for size in sizes if (ids // size == place // size).all()), 1)
+    if points == 1:
+        return []
+    return [name for name, c in columns.items() if c.groupby(ids % points).nunique().max() == 1]

@@ -1,0 +1,59 @@
+"""Without --factor, settings are taken, and a second measurement gets the table refused."""
+
+from itertools import product
+
+import numpy as np
+import pandas as pd
+import pydoe
+import pytest
+from scipy.stats import qmc
+
+from scenarios.command import UsageError
+from scenarios.reading.experiment import Request, read_experiment
+
+DESIGNS = {
+    "composite": lambda rng: np.tile(pydoe.ccdesign(3, face="cci"), (3, 1)),
+    "box-behnken": lambda rng: np.tile(pydoe.bbdesign(4), (2, 1)),
+    "fraction": lambda rng: np.tile(pydoe.fracfact("a b c d abc bcd"), (3, 1)),
+    "plackett-burman": lambda rng: np.tile(pydoe.pbdesign(11), (4, 1)),
+    "grid": lambda rng: list(product([1e-3, 1e-2, 0.1], [0.5, 0.9, 0.99, 1], [1, 2, 4, 8, 16])),
+    "a lost run": lambda rng: np.tile(pydoe.ff2n(3), (6, 1))[1:],
+    "random levels": lambda rng: rng.integers(4, size=(200, 3)),
+    "random search": lambda rng: np.c_[rng.random((200, 2)), 10 ** rng.uniform(-5, -1, 200)],
+    "latin hypercube": lambda rng: qmc.LatinHypercube(4, rng=rng).random(40),
+}
+MEASURES = {
+    "loss": lambda z, noise: z + noise,
+    "seconds": lambda z, noise: 60 + noise,
+    "episodes": lambda z, noise: np.round(3 * np.exp(z + noise / 2)),
+    "solved": lambda z, noise: 1 * (2 * z + noise > 0),
+    "cost": lambda z, noise: 2 * z,
+    "status": lambda z, noise: np.where(noise > 0.9, "diverged", "fine"),
+}
+
+
+def runs_of(design):
+    rng = np.random.default_rng(0)
+    runs = pd.DataFrame(rng.permutation(DESIGNS[design](rng))).add_prefix("x")
+    return runs, rng.normal(size=(2, len(runs)))
+
+
+def factors(table, folder):
+    table.to_csv(folder / "table.csv", index=False)
+    return [f.name for f in read_experiment(folder / "table.csv", Request(["y"])).codings]
+
+
+@pytest.mark.parametrize("design", DESIGNS)
+def test_the_settings_of_a_design_are_its_factors(design, tmp_path):
+    runs, noise = runs_of(design)
+    assert factors(runs.assign(y=noise[0]), tmp_path) == list(runs)
+
+
+@pytest.mark.parametrize("design", DESIGNS)
+def test_a_second_measurement_is_named_on_either_side_of_the_response(design, tmp_path):
+    runs, noise = runs_of(design)
+    z = (runs.x0 - runs.x0.mean()) / runs.x0.std()
+    for (name, measure), step in product(MEASURES.items(), (1, -1)):
+        measured = [(name, measure(z, noise[1])), ("y", noise[0])][::step]
+        with pytest.raises(UsageError, match=f"Here .*{name}.* --factor"):
+            factors(runs.assign(**dict(measured)), tmp_path)
