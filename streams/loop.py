@@ -11,10 +11,8 @@ import numpy as np
 from reactivex import Observable, abc
 
 from streams.compiler import native
-from streams.compiler.kernel import Kernel
 from streams.drawing import Graph
 from streams.errors import GraphError, suggest
-from streams.faults import Faults
 from streams.feedback import ENDINGS
 from streams.fields import Role, whole_number
 from streams.layout import Layout
@@ -115,7 +113,7 @@ class Loop(Graph, Observable[Step]):
     def is_vectorised(self) -> bool:
         """Whether runs share vector instructions in every compiled stage. It compiles them."""
         stages = [node for _, node in self.wiring.bindings() if is_compiled(node)]
-        return native.is_vectorised(Kernel(stages, self.layout, Faults()))
+        return native.is_vectorised(stages, self.layout)
 
     def extended(self, operator: Operator) -> Observable[Step]:
         inputs = {port for each in self.operators for port in ports(each, Role.READS)}

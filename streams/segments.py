@@ -59,7 +59,7 @@ class Fused:
         self._steps = self._jobs[0].data
         work = min(state.layout.rows, 64) * tiles * state.layout.width
         self._parallel_steps = PARALLEL_WORK * workers / work if workers > 1 else inf
-        self._resets = any(hook == "reset" for _, hook in kernel.needs.values())
+        self._resets = any(hook == "reset" for _, hook, _ in kernel.needs.values())
         self._starting = state.cells[:, STARTING_ROW]
 
     def start(self) -> int:

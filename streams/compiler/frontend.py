@@ -46,8 +46,7 @@ def translate(stage: Binding, hook: str, wide: bool, symbol: str) -> str:
     method = getattr(type(stage.part), hook)
     rule, signature = rules.of(method), (_part_type(stage, wide, rules),)
     # Were numba to vectorise a stage's own loops, the loop over lanes could no longer be.
-    usual = config.LOOP_VECTORIZE
-    config.LOOP_VECTORIZE = usual and not wide
+    usual, config.LOOP_VECTORIZE = config.LOOP_VECTORIZE, False
     try:
         rule.compile(signature)
     except (NumbaError, UnsupportedBytecodeError) as error:
@@ -109,7 +108,7 @@ def _slot_type(slot: Slot, wide: bool) -> Any:
         dtype,
         slot.shape,
         slot.cells,
-        strided=wide and slot.field.role is not Role.DATA,
+        strided=slot.field.role is not Role.DATA,
         writable=slot.writable,
         selected=slot.cells <= (SMALL_TABLE if wide else 4),
         refuses_nan=checked_on_write(slot),

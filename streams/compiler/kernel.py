@@ -7,7 +7,7 @@ for tile in tiles:
 """
 
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from functools import reduce
 from itertools import groupby
@@ -58,6 +58,7 @@ class Kernel(Recordings):
     """The IR `text` of `start`, `reset` and `advance`, and the stage methods that it `needs`.
 
     With `endings`, the places of the flags that end an episode, `advance` resets runs by itself.
+    The stages `apart` cannot be vectorised, and get loops of their own so that the others can.
     """
 
     def __init__(
@@ -66,15 +67,16 @@ class Kernel(Recordings):
         layout: Layout,
         faults: Faults,
         endings: Sequence[Place] = (),
+        apart: Collection[Binding] = (),
     ) -> None:
         super().__init__()
-        self.layout, self.faults = layout, faults
-        self.needs: dict[str, tuple[Binding, str]] = {}
+        self.nodes, self.layout, self.faults, self.endings = nodes, layout, faults, endings
+        self.needs: dict[str, tuple[Binding, str, bool]] = {}
         # Knowing that settings can always be read, LLVM takes them out of a stage's branches.
         self._shared = f"ptr noalias align 8 dereferenceable({8 * layout.shared_cells + 8}) %shared"
-        stages = [node for node in nodes if isinstance(node, Binding)]
-        digests = {stage: stage_digest(stage, layout.width > 1) for stage in stages}
-        self._symbol = lambda stage, hook: f"{hook}_{digests[stage]}"
+        self.stages = stages = [node for node in nodes if isinstance(node, Binding)]
+        self._wide = {stage: layout.width > 1 and stage not in apart for stage in stages}
+        self._digests = {stage: stage_digest(stage, self._wide[stage]) for stage in stages}
 
         starts = self._groups(stages, "start")
         resets = self._groups(stages, "reset")
@@ -110,10 +112,11 @@ class Kernel(Recordings):
         """Functions that call the hook of each stage that has it."""
         calling = [stage for stage in stages if stage.defines(hook)]
         inlining, names = "noinline" if len(calling) > 2 * GROUP else "alwaysinline", []
-        for first in range(0, len(calling), GROUP):
+        alike = [list(run) for _, run in groupby(calling, self._wide.get)]
+        for group in (run[at : at + GROUP] for run in alike for at in range(0, len(run), GROUP)):
             name = f"{hook}{next(self._numbers)}"
             with self._function(f"internal i64 @{name}.lane({LANE}) alwaysinline"):
-                self._lane(calling[first : first + GROUP], hook)
+                self._lane(group, hook)
             with self._over_lanes(name, inlining) as lane:
                 due = self._load(lane, STARTING_ROW * self.layout.width) if hook == "reset" else 1
                 with self._if(self._let(f"icmp ne i64 {due}, 0")):
@@ -135,8 +138,8 @@ class Kernel(Recordings):
                 addresses += header.values() if isinstance(each, Binding) else [self._find(each)]
             for index, address in enumerate(addresses):
                 self._emit(f"store ptr {address}, ptr {self._at(this, index)}")
-            symbol = self._symbol(stage, hook)
-            self.needs[symbol] = stage, hook
+            symbol = f"{hook}_{self._digests[stage]}"
+            self.needs[symbol] = stage, hook, self._wide[stage]
             status = self._let(
                 f"call i32 @{symbol}(ptr {unused}, ptr {self._at(unused, 7)}, ptr {this})"
             )
@@ -151,7 +154,7 @@ class Kernel(Recordings):
                 bad = self._beyond(self._find(slot), 0, f"{float_info.max!r}")
                 checks.append((bad, self.faults.diverged(stage, slot)))
         failed = "true"
-        if self.layout.width == 1:  # a lone run can branch, where lanes must all do the same
+        if not self._wide[stages[0]]:  # a lone run can branch, where lanes must all do the same
             some = reduce(lambda a, b: self._let(f"or i1 {a}, {b}"), (each for each, _ in checks))
             failed = self._let(f"call i1 @llvm.expect.i1(i1 {some}, i1 false)")
         with self._if(failed):

@@ -5,16 +5,18 @@ import os
 import signal
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from functools import cache, partial
 from typing import Any
 
 import llvmlite.binding as llvm
 
-from streams.binding import SMALL_TABLE
+from streams.binding import SMALL_TABLE, Binding
 from streams.compiler.cache import cached
 from streams.compiler.kernel import Kernel
 from streams.errors import CompileError
+from streams.faults import Faults
+from streams.layout import Layout
 
 Entry = Callable[[ctypes.c_void_p], int]
 ENTRIES = ("start", "reset", "advance")
@@ -64,11 +66,18 @@ def load(kernel: Kernel) -> dict[str, Entry]:
         return _loaded[kernel.text][1]
 
 
-def is_vectorised(kernel: Kernel) -> bool:
-    """Whether LLVM has taken up the hint on each loop over lanes, and used vectors for it."""
+def is_vectorised(stages: Sequence[Binding], layout: Layout) -> bool:
+    """Whether the stages' steps share vector instructions."""
     with _lock:
-        text = str(optimised(kernel, ["advance"]))
-    return kernel.layout.width > 1 and "interleave.count" not in text and "store <" in text
+        return layout.width > 1 and _has_vectors(
+            optimised(Kernel(stages, layout, Faults()), ["advance"])
+        )
+
+
+def _has_vectors(module: Any) -> bool:
+    """Whether LLVM has taken up the hint on each loop over lanes, and used vectors for it."""
+    text = str(module)
+    return "interleave.count" not in text and "store <" in text
 
 
 def optimised(kernel: Kernel, entries: Sequence[str] = ENTRIES) -> Any:
@@ -89,8 +98,16 @@ def optimised(kernel: Kernel, entries: Sequence[str] = ENTRIES) -> Any:
     module.verify()
     options = llvm.create_pipeline_tuning_options(speed_level=3)
     options.loop_vectorization = options.loop_interleaving = True
+    # A lone run can put the cells of a row in a vector instead, which pays from about five.
+    rows = [
+        slot.shape[-1]
+        for stage in kernel.stages
+        for slot in stage.slots()
+        if slot.shape and slot.writable
+    ]
+    options.slp_vectorization = kernel.layout.width == 1 and max(rows, default=0) > 4
     builder = llvm.create_pass_builder(machine, options)
-    with _unrolling() if kernel.layout.width > 1 else nullcontext():
+    with _unrolling():
         builder.getModulePassManager().run(module, builder)
     return module
 
@@ -117,7 +134,7 @@ def _translate(kernel: Kernel, symbol: str) -> bytes:
     from streams.compiler.frontend import translate  # numba takes a while to import
 
     with _interrupts_held():
-        return translate(*kernel.needs[symbol], kernel.layout.width > 1, symbol).encode()
+        return translate(*kernel.needs[symbol], symbol).encode()
 
 
 @contextmanager
@@ -136,7 +153,10 @@ def _interrupts_held() -> Iterator[None]:
 
 def _build(kernel: Kernel) -> bytes:
     """The names that the object file imports, on one line, and then the file."""
-    module = optimised(kernel)
+    module, layout = optimised(kernel), kernel.layout
+    if layout.width > 1 and not _has_vectors(module) and not is_vectorised(kernel.stages, layout):
+        apart = [stage for stage in kernel.stages if not is_vectorised([stage], layout)]
+        module = optimised(Kernel(kernel.nodes, layout, kernel.faults, kernel.endings, apart))
     values = (*module.functions, *module.global_variables)
     imports = [v.name for v in values if v.is_declaration and not v.name.startswith("llvm.")]
     return " ".join(imports).encode() + b"\n" + _machine().emit_object(module)

@@ -31,15 +31,16 @@ def _shared_log(x: float, base: float | None = None) -> float:
 
 
 def _ln(x: float) -> float:
-    tiny = x < 1e-300
-    usual = elementary.log(x * 2.0**128 if tiny else x) - (128 * elementary.LN2 if tiny else 0.0)
-    return usual if 0 < x < math.inf else -math.inf if x == 0 else x if x > 0 else math.nan
+    """It has no branches, so that LLVM can take it out of a loop."""
+    scale = _where(x < 1e-300, 2.0**128, 1.0)
+    usual = elementary.log(x * scale) - _where(x < 1e-300, 128 * elementary.LN2, 0.0)
+    unusual = _where(x == 0, -math.inf, _where(x > 0, math.inf, math.nan))
+    return _where((x > 0) & (x < math.inf), usual, unusual)
 
 
 def _shared_exp(x: float) -> float:
-    huge = x > 709
-    usual = elementary.exp(x - 1 if huge else x) * (math.e if huge else 1.0)
-    return usual if x < 710 else x * math.inf
+    usual = elementary.exp(_where(x > 709, x - 1, x)) * _where(x > 709, math.e, 1.0)
+    return _where(x < 710, usual, x * math.inf)
 
 
 NUMBERS = {sum: _sum, np.clip: _clip, np.where: _where, math.log: _log}
