@@ -1,52 +1,82 @@
-"""Whole studies: the commands with their reports, the cost of saving, and Dask."""
+"""Whole studies: designs, memory, the cost of saving, and Dask."""
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from random import Random
 from tempfile import TemporaryDirectory
 
-from benchmarks.measuring import Row, peak_megabytes, python, seconds
+import pydoe
+
+from benchmarks.measuring import Row, peak_megabytes, seconds
 from scenarios import cci, factorial
 from scenarios.agent import curious_agent
-from scenarios.study import Study
+from scenarios.study import (
+    BoxBehnken,
+    CentralComposite,
+    FractionalFactorial,
+    FullFactorial,
+    Linear,
+    PlackettBurman,
+    Sobol,
+    Study,
+    designs,
+)
 from scenarios.study.plan import Plan
 from scenarios.study.runner import open_runner
 from scenarios.study.store import Store
 from streams import closed_loop, run
 from streams.loop import usable_cores
 
-IMPORTS = "import numba, pandas, statsmodels.api, matplotlib.pyplot"
+SOBOL = partial(pydoe.saltelli_sampling, calc_second_order=False)
+# Each design, the library's own call for so many factors, and those numbers of factors.
+DESIGNS = [
+    (CentralComposite(), lambda k: pydoe.ccdesign(k, (4, 4), "o", "cci"), (8, 16)),
+    (BoxBehnken(), pydoe.bbdesign, (3, 40)),
+    (FractionalFactorial(), lambda k: pydoe.fracfact_by_res(k, 5), (8, 30)),
+    (PlackettBurman(), pydoe.pbdesign, (8, 100)),
+    (FullFactorial(), lambda k: pydoe.fullfact([3] * k), (8, 12)),
+    (Sobol(1024), lambda k: SOBOL(k, 1024), (3, 30)),
+    (Sobol(16_384), lambda k: SOBOL(k, 16_384), (8,)),
+]
 
 
 def measure() -> Iterator[Row]:
-    imports = seconds(lambda: python("-c", IMPORTS))
-    warm = seconds(lambda: command("cci"))
-    yield Row("`cci` with its report, warm", warm, imports, "s", "the imports", at_most=2)
-    cold = seconds(lambda: command("cci", cold=True), repeats=2)
-    yield Row(
-        "What a cold cache adds to `cci`", cold - warm, imports, "s", "the imports", at_most=2
-    )
+    for design, library, counts in DESIGNS:
+        for count in counts:
+            ours, theirs = (
+                1e3 * seconds(partial(f, count), 3) for f in (partial(lay_out, design), library)
+            )
+            # Importing pydoe takes a thousand times as long as a small design.
+            target = 2 if ours > 10 else None
+            yield Row(f"Design: {design}, {count} factors", ours, theirs, "ms", "pydoe", target)
 
     memory = megabytes("cci")
     yield Row("Memory of `cci`", memory, 500, "MB", "the limit", at_most=1)
     longer = megabytes("cci", "--steps", str(10 * cci.STEPS))
     yield Row("With ten times the steps", longer, memory, "MB", "20,000 steps", at_most=1.05)
+    yield Row("Memory of `factorial`", megabytes("factorial"), 1000, "MB", "the limit", at_most=1)
 
     study = factorial.study()
-    bare = seconds(lambda: simulate(study), repeats=3)
-    extra = seconds(lambda: command("factorial"), repeats=3) - bare
-    yield Row("`factorial`, beyond its simulation", extra, imports, "s", "the imports", at_most=3)
-    yield Row("Memory of `factorial`", megabytes("factorial"), 1000, "MB", "the limit", at_most=1)
-    saved = seconds(lambda: save(study), repeats=3)
+    bare, saved = (seconds(partial(f, study), repeats=2) for f in (simulate, save))
     yield Row("87,480 runs, saved as they come", saved, bare, "s", "one loop", at_most=1.05)
+    walks = Study(function=walk, factors=study.factors, replicates=20)
+    calls = seconds(lambda: [walk({}, seed) for seed in range(Plan(walks).runs)], 2)
+    ours = seconds(lambda: save(walks, workers=1), 2)
+    yield Row("5,600 calls of a plain function", ours, calls, "s", "a Python loop", at_most=2)
+    yield on_dask(replace(study, steps=round(cci.STEPS * 15 / bare)))
 
-    yield on_dask(replace(study, steps=round(cci.STEPS * 60 / bare)))
+
+def lay_out(design: designs.Design, count: int) -> None:
+    designs._laid_out.cache_clear()
+    factors = [Linear(f"x{i}", 0, 1) for i in range(count)]
+    design.size(factors), design.codings(factors), design.points(factors, 0)
 
 
-def command(name: str, cold: bool = False) -> None:
-    with TemporaryDirectory() as out, TemporaryDirectory() as cache:
-        env = {"CURIOSITY_CACHE": cache} if cold else None
-        python("-m", f"scenarios.{name}", "--out", out, env=env)
+def walk(settings: dict[str, float], seed: int) -> float:
+    rng = Random(seed)
+    return sum(rng.gauss() for _ in range(300))
 
 
 def megabytes(name: str, *flags: str) -> float:
@@ -60,10 +90,10 @@ def simulate(study: Study) -> None:
     run(closed_loop(*curious_agent(**jobs.settings), runs=jobs.runs, steps=study.steps))
 
 
-def save(study: Study, scheduler: str | None = None) -> None:
+def save(study: Study, scheduler: str | None = None, workers: int | None = None) -> None:
     with (
         TemporaryDirectory() as out,
-        open_runner(study.recipe, 0, Store(Path(out)), scheduler=scheduler) as runner,
+        open_runner(study.recipe, 0, Store(Path(out)), workers, scheduler) as runner,
     ):
         runner.run(Plan(study).jobs())
 
@@ -80,4 +110,4 @@ def on_dask(study: Study) -> Row:
         scheduler_kwargs={"dashboard": False},
     ) as cluster:
         there = seconds(lambda: save(study, cluster.scheduler_address), repeats=1)
-    return Row("A study of a minute on Dask", there, here, "s", "threads", at_most=1.2)
+    return Row("A study of 15 seconds on Dask", there, here, "s", "threads", at_most=1.2)

@@ -66,6 +66,7 @@ def comparison() -> Comparison:
         ],
         notes=exploring,
         sections=visit_maps,
+        processes_from=16,
     )
 
 

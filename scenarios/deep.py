@@ -55,7 +55,7 @@ def comparison() -> Comparison:
         findings=findings,
         sections=sections,
         adapt=training,
-        processes=True,
+        processes_from=1,
     )
 
 

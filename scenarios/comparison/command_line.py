@@ -12,7 +12,7 @@ from scenarios.comparison.definition import Comparison, Sweep
 def compare(
     command: Command,
     make_comparison: Callable[[], Comparison],
-    argv: Sequence[str] | None,
+    argv: Sequence[str] | None = None,
     flags: Sequence[str] = (),
 ) -> int:
     """Give a command the flags of a comparison, and run it. ``flags`` of its own are settings."""

@@ -154,7 +154,8 @@ class Cases(Recipe):
         return self._graph(group).simulate(group, seed, workers, progress)
 
     def most_processes(self, jobs: Jobs) -> int:
-        return min(self._graph(group).most_processes(group) for group in jobs.groups())
+        batches = sum(-(-len(each) // self.smallest_batch(each, 1)) for each in self.split(jobs))
+        return min(batches, *(self._graph(each).most_processes(each) for each in jobs.groups()))
 
     def _graph(self, group: Jobs) -> CaseGraph:
         return self.graphs[group.shared()["case"]]

@@ -1,20 +1,26 @@
-"""What a comparison found: each run's measures, and their means with intervals."""
+"""What a comparison found: each run's measures, and their means with intervals.
+
+A replay imports this and uses none of it, so pandas and SciPy load only where they are needed.
+"""
+
+from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
-from scipy.special import stdtr, stdtrit
 
 from scenarios.comparison.cases import Case, Panel, cases_of
 from scenarios.comparison.definition import Comparison, Curve, Measure
 from scenarios.comparison.recipe import CaseGraph, curve_key
 from scenarios.report.wording import with_error
 from scenarios.study.jobs import Outcomes
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _CURVE_COLUMNS = "domain agent measure steps mean std_error low high runs".split()  # noqa: SIM905
 
@@ -28,13 +34,15 @@ class Estimate:
     runs: int
 
     @classmethod
-    def of(cls, values: np.ndarray) -> "Estimate":
+    def of(cls, values: np.ndarray) -> Estimate:
         runs, unknown = len(values), np.full(values.shape[1:], np.nan)[()]
         error = values.std(axis=0, ddof=1) / np.sqrt(runs) if runs > 1 else unknown
         return cls(values.mean(axis=0) if runs else unknown, error, runs)
 
     @property
     def margin(self) -> Any:
+        from scipy.special import stdtrit
+
         return stdtrit(self.runs - 1, 0.975) * self.std_error
 
     @property
@@ -45,8 +53,10 @@ class Estimate:
     def high(self) -> Any:
         return self.mean + self.margin
 
-    def differs(self, other: "Estimate", level: float = 0.05) -> bool:
+    def differs(self, other: Estimate, level: float = 0.05) -> bool:
         """Whether Welch's test tells the two means apart."""
+        from scipy.special import stdtr
+
         if min(self.runs, other.runs) < 2:
             return False
         a, b = self.std_error**2, other.std_error**2
@@ -106,6 +116,8 @@ class Results:
 
     @cached_property
     def runs(self) -> pd.DataFrame:
+        import pandas as pd
+
         tables, measures = [], [measure.name for measure in self.numbers(*self.cases)]
         for case in self.cases:
             outcomes = self.outcomes[case.key]
@@ -123,6 +135,8 @@ class Results:
 
     @cached_property
     def curves(self) -> pd.DataFrame:
+        import pandas as pd
+
         tables = []
         for case in self.cases:
             for curve in self.graphs[case.key].curves:

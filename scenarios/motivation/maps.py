@@ -1,13 +1,14 @@
 """Where each agent spent its time."""
 
 from components import GridWorld
-from scenarios.comparison.plots import map_plot
 from scenarios.comparison.results import Results
 from scenarios.report.page import Section
 
 
 def visit_maps(results: Results) -> list[Section]:
     """A section of heat maps for each experiment on a grid, sweeps aside."""
+    from scenarios.comparison.plots import map_plot  # only a report needs matplotlib
+
     sections = []
     for index, panel in enumerate(results.panels, 1):
         world = results.graphs[panel.cases[0].key].build()[0]

@@ -1,15 +1,19 @@
 """A self-contained HTML page: findings first, then sections of text, tables and plots."""
 
+from __future__ import annotations
+
 from base64 import b64encode
 from collections.abc import Iterable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
 from itertools import groupby
-
-import pandas as pd
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from typing import TYPE_CHECKING
 
 from scenarios.report.wording import cell
+
+# A command that only replays a run imports this too, and needs neither pandas nor Jinja.
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @dataclass(frozen=True)
@@ -57,6 +61,8 @@ def how_to_repeat(
     command: str, facts: Iterable[tuple[str, object]] = (), replay: str = ""
 ) -> Section:
     """A report's last section. `replay` is a command that shows every step of one run."""
+    import pandas as pd
+
     blocks: list[Block] = [Code(command)] if command else []
     if rows := [(label, str(value)) for label, value in facts]:
         blocks.append(Table(pd.DataFrame(rows, columns=["", ""])))
@@ -80,6 +86,8 @@ class Page:
         return figures | {"report.html": self.html().encode()}
 
     def html(self) -> str:
+        from jinja2 import Environment, PackageLoader, StrictUndefined
+
         environment = Environment(
             loader=PackageLoader("scenarios.report", "templates"),
             autoescape=True,

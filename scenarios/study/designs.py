@@ -6,6 +6,7 @@ Those libraries take a while to import, so each is imported only when a design i
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from math import prod
 from typing import ClassVar
 
@@ -51,7 +52,7 @@ class _Crossed(Design):
         """The design for so many factors, with their limits at -1 and +1."""
 
     def _rows(self, count: int) -> int:
-        return len(self._units(count))
+        return _laid_out(self, count)[1].shape[1]
 
     def _divide(self, factors: Sequence[Factor]) -> tuple[list[Factor], list[Categorical]]:
         has_two_levels = self.order != "quadratic"
@@ -74,11 +75,11 @@ class _Crossed(Design):
 
     def points(self, factors: Sequence[Factor], seed: int) -> Columns:
         placed, crossed = self._divide(factors)
-        units = self._units(len(placed))
-        row, *choices = _combinations([len(units), *(len(factor.choices) for factor in crossed)])
+        levels, places = _laid_out(self, len(placed))
+        row, *choices = _combinations([places.shape[1], *(len(f.choices) for f in crossed)])
         columns = {
-            factor.name: factor.at(np.sign(column) if _is_coarse(factor, column) else column)[row]
-            for factor, column in zip(placed, units.T, strict=True)
+            factor.name: factor.at(np.sign(levels) if _is_coarse(factor, levels) else levels)[at]
+            for factor, at in zip(placed, places[:, row] if crossed else places, strict=True)
         }
         for factor, choice in zip(crossed, choices, strict=True):
             columns[factor.name] = np.array(factor.choices, dtype=object)[choice]
@@ -106,6 +107,7 @@ class CentralComposite(_Crossed):
             raise UsageError(f"centre needs two counts, such as (4, 4), not {self.centre!r}")
         for count in self.centre:
             require_count("centre", count, 0)
+        object.__setattr__(self, "centre", tuple(self.centre))
 
     @property
     def region(self) -> Shape:
@@ -116,8 +118,9 @@ class CentralComposite(_Crossed):
 
     def codings(self, factors: Sequence[Factor]) -> list[Coding]:
         """With the cube at -1 and +1."""
-        units = self._units(len(self._divide(factors)[0]))[:, 0]
-        return [f.coding(1 if _is_coarse(f, units) else abs(units[0].item())) for f in factors]
+        levels, places = _laid_out(self, len(self._divide(factors)[0]))
+        cube = abs(levels.item(places[0, 0]))
+        return [factor.coding(1 if _is_coarse(factor, levels) else cube) for factor in factors]
 
     def _rows(self, count: int) -> int:
         return 2**count + 2 * count + sum(self.centre)
@@ -263,9 +266,16 @@ class Sobol(Design):
         return columns
 
 
-def _is_coarse(factor: Factor, units: np.ndarray) -> bool:
+@lru_cache(maxsize=1)
+def _laid_out(design: _Crossed, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The design's few levels, and for each factor which of them it has at each point."""
+    units = design._units(count)
+    levels = np.unique(units[:, 0])  # every column has them all
+    return levels, (levels[1:, None, None] <= units.T).sum(axis=0, dtype=np.int8)
+
+
+def _is_coarse(factor: Factor, levels: np.ndarray) -> bool:
     """Whether rounding would merge a design's levels. Such a factor takes its limits and centre."""
-    levels = np.unique(units)
     return isinstance(factor, Integer) and len(np.unique(factor.at(levels))) < len(levels)
 
 

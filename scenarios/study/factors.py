@@ -12,6 +12,9 @@ from scenarios.analysis.coding import Categorical as Levels
 from scenarios.analysis.coding import Numeric
 from scenarios.command import UsageError
 
+# More values than this are a random sample, and not levels that anyone reads.
+_MOST_LEVELS = 1000
+
 
 @dataclass(frozen=True)
 class Linear:
@@ -50,14 +53,12 @@ class Linear:
         return self.at(2 * shares - 1)
 
     def _decode(self, units: np.ndarray) -> np.ndarray:
-        distinct, where = np.unique(units, return_inverse=True)
-        scale = Numeric(self.name, self.low, self.high, self.log)
-        # So that a table shows 0.001 and not 0.0010000000000000002, and no limit is overstepped.
-        values = np.array([float(f"{value:.14g}") for value in scale.decode(distinct).tolist()])
-        is_inside = np.abs(distinct) < 1
-        values[is_inside] = values[is_inside].clip(self.low, self.high)
-        values[distinct == -1], values[distinct == 1] = self.low, self.high
-        return values[where]
+        values = Numeric(self.name, self.low, self.high, self.log).decode(units)
+        if len(values) <= _MOST_LEVELS:  # so that a table shows 0.001, not 0.0010000000000000002
+            values = np.array([float(f"{value:.14g}") for value in values.tolist()])
+        values = np.where(np.abs(units) < 1, values.clip(self.low, self.high), values)
+        values[units == -1], values[units == 1] = self.low, self.high
+        return values
 
 
 @dataclass(frozen=True)

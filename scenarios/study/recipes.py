@@ -60,7 +60,7 @@ class Recipe(ABC):
         return f"run {batch.runs[0]}, at {batch.row(0)}{more}"
 
     def most_processes(self, jobs: Jobs) -> int:
-        """How many processes that make these runs this machine's memory can hold."""
+        """How many processes these runs can keep busy, and this machine's memory can hold."""
         return MAX_WORKERS
 
 

@@ -84,3 +84,14 @@ def test_help_imports_nothing_heavy(module):
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "python -m scenarios." in done.stdout
     assert not HEAVY & {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+
+
+def test_what_a_replay_imports_is_light():
+    script = """
+import sys
+from scenarios import bandits, cci, curiosity, exploration, noisy_tv
+cci.study(), [each.comparison() for each in (bandits, curiosity, exploration, noisy_tv)]
+print(*sys.modules)
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, check=True)
+    assert HEAVY.intersection(done.stdout.decode().split()) == {"numpy"}

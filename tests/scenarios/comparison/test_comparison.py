@@ -1,5 +1,7 @@
 """The comparison runner, on domains whose results can be worked out by hand."""
 
+import runpy
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -173,7 +175,7 @@ def test_every_run_replays_and_processes_agree(tmp_path):
         assert again.measure(last) == again.recorded
         assert again.recorded["return"] == row["return"]
         assert not again.code_changed
-    apart = replace(RAMPS, processes=True).run(tmp_path / "b", runs=2, workers=2, report=False)
+    apart = replace(RAMPS, processes_from=1).run(tmp_path / "b", runs=2, workers=2, report=False)
     assert apart.runs.equals(runs)
 
 
@@ -236,3 +238,35 @@ def test_a_mistake_gets_one_line(tmp_path, capsys, flags, message):
     assert all(part in error for part in message.split(": "))
     assert error.count("\n") == 1
     assert not (tmp_path / "out").exists()
+
+
+SCRIPT = """
+from components import UCB1, BernoulliBandit, SampleAverage
+from scenarios.command import Command
+from scenarios.comparison import Agent, Comparison, Domain, Measure, compare
+from sinks import Regret
+
+def comparison():
+    return Comparison(
+        domains={"coins": Domain(lambda: [BernoulliBandit([0.7, 0.5])], steps=20)},
+        agents={"ucb1": Agent(lambda c=1.0: [SampleAverage(), UCB1(c=c)])},
+        sinks=lambda: [Regret()],
+        measures=[Measure("regret", best="low")],
+    )
+
+if __name__ == "__main__":
+    raise SystemExit(compare(Command(__file__, "Coins.", "--set c=2"), comparison))
+"""
+
+
+def test_a_script_of_ones_own_is_a_command_whose_runs_replay(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    monkeypatch.setattr(sys, "argv", ["coins.py", "--set=c=2", "--out=out", "--no-report"])
+    (tmp_path / "coins.py").write_text(SCRIPT)
+    with pytest.raises(SystemExit, match="0"):
+        runpy.run_path("coins.py", run_name="__main__")
+    again = replay("out", pd.read_csv("out/runs.csv").run[5])
+    last = run(closed_loop(*again.stages, runs=again.runs, steps=again.steps, seed=again.seed))
+    assert again.measure(last) == again.recorded
+    assert (again.settings["c"], again.code_changed) == (2, False)
