@@ -101,7 +101,7 @@ def test_a_search_of_signals_continues_and_replays(tmp_path):
     ("command", "flags", "named"),
     [
         (curiosity, "--agent novelty --set learner=plan", "planner"),
-        (curiosity, "--domain four-rooms --agent empowerment:horizon=9", ": horizon must be"),
+        (curiosity, "--domain four-rooms --agent empowerment:horizon=0", "rooms: horizon must be"),
         (curiosity, "--set predictor_alpha=2", "four-rooms: predictor_alpha must be above 0"),
         (curiosity, "--agent none --set gamma=1", "four-rooms: gamma must be"),
         (noisy_tv, "--agent none --set backups=5", "backups only with learner=planner"),

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from PIL import Image
 
+from components import PixelMaze
 from scenarios.deep import comparison, main
 
 SHORT = "--workers 1 --runs 1 --set environments=4 --set hidden=16 --steps 2000"
@@ -185,3 +186,24 @@ def test_a_replay_matches_its_record_however_many_threads_torch_has(deep, capsys
     torch.set_num_threads(1)
     assert (status, threads) == (0, 2), capsys.readouterr().err
     assert len(pd.read_csv("steps.csv")) == 500
+
+
+def test_no_more_runs_train_at_once_than_memory_can_hold(deep, monkeypatch):
+    from types import SimpleNamespace
+
+    import psutil
+
+    from scenarios.comparison.cases import lay_out
+    from scenarios.comparison.recipe import case_graph
+
+    def room(agent):
+        (case,) = lay_out(comparison(), ["pixel-maze"], [agent], {}, None, 1, 100)[0].cases
+        graph = case_graph(comparison(), case)
+        graph.check(case.jobs())
+        return graph.most_processes(case.jobs())
+
+    maze = PixelMaze()
+    free = 20 * psutil.Process().memory_info().rss
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=free))
+    assert room(f"optimistic:capacity={free // 3 // (maze.height * maze.width)}") <= 2
+    assert room("optimistic:capacity=1000") > 5

@@ -1,10 +1,12 @@
 """The exploration command."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import pandas as pd
 import pytest
 
+from scenarios import trace
 from scenarios.catalog.mdps import INVERSE, ROOT, does_the_root_always_win
 from scenarios.comparison import Experiment
 from scenarios.exploration import comparison, main
@@ -62,3 +64,13 @@ def test_the_lectures_question_is_answered_from_the_runs(tmp_path):
 def test_a_mistake_gets_a_message(flags, message, tmp_path, capsys):
     assert main([*flags, "--out", str(tmp_path / "out")]) == 2
     assert message in capsys.readouterr().err
+
+
+def test_a_map_with_a_relative_path_replays_from_elsewhere(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    Path("map.txt").write_text("S..\n##.\nG..\n", encoding="utf-8")
+    choices = {"domains": ["grid:map.txt"], "agents": ["q-learning"], "steps": 3000, "runs": 3}
+    run = comparison().run("out", report=False, **choices).runs.run[0]
+    monkeypatch.chdir("out/saved")
+    assert trace.main(["--study", "..", "--run", str(run), "--every", "1000"]) == 0
+    assert not capsys.readouterr().err

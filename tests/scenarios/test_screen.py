@@ -1,6 +1,7 @@
 """Users' own study files: from the command line, killed midway, and on a cluster."""
 
 import ast
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -11,6 +12,7 @@ from scenarios import screen
 from scenarios.command import UsageError
 from scenarios.command.source import defined_in
 from scenarios.study import Study, replay
+from scenarios.study.recipes import run_seed
 from streams import closed_loop, run
 
 STAGE = """
@@ -155,7 +157,9 @@ def test_after_a_crash_the_same_command_ends_with_the_same_table(workers, status
     file = write(FUNCTION)
     Path("fuse").touch()
     command = [sys.executable, "-m", "scenarios.screen", file, "--out", "out", "--workers", workers]
-    assert subprocess.run(command, capture_output=True).returncode == status
+    crashed = subprocess.run(command, capture_output=True, text=True)
+    assert crashed.returncode == status
+    assert re.search(r"died.* Under way: run \d+, at \{'a': ", crashed.stderr)
     assert not Path("out/runs.csv").exists()
     Path("calls").unlink()
     resumed = runs_csv(file, "out", "--workers", "1")
@@ -178,15 +182,17 @@ def test_a_killed_study_takes_its_workers_with_it():
         study.communicate(timeout=60)  # ends only when no worker holds the pipe
 
 
+LOOPBACK = {
+    "host": "127.0.0.1",
+    "dashboard_address": "127.0.0.1:0",
+    "scheduler_kwargs": {"dashboard": False},
+}
+
+
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
     distributed = pytest.importorskip("distributed")
-    with distributed.LocalCluster(
-        n_workers=0,
-        host="127.0.0.1",
-        dashboard_address="127.0.0.1:0",
-        scheduler_kwargs={"dashboard": False},
-    ) as scheduler:
+    with distributed.LocalCluster(n_workers=0, **LOOPBACK) as scheduler:
         command = [sys.executable, "-m", "distributed.cli.dask_worker", scheduler.scheduler_address]
         command += ["--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0", "--no-dashboard"]
         command += ["--no-nanny", "--nthreads", "2"]
@@ -216,6 +222,18 @@ def test_a_cluster_runs_stages_from_a_module_that_its_workers_lack(cluster, monk
     file = write("from my_stages import Drift\n" + GRAPH)
     remote = runs_csv(file, "remote", "--replicates", "99", "--scheduler", cluster[0])
     assert remote == runs_csv(file, "local", "--replicates", "99")
+
+
+def test_a_run_that_kills_every_worker_is_named(capsys):
+    distributed = pytest.importorskip("distributed")
+    crash = f"seed == {run_seed(0, 200)} and os._exit(1)"
+    file = write(FUNCTION.replace("random.seed(seed)", crash))
+    with (
+        pytest.importorskip("dask").config.set({"distributed.scheduler.allowed-failures": 1}),
+        distributed.LocalCluster(n_workers=1, threads_per_worker=1, **LOOPBACK) as scheduler,
+    ):
+        assert screen.main([file, "--scheduler", scheduler.scheduler_address]) == 2
+    assert "Under way: run 200, at {'a': " in capsys.readouterr().err
 
 
 def test_workers_with_other_code_are_refused(cluster, monkeypatch, capsys):

@@ -6,9 +6,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from reactivex import operators as ops
 
 from scenarios.command import UsageError
+from scenarios.folder import open_folder
 from scenarios.study import Categorical, FullFactorial, Integer, Linear, Study, recipes, replay
 from scenarios.study.jobs import Jobs
 from scenarios.study.recipes import Graph
@@ -62,11 +65,31 @@ def test_each_run_gets_its_own_settings(tmp_path):
     assert (runs["return"] == 10 * (1 + runs["rate"] * runs["times"] * signs)).all()
 
 
-def test_neither_workers_nor_memory_change_a_result(tmp_path, monkeypatch):
-    study = replace(DRIFT, replicates=100)
-    whole = conduct(study, tmp_path / "whole", workers=2).runs
-    monkeypatch.setattr(recipes, "_BATCH_BYTES", 2000)
-    assert conduct(study, tmp_path / "tight", workers=1).runs.equals(whole)
+@settings(max_examples=12)
+@given(
+    seed=st.integers(0, 2**63 - 1),
+    runs=st.integers(1, 400),
+    workers=st.integers(1, 5),
+    memory=st.sampled_from([2000, 2**27]),
+    cuts=st.randoms(use_true_random=False),
+)
+def test_any_workers_and_batches_give_the_runs_of_one_loop(
+    tmp_path_factory, seed, runs, workers, memory, cuts
+):
+    ids, rates = np.array(cuts.sample(range(10**6), runs)), np.linspace(0, 2, runs)
+    whole = run(closed_loop(*DRIFT.graph(rates), runs=ids, steps=10, seed=seed, workers=1))
+    jobs, folder = Jobs(ids, {"rate": rates}), tmp_path_factory.mktemp("cut")
+    definition = {"seed": seed, "steps": 10, "fixed": {}, "code": []}
+    with pytest.MonkeyPatch.context() as patch, open_folder(folder, "cut", definition):
+        patch.setattr(recipes, "_BATCH_BYTES", memory)
+        patch.setattr(Graph, "smallest_batch", lambda *_: cuts.randint(1, 90))
+        for stop in (cuts.randint(0, runs), runs):
+            with open_runner(DRIFT.recipe, seed, Store(folder), workers) as runner:
+                outcomes = runner.run(jobs[:stop])
+    assert outcomes.measures["return"].tolist() == whole.return_.tolist()
+    row = cuts.randrange(runs)
+    again = replay(folder, ids[row], DRIFT)
+    assert repeated(again) == again.recorded == {"return": whole.return_[row]}
 
 
 def test_a_batch_stage_resumes_and_replays_exactly(tmp_path):
