@@ -68,7 +68,7 @@ def analyze_file(flags: argparse.Namespace, command: str) -> None:
     content = hashlib.sha256()
     for _, column in table.runs.items():
         values = column.cat.codes if column.dtype == "category" else column
-        content.update(values.to_numpy().data)
+        content.update(values.to_numpy().tobytes())
     settings = model | {
         "responses": table.responses,
         "factors": [asdict(coding) for coding in table.codings],
