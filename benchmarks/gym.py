@@ -38,20 +38,21 @@ def bare_loop(environments: list[Any], steps: int) -> float:
     return seconds(loop, 3) / steps / len(environments) * 1e9
 
 
-def environments() -> Iterator[Row]:
-    lake = "FrozenLake-v1"
-    for runs in (1, 8, 64):
-        steps = max(40_000 // runs, 3000)
-        bare = bare_loop([gymnasium.make(lake) for _ in range(runs)], steps)
-        ours = nanoseconds(SteppedGym(lake), runs=runs, steps=steps)
-        what = f"Q-learning on {runs} stepped FrozenLake{'s' * (runs > 1)}"
-        yield Row(what, ours, bare, UNIT, "a bare loop with no agent", at_most=1.5)
-    ours = nanoseconds(gym_domain(lake), runs=64, steps=10**5)
-    yield Row("The same, compiled", ours, bare, UNIT, "that loop")
-    ours = bare_loop([DomainEnv(GridWorld("SFFF\nFHFH\nFFFH\nHFFG", slip=2 / 3))], 40_000)
-    yield Row("Our grid of that map as an environment", ours, bare, UNIT, "FrozenLake")
+def stepped(name: str, runs: int) -> Row:
+    steps = max(40_000 // runs, 1000)
+    bare = bare_loop([gymnasium.make(name) for _ in range(runs)], steps)
+    ours = nanoseconds(SteppedGym(name), runs, steps)
+    what = f"Q-learning on {name}, stepped, {runs} run{'s' * (runs > 1)}"
+    return Row(what, ours, bare, UNIT, "a bare loop with no agent", at_most=1.5)
 
 
 def measure() -> Iterator[Row]:
+    lake = "FrozenLake-v1"
     with one_core():
-        yield from environments()
+        yield from (stepped(lake, runs) for runs in (1, 8, 64))
+        yield stepped("Blackjack-v1", 8)
+        bare = bare_loop([gymnasium.make(lake)], 40_000)
+        ours = nanoseconds(gym_domain(lake), runs=64, steps=10**5)
+        yield Row(f"Q-learning on {lake}, compiled", ours, bare, UNIT, "that loop", speedup=1)
+        ours = bare_loop([DomainEnv(GridWorld("SFFF\nFHFH\nFFFH\nHFFG", slip=2 / 3))], 40_000)
+        yield Row("Our grid of that map as an environment", ours, bare, UNIT, lake, at_most=1)

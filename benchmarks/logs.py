@@ -4,23 +4,41 @@ import inspect
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import orjson
 import pandas as pd
 import pyarrow as pa
+import pyarrow.csv
 import pyarrow.parquet
 import structlog
+from reactivex import operators as ops
+from reactivex.subject import Subject
 
 import components
 from benchmarks.engine import RUNS, STEPS, centre, nanoseconds
 from benchmarks.measuring import Row, one_core, python, seconds
-from components import TDLambda
+from components import EpsilonGreedy, GridWorld, TDLambda, WatkinsQ
 from scenarios.agent import curious_agent
-from sinks import LogFrame, LogParquet
-from streams import Tap, closed_loop, run
+from sinks import (
+    ActionCounts,
+    Coverage,
+    FirstReward,
+    LogCSV,
+    LogFrame,
+    LogParquet,
+    LogSteps,
+    Occupancy,
+    Return,
+)
+from streams import closed_loop, run
+
+Columns = dict[str, np.ndarray]
+Simulate = Callable[..., object]
+"""Runs a graph, with the logs that it is given at its end."""
 
 HORDE = """
 import time
@@ -76,23 +94,93 @@ def lines(folder: Path) -> Iterator[Row]:
     yield Row("`trace`'s first line", seconds(first_line), imports, "s", "imports", at_most=2)
 
 
-def tables(path: Path, runs: int, steps: int) -> Iterator[Row]:
-    def simulate(*logs: Tap) -> None:
-        run(closed_loop(*curious_agent(), *logs, runs=runs, steps=steps, workers=1))
+def by_hand(columns: Columns, path: Path, format: str) -> None:
+    """Writes finished columns as lines: with orjson, or for the console with a format string."""
+    rows = zip(*(column.tolist() for column in columns.values()), strict=True)
+    with path.open("wb") as file:
+        if format == "json":
+            for row in rows:
+                event = dict(zip(columns, row))  # noqa: B905
+                file.write(orjson.dumps(event, option=orjson.OPT_APPEND_NEWLINE))
+        else:
+            line = " ".join("%11.5g" if c.dtype.kind == "f" else "%5s" for c in columns.values())
+            file.writelines((line % row + "\n").encode() for row in rows)
+
+
+def formats(what: str, simulate: Simulate, path: Path, **chosen: Any) -> Iterator[Row]:
+    """Each log, beside the bare simulation and a library that is handed the finished columns."""
 
     def frame() -> pd.DataFrame:
-        simulate(log := LogFrame())
+        simulate(log := LogFrame(**chosen))
         return log.frame
 
-    alone, columns = seconds(simulate), {name: c.to_numpy() for name, c in frame().items()}
-    wrapping = seconds(lambda: pd.DataFrame(columns))
-    writing = seconds(lambda: pyarrow.parquet.write_table(pa.table(columns), path), 3)
-    parquet = seconds(lambda: simulate(LogParquet(path)), 3)
-    size = f"{runs:,} × {steps:,} steps"
-    yield Row(
-        f"Frame, {size}", seconds(frame), alone + wrapping, "s", "simulation + pandas", at_most=2
-    )
-    yield Row(f"Parquet, {size}", parquet, alone + writing, "s", "simulation + pyarrow", at_most=2)
+    flat = {name: np.ascontiguousarray(column) for name, column in frame().items()}
+    nested = {name: flat[name] for name in ("run", "t")} if "fields" in chosen else flat
+    for name in chosen.get("fields", ()):  # each is a table of one or more rows, which JSON nests
+        cells = np.column_stack([flat[cell] for cell in flat if cell.startswith(f"{name}_")])
+        nested[name] = cells[:, None]
+    contests = {
+        ("Frame", "pandas"): (frame, lambda: pd.DataFrame(flat)),
+        ("Parquet", "pyarrow"): (
+            lambda: simulate(LogParquet(path, **chosen)),
+            lambda: pyarrow.parquet.write_table(pa.table(flat), path),
+        ),
+        ("CSV", "pyarrow"): (
+            lambda: simulate(LogCSV(path, **chosen)),
+            lambda: pyarrow.csv.write_csv(pa.table(flat), path),
+        ),
+        ("JSON Lines", "orjson"): (
+            lambda: simulate(LogSteps(path, **chosen)),
+            lambda: by_hand(nested, path, "json"),
+        ),
+        ("Console", "a format string"): (
+            lambda: simulate(LogSteps(path, format="console", **chosen)),
+            lambda: by_hand(flat, path, "console"),
+        ),
+    }
+    alone = seconds(simulate, 3)
+    for (name, library), (ours, theirs) in contests.items():
+        times = 1e3 * seconds(ours, 3), 1e3 * (alone + seconds(theirs, 3))
+        yield Row(f"{name}, {what}", *times, "ms", f"simulation + {library}", at_most=2)
+
+
+def loop(runs: int, steps: int, *stages: Any) -> Simulate:
+    graph = stages or curious_agent()
+    return lambda *logs: run(closed_loop(*graph, *logs, runs=runs, steps=steps, workers=1))
+
+
+def live(*logs: Any) -> None:
+    source: Subject[float] = Subject()
+    source.pipe(Return(), *logs).subscribe()
+    for reward in np.random.default_rng(0).random(3000).tolist():
+        source.on_next(reward)
+    source.on_completed()
+
+
+def sinks(path: Path) -> Iterator[Row]:
+    yield from formats("1 run × 50,000 steps", loop(1, 50_000), path)
+    grid = GridWorld(["S" + "." * 29] + ["." * 30] * 29), EpsilonGreedy(), WatkinsQ(reward="reward")
+    unfused = *curious_agent(), ops.map(lambda step: step)
+    cases: dict[str, tuple[Simulate, dict[str, Any]]] = {
+        "ten times the steps": (loop(1, 500_000), {}),
+        "33 runs": (loop(33, 3000), {}),
+        "10,000 runs": (loop(10_000, 10), {}),
+        "1 run, every=100": (loop(1, 1_000_000), {"every": 100}),
+        "10,000 runs, every=100": (loop(10_000, 500), {"every": 100}),
+        '33 runs, every="log"': (loop(33, 200_000), {"every": "log"}),
+        "two small tables": (loop(33, 3000), {"fields": ["values", "counts"]}),
+        "a table of 3,600 cells": (loop(1, 500, *grid), {"fields": ["values"]}),
+        "1 run after an Rx operator": (loop(1, 5000, *unfused), {}),
+        "33 runs after an Rx operator": (loop(33, 1500, *unfused), {}),
+        "a `Subject`": (live, {}),
+    }
+    for what, (simulate, chosen) in cases.items():
+        rows = formats(f"the worst log for {what}", simulate, path, **chosen)
+        yield max(rows, key=lambda row: row.ours / row.baseline)
+
+    measures = Return(), ActionCounts(), Coverage(), FirstReward(), Occupancy(region=[True] * 900)
+    times = [1e3 * seconds(loop(33, 100_000, *grid, *each)) for each in (measures, ())]
+    yield Row("Five measuring sinks on a grid, 33 runs", *times, "ms", "none", at_most=2)
 
 
 def own_graphs(folder: Path) -> Iterator[Row]:
@@ -112,6 +200,5 @@ def measure() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as name, one_core():
         folder = Path(name)
         yield from lines(folder)
-        yield from tables(folder / "steps.parquet", 1, 2_000_000)
-        yield from tables(folder / "steps.parquet", 400, 5000)
+        yield from sinks(folder / "steps")
         yield from own_graphs(folder)

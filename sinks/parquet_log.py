@@ -23,7 +23,7 @@ class LogParquet(Tap):
     """A log in a Parquet file, with a row for each chosen step and run.
 
     A Parquet file is unreadable without its closing index. So it is written as `PATH.draft`, and
-    takes its name when the stream ends, for whatever reason.
+    takes its name when the stream ends, also by an error or Ctrl-C.
 
     - `path`: the file, which is replaced.
     """

@@ -1,9 +1,11 @@
 """A line for each run and step: JSON, readable columns, or the events of structlog."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from typing import IO, Any
+
+import numpy as np
 
 from sinks.columns import column_names, matrices
 from sinks.files import FilePath
@@ -43,17 +45,17 @@ class LogSteps(Tap):
             yield line_writer(file, FORMATS[format])
 
 
-def _events(block: Block) -> Iterator[dict[str, Any]]:
-    """Python's own values, which every renderer takes; NumPy's would come out as text."""
-    names, columns = list(block), [plain(column).tolist() for column in block.values()]
+def _events(block: Block, entries: Callable[[np.ndarray], Any]) -> Iterator[dict[str, Any]]:
+    names, columns = list(block), [entries(plain(column)) for column in block.values()]
     return (dict(zip(names, row)) for row in zip(*columns))  # noqa: B905
 
 
 def _forward(logger: Any, block: Block) -> None:
+    """As Python's own values, which every renderer takes; NumPy's would come out as text."""
     if "event" in block:
         raise GraphError("structlog keeps the name 'event' for itself. Rename that field.")
     for piece in pieces(block):
-        for event in _events(piece):
+        for event in _events(piece, np.ndarray.tolist):
             logger.info("step", **event)
 
 
@@ -61,8 +63,19 @@ def _json(first: Block) -> tuple[bytes, Render]:
     import orjson
     from structlog.processors import JSONRenderer
 
-    line: Any = JSONRenderer(orjson.dumps, option=orjson.OPT_APPEND_NEWLINE)
-    return b"", lambda block: b"".join([line(None, "info", event) for event in _events(block)])
+    line: Any = JSONRenderer(
+        orjson.dumps, option=orjson.OPT_APPEND_NEWLINE | orjson.OPT_SERIALIZE_NUMPY
+    )
+
+    def entries(column: np.ndarray) -> Any:
+        """orjson reads a table where it lies, but would give a float32 too few digits."""
+        is_table = column.ndim > 1 and (column.dtype == float or column.dtype.kind in "biu")
+        return np.ascontiguousarray(column) if is_table else column.tolist()
+
+    def render(block: Block) -> bytes:
+        return b"".join([line(None, "info", event) for event in _events(block, entries)])
+
+    return b"", render
 
 
 def _console(first: Block) -> tuple[bytes, Render]:

@@ -26,14 +26,13 @@ class DoubleDQN(Learner):
     """Double Q-learning from a replay buffer, mixed with the Monte Carlo return G.
 
         Q(s, a) → (1 − monte_carlo) · (r + γ Q⁻(s′, argmax Q(s′, ·))) + monte_carlo · G
+        the share of random actions = max(epsilon, 1 − transitions / annealing)
 
     van Hasselt et al. (2016); the mixed return is that of Bellemare et al. (2016). Transitions are
     counted over all the runs.
 
     - `optimism`: the value that Q starts near.
     - `episodic`: whether returns end with the episode.
-    - `epsilon`: the share of random actions, once it has fallen from 1.
-    - `annealing`: the transitions in which it falls from 1 to 0, were it not to stop at `epsilon`.
     - `capacity`: the transitions that the buffer holds.
     - `warm_up`: the transitions before the first update.
     - `train_every`: the transitions between updates.

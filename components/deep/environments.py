@@ -62,8 +62,8 @@ class MappedGym(ImageGym):
         raise NotImplementedError
 
     def observe(self, index: int, observation: Any) -> None:
-        super().observe(index, observation)
-        self.row[index], self.column[index] = self.position(self.environments[index].unwrapped)
+        VectorGym.observe(self, index, observation)
+        self.row[index], self.column[index] = self.position(self.unwrapped[index])
 
 
 class MiniGrid(MappedGym):

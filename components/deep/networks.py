@@ -136,10 +136,13 @@ class Neural(Stateful):
         order = (starts[:, None] + np.arange(stretch)).ravel()
         yield from self.tensor(order[order < samples], np.int64).split(self.batch)
 
-    def descend(self, loss: Tensor, max_norm: float = 0) -> None:
-        """One step of Adam, with the gradient's norm cut to `max_norm` unless that is 0."""
+    def descend(self, result: Tensor, slopes: Tensor | None = None, max_norm: float = 0) -> None:
+        """One step of Adam on a loss, or on outputs at which the loss has these `slopes`.
+
+        The gradient's norm is cut to `max_norm`, unless that is 0.
+        """
         self._gradient.zero_()
-        loss.backward()
+        result.backward(slopes)
         norm = sqrt(self._gradient.dot(self._gradient).item())
         if not isfinite(norm):
             raise FloatingPointError(

@@ -113,19 +113,27 @@ class PPO(Learner):
         returns = self.tensor(values + by_head).flatten(0, 1)
         for _ in range(self.epochs):
             for batch in self.batches(len(frames)):
-                sample = (t.index_select(0, batch) for t in (frames, chosen, old, gains, returns))
-                self.descend(self._loss(*sample), self.max_norm)
+                predicted = self.model(frames.index_select(0, batch))
+                sample = (each.index_select(0, batch) for each in (chosen, old, gains, returns))
+                self.descend(predicted, self._slopes(predicted.detach(), *sample), self.max_norm)
 
-    def _loss(self, *sample: torch.Tensor) -> torch.Tensor:
-        frames, chosen, old, advantage, returns = sample
-        logits, values = self.model(frames).split([self.actions, 2], 1)
+    def _slopes(self, outputs: torch.Tensor, *sample: torch.Tensor) -> torch.Tensor:
+        """The gradient of the mean loss at the network's outputs.
+
+        It is written out, as autograd's many small calls would take a sixth of an MLP's update.
+        """
+        chosen, old, advantage, returns = sample
+        logits, values = outputs.split([self.actions, 2], 1)
         log_policy = logits.log_softmax(1)
-        ratio = (log_policy.gather(1, chosen) - old).exp()
-        clipped = ratio.clamp(1 - self.clip, 1 + self.clip)
-        gain = torch.minimum(ratio * advantage, clipped * advantage).sum()
-        entropy = -(log_policy.exp() * log_policy).sum()
-        misfit = nn.functional.mse_loss(values, returns, reduction="sum")
-        return (self.value_weight * misfit - gain - self.entropy * entropy) / len(frames)
+        policy, ratio = log_policy.exp(), (log_policy.gather(1, chosen) - old).exp()
+        gain = ratio * advantage
+        gain *= gain <= ratio.clamp(1 - self.clip, 1 + self.clip) * advantage  # flat where clipped
+        entropy = -(policy * log_policy).sum(1, keepdim=True)
+        # ∂(ρA)/∂z = ρA (1[a] − π), and ∂H/∂z = −π (ln π + H), for the logits z.
+        actor = policy * (gain + self.entropy * (log_policy + entropy))
+        actor.scatter_add_(1, chosen, -gain)
+        critic = 2 * self.value_weight * (values - returns)
+        return torch.cat([actor, critic], 1) / len(outputs)
 
 
 class A2C(PPO):

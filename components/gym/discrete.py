@@ -32,12 +32,13 @@ class SteppedGym(GymStage):
     def start(self) -> None:
         super().start()
         self._number = self._numbering(self.environments[0].observation_space).number
+        self._states = self.next_state.data
 
     def _numbering(self, space: Any) -> Numbering:
         return numbering(space, f"The observation space of {self.label}")
 
     def observe(self, index: int, observation: Any) -> None:
-        self.next_state[index] = self._number(observation)
+        self._states[index] = self._number(observation)
 
 
 class TimedMDP(TabularMDP, TimeLimit):

@@ -81,9 +81,12 @@ class GymStage(BatchStage):
         self.environments = [
             self._open.enter_context(make(self.environment, self.keywords)) for _ in self.run
         ]
-        if len({id(each.unwrapped) for each in self.environments}) < len(self.run):
+        self.unwrapped = [environment.unwrapped for environment in self.environments]
+        if len(set(map(id, self.unwrapped))) < len(self.run):
             raise GraphError(f"{self.label} must make a new environment at each call.")
         self._point = numbering(self.environments[0].action_space, self.label).point
+        # A memoryview takes a number in half the time that its array does.
+        self._outcomes: Any = self.reward.data, self.terminated.data, self.truncated.data
         # Consecutive, so that no two runs share one; and 32 bits, which every library takes.
         first = int(np.random.SeedSequence(self.seed).generate_state(1)[0])
         self._seeds = {index: (first + int(run)) % 2**32 for index, run in enumerate(self.run)}
@@ -94,7 +97,7 @@ class GymStage(BatchStage):
             self.observe(index, self.environments[index].reset(seed=seed)[0])
 
     def step(self) -> None:
-        rewards, terminated, truncated = self.reward, self.terminated, self.truncated
+        rewards, terminated, truncated = self._outcomes
         environments, point, observe = self.environments, self._point, self.observe
         for index, action in enumerate(self.action.tolist()):
             outcome = environments[index].step(point(action))
@@ -103,4 +106,4 @@ class GymStage(BatchStage):
 
     def close(self) -> None:
         self._open.close()
-        self.environments = []  # Atari complains at exit of any emulator that is still held
+        self.environments = self.unwrapped = []  # Atari complains at exit of an emulator still held

@@ -13,7 +13,7 @@ from reactivex.subject import Subject
 
 from scenarios.agent import curious_agent
 from sinks import LogCSV, LogFrame, LogParquet, LogSteps, columns
-from streams import GraphError, Stage, closed_loop, recorder, run, writes
+from streams import GraphError, Stage, as_steps, closed_loop, recorder, run, writes
 
 FILES = {
     "jsonl": (
@@ -93,6 +93,14 @@ def test_lines_are_strict_json_after_divergence():
     assert [row["level"] for row in rows] == [-1e200, "Infinity", "-Infinity", "NaN"]
     levels = pd.read_json(io.StringIO(text.getvalue()), lines=True).level
     np.testing.assert_array_equal(levels[1:], [np.inf, -np.inf, np.nan])
+
+
+@pytest.mark.parametrize("kind", [float, np.float32, np.uint8, bool])
+def test_a_table_is_a_nested_list_in_json(kind):
+    text, tables = io.StringIO(), (np.arange(12).reshape(2, 3, 2).T / 3).astype(kind)
+    log = LogSteps(text, fields=["table"])
+    run(reactivex.of({"table": tables}).pipe(as_steps(runs=2), log))
+    assert [json.loads(line)["table"] for line in text.getvalue().splitlines()] == tables.tolist()
 
 
 def test_the_console_has_aligned_columns(capsys):

@@ -168,14 +168,21 @@ def test_a_run_takes_its_next_action_although_another_runs_episode_ends(learner)
         assert (step.next_action == following.action)[~step.terminated].all()
 
 
-def test_ppos_loss_by_hand():
-    agent = learned(Lock(), PPO(clip=0.2, entropy=0.1, value_weight=0.5), steps=1)[1]
-    agent.model = lambda frames: torch.tensor([[0.0, 0.0, 1.0, 2.0]] * 4)  # even odds
-    ratio, advantage = torch.tensor([[2, 2, 0.5, 0.5], [1, -1, 1, -1]])[..., None]
-    chosen, returns = torch.zeros(4, 1, dtype=int), torch.zeros(4, 2)
-    loss = agent._loss(torch.zeros(4), chosen, (0.5 / ratio).log(), advantage, returns)
-    gain = (1.2 - 2 + 0.5 - 0.8) / 4
-    assert loss.item() == pytest.approx(0.5 * (1 + 4) - gain - 0.1 * np.log(2))
+def test_ppos_slopes_are_the_gradient_of_its_loss():
+    agent = learned(PixelMaze(), PPO(clip=0.2, entropy=0.1, value_weight=0.7), steps=1)[1]
+    random = np.random.default_rng(0)
+    outputs = torch.tensor(random.normal(size=(200, 7)), requires_grad=True)
+    chosen = torch.tensor(random.integers(5, size=200))
+    drift, advantage, *returns = torch.tensor(random.normal(size=(4, 200)))
+    returns = torch.stack(returns, 1)
+    policy = torch.distributions.Categorical(logits=outputs[:, :5])
+    old = policy.log_prob(chosen).detach() + drift / 4
+    ratio = (policy.log_prob(chosen) - old).exp()
+    gain = torch.minimum(ratio * advantage, ratio.clamp(0.8, 1.2) * advantage)
+    loss = 0.7 * (outputs[:, 5:] - returns).square().sum(1) - gain - 0.1 * policy.entropy()
+    loss.mean().backward()
+    columns = (each[:, None] for each in (chosen, old, advantage))
+    torch.testing.assert_close(agent._slopes(outputs.detach(), *columns, returns), outputs.grad)
 
 
 def test_the_monte_carlo_return_reaches_the_start_while_the_target_network_stands_still():
