@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: cci deep test lint bench clean
+.PHONY: cci deep docs test lint bench clean
 
 cci: .venv/.core
 	$(BIN)/python -m scenarios.cci $(ARGS)
 
 # Adds torch, the games and Stable-Baselines3, whose tests are otherwise skipped.
 deep: .venv/.deep
+
+docs: .venv/.deep
+	$(BIN)/python docs/make_reference.py
 
 test: .venv/.dev
 	$(BIN)/python -m pytest -n auto $(ARGS)

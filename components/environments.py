@@ -14,6 +14,8 @@ import components
 from streams import ByHand, Stage
 from streams.fields import Role
 
+__all__ = ["DomainEnv"]
+
 
 class DomainEnv(gymnasium.Env[Any, Any]):
     """A Gymnasium environment that runs a compiled domain, a step at a time.
