@@ -8,8 +8,7 @@ import numpy as np
 from components.arrays import numbers
 from components.domains.outcomes import Outcomes
 from components.domains.tabular import TabularMDP
-from streams import GraphError
-from streams.fields import whole_number
+from streams import GraphError, whole_number
 
 MAX_GAMMA = 0.9999
 CHECK_EVERY = 16

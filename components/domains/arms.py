@@ -19,7 +19,9 @@ class Arm(Part):
 class Noise(Arm):
     """An arm of uniform noise.
 
-    r ~ U(low, high)
+        r ~ U(low, high)
+
+    Ady and Pilarski's random action.
     """
 
     low: float = parameter(-1.0)
@@ -35,7 +37,8 @@ class Sine(Arm):
 
         r = sin(frequency × n)
 
-    n counts steps from 1, or with `advance="when_taken"`, pulls.
+    Ady and Pilarski's periodic action. n counts steps from 1, or with `advance="when_taken"`,
+    pulls.
     """
 
     frequency: float = parameter(0.001)
@@ -52,7 +55,9 @@ class Sine(Arm):
 class Constant(Arm):
     """An arm that never changes.
 
-    r = value
+        r = value
+
+    Ady and Pilarski's constant action.
     """
 
     value: float = parameter(0.0)
@@ -62,9 +67,11 @@ class Constant(Arm):
 
 
 class RandomWalk(Arm):
-    """An arm that drifts from 0, at every step.
+    """An arm that drifts.
 
-    r ← r + N(0, sigma²), kept within ±bound
+        r ← r + N(0, sigma²), kept within ±bound
+
+    It starts at 0, and moves at every step, pulled or not.
     """
 
     sigma: float = parameter(0.1, low=0)

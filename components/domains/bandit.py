@@ -3,10 +3,13 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from components.domains.arms import Arm, Function
+from components.domains.arms import Arm, Constant, Function, Noise, Sine
 from streams import GraphError, Part, Stage, option, part, reads, size, writes
 
 MAX_ARMS = 256
+FEW_ARMS = 16
+RESTING = (Constant, Function, Noise, Sine)
+"""Arms that do nothing between pulls. Among more than a few, only the one pulled is asked."""
 
 
 class Arms(Part):
@@ -28,12 +31,15 @@ class Leaf(Arms):
 
 class Fork(Arms):
     split: int = option()
+    resting: bool = option()
     left: Arms = part()
     right: Arms = part()
 
     def pay(self, action: int) -> float:
-        left, right = self.left.pay(action), self.right.pay(action - self.split)
-        return left if action < self.split else right
+        is_left = action < self.split
+        left = self.left.pay(action) if is_left or not self.resting else 0.0
+        right = self.right.pay(action - self.split) if not is_left or not self.resting else 0.0
+        return left if is_left else right
 
     def __repr__(self) -> str:
         return f"{self.left!r}, {self.right!r}"
@@ -55,7 +61,8 @@ class Bandit(Stage):
     def __init__(self, *arms: Arm | Callable[[int], float], **settings: Any) -> None:
         if not 0 < len(arms) <= MAX_ARMS:
             raise GraphError(f"A Bandit takes 1 to {MAX_ARMS} arms, not {len(arms)}.")
-        super().__init__(arms=_tree(arms), actions=len(arms), **settings)
+        tree = _tree([*map(_arm, arms)], many=len(arms) > FEW_ARMS)
+        super().__init__(arms=tree, actions=len(arms), **settings)
 
     def step(self) -> None:
         self.reward = self.arms.pay(self.action)
@@ -64,10 +71,15 @@ class Bandit(Stage):
             raise IndexError("There is no such arm.")
 
 
-def _tree(arms: Sequence[Any]) -> Arms:
-    if half := len(arms) // 2:
-        return Fork(split=half, left=_tree(arms[:half]), right=_tree(arms[half:]))
-    (arm,) = arms
-    if isinstance(arm, type) or not (isinstance(arm, Arm) or callable(arm)):
-        raise GraphError(f"An arm is an Arm, such as Noise(), or a function of t; not {arm!r}.")
-    return Leaf(arm=arm if isinstance(arm, Arm) else Function(function=arm))
+def _arm(given: Any) -> Arm:
+    if isinstance(given, type) or not (isinstance(given, Arm) or callable(given)):
+        raise GraphError(f"An arm is an Arm, such as Noise(), or a function of t; not {given!r}.")
+    return given if isinstance(given, Arm) else Function(function=given)
+
+
+def _tree(arms: Sequence[Arm], many: bool) -> Arms:
+    if not (half := len(arms) // 2):
+        return Leaf(arm=arms[0])
+    resting = many and all(type(arm) in RESTING for arm in arms)
+    left, right = _tree(arms[:half], many), _tree(arms[half:], many)
+    return Fork(split=half, resting=resting, left=left, right=right)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from components.domains.grid import GridWorld
-from streams.fields import whole_number
+from streams import whole_number
 
 
 class FourRooms(GridWorld):

@@ -9,8 +9,7 @@ from numpy.typing import ArrayLike
 from components.domains.grid import GridWorld
 from components.domains.outcomes import Outcomes
 from components.domains.tabular import TabularMDP
-from streams import GraphError
-from streams.fields import whole_number
+from streams import GraphError, whole_number
 
 MAX_CHANNELS = 1000
 

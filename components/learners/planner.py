@@ -1,5 +1,7 @@
 """Model-based control."""
 
+from math import inf
+
 from components.learners.priority_queue import PriorityQueue
 from components.models.counts import Counts
 from streams import Stage, Table, memory, parameter, part, reads, writes
@@ -17,9 +19,9 @@ class Planner(Stage):
     - R̂ is the pair's mean `reward`, in which the latest weighs at least `recency`. Its `bonus` is
       the latest alone.
     - `prior` is a count added to every successor in P̂. An untried pair then pays (1 - γ)
-    `optimism` and may lead anywhere, so a step can take time in proportion to the number of states.
+      `optimism` and may lead anywhere, so a step's time can grow with the number of states.
     - A step passes on at most `backups` changes of a state's value, the largest first, and stops
-    when values are right to about the fraction `tolerance`.
+      when values are right to about the fraction `tolerance`.
     """
 
     gamma: float = parameter(0.95, low=0, below=1)
@@ -41,6 +43,8 @@ class Planner(Stage):
     mean_reward: Table = memory("states", "actions")
     scale: Table = memory("states", "actions")
     """γ over the pair's count, the prior's included; or 0 if its value is fixed."""
+    returning: Table = memory("states", "actions")
+    """γ P̂(s | s, a): how much of a change in its own state's value comes back to the pair."""
     passed_on: Table = memory("states")
     """The value of each state that its predecessors have been told."""
     total: float = memory()
@@ -67,6 +71,7 @@ class Planner(Stage):
             self.values[s, a] = self.mean_reward[s, a] + self.bonus + future
         else:
             self.scale[s, a], self.values[s, a] = 0.0, self.optimism
+        self.returning[s, a] = self.scale[s, a] * self.counts.continued(self.counts.find(s, a, s))
         self.review(s)
         for backup in range(self.backups):
             if self.prior and not (backup and self.queue.length):
@@ -99,9 +104,8 @@ class Planner(Stage):
 
     def pass_on(self, state: int) -> None:
         """Adds the change in the state's value to every pair that leads there."""
-        counts, value = self.counts, self.values[state].max()
-        change = value - self.passed_on[state]
-        self.passed_on[state] = value
+        counts, change = self.counts, self.settled_change(state)
+        self.passed_on[state] += change
         self.total += change
         entry = counts.first_in[state]
         while entry:
@@ -109,6 +113,14 @@ class Planner(Stage):
             self.values.flat[pair] += self.scale.flat[pair] * counts.continued(entry) * change
             self.review(pair // self.values.shape[1])
             entry = counts.next_in[entry]
+
+    def settled_change(self, state: int) -> float:
+        """How far the state's value moves, once all that comes straight back has been summed."""
+        change = -inf
+        for action in range(self.values.shape[1]):
+            once = self.values[state, action] - self.passed_on[state]
+            change = max(change, once / (1 - self.returning[state, action]))
+        return change
 
     def pass_on_total(self) -> None:
         change = self.total - self.total_passed_on

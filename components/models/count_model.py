@@ -33,7 +33,7 @@ class CountModel(Stage):
     """ΣC"""
 
     def start(self) -> None:
-        self.counts.log_kept = log1p(-self.forgetting)
+        self.counts.kept_once, self.counts.log_kept = 1 - self.forgetting, log1p(-self.forgetting)
 
     def step(self) -> None:
         counts, s, a, following = self.counts, self.state, self.action, self.next_state

@@ -24,6 +24,8 @@ class Counts(Part):
     entries: int = option(2)
     buckets: int = option(1)
     now: int = memory()
+    kept_once: float = memory()
+    """The share of a count that is left after one step."""
     log_kept: float = memory()
     total: float = memory()
     """ΣC, over all transitions."""
@@ -121,7 +123,7 @@ class Counts(Part):
 
     def add(self, entry: int, state: int, action: int, next_state: int, terminated: bool) -> None:
         """Lets a step pass, and counts the transition that has just been located."""
-        kept = self.kept(1)
+        kept = self.kept_once
         self.total = self.total * kept + 1
         self.arrived[next_state] = self.arrived[next_state] * kept + 1
         self.tried[state, action] = self.tried[state, action] * kept + 1

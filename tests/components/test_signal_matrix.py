@@ -39,6 +39,20 @@ def test_every_signal_drives_every_learner(domain):
         assert (np.abs(last[name]).max() > start) != silent, name
 
 
+@pytest.mark.parametrize("at", range(len(DOMAINS)), ids=list(DOMAINS))
+def test_a_covering_sample_runs_compiled_as_it_does_in_python(at):
+    """Each domain and each signal once, and each learner twice. Counts go with many states."""
+    domain, signal = [*DOMAINS.values()][at](), SIGNALS[(at - 3) % len(SIGNALS)]
+    source = [c.CountModel(), c.Autostep(alpha=0.5)] if signal not in COUNTING else [c.CountModel()]
+    learner = LEARNERS[at % len(LEARNERS)](reward="curiosity", optimism=1)
+    graph = domain, c.EpsilonGreedy(epsilon=1), *source, signal(), learner
+    compiled, python = (
+        run(closed_loop(*graph, runs=2, steps=100, debug=debug)).values for debug in (False, True)
+    )
+    assert np.ptp(python) > 0.01
+    np.testing.assert_allclose(compiled, python, rtol=1e-9, atol=1e-12)
+
+
 @pytest.mark.parametrize("signal", SIGNALS)
 def test_a_signal_without_its_source_is_refused_with_the_reason(signal):
     lacking = "count|counts" if signal in COUNTING else "td_error|step_size"
