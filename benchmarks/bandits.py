@@ -1,36 +1,53 @@
-"""Bandit agents on Auer's ten arms, against river and a plain numba loop."""
+"""Bandit agents, against river and plain numba loops."""
 
 import random
 from collections.abc import Iterator
-from functools import partial
-from math import log, sqrt
 from typing import Any
 
-import numba
 import numpy as np
 from river import bandit, proba
 
-from benchmarks.engine import nanoseconds
+import components as c
+from benchmarks import plain_bandits as plain
 from benchmarks.measuring import Row, one_core, seconds
-from components import (
-    AUER_PROBLEMS,
-    UCB1,
-    BernoulliBandit,
-    BetaThompson,
-    GaussianBandit,
-    GaussianThompson,
-    SampleAverage,
-)
 from sinks import Regret
+from streams import closed_loop, run
 
-MEANS = AUER_PROBLEMS[12]
+MEANS = c.AUER_PROBLEMS[12]
 STEPS = 10_000
 UNIT = "ns per step"
+POLICIES = {
+    "Greedy": (c.Greedy(), plain.epsilon_greedy, 0),
+    "ε-greedy": (c.EpsilonGreedy(), plain.epsilon_greedy, 0.1),
+    "Decaying ε": (c.DecayingEpsilonGreedy(), plain.decaying, 100),
+    "Softmax": (c.Softmax(), plain.softmax, 0.1),
+    "UCB1": (c.UCB1(), plain.ucb1, 2),
+    "Thompson, Beta": (c.BetaThompson(), plain.beta_thompson, 1),
+    "Thompson, Gaussian": (c.GaussianThompson(), plain.gaussian_thompson, 1),
+}
+EXTREMES = {
+    "Softmax at a temperature of 10⁻⁹": (c.Softmax(temperature=1e-9), plain.softmax, 1e-9),
+    "Softmax at a temperature of 10⁹": (c.Softmax(temperature=1e9), plain.softmax, 1e9),
+    "Thompson, Beta, prior 0.1": (c.BetaThompson(prior=0.1), plain.beta_thompson, 0.1),
+}
+
+
+def nanoseconds(*stages: Any, runs: int, steps: int) -> float:
+    """Per step of one run, on one thread, from making the loop to its last event."""
+    elapsed = seconds(lambda: run(closed_loop(*stages, runs=runs, steps=steps, workers=1)), 4)
+    return elapsed / runs / steps * 1e9
 
 
 def ours(policy: Any, runs: int, domain: Any = None, steps: int = STEPS) -> float:
-    stages = [domain or BernoulliBandit(MEANS), SampleAverage(), policy, Regret()]
-    return nanoseconds(stages, runs, steps)
+    stages = domain or c.BernoulliBandit(MEANS), c.SampleAverage(), policy, Regret()
+    return nanoseconds(*stages, runs=runs, steps=steps)
+
+
+def beside_numba(what: str, agent: tuple[Any, ...], means: Any, runs: int, steps: int) -> Row:
+    (policy, play, setting), repeats = agent, min(runs, 5)
+    theirs = seconds(lambda: [play(means, steps, setting) for _ in range(repeats)], 3)
+    mine = ours(policy, runs, c.BernoulliBandit(means), steps)
+    return Row(what, mine, theirs / repeats / steps * 1e9, UNIT, "plain numba", at_most=2)
 
 
 def rivers(make_policy: Any, pay: Any) -> float:
@@ -43,51 +60,49 @@ def rivers(make_policy: Any, pay: Any) -> float:
     return seconds(play) / STEPS * 1e9
 
 
-@numba.njit
-def plain_ucb1(means: np.ndarray, steps: int) -> float:
-    values, tries, regret, best = np.zeros(len(means)), np.zeros(len(means)), 0.0, means.max()
-    for t in range(steps):
-        arm, highest = t, -np.inf
-        for each in range(len(means) if t >= len(means) else 0):
-            bound = values[each] + sqrt(2 * log(t) / tries[each])
-            if bound > highest:
-                arm, highest = each, bound
-        tries[arm] += 1
-        values[arm] += ((np.random.random() < means[arm]) - values[arm]) / tries[arm]
-        regret += best - means[arm]
-    return regret
-
-
-def measure() -> Iterator[Row]:
+def peers() -> Iterator[Row]:
     def coin(mean: float) -> bool:
         return random.random() < mean
 
-    with one_core():
-        ucb, what = ours(UCB1(), 2000), "UCB1, ten arms, 2,000 runs"
-        river = rivers(lambda: bandit.UCB(delta=1), coin)
-        plain = seconds(lambda: [plain_ucb1(np.array(MEANS), STEPS) for _ in range(100)])
-        plain *= 1e9 / 100 / STEPS
-        yield Row(what, ucb, river, UNIT, "river", speedup=500)
-        yield Row(what, ucb, plain, UNIT, "plain numba", speedup=3)
-        for runs in (33, 1):
-            few = ours(UCB1(), runs, steps=10 * STEPS)
-            yield Row(
-                f"UCB1, ten arms, {runs} run{'s' * (runs > 1)}", few, plain, UNIT, "plain numba"
-            )
-        for arms in (100, 1000):
-            means = np.linspace(0.1, 0.9, arms)
-            plain = seconds(partial(plain_ucb1, means, STEPS)) / STEPS * 1e9
-            wide = ours(UCB1(), 10, BernoulliBandit(means))
-            yield Row(f"UCB1, {arms:,} arms", wide, plain, UNIT, "plain numba")
+    ucb, what = ours(c.UCB1(), 2000), "UCB1, ten arms, 2,000 runs"
+    yield Row(what, ucb, rivers(lambda: bandit.UCB(delta=1), coin), UNIT, "river", speedup=500)
+    loop = seconds(lambda: plain.ucb1(MEANS, 100 * STEPS, 2)) / 100 / STEPS * 1e9
+    yield Row(what, ucb, loop, UNIT, "plain numba", speedup=3)
 
-        river = rivers(lambda: bandit.ThompsonSampling(proba.Beta()), coin)
-        # A step gets cheaper as the arms are told apart, and equal arms never are.
-        for what, beta in {
-            "10,000 steps": ours(BetaThompson(), 320),
-            "100,000 steps": ours(BetaThompson(), 32, steps=10 * STEPS),
-            "equal arms": ours(BetaThompson(), 32, BernoulliBandit([0.5] * len(MEANS))),
-        }.items():
-            yield Row(f"Thompson, Beta, {what}", beta, river, UNIT, "river", speedup=300)
-        river = rivers(lambda: bandit.ThompsonSampling(proba.Gaussian(), burn_in=2), random.gauss)
-        gaussian = ours(GaussianThompson(), 800, GaussianBandit(MEANS))
-        yield Row("Thompson, Gaussian", gaussian, river, UNIT, "river", speedup=300)
+    river = rivers(lambda: bandit.ThompsonSampling(proba.Beta()), coin)
+    # A step gets cheaper as the arms are told apart, and equal arms never are.
+    for what, beta in {
+        "10,000 steps": ours(c.BetaThompson(), 320),
+        "100,000 steps": ours(c.BetaThompson(), 32, steps=10 * STEPS),
+        "equal arms": ours(c.BetaThompson(), 32, c.BernoulliBandit([0.5] * len(MEANS))),
+    }.items():
+        yield Row(f"Thompson, Beta, {what}", beta, river, UNIT, "river", speedup=300)
+    river = rivers(lambda: bandit.ThompsonSampling(proba.Gaussian(), burn_in=2), random.gauss)
+    gaussian = ours(c.GaussianThompson(), 800, c.GaussianBandit(MEANS))
+    yield Row("Thompson, Gaussian", gaussian, river, UNIT, "river", speedup=300)
+
+
+def breadth() -> Iterator[Row]:
+    for name, agent in POLICIES.items():
+        for arms, runs in ((2, 100), (10, 100), (16, 100), (17, 100), (100, 20), (1000, 2)):
+            means = np.linspace(0.1, 0.9, arms)
+            yield beside_numba(f"{name}, {arms:,} arms, {runs} runs", agent, means, runs, STEPS)
+        yield beside_numba(f"{name}, 10 arms, one long run", agent, MEANS, 1, 50 * STEPS)
+    for name, agent in EXTREMES.items():
+        yield beside_numba(name, agent, MEANS, 100, STEPS)
+
+
+def listed_arms() -> Iterator[Row]:
+    def cost(domain: Any) -> float:
+        return nanoseconds(domain, c.SampleAverage(), c.EpsilonGreedy(), runs=4, steps=10 * STEPS)
+
+    waves = cost(c.Bandit(*[c.Sine(frequency=0.001 * arm) for arm in range(256)]))
+    fixed = cost(c.GaussianBandit(np.linspace(0, 1, 256)))
+    yield Row("A `Bandit` of 256 sines", waves, fixed, UNIT, "256 Gaussian arms", at_most=2)
+
+
+def measure() -> Iterator[Row]:
+    with one_core():
+        yield from peers()
+        yield from breadth()
+        yield from listed_arms()

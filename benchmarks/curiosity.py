@@ -1,86 +1,67 @@
-"""Curious agents: against one hand-written loop, as the world grows, and as commands."""
+"""Curious agents, against hand-written loops and as the world grows."""
 
-import tempfile
 from collections.abc import Iterator
-from math import log1p
 from typing import Any
 
-import numpy as np
-from numba import njit
-
 import components as c
-from benchmarks.measuring import Row, one_core, python, seconds
+from benchmarks import plain_agents as plain
+from benchmarks.bandits import nanoseconds
+from benchmarks.mdps import SHAPES, open_map
+from benchmarks.measuring import Row, one_core
 from sinks import Return
-from streams import closed_loop, run
 
-RUNS, STEPS = 20, 100_000
 UNIT = "ns per agent-step"
+STEPS = 2_000_000
+SIGNALS = {
+    plain.novelty: (c.CountModel(), c.Novelty()),
+    plain.surprise: (c.CountModel(), c.Surprise()),
+    plain.information_gain: (c.CountModel(), c.InformationGain()),
+    plain.empowerment: (c.CountModel(), c.Empowerment()),
+    plain.absolute_error: (c.Autostep(), c.AbsoluteError()),
+    plain.error_reduction: (c.Autostep(), c.ErrorReduction()),
+    plain.weight_change: (c.Autostep(), c.WeightChange()),
+    plain.ude: (c.Autostep(), c.UDE()),
+}
 
 
-@njit
-def by_hand(first: Any, cumulative: Any, successor: Any, payoff: Any, random: Any) -> float:
-    """Q-learning on reward plus information gain, with dense counts. Gives the mean return."""
-    actions = 3
-    states, total = len(first) // actions, 0.0
-    for _ in range(RUNS):
-        q, tried = np.zeros((states, actions)), np.zeros((states, actions))
-        seen = np.zeros((states, actions, states))
-        s, a = 0, int(random.random() * actions)
-        for _ in range(STEPS):
-            at, count = first[s * actions + a], first[s * actions + a + 1] - first[s * actions + a]
-            number = random.random()
-            while count > 1:
-                half = count >> 1
-                at += half * (cumulative[at + half - 1] <= number)
-                count -= half
-            to = successor[at]
-            best = max(q[to, 0], q[to, 1], q[to, 2])
-            floor = -np.inf if random.random() < 0.05 else best
-            chosen, ties = 0, 0
-            for action in range(actions):
-                if q[to, action] >= floor:
-                    ties += 1
-                    if ties == 1 or random.random() * ties < 1:
-                        chosen = action
-            x1, x0 = 1 / states + seen[s, a, to], 1 + tried[s, a]
-            seen[s, a, to] += 1
-            tried[s, a] += 1
-            gain = log1p(1 / x0) - x1 / x0 * log1p(1 / x1)
-            q[s, a] += 0.1 * (payoff[at] + gain + 0.95 * best - q[s, a])
-            total += payoff[at]
-            s, a = to, chosen
-    return total / RUNS
+def ours(world: Any, *signal: Any, epsilon: float = 1, runs: int = 1, steps: int = STEPS) -> float:
+    learner = c.InternalReward(), c.WatkinsQ(reward="drive", gamma=0.95), Return()
+    stages = world, c.EpsilonGreedy(epsilon=epsilon), *signal, *learner
+    return nanoseconds(*stages, runs=runs, steps=steps)
 
 
-def nanoseconds(world: Any, signal: Any, epsilon: float, runs: int, steps: int) -> float:
-    agent = [c.EpsilonGreedy(epsilon=epsilon), c.CountModel(), signal, c.InternalReward()]
-    stages = [world, *agent, c.WatkinsQ(reward="drive", gamma=0.95), Return()]
-    elapsed = seconds(lambda: run(closed_loop(*stages, runs=runs, steps=steps, workers=1)))
-    return elapsed / runs / steps * 1e9
+def beside_numba(what: str, world: Any, signal: Any, at_most: float, **settings: Any) -> Row:
+    hand = plain.nanoseconds(world, signal, "q-learning", **settings)
+    return Row(what, ours(world, *SIGNALS[signal], **settings), hand, UNIT, "plain numba", at_most)
 
 
-def command_seconds(name: str) -> float:
-    """With a warm cache, the second of two tries."""
+def signals() -> Iterator[Row]:
+    what, settings = "Information gain on `tv-maze`", {"epsilon": 0.05, "runs": 20, "steps": 10**5}
+    yield beside_numba(what, c.TVMaze(), plain.information_gain, 1.25, **settings)
+    grids = [c.GridWorld(open_map(*shape)) for shape in SHAPES]
+    for signal, (_, stage) in SIGNALS.items():
+        for grid in grids:
+            what = f"`{stage.name}`, {grid.states:,} states"
+            yield beside_numba(what, grid, signal, 2, epsilon=1, runs=1, steps=STEPS)
 
-    def once() -> None:
-        with tempfile.TemporaryDirectory() as folder:
-            python("-m", f"scenarios.{name}", "--out", folder)
 
-    return seconds(once, 2)
+def growth() -> Iterator[Row]:
+    small, large = c.FourRooms(5), c.FourRooms(250)
+    for model, signal in list(SIGNALS.values())[:4]:
+        few, many = (ours(world, model, signal, steps=5_000_000) for world in (small, large))
+        yield Row(f"`{signal.name}`, {large.states:,} states", many, few, UNIT, "104")
+    gain, rooms = c.InformationGain(), c.FourRooms(10)
+    usual, fading = (ours(rooms, c.CountModel(forgetting=rate), gain) for rate in (0, 0.001))
+    yield Row("`InformationGain` with forgetting", fading, usual, UNIT, "without", at_most=2)
+    # Each step works a state's empowerment out again. 6 steps reach 49 states, and 2 reach 9.
+    near, far = (
+        ours(rooms, c.CountModel(), c.Empowerment(horizon=horizon, refresh=0), steps=50_000)
+        for horizon in (2, 6)
+    )
+    yield Row("`Empowerment` over 4,096 sequences", far, near, UNIT, "16 sequences")
 
 
 def measure() -> Iterator[Row]:
-    maze, random = c.TVMaze(), np.random.default_rng(0)
-    tables = maze.first, maze.cumulative, maze.successor, maze.payoff
     with one_core():
-        hand = seconds(lambda: by_hand(*tables, random)) / RUNS / STEPS * 1e9
-        ours = nanoseconds(maze, c.InformationGain(), 0.05, RUNS, STEPS)
-        yield Row("Information gain on `tv-maze`", ours, hand, UNIT, "one numba loop", at_most=1.25)
-        # The work is the same at every size. The largest world's tables no longer fit in the cache.
-        worlds = [c.FourRooms(room) for room in (5, 50, 250)]
-        for signal in (c.Novelty(), c.InformationGain(), c.Empowerment()):
-            small, *larger = (nanoseconds(world, signal, 1, 1, 5_000_000) for world in worlds)
-            for world, cost in zip(worlds[1:], larger, strict=True):
-                yield Row(f"`{signal.name}`, {world.states:,} states", cost, small, UNIT, "104")
-    for name in ("curiosity", "noisy_tv", "reward_search"):
-        yield Row(f"`scenarios.{name}`", command_seconds(name), 30, "s", "the limit", at_most=1)
+        yield from signals()
+        yield from growth()
