@@ -64,7 +64,7 @@ class Layout:
             supplied = slot.key in wiring.ports or slot.key in wiring.expected
             if slot.key not in self.places and (supplied or slot.key in owned):
                 self._place(owned.get(slot.key, slot))
-        narrow = runs < 4 or any(slot.is_large and slot.key in self.places for slot in used)
+        narrow = runs < 4 or any(slot.is_large for slot in used)
         self.width = tile or (1 if narrow else _quickest_width(runs, workers))
         self.tiles = -(-runs // self.width)
         if (needed := 8 * self.rows * self.tiles * self.width) > MAX_BYTES:

@@ -4,6 +4,9 @@ import numpy as np
 
 from streams import Part, Table, data, option
 
+SHORT = 4
+"""Rows up to this length are simply walked, in a fixed number of passes."""
+
 
 class Lottery(Part):
     """Rows of probabilities, laid end to end. A draw takes constant time, however long its row.
@@ -14,6 +17,8 @@ class Lottery(Part):
 
     edges: int = option()
     entries: int = option()
+    passes: int = option()
+    """One less than the longest row, up to `SHORT`."""
     first: Table[int] = data("edges")
     """Row r has the entries from first[r] up to first[r + 1]."""
     cumulative: Table = data("entries")
@@ -33,6 +38,7 @@ class Lottery(Part):
         super().__init__(
             edges=len(first),
             entries=len(cumulative),
+            passes=min(lengths.max(), SHORT + 1) - 1,
             first=first,
             cumulative=cumulative,
             guide=np.bincount(passed).cumsum()[:-1],
@@ -40,8 +46,12 @@ class Lottery(Part):
 
     def draw(self, row: int, uniform: float) -> int:
         """The entry that a number in [0, 1) picks from the row."""
-        first = self.first[row]
-        entry = self.guide[first + int(uniform * (self.first[row + 1] - first))]
+        entry = self.first[row]
+        if self.passes < SHORT:
+            for _ in range(self.passes):
+                entry += self.cumulative[entry] <= uniform
+            return entry
+        entry = self.guide[entry + int(uniform * (self.first[row + 1] - entry))]
         while self.cumulative[entry] <= uniform:
             entry += 1
         return entry

@@ -23,17 +23,18 @@ def _toolchain() -> bytes:
 def cached(key: str, build: Callable[[], bytes]) -> bytes:
     """The stored result of `build`. A damaged or unwritable cache costs only a compilation."""
     folder = Path(os.environ.get("CURIOSITY_CACHE") or user_cache_path("curiosity-streams"))
-    path = folder / sha256(_toolchain() + key.encode()).hexdigest()[:40]
+    name = sha256(_toolchain() + key.encode()).hexdigest()[:40]
+    path = folder / name
     with suppress(OSError):
         stored = path.read_bytes()
-        if sha256(stored[32:]).digest() == stored[:32]:
+        if sha256(name.encode() + stored[32:]).digest() == stored[:32]:
             return stored[32:]
     built = build()
     draft = path.with_suffix(f".{uuid4().hex}")
     with suppress(OSError):
         folder.mkdir(parents=True, exist_ok=True, mode=0o700)
         try:
-            draft.write_bytes(sha256(built).digest() + built)
+            draft.write_bytes(sha256(name.encode() + built).digest() + built)
             draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)

@@ -130,16 +130,10 @@ def _unrolling() -> Iterator[None]:
         limit(300, 2**32 - 1)
 
 
-def _translate(kernel: Kernel, symbol: str) -> bytes:
-    from streams.compiler.frontend import translate  # numba takes a while to import
-
-    with _interrupts_held():
-        return translate(*kernel.needs[symbol], symbol).encode()
-
-
 @contextmanager
 def _interrupts_held() -> Iterator[None]:
-    """Delays Ctrl-C. LLVM calls back into numba, where a KeyboardInterrupt would be dropped."""
+    """Delays Ctrl-C, which numba cannot take: half imported, it stays broken for good, and in a
+    callback from LLVM a KeyboardInterrupt is dropped."""
     held: list[int] = []
     is_main = threading.current_thread() is threading.main_thread()
     with ExitStack() as restoring:
@@ -149,6 +143,13 @@ def _interrupts_held() -> Iterator[None]:
                 signal.signal(number, lambda number, frame: held.append(number))
                 restoring.callback(signal.signal, number, usual)
         yield
+
+
+@_interrupts_held()
+def _translate(kernel: Kernel, symbol: str) -> bytes:
+    from streams.compiler.frontend import translate  # numba takes a while to import
+
+    return translate(*kernel.needs[symbol], symbol).encode()
 
 
 def _build(kernel: Kernel) -> bytes:
@@ -162,6 +163,7 @@ def _build(kernel: Kernel) -> bytes:
     return " ".join(imports).encode() + b"\n" + _machine().emit_object(module)
 
 
+@_interrupts_held()
 def _resolve(imports: list[str]) -> None:
     """LLVM would abort the process on a missing symbol. numba supplies some, such as `gamma`."""
     llvm.create_mcjit_compiler(llvm.parse_assembly(""), _machine())  # exposes the process's own

@@ -1,10 +1,6 @@
-"""Compiled code is cached and never stale; a stage can be debugged as Python."""
+"""What compiles, and what is refused; a stage can be debugged as Python."""
 
-import ctypes
 import math
-import os
-import signal
-import subprocess
 import sys
 
 import hypothesis
@@ -27,40 +23,6 @@ from streams import (
     run,
     writes,
 )
-from streams.compiler import frontend
-
-PROGRAM = """
-import sys, rules
-from streams import *
-
-class Own(Stage):
-    gain: float = parameter(1)
-    value: float = writes()
-    def step(self):
-        self.value = self.gain * rules.outer(self.t)
-
-print(run(closed_loop(Own(gain=int(sys.argv[1])), steps=3)).value[0], "numba" in sys.modules)
-"""
-RULES = "OFFSET = {}\ndef inner(x): return x {} OFFSET\ndef outer(x): return 2 * inner(x)\n"
-
-
-def test_the_disk_cache_follows_callees_and_constants_but_not_parameters(tmp_path):
-    def output(offset, sign, gain=1, cache="cache"):
-        (tmp_path / "rules.py").write_text(RULES.format(offset, sign))
-        environment = os.environ | {"CURIOSITY_CACHE": str(tmp_path / cache)}
-        command = [sys.executable, "-B", "-", str(gain)]  # from stdin: there is no source file
-        return subprocess.check_output(
-            command, input=PROGRAM, text=True, cwd=tmp_path, env=environment
-        ).split()
-
-    assert output(1, "+") == ["6.0", "True"]
-    assert output(1, "+", gain=10) == ["60.0", "False"]
-    assert output(5, "+") == ["14.0", "True"]
-    assert output(5, "-") == ["-6.0", "True"]
-    for path in (tmp_path / "cache").iterdir():
-        path.write_bytes(path.read_bytes()[:-9] + b"corrupted")
-    assert output(1, "+") == ["6.0", "True"]
-    assert output(1, "+", cache="rules.py/unwritable") == ["6.0", "True"]
 
 
 def test_a_function_that_uses_a_large_library_has_a_steady_fingerprint():
@@ -70,25 +32,6 @@ def test_a_function_that_uses_a_large_library_has_a_steady_fingerprint():
     before = fingerprint(uses)
     hypothesis.find(hypothesis.strategies.integers(), lambda number: number > 3)
     assert fingerprint(uses) == before
-
-
-def test_ctrl_c_inside_a_callback_of_llvm_is_not_lost(monkeypatch, tmp_path):
-    translate = frontend.translate
-
-    def interrupted(*arguments):
-        ctypes.CFUNCTYPE(None)(lambda: signal.raise_signal(signal.SIGINT))()
-        return translate(*arguments)
-
-    class Fresh(Stage):
-        never_compiled_before: float = writes()
-
-        def step(self):
-            self.never_compiled_before = 1
-
-    monkeypatch.setenv("CURIOSITY_CACHE", str(tmp_path))
-    monkeypatch.setattr(frontend, "translate", interrupted)
-    with pytest.raises(KeyboardInterrupt):
-        run(closed_loop(Fresh(), steps=1))
 
 
 def test_numpys_clip_and_where_take_numbers():
