@@ -55,8 +55,9 @@ def _install_hook() -> None:
         if event != "open" or not _watching or isinstance(arguments[0], int):
             return
         path, writes = os.fsdecode(arguments[0]), arguments[2] & (os.O_WRONLY | os.O_RDWR)
-        compiled = os.environ.get("CURIOSITY_CACHE") or libraries[-1]
-        if path.endswith(_CODE) or path.startswith((*libraries, os.path.join(compiled, ""))):
+        compiled = Path(os.environ.get("CURIOSITY_CACHE") or libraries[-1])
+        is_code = path.endswith(_CODE) or path in sys.path
+        if is_code or path.startswith((*libraries, os.path.join(compiled, ""))):
             return
         for opened in _watching:
             if writes:

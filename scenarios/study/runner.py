@@ -3,7 +3,7 @@
 It knows nothing of designs: `Jobs` go in and `Outcomes` come out.
 """
 
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import ExitStack, contextmanager
@@ -13,6 +13,7 @@ from time import perf_counter
 
 import numpy as np
 
+from scenarios.command import UsageError
 from scenarios.study.batches import Made, Note, make_batch, witness
 from scenarios.study.inputs import Inputs
 from scenarios.study.jobs import Jobs, Outcomes
@@ -23,6 +24,7 @@ from streams.loop import usable_cores
 
 # More only helps runs that mostly wait, and each process holds its own copy of every library.
 _PROCESSES_PER_CORE = 4
+MAX_MEASURED_BYTES = 4 * 2**30
 
 
 class _Pace:
@@ -84,12 +86,18 @@ class Runner:
             return
         done = len(jobs) - len(missing)
         groups = deque(self.recipe.split(missing))
+        runs, sizes = Counter[str](), dict[str, float]()
+        for group in groups:
+            runs[self.recipe.kind(group)] += len(group)
         if self.scheduler or (self.recipe.processes and self.workers != 1):
             self._pool = self._pool or self._open_pool(missing)
             batches = self._run_on(self._pool, groups)
         else:
             batches = self._run_here(groups, lambda more: progress(done + more))
         for batch, pace, made in batches:
+            kind = self.recipe.kind(batch)
+            sizes[kind] = runs[kind] * sum(v[:1].nbytes for v in made.outcomes.measures.values())
+            _require_room(sum(sizes.values()))
             self._inputs.add(made.opened)
             self.store.add(batch, made.outcomes)
             self._finished.append(made.outcomes)
@@ -147,6 +155,15 @@ class Runner:
         if size < len(group):
             groups.appendleft(group[size:])
         return group[:size], pace
+
+
+def _require_room(size: float) -> None:
+    """A measure may be a map or a curve, whose size only a finished run shows."""
+    if size > MAX_MEASURED_BYTES:
+        raise UsageError(
+            f"what these runs measure would take over {size / 2**30:,.1f} GiB, and the limit is "
+            f"{MAX_MEASURED_BYTES / 2**30:g}. Use fewer runs, or a smaller world."
+        )
 
 
 @contextmanager

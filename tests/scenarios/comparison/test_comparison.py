@@ -270,3 +270,11 @@ def test_a_script_of_ones_own_is_a_command_whose_runs_replay(tmp_path, monkeypat
     last = run(closed_loop(*again.stages, runs=again.runs, steps=again.steps, seed=again.seed))
     assert again.measure(last) == again.recorded
     assert (again.settings["c"], again.code_changed) == (2, False)
+
+
+def test_measures_that_would_not_fit_in_memory_are_refused_after_one_batch(tmp_path):
+    wide = Measure("map", lambda last: np.zeros((len(last.run), 5000)))
+    with pytest.raises(UsageError, match=r"over 7\.5 GiB"):
+        replace(RAMPS, measures=[wide], curves=[]).run(
+            tmp_path, domains=["ramp"], agents=["always"], runs=200_000, workers=1
+        )
