@@ -44,7 +44,7 @@ def test_the_default_compares_the_bonuses_and_reports_curves_maps_and_episodes(d
     assert dict(last["curiosity"] > 0) == {agent: agent != "none" for agent in learners}
     page = (tmp_path / "all/report.html").read_text(encoding="utf-8")
     assert "0 of 2 for rnd" in page
-    assert "visits-1" in page
+    assert (tmp_path / "all/figures/visits-1.png").exists()
     film = Image.open(io.BytesIO((tmp_path / "all/figures/episode-1-1.png").read_bytes()))
     assert 50 < film.n_frames <= 200  # frames that repeat are merged
 
