@@ -71,7 +71,7 @@ def _best_settings(results: Results, panel: Panel, measure: Measure) -> str:
         means = [(cell(c.settings[setting]), results.estimate(c, measure.name)) for c in swept]
         for first, best in means[:1]:
             level = [value for value, mean in means[1:] if not best.differs(mean)]
-            doubt = f" (not told from {listed(level)})" if level else ""
+            doubt = f" (too close to tell from {listed(level)})" if level else ""
             found.append(f"{first} for {agent}{doubt}")
     start = f"On {panel.domain}, mean {measure.label} is {measure.best}est with {setting} at"
     return f"{start} {listed(found)}." if found else ""

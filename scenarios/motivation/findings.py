@@ -73,7 +73,7 @@ def _sooner(results: Results, panel: Panel) -> Iterator[str]:
         if faster:
             yield (
                 f"With no signal, {aim} {panel.domain} takes {'at least ' * ('none' in cut)}"
-                f"{plain} steps. Curiosity needs a part of that: {listed(faster, 4)}."
+                f"{plain} steps. The best signals need a part of that: {listed(faster[:3])}."
             )
         for name, control in controls.items():
             if times and name not in cut and all(_below(control, each) for each in times.values()):

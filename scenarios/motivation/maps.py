@@ -6,10 +6,10 @@ from scenarios.report.page import Section
 
 
 def visit_maps(results: Results) -> list[Section]:
-    """A section of heat maps for each experiment on a grid, sweeps aside."""
+    """Heat maps for each experiment on a grid, sweeps aside."""
     from scenarios.comparison.plots import map_plot  # only a report needs matplotlib
 
-    sections = []
+    plots = []
     for index, panel in enumerate(results.panels, 1):
         world = results.graphs[panel.cases[0].key].build()[0]
         if panel.sweep or not isinstance(world, GridWorld):
@@ -19,8 +19,7 @@ def visit_maps(results: Results) -> list[Section]:
             for case in panel.cases
             if len(visits := results.values(case, "visits"))
         }
-        caption = "Mean visits to each cell in a run. Grey is wall, and white was never visited."
+        caption = f"Mean visits in a run on {panel.domain}. Grey is wall, and white is never."
         if maps:
-            plot = map_plot(maps, "visits", f"experiment-{index}-visits", caption, log=True)
-            sections.append(Section(f"Visits: {panel.title}", [plot]))
-    return sections
+            plots.append(map_plot(maps, "visits", f"experiment-{index}-visits", caption, log=True))
+    return [Section("Where each agent went", plots)] if plots else []

@@ -21,6 +21,7 @@ from scenarios.reading.sheets import (
     find_header,
     from_columns,
     from_rows,
+    require_size,
 )
 
 DELIMITERS = ",;\t| "
@@ -39,6 +40,7 @@ def read_delimited(path: Path, wanted: Sequence[str]) -> Sheet:
     headers = {each: find_header(rows, wanted) for each, rows in heads.items()}
     delimiter = max(headers, key=lambda each: headers[each].score)
     header = headers[delimiter]
+    require_size(len(heads[delimiter][header.line :]), len(header.names))
     # Past the first line, where programs quote the names even if nothing else needs it.
     is_quoted = content.rfind(b'"') > len(re.split(rb"[\r\n]", content[:100_000])[0])
     columns = _by_arrow(content, delimiter, header, heads[delimiter][header.line :], is_quoted)

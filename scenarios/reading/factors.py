@@ -23,10 +23,15 @@ LABEL = re.compile(
 # With more levels than this, a quantity is judged by its spread and not by its counts.
 FEW_LEVELS = 12
 SAMPLE = 2_000
+MOST_COLUMNS = 200
 
 
 def candidates(cells: pd.DataFrame, responses: Sequence[str], block: str | None) -> list[str]:
     """The other columns, less labels and notes."""
+    if cells.shape[1] > MOST_COLUMNS:
+        raise UsageError(
+            f"name the factors with --factor, in a table of over {MOST_COLUMNS} columns"
+        )
     columns = {
         name: column
         for name, column in cells.items()

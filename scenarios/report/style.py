@@ -116,7 +116,7 @@ def legend(axes: Axes, lines: Sequence[Any], key: Sequence[str]) -> None:
     """Name the lines, above the axes."""
     axes.figure.legend(
         lines,
-        [shortened(label, 26) for label in key],
+        [shortened(label, 55) for label in key],
         loc="upper center",
         ncols=_columns(key),
         columnspacing=1,
@@ -129,7 +129,7 @@ def legend(axes: Axes, lines: Sequence[Any], key: Sequence[str]) -> None:
 
 def _columns(key: Sequence[str]) -> int:
     longest = max(map(len, key), default=0)
-    return 4 if longest <= 10 else 3 if longest <= 16 else 2
+    return 4 if longest <= 10 else 3 if longest <= 16 else 2 if longest <= 27 else 1
 
 
 @contextmanager

@@ -22,7 +22,8 @@ def with_error(mean: float, std_error: float) -> str:
         return number(mean)
     places = max(1 - floor(log10(float(f"{std_error:.2g}"))), 0)
     if places > 6 or abs(mean) >= 1e9:
-        return f"{number(mean)} ± {std_error:.2g}"
+        digits = 2 + floor(log10(max(abs(mean), std_error))) - floor(log10(std_error))
+        return f"{mean:.{digits}g} ± {std_error:.2g}"
     return f"{mean:,.{places}f} ± {std_error:,.{places}f}"
 
 

@@ -1,3 +1,4 @@
+import errno
 import json
 import subprocess
 import sys
@@ -142,3 +143,25 @@ def test_a_copy_of_a_studys_runs_shows_its_factors_by_the_run_ids(response):
         "n",
         "=rule",
     ]
+
+
+@pytest.mark.parametrize("summary", ["{", "[]", '{"responses": {"y": 1}}', '{"responses": {}}'])
+def test_a_damaged_summary_is_named(capsys, summary):
+    assert main([*FLAGS, "--no-report", "--out", "study"]) == 0
+    Path("study/summary.json").write_text(summary)
+    assert main(["study", "--response", "Yield"]) == 2
+    assert "summary.json is damaged" in capsys.readouterr().err
+
+
+def test_a_disk_that_fills_during_the_report_leaves_no_result(monkeypatch, capsys):
+    write = Path.write_bytes
+
+    def until_full(path, content):
+        write(path, content[:100_000])
+        if len(content) > 100_000:
+            raise OSError(errno.ENOSPC, "No space left on device", str(path))
+
+    monkeypatch.setattr(Path, "write_bytes", until_full)
+    assert main([*FLAGS, "--out", "out"]) == 2
+    assert "No space left" in capsys.readouterr().err
+    assert [path.name for path in Path("out").glob("[!.]*")] == ["study.json"]

@@ -19,10 +19,8 @@ EXTREMES = 500
 def residual_plots(surface: Surface) -> list[Plot]:
     # One pair of axes serves them all, since making its ticks takes as long as drawing it.
     with chart() as axes:
-        return [
-            *_scatters(axes, surface.reduced, surface.name, "reduced"),
-            *_scatters(axes, surface.full, surface.name, "full"),
-        ]
+        *reduced, fourth = _scatters(axes, surface.reduced, surface.name, "reduced")
+        return [*reduced, *_scatters(axes, surface.full, surface.name, "full"), fourth]
 
 
 def _scatters(axes: Axes, model: Model, response: str, label: str) -> Iterator[Plot]:
@@ -47,8 +45,7 @@ def _scatters(axes: Axes, model: Model, response: str, label: str) -> Iterator[P
         axes.plot(x, y, "o", color=BLUE, ms=1.8 if many else 3.5, alpha=0.4 if many else 0.8)
         if many:  # or a lone outlier would be a faint speck
             axes.plot(x[far], y[far], "o", color=BLUE, ms=3)
-        ends = np.array([x.min(), x.max()])
-        axes.plot(ends, slope * ends, color=ORANGE, linewidth=0.9)
+        axes.axline((x.mean(), slope * x.mean()), slope=slope, color=ORANGE, linewidth=0.9)
         caption = f"{label.capitalize()} model: {caption}" + thinned * (len(shown) < size)
         return plot(axes, f"{name}-{label}", caption)
 

@@ -196,15 +196,15 @@ def _others(screening: Screening) -> Iterator[Block]:
     others = [s for name, s in screening.analysis.responses.items() if name != screening.response]
     for i, surface in enumerate(others, 1):
         yield Heading(surface.name)
+        if i <= MOST_CHARTS:
+            caption = f"Pareto chart for {surface.name}."
+            yield from pareto(surface, surface.full, f"pareto-other-{i}", caption, most=8)
         yield [
             *findings.headline(screening, surface),
             *findings.fit(surface),
             *fresh_runs.best(screening, surface),
             *findings.gaps(surface),
         ]
-        if i <= MOST_CHARTS:
-            caption = f"Pareto chart for {surface.name}."
-            yield from pareto(surface, surface.full, f"pareto-other-{i}", caption, most=8)
         yield Table(tables.settings(screening, surface), "Best settings", folded=True)
         yield Table(tables.effects(surface, surface.reduced), "The reduced model", folded=True)
         yield from _folded(surface)

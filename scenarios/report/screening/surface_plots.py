@@ -30,7 +30,7 @@ from scenarios.report.style import (
 )
 from scenarios.report.wording import number, ticks
 
-MOST_FACTORS, MOST_INTERACTIONS, MOST_LEVELS = 12, 4, 12
+MOST_FACTORS, MOST_INTERACTIONS, MOST_LEVELS = 12, 3, 12
 SMOOTH = np.linspace(-1, 1, 33)
 
 

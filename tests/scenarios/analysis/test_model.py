@@ -178,3 +178,11 @@ def test_a_table_taller_than_a_block_of_rows_is_fitted_as_a_whole():
     plain = smf.ols(QUADRATIC, runs).fit()
     assert_allclose(model.coefficients, plain.params)
     assert_allclose(model.effects.std_error, plain.bse)
+
+
+def test_robust_errors_add_up_over_blocks_of_rows():
+    rng = np.random.default_rng(1)
+    runs = pd.DataFrame(rng.uniform(-1, 1, (4500, 3)), columns=list("abc"))
+    runs["y"] = runs.a + rng.normal(size=4500) * np.exp(runs.b)
+    model = analyze(runs, coded("abc"), ["y"]).responses["y"].full
+    assert_allclose(model.effects.robust_std_error, smf.ols(QUADRATIC, runs).fit().HC3_se)

@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose
 
 from scenarios.analysis import DataError
 from scenarios.analysis.coding import Categorical, Numeric
+from scenarios.analysis.replicates import design_points
 from scenarios.analysis.surface import analyze
 
 
@@ -139,3 +140,16 @@ X = Numeric("x", 0, 2)
 def test_bad_input_is_named(attempt, message):
     with pytest.raises(DataError, match=message):
         attempt()
+
+
+def test_a_run_that_diverged_short_of_infinity_has_failed():
+    surface = fit(pd.DataFrame({"a": [-1, -1, 1, 1, 1], "y": [1, 2, 3, 4, 1e200]}))
+    assert surface.failed.index.tolist() == [4]
+    assert coefficients(surface) == pytest.approx({"Intercept": 2.5, "a": 1})
+
+
+def test_design_points_stay_apart_where_their_number_could_overflow():
+    settings = pd.DataFrame(np.tile(np.eye(80), (2, 1)))
+    points, point = design_points(settings)
+    assert point.tolist() == [*range(80)] * 2
+    assert points.equals(settings[:80])

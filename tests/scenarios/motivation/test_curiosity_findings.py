@@ -1,5 +1,6 @@
 """Each sentence about curiosity holds for the runs that it is made from. These are made up."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +8,7 @@ import pytest
 
 from scenarios import curiosity, noisy_tv
 from scenarios.comparison.cases import cases_of, lay_out
+from scenarios.comparison.findings import findings
 from scenarios.comparison.recipe import case_graph, curve_key
 from scenarios.comparison.results import Results
 from scenarios.motivation import rewards
@@ -105,3 +107,13 @@ def test_a_flat_cost_is_credited_only_with_what_it_gave(flat, gives):
     measures = {name: {"return": values} for name, values in returns.items()}
     _, *middle, _ = said(rewards.comparison("signals"), "tv-maze", measures)
     assert [sentence.split(" gives ")[1] for sentence in middle] == gives
+
+
+def test_a_page_opens_with_five_findings_among_them_each_experiments_first():
+    measures = {"surprise": {"return": [1, 2]}}
+    comparison = replace(
+        noisy_tv.comparison(), notes=lambda _, panel: [f"{panel.title} {n}" for n in (1, 2, 3)]
+    )
+    results = made_up(comparison, "tv-maze", measures)
+    panels = [replace(results.panels[0], title=title) for title in "abc"]
+    assert findings(replace(results, panels=panels)) == ["a 1", "a 2", "b 1", "b 2", "c 1"]

@@ -1,7 +1,7 @@
 import pytest
 
 from scenarios.report.terminal import text
-from scenarios.report.wording import ticks
+from scenarios.report.wording import ticks, with_error
 
 
 @pytest.mark.parametrize(
@@ -19,6 +19,10 @@ from scenarios.report.wording import ticks
 )
 def test_a_tick_shows_its_whole_value_and_differs_from_its_neighbours(values, labels):
     assert ticks(values) == labels.split()
+
+
+def test_a_mean_keeps_the_digits_of_a_tiny_error():
+    assert with_error(0.99999171, 8.3e-6) == "0.9999917 ± 8.3e-06"
 
 
 def test_a_table_is_aligned_as_it_is_printed():
