@@ -1,9 +1,10 @@
 """The closed loop: an Observable that steps a graph and feeds each step into the next."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from itertools import islice
 from time import perf_counter
 from typing import Any, Literal
 
@@ -22,10 +23,9 @@ from streams.records import debugging
 from streams.scheduling import drive, run
 from streams.simulation import Simulation
 from streams.stage import Declared, Operator, ports
-from streams.step import Batch, Step
+from streams.step import MAX_RUNS, Batch, Step
 from streams.wiring import Wiring, count_runs, is_compiled
 
-MAX_RUNS = 50_000_000
 FOREVER = 2**42
 KEPT_BYTES = 2**18
 SLICE = 0.05
@@ -115,13 +115,29 @@ class Loop(Graph, Observable[Step]):
         stages = [node for _, node in self.wiring.bindings() if is_compiled(node)]
         return native.is_vectorised(stages, self.layout)
 
+    def pipe(self, *operators: Any) -> Any:
+        count = self._joining(operators)  # all at once, so that the graph is wired only once
+        joined = (
+            Loop([*self.operators, *operators[:count]], self._given, self._timing)
+            if count
+            else self
+        )
+        return Observable.pipe(joined, *operators[count:])
+
     def extended(self, operator: Operator) -> Observable[Step]:
-        inputs = {port for each in self.operators for port in ports(each, Role.READS)}
-        outputs = ports(operator, Role.WRITES)
-        feeds_back = any(p in ENDINGS or p in inputs or p.startswith("next_") for p in outputs)
-        if self._timing.every != 1 or feeds_back:
-            return Pipeline(self, [operator])
-        return Loop([*self.operators, operator], self._given, self._timing)
+        return self.pipe(operator) if self._joining([operator]) else Pipeline(self, [operator])
+
+    def _joining(self, operators: Sequence[Any]) -> int:
+        """How many of the first operators can join the kernel, as they would not feed back."""
+        inputs = {*ENDINGS, *(port for each in self.operators for port in ports(each, Role.READS))}
+        for count, operator in enumerate(operators):
+            feeds_back = any(
+                p in inputs or p.startswith("next_") for p in ports(operator, Role.WRITES)
+            )
+            if feeds_back or self._timing.every != 1 or not isinstance(operator, Operator):
+                return count
+            inputs.update(ports(operator, Role.READS))
+        return len(operators)
 
     def _heading(self) -> tuple[str, list[str]]:
         steps = None if self.steps == FOREVER else self.steps
@@ -197,11 +213,13 @@ def _run_ids(runs: Any) -> np.ndarray:
     elif not isinstance(runs, Iterable):
         ids = np.arange(whole_number("runs", runs, 1, MAX_RUNS))
     else:
-        ids = np.array(runs if hasattr(runs, "__len__") else list(runs))
+        given = runs if isinstance(runs, Sized) else list(islice(runs, MAX_RUNS + 1))
+        whole_number("The number of runs", len(given), 0, MAX_RUNS)
+        ids = np.array(given)
         if ids.ndim != 1 or not len(ids) or ids.dtype.kind not in "iu":
             raise GraphError("runs must be a count, or a list of whole-number ids.")
         ids = ids.astype(np.int64)
-        if ids.min() < 0 or len(np.unique(ids)) < len(ids):
+        if ids.min() < 0 or not np.diff(np.sort(ids)).all():
             raise GraphError("Run ids must be different from each other, and not negative.")
     ids.setflags(write=False)
     return ids

@@ -12,7 +12,7 @@ from reactivex import operators as ops
 from streams.errors import GraphError
 from streams.feedback import ENDINGS
 from streams.fields import whole_number
-from streams.step import Batch, Step, per_run
+from streams.step import MAX_RUNS, Batch, Step, per_run
 
 POSITIONS = {
     "state": "states",
@@ -62,7 +62,7 @@ def as_steps(*, runs: int = 1, seed: int = 0, **sizes: int) -> Any:
 
     Stages convert such events by themselves, with one state and one action.
     """
-    runs, seed = whole_number("runs", runs), whole_number("seed", seed, 0, 2**128)
+    runs, seed = whole_number("runs", runs, 1, MAX_RUNS), whole_number("seed", seed, 0, 2**128)
     sizes = {name: whole_number(name, size) for name, size in sizes.items()}
 
     def convert(source: Observable[Any]) -> Observable[Step]:

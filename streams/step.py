@@ -8,6 +8,8 @@ import numpy as np
 
 from streams.errors import GraphError, suggest
 
+MAX_RUNS = 50_000_000
+
 
 @dataclass(frozen=True, eq=False)
 class Batch:

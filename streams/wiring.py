@@ -9,7 +9,7 @@ import numpy as np
 from streams.binding import Binding, Slot, bind
 from streams.errors import GraphError, suggest
 from streams.feedback import carry
-from streams.fields import Role
+from streams.fields import Role, whole_number
 from streams.parts import is_part
 from streams.stage import BatchStage, Declared, Stage
 from streams.step import RESERVED, Step
@@ -17,6 +17,7 @@ from streams.tap import Tap
 
 Node = Binding | Tap | Callable[..., Any]
 UPSTREAM = -1
+MAX_OPERATORS = 10_000
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ class Wiring:
     def __init__(
         self, operators: Sequence[Any], sizes: Mapping[str, int], upstream: Step | None = None
     ) -> None:
+        whole_number("The number of operators", len(operators), 1, MAX_OPERATORS)
         self.sizes = _sizes(operators, sizes)
         self.nodes: list[Node] = [self._node(operator) for operator in operators]
         self.carried = 0 if upstream else self._close_loop()

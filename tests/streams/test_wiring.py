@@ -7,7 +7,19 @@ from reactivex import operators as ops
 from components import UDE, EpsilonGreedy, TDLambda, WatkinsQ
 from scenarios.agent import curious_agent
 from sinks import ActionCounts, LogFrame, Return
-from streams import GraphError, Part, Stage, Table, closed_loop, memory, reads, run, size, writes
+from streams import (
+    GraphError,
+    Part,
+    Stage,
+    Table,
+    as_steps,
+    closed_loop,
+    memory,
+    reads,
+    run,
+    size,
+    writes,
+)
 
 BANDIT, POLICY, PREDICTOR, SIGNAL, LEARNER = curious_agent()[:5]
 AGENT = BANDIT, POLICY, PREDICTOR, SIGNAL, LEARNER
@@ -148,3 +160,16 @@ def test_stages_share_a_part(debug):
 def test_a_misspelt_input_does_not_fall_back_on_its_default():
     with pytest.raises(GraphError, match="reads 'ended', which nobody writes"):
         closed_loop(BANDIT, POLICY, WatkinsQ(reward="reward", terminated="ended"))
+
+
+@pytest.mark.parametrize(
+    ("make", "limit"),
+    [
+        (lambda: closed_loop(TDLambda(), runs=range(10**10)), "at most 50,000,000"),
+        (lambda: as_steps(runs=10**10), "at most 50,000,000"),
+        (lambda: closed_loop(*[TDLambda()] * 10_001), "at most 10,000"),
+    ],
+)
+def test_a_size_past_its_limit_is_refused_before_any_work(make, limit):
+    with pytest.raises(GraphError, match=limit):
+        make()
