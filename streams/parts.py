@@ -41,7 +41,7 @@ class Part:
         owner = type(self).__name__
         settable = {n: f for n, f in self._fields.items() if f.role is not Role.MEMORY}
         for name in settings.keys() - settable.keys():
-            raise GraphError(f"{owner} has no setting {name!r}. {suggest(name, settable)}")
+            raise GraphError(f"{owner} has no setting {name!r}. {suggest(name, _keywords(self))}")
         self._settings = {}
         for name, field in self._fields.items():
             value = settings[name] if name in settings else _default(field)
@@ -65,6 +65,14 @@ class Part:
 
 def is_part(kind: Any) -> bool:
     return isinstance(kind, type) and issubclass(kind, Part)
+
+
+def _keywords(part: Part) -> list[str]:
+    """What the part's maker may have meant to set: its constructor's own arguments come first."""
+    own = inspect.signature(type(part)).parameters.values()
+    named = [each.name for each in own if each.kind not in (each.VAR_KEYWORD, each.VAR_POSITIONAL)]
+    roles = Role.PARAMETER, Role.OPTION, *PORTS, Role.SIZE, Role.PART, Role.DATA
+    return named + [n for role in roles for n, field in part._fields.items() if field.role is role]
 
 
 def _complete(owner: type, name: str, field: Field, annotation: Any) -> Field:

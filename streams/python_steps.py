@@ -127,18 +127,21 @@ class Logged(_EventDriven):
         self._take: Callable[[int], object] | None = None
 
     def step(self, t: int) -> int:
-        self._take = self._take or self._open(self.simulation.event(self.view, t))
+        self._take = self._take or self._prepare(self.simulation.event(self.view, t))
         self._take(t)
         return 0
 
-    def _open(self, first: Step) -> Callable[[int], object]:
+    def _prepare(self, first: Step) -> Callable[[int], object]:
         tap, simulation = self._tap, self.simulation
         shapes = {name: first[name].shape[1:] for name in first.fields}
         names = tap.choose(dict.fromkeys(first._names(), ()) | shapes)
         if simulation.can_fuse and self.view[0].keys() >= set(names):
-            log = simulation.fuse([Recorder(tap, names, simulation.state, simulation.resources)])
+            buffer = Recorder(tap, names, simulation.state)
+            log = simulation.fuse([buffer])
+            simulation.unopened.append(buffer)
             return lambda t: log.advance(t, t + 1)
-        recorder = EventRecorder(tap, names, first.run, simulation.resources)
+        recorder = EventRecorder(tap, names, first.run)
+        simulation.unopened.append(recorder)
         return lambda t: recorder.take(simulation.event(self.view, t))
 
 

@@ -8,24 +8,40 @@ import numpy as np
 
 from streams.state import State
 from streams.step import Step
-from streams.tap import Tap
+from streams.tap import Block, Tap, Write
 
 BLOCK_CELLS = 2**20
 PATIENCE = 0.2
 """Seconds for which rows may wait for their block to fill."""
 
 
-class Recorder:
+class Outlet:
+    """Takes a log's blocks, and holds them until it is opened. A refused graph touches no file."""
+
+    def __init__(self, tap: Tap) -> None:
+        self.tap, self._waiting = tap, list[Block]()
+        self.write: Write = self._waiting.append
+
+    def open(self, resources: ExitStack) -> None:
+        self.write = resources.enter_context(self.tap.open())
+        resources.callback(self.flush)
+        while self._waiting:
+            self.write(self._waiting.pop(0))
+
+    def flush(self) -> None:
+        """Writes any rows that wait for their block to fill."""
+
+
+class Recorder(Outlet):
     """The buffer that a kernel fills for one log: `[cell, step, column]`, a column per lane.
 
     `steps` is the length of the run, if nothing but an error can end it sooner.
     """
 
-    def __init__(
-        self, tap: Tap, names: list[str], state: State, resources: ExitStack, steps: int = 0
-    ) -> None:
+    def __init__(self, tap: Tap, names: list[str], state: State, steps: int = 0) -> None:
+        super().__init__(tap)
         layout, chosen = state.layout, tap.positions(state.ids)
-        self.tap, self._names, self._ids, self._resources = tap, names, state.ids[chosen], resources
+        self._names, self._ids = names, state.ids[chosen]
         self.places = [layout.places[name] for name in self._names]
         tiles, tile_of = np.unique(chosen // layout.width, return_inverse=True)
         self._columns = np.full(layout.tiles, -1, np.int64)
@@ -42,10 +58,9 @@ class Recorder:
         self._shape = cells, rows | 1, columns
 
     def begin(self, words: memoryview) -> None:
-        """Opens the log. `words` are its `RECORDING_WORDS` in the kernel."""
-        self._words, self._write = words, self._resources.enter_context(self.tap.open())
+        """`words` are the log's `RECORDING_WORDS` in the kernel."""
+        self._words = words
         self._renew(0)
-        self._resources.callback(self._flush)
 
     def _renew(self, t: int) -> None:
         _, steps, width = self._shape
@@ -62,10 +77,10 @@ class Recorder:
         self._words[0] = self._filled = bisect_left(self._due, t)
         is_late = self._filled and not self._patient and monotonic() - self._opened > PATIENCE
         if t == self.horizon or is_late:
-            self._flush()
+            self.flush()
             self._renew(t)
 
-    def _flush(self) -> None:
+    def flush(self) -> None:
         steps, self._filled = self._filled, 0
         if not steps:
             return
@@ -76,16 +91,16 @@ class Recorder:
             column = np.moveaxis(cells, 0, -1).reshape(-1, *place.shape)
             block[name] = column.astype(place.kind, copy=False)
             first += place.cells
-        self._write(block)
+        self.write(block)
 
 
-class EventRecorder:
+class EventRecorder(Outlet):
     """Makes a block of each chosen event, for fields that do not lie in compiled memory."""
 
-    def __init__(self, tap: Tap, names: list[str], ids: np.ndarray, resources: ExitStack) -> None:
-        self.tap, self._names, self._positions = tap, names, tap.positions(ids)
+    def __init__(self, tap: Tap, names: list[str], ids: np.ndarray) -> None:
+        super().__init__(tap)
+        self._names, self._positions = names, tap.positions(ids)
         self._ids = ids[self._positions]
-        self._write = resources.enter_context(tap.open())
         self._due = self._seen = 0
 
     def take(self, event: Step) -> None:
@@ -97,4 +112,4 @@ class EventRecorder:
             block = {"run": self._ids, "t": np.array(t).repeat(len(self._ids))}
             for name in self._names:
                 block[name] = event[name] if self.tap.runs is None else event[name][self._positions]
-            self._write(block)
+            self.write(block)

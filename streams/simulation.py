@@ -17,7 +17,7 @@ from streams.interpreter import Interpreted
 from streams.layout import Layout, Place
 from streams.python_steps import Batched, Logged, Mailed
 from streams.randomness import Random, seeded
-from streams.recorder import Recorder
+from streams.recorder import Outlet, Recorder
 from streams.segments import Fused, Segment
 from streams.state import State
 from streams.step import Batch, Step
@@ -57,6 +57,7 @@ class Simulation:
         self._threads = resources.enter_context(ThreadPoolExecutor(batch.workers))
         self._final = self.view(len(wiring.nodes))
         self._seed_streams()
+        self.unopened: list[Outlet] = []
         self.can_fuse = not (batch.debug or upstream)
         """Whether a kernel can keep the time, as a log inside it needs."""
         fusible = all(is_compiled(node) or isinstance(node, Tap) for node in wiring.nodes)
@@ -65,6 +66,11 @@ class Simulation:
         self._take_inputs()
         for segment, _ in self._segments:
             self._check(segment.start())
+        self._open_logs()
+
+    def _open_logs(self) -> None:
+        while self.unopened:
+            self.unopened.pop(0).open(self.resources)
 
     def _seed_streams(self) -> None:
         for _, stage in self.wiring.bindings():
@@ -82,7 +88,8 @@ class Simulation:
         for at, node in enumerate(nodes):
             if isinstance(node, Tap):
                 names = self.wiring.logged(node, at)
-                nodes[at] = Recorder(node, names, self.state, self.resources, steps)
+                nodes[at] = Recorder(node, names, self.state, steps)
+                self.unopened.append(nodes[at])
         endings = [self.state.places[name] for name in ENDINGS if name in self.wiring.ports]
         return self.fuse(nodes, endings)
 
@@ -193,6 +200,8 @@ class Simulation:
             if status := segment.step(t):
                 self._check(status)
         self.t = t + 1
+        if self.unopened:
+            self._open_logs()
         for name, column in self._endings:
             flags = self._ending(name) if column is None else column
             if flags is not None and 1 in flags.tobytes():  # the quickest `any` of a few flags

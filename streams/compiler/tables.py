@@ -16,6 +16,7 @@ from numba.extending import (
     lower_getattr_generic,
 )
 
+from streams.binding import SMALL_TABLE
 from streams.compiler.lanes import (
     MethodType,
     RowsType,
@@ -78,6 +79,10 @@ def _narrow(context: Any, builder: Any, table: Any, value: Any, kind: Any, index
         each = context.cast(builder, each, each_kind, types.int64)
         outside = builder.icmp_unsigned(">=", each, word(table.shape[axis]))
         _flag(builder, part, "outside", outside)
+        if table.traits["strided"] and table.cells > SMALL_TABLE:
+            # Runs go one by one here, so a branch is quicker than a select.
+            with cgutils.if_unlikely(builder, outside):
+                context.call_conv.return_user_exc(builder, IndexError)
         each = word(0) if table.shape[axis] == 1 else builder.select(outside, word(0), each)
         first = builder.add(first, builder.mul(each, word(prod(table.shape[axis + 1 :]))))
     return base, part, first

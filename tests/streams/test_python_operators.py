@@ -6,7 +6,8 @@ import reactivex
 from reactivex import operators as ops
 
 from components import EpsilonGreedy, WatkinsQ
-from sinks import Return
+from scenarios.agent import curious_agent
+from sinks import LogCSV, LogFrame, Return
 from streams import (
     BatchStage,
     GraphError,
@@ -130,3 +131,12 @@ def test_a_batch_stages_outputs_are_checked(value, error, message):
 
     with pytest.raises(error, match=message):
         run(closed_loop(Odd(), runs=2, steps=1))
+
+
+def test_a_log_that_is_refused_at_the_first_step_leaves_every_file_alone(tmp_path):
+    path = tmp_path / "earlier.csv"
+    path.write_text("earlier results")
+    logs = LogCSV(path), LogFrame(fields=["bonsu"])
+    with pytest.raises(GraphError, match="Did you mean 'bonus'"):
+        run(closed_loop(*curious_agent(), ops.map(lambda s: s.replace(bonus=1)), *logs, steps=3))
+    assert path.read_text() == "earlier results"

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from reactivex import operators as ops
 
-from components import UDE, EpsilonGreedy, TDLambda, WatkinsQ
+from components import UDE, EpsilonGreedy, GridWorld, TDLambda, WatkinsQ
 from scenarios.agent import curious_agent
 from sinks import ActionCounts, LogFrame, Return
 from streams import (
@@ -173,3 +173,8 @@ def test_a_misspelt_input_does_not_fall_back_on_its_default():
 def test_a_size_past_its_limit_is_refused_before_any_work(make, limit):
     with pytest.raises(GraphError, match=limit):
         make()
+
+
+def test_a_misspelt_argument_of_a_constructor_is_recognised():
+    with pytest.raises(GraphError, match="Did you mean 'slip'"):
+        GridWorld("SG", slp=0.1)
