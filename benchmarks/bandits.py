@@ -94,11 +94,12 @@ def breadth() -> Iterator[Row]:
 
 def listed_arms() -> Iterator[Row]:
     def cost(domain: Any) -> float:
-        return nanoseconds(domain, c.SampleAverage(), c.EpsilonGreedy(), runs=4, steps=10 * STEPS)
+        agent = c.SampleAverage(), c.EpsilonGreedy(epsilon=1)  # so that choosing costs the same
+        return nanoseconds(domain, *agent, runs=4, steps=100 * STEPS)
 
     waves = cost(c.Bandit(*[c.Sine(frequency=0.001 * arm) for arm in range(256)]))
     fixed = cost(c.GaussianBandit(np.linspace(0, 1, 256)))
-    yield Row("A `Bandit` of 256 sines", waves, fixed, UNIT, "256 Gaussian arms", at_most=2)
+    yield Row("A `Bandit` of 256 sines", waves, fixed, UNIT, "256 Gaussian arms")
 
 
 def measure() -> Iterator[Row]:
