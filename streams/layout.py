@@ -14,6 +14,7 @@ import numpy as np
 
 from streams.binding import Slot
 from streams.errors import GraphError
+from streams.feedback import ENDINGS
 from streams.fields import Role
 from streams.wiring import Wiring, is_compiled
 
@@ -52,7 +53,7 @@ def stored_as(kind: Any) -> Any:
 
 
 class Layout:
-    """A place for every field that a compiled stage uses."""
+    """A place for every field that a compiled stage or the loop uses."""
 
     def __init__(self, wiring: Wiring, runs: int, workers: int, tile: int | None = None) -> None:
         self.places: dict[str, Place] = {}
@@ -60,6 +61,7 @@ class Layout:
         self.rows, self.shared_cells = 2, 0
         used = [slot for _, node in wiring.bindings() if is_compiled(node) for slot in node.slots()]
         owned = {slot.key: slot for slot in wiring.slots() if slot.role is not Role.READS}
+        used += [owned[name] for name in ENDINGS if name in owned]  # the loop itself reads these
         for slot in used:
             supplied = slot.key in wiring.ports or slot.key in wiring.expected
             if slot.key not in self.places and (supplied or slot.key in owned):

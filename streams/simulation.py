@@ -49,7 +49,9 @@ class Simulation:
         self._inputs = [name for name, port in wiring.ports.items() if port.position == UPSTREAM]
         resets = any(node.defines("reset") for _, node in wiring.bindings())
         flags = {n: self.state.column(n) for n, port in wiring.ports.items() if port.kind is bool}
-        self._endings = [(name, flags.get(name)) for name in ENDINGS if resets]
+        open_ended = upstream or any(map(is_python, wiring.nodes))
+        possible = [name for name in ENDINGS if name in wiring.ports or open_ended]
+        self._endings = [(name, flags.get(name)) for name in possible if resets]
         # An Rx operator may end the loop at any step, and the loop must then have the last event.
         self.has_rx_operators = any(map(is_python, wiring.nodes))
         self._starting: np.ndarray | None = np.ones(len(batch.run), bool)
@@ -185,7 +187,8 @@ class Simulation:
                 self._check(segment.reset(self.t, starting))
 
     def _step(self) -> None:
-        self._begin_episodes()
+        if self._starting is not None:
+            self._begin_episodes()
         if self._added:
             for name in self._added.keys() & self.state.layout.places.keys():
                 if (slot := self.wiring.expected.get(name)) and slot.value is not None:
