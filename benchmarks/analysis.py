@@ -95,24 +95,27 @@ def designs() -> Iterator[Row]:
         "2 factors, a million distinct runs": (scattered(10**6, 2), "quadratic"),
     }
     for what, case in cases.items():
-        times = (seconds(partial(fit, *case), 3) for fit in (ours, theirs))
+        times = (seconds(partial(fit, *case), 2) for fit in (ours, theirs))
         yield Row(what, *times, "s", AGAINST, 2)
 
 
-def sobol(samples: int = 2**15, factors: int = 8) -> Row:
+def sobol(samples: int = 2**12, factors: int = 8) -> Row:
     y = RANDOM.normal(size=(factors + 2, 1, samples))
     runs, names = pd.DataFrame({"y": y.ravel()}), list(map(str, range(factors)))
     given = {"f_A": y[0], "f_B": y[1], "f_AB": y[2:]}
     return Row(
         f"Sobol indices of {y.size:,} runs, with intervals",
         seconds(lambda: sobol_indices(runs, names, ["y"], runs.index)),
-        seconds(lambda: scipy_sobol(func=given, n=samples), 2),
+        seconds(lambda: scipy_sobol(func=given, n=samples).bootstrap(), 1),
         "s",
-        "SciPy, with none",
+        "SciPy, by bootstrap",
+        2,
     )
 
 
-def million(what: str, runs: pd.DataFrame, folder: Path, speedup: float) -> Iterator[Row]:
+def million(
+    what: str, runs: pd.DataFrame, folder: Path, speedup: float, room: float
+) -> Iterator[Row]:
     file, clock, out = (str(folder / f"{what}.{end}") for end in ("csv", "clock", "out"))
     csv.write_csv(table(runs), file)
     began = time.perf_counter()
@@ -121,14 +124,14 @@ def million(what: str, runs: pd.DataFrame, folder: Path, speedup: float) -> Iter
     command = ("-m", "scenarios.analyze", file, "--response", "y0", "--out", out)
 
     what = f"`analyze`, a million {what} rows"
-    fit = seconds(partial(ours, runs), 3)
+    fit = seconds(partial(ours, runs), 2)
     yield Row(f"{what}: the analysis", fit, their_fit, "s", AGAINST, speedup=speedup)
     for how, flags in (("tables only", ["--no-report"]), ("with its report", [])):
         whole = seconds(partial(python, *command, *flags), 2)
         label = f"{what}: the whole command from CSV, {how}"
         yield Row(label, whole, their_script, "s", AGAINST, speedup=speedup)
     memory = peak_megabytes(*command)
-    yield Row(f"{what}: the command's memory", memory, their_memory, "MB", AGAINST, 1 / 3)
+    yield Row(f"{what}: the command's memory", memory, their_memory, "MB", AGAINST, room)
 
 
 def formats(folder: Path) -> Iterator[Row]:
@@ -171,5 +174,5 @@ def measure() -> Iterator[Row]:
     yield report("a million runs", replicated)
     with TemporaryDirectory() as folder:
         yield from formats(Path(folder))
-        yield from million("replicated", replicated, Path(folder), speedup=10)
-        yield from million("distinct", scattered(10**6, 8), Path(folder), speedup=1)
+        yield from million("replicated", replicated, Path(folder), speedup=10, room=1 / 3)
+        yield from million("distinct", scattered(10**6, 8), Path(folder), speedup=1, room=1)

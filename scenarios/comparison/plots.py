@@ -49,6 +49,9 @@ def curve_plot(results: Results, panel: Panel, curve: Curve, name: str) -> Plot:
         for (label, line), dashes in zip(bounds.items(), cycle(["--", ":", "-."])):
             line = np.broadcast_to(line, times.shape)
             axes.plot(times, line, dashes, color=style.GREY, label=label, linewidth=1)
+        if all(y.mean.min() >= 0 for _, y in drawn.values()) and not (curve.log_time or bounds):
+            bottom, top = axes.get_ylim()  # the band of a few runs dips far below any count
+            axes.set_ylim(max(bottom, -0.05 * top), top)
         caption = f"Mean {curve.label} on {panel.domain}, with 95% confidence bands."
         if curve.log_time:
             axes.set_xscale("log")
@@ -99,8 +102,10 @@ def sweep_plot(results: Results, panel: Panel, measure: Measure, name: str) -> P
                 x = sorted(means)
                 y, margins = [means[at].mean for at in x], [means[at].margin for at in x]
                 axes.errorbar(x, y, margins, fmt="o-", color=ink, markersize=3.5, label=agent)
-        ticks = range(0, len(levels), -(-len(levels) // 9))
-        axes.set_xticks(ticks, [style.shortened(cell(levels[at]), 9) for at in ticks], size=7)
+        labels = [style.shortened(cell(level), 11) for level in levels]
+        letters = len(labels) * (1 + max(map(len, labels), default=0))
+        every = max(1, -(-letters // 48))  # the axis has room for so many
+        axes.set_xticks(range(0, len(labels), every), labels[::every], size=7)
         caption = f"Mean {measure.label} on {panel.domain} by {setting}, with 95% intervals."
         return _finish(axes, name, caption)
 

@@ -52,9 +52,6 @@ RC: Any = {
     "legend.fontsize": 7.5,
 }
 
-# Compressing a picture takes a quarter of its time, and goes on while the next is drawn.
-_COMPRESSOR = ThreadPoolExecutor(1)
-
 
 class WholeValues(Formatter):
     """Ticks with no factor such as 1e6 set apart, for which the margins have no room."""
@@ -171,4 +168,9 @@ def picture(frames: Sequence[Image.Image], name: str, caption: str, dpi: float) 
         first.save(png, "png", compress_level=6 if rest else 1, dpi=(dpi, dpi), **film)
         return png.getvalue()
 
-    return Plot(name, caption, _COMPRESSOR.submit(compressed), frames[0].width / dpi)
+    # This takes a quarter of a plot's time, and goes on while the next is drawn. A pool that was
+    # kept would hang in a user's forked process.
+    beside = ThreadPoolExecutor(1)
+    png = beside.submit(compressed)
+    beside.shutdown(wait=False)
+    return Plot(name, caption, png, frames[0].width / dpi)

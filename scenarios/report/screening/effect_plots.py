@@ -76,7 +76,7 @@ def sobol_shares(indices: pd.DataFrame, response: str) -> Plot:
     first, total = (indices[indices["index"] == kind] for kind in ("first_order", "total"))
     order = np.argsort(-total.share.to_numpy())[:MOST_ROWS]
     label = f"share of the variance of {shortened(response, 20)}"
-    with named_rows(list(total.factor.iloc[order]), label, top=0.3) as axes:
+    with named_rows(list(total.factor.iloc[order]), label, top=0.3, spacing=0.26) as axes:
         axes.axvline(0, color=GREY, linewidth=0.6)
         for table, colour, shift in ((first, BLUE, -0.18), (total, ORANGE, 0.18)):
             rows, shown = np.arange(len(order)) + shift, table.iloc[order]
