@@ -47,13 +47,12 @@ class Simulation:
         self._held: dict[str, np.ndarray] = {}  # declared fields that no compiled stage uses
         self._added: dict[str, np.ndarray] = {}  # what Rx operators have added in this step
         self._inputs = [name for name, port in wiring.ports.items() if port.position == UPSTREAM]
-        resets = any(node.defines("reset") for _, node in wiring.bindings())
-        flags = {n: self.state.column(n) for n, port in wiring.ports.items() if port.kind is bool}
-        open_ended = upstream or any(map(is_python, wiring.nodes))
-        possible = [name for name in ENDINGS if name in wiring.ports or open_ended]
-        self._endings = [(name, flags.get(name)) for name in possible if resets]
         # An Rx operator may end the loop at any step, and the loop must then have the last event.
         self.has_rx_operators = any(map(is_python, wiring.nodes))
+        resets = any(node.defines("reset") for _, node in wiring.bindings())
+        flags = {n: self.state.column(n) for n, port in wiring.ports.items() if port.kind is bool}
+        possible = [n for n in ENDINGS if n in wiring.ports or upstream or self.has_rx_operators]
+        self._endings = [(name, flags.get(name)) for name in possible if resets]
         self._starting: np.ndarray | None = np.ones(len(batch.run), bool)
         self._next_sweep, self._suspect = 4096, False
         self._threads = resources.enter_context(ThreadPoolExecutor(batch.workers))
