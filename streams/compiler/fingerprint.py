@@ -9,7 +9,7 @@ from functools import cache
 from hashlib import sha256
 from importlib import import_module
 from importlib.util import resolve_name
-from types import CodeType, FunctionType, ModuleType
+from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -22,7 +22,7 @@ Names = frozenset[str] | None
 """The attributes that the code at hand might take from a module; None if that is not known."""
 
 _PLAIN = (bool, int, float, complex, str, bytes, range, type(None), type(...), np.generic, Enum)
-_DERIVED = ("_fields", "_abc_impl")
+_DERIVED = ("_fields", "_abc_impl", "__annotate_func__")
 
 
 def fingerprint(*things: Any) -> str:
@@ -101,7 +101,8 @@ def _opened(thing: Any, names: Names) -> tuple[str, list[Any]]:
         return _module(thing, names)
     if not isinstance(thing, FunctionType | type) and hasattr(thing, "__wrapped__"):
         return type(thing).__name__, [thing.__wrapped__]  # staticmethod, functools.cache, ...
-    is_named = isinstance(thing, type | np.ufunc) or inspect.isroutine(thing)
+    # Not `inspect.isroutine`, which also holds for a partial and whatever else has a `__get__`.
+    is_named = isinstance(thing, type | np.ufunc | FunctionType | BuiltinFunctionType)
     if is_named and (known := known_by_name(thing)):
         return known, []
     if isinstance(thing, FunctionType):
@@ -114,7 +115,7 @@ def _opened(thing: Any, names: Names) -> tuple[str, list[Any]]:
         members = {
             name: member
             for name, member in sorted(vars(thing).items())
-            if inspect.isfunction(member) or not (name.startswith("__") or name in _DERIVED)
+            if name not in _DERIVED and (inspect.isfunction(member) or not name.startswith("__"))
         }
         return "class", [members, thing.__bases__]
     return "instance", [type(thing), *_state(thing)]

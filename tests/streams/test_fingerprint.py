@@ -13,6 +13,8 @@ HOLDERS = {
     "dunder": "class C:\n def __neg__(self): return {}\nf = lambda: -C()",
     "cached": "import functools\n@functools.cache\ndef g(): return {}\nf = lambda: g()",
     "partial": "import functools\nf = functools.partial(pow, {})",
+    "cached_property": "import functools\nclass f:\n"
+    " @functools.cached_property\n def gain(self): return {}",
     "inner_import": "def f():\n from config import gain\n return gain()",
     "attribute": "import config\nclass f:\n c = config\n def step(self): return self.c.gain()",
     "module_argument": "import config\ng = lambda c: c.GAIN\nf = lambda: g(config)",
