@@ -1,12 +1,16 @@
 """Whole commands, each beside its runs as plain loops and the imports that it cannot avoid."""
 
-from collections.abc import Iterator
-from functools import cache
+import os
+from collections.abc import Callable, Iterator
+from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 
+from platformdirs import user_cache_path
+
 from benchmarks.measuring import Row, python, seconds
 
+CACHE = Path(os.environ.get("CURIOSITY_CACHE") or user_cache_path("curiosity-streams"))
 TABLES = "pandas, scipy.special"
 REPORT = "matplotlib.pyplot, jinja2"
 DESIGNS = "pydoe"
@@ -24,19 +28,17 @@ COLD = ["cci", "exploration --domain chain --agent beb", "noisy_tv --domain tv-m
 def measure() -> Iterator[Row]:
     with TemporaryDirectory() as scratch:
         for line in WARM:
-            if " " not in line:  # fills the cache
-                command(f"{line} --steps 1 --no-report", mkdtemp(dir=scratch))
-            folder = mkdtemp(dir=scratch)
-            yield beside_its_loops(line, folder)
+            row, folder = beside_its_loops(line, scratch, cold=False)
+            yield row
             if line in ("cci", "noisy_tv"):
                 yield from finished(line, folder)
         for line in COLD:
-            yield beside_its_loops(line, mkdtemp(dir=scratch), caches=scratch)
+            yield beside_its_loops(line, scratch, cold=True)[0]
 
 
-def command(line: str, folder: str, env: dict[str, str] | None = None) -> float:
+def words(line: str, folder: str) -> list[str]:
     name, *flags = line.split()
-    return seconds(lambda: python("-m", f"scenarios.{name}", *flags, "--out", folder, env=env), 1)
+    return ["-m", f"scenarios.{name}", *flags, "--out", folder]
 
 
 @cache
@@ -51,18 +53,36 @@ def needs(line: str) -> str:
     return ", ".join([TABLES, *[REPORT] * ("--no-report" not in line), *[DESIGNS] * is_study])
 
 
-def beside_its_loops(line: str, folder: str, caches: str | None = None) -> Row:
-    """With `caches`, each side starts from an empty cache there."""
-    first, second = ({"CURIOSITY_CACHE": mkdtemp(dir=caches)} if caches else {} for _ in range(2))
-    ours = command(line, folder, first)
-    bare = seconds(lambda: python("-m", "benchmarks.bare", folder, env=second), 1)
-    what = f"`{line}`{', cold' if caches else ''}"
-    return Row(what, ours, bare + imports(needs(line)), "s", "loops and imports", at_most=2)
+def beside_its_loops(line: str, scratch: str, cold: bool) -> tuple[Row, str]:
+    """Also gives the command's results folder."""
+    folders = []
+
+    def command(env: dict[str, str]) -> None:
+        folders.append(mkdtemp(dir=scratch))
+        python(*words(line, folders[-1]), env=env)
+
+    def loops(env: dict[str, str]) -> None:
+        python("-m", "benchmarks.bare", folders[-1], env=env)
+
+    ours, bare = (
+        seconds(partial(each, {"CURIOSITY_CACHE": mkdtemp(dir=scratch)}), 1) if cold else warm(each)
+        for each in (command, loops)
+    )
+    what, baseline = f"`{line}`{', cold' * cold}", bare + imports(needs(line))
+    return Row(what, ours, baseline, "s", "loops and imports", at_most=2), folders[-1]
+
+
+def warm(action: Callable[[dict[str, str]], None]) -> float:
+    """One try, or a second if the first had to compile."""
+    compiled = set(CACHE.glob("*"))
+    first = seconds(partial(action, {}), 1)
+    return first if compiled == set(CACHE.glob("*")) else seconds(partial(action, {}), 1)
 
 
 def finished(line: str, folder: str) -> Iterator[Row]:
     least = seconds(lambda: python("-c", f"import components, {needs(line)}"), 3)
-    yield Row(f"`{line}` again, when finished", command(line, folder), least, "s", "imports", 2)
+    again = seconds(lambda: python(*words(line, folder)), 2)
+    yield Row(f"`{line}` again, when finished", again, least, "s", "imports", 2)
     first = min(Path(folder, "saved").iterdir()).stem
     trace = "-m", "scenarios.trace", "--steps", "20000"
     plain = seconds(lambda: python(*trace), 3)

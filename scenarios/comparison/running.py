@@ -38,6 +38,7 @@ def conduct(
             with progress_bar(100, "%") as progress:  # one run can take minutes
                 runner.make(jobs, lambda done: progress(100 * done / len(jobs)))
             outcomes = {c.key: runner.outcomes(j) for c, j in zip(cases, each, strict=True)}
+        del runner  # which holds every batch a second time
         failures = {run: why for part in outcomes.values() for run, why in part.failures.items()}
         if len(failures) == len(jobs):
             workspace.store.clear()

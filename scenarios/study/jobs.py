@@ -36,11 +36,17 @@ class Jobs:
         """The runs, split by their settings that are not floats."""
         if not len(self):
             return []
-        columns = [self.settings[name].tolist() for name in self.shared()]
-        rows: dict[tuple[Any, ...], list[int]] = {}
-        for index, key in enumerate(zip(*columns, strict=True)):
-            rows.setdefault(key, []).append(index)
-        return [self[np.array(indices)] for indices in rows.values()] or [self]
+        columns = [self.settings[name] for name in self.shared()]
+        if not columns:
+            return [self]
+        # Only the first of each stretch of like runs is looked up.
+        firsts = np.flatnonzero(np.r_[True, np.any([v[1:] != v[:-1] for v in columns], axis=0)])
+        numbers: dict[tuple[Any, ...], int] = {}
+        keys = zip(*(values[firsts].tolist() for values in columns), strict=True)
+        stretches = [numbers.setdefault(key, len(numbers)) for key in keys]
+        group = np.repeat(stretches, np.diff(firsts, append=len(self)))
+        ends = np.bincount(group).cumsum()
+        return [self[rows] for rows in np.split(group.argsort(kind="stable"), ends[:-1])]
 
 
 @dataclass(frozen=True)

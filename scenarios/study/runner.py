@@ -24,7 +24,7 @@ from streams.loop import usable_cores
 
 # More only helps runs that mostly wait, and each process holds its own copy of every library.
 _PROCESSES_PER_CORE = 4
-MAX_MEASURED_BYTES = 4 * 2**30
+MAX_MEASURED_BYTES = 2 * 2**30
 
 
 class _Pace:
