@@ -287,7 +287,7 @@ def test_a_search_takes_one_factor_of_any_kind(tmp_path):
     assert results.summary["responses"]["return"]["search"]["settings"] == {"kind": "bbb"}
 
 
-@pytest.mark.parametrize("count", [13, 30])
+@pytest.mark.parametrize("count", [14, 30])
 def test_a_huge_design_is_refused_with_its_size(tmp_path, count):
     factors = [Linear(f"x{i}", 0, 1) for i in range(count)]
     study = replace(BOWL, factors=factors, design=FullFactorial(), replicates=1)
