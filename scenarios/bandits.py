@@ -44,7 +44,6 @@ def comparison() -> Comparison:
         ],
         steps=100_000,
         remarks=against_theory,
-        processes_from=16,
     )
 
 

@@ -66,7 +66,6 @@ def comparison() -> Comparison:
         ],
         notes=exploring,
         sections=visit_maps,
-        processes_from=16,
     )
 
 

@@ -55,7 +55,7 @@ def comparison() -> Comparison:
         findings=findings,
         sections=sections,
         adapt=training,
-        processes_from=1,
+        processes=True,
     )
 
 

@@ -38,7 +38,6 @@ def comparison() -> Comparison:
         steps=5000,
         runs=200,
         findings=does_the_root_always_win,
-        processes_from=16,
     )
 
 

@@ -95,7 +95,6 @@ def comparison() -> Comparison:
         ],
         notes=watching,
         sections=lambda results: why_ude_likes_noise(results) + visit_maps(results),
-        processes_from=16,
     )
 
 

@@ -140,9 +140,8 @@ class Comparison(Definition):
     notes: Callable[[Results, Panel], Sequence[str]] = lambda results, panel: []
     # Sentences that go after the rankings.
     remarks: Callable[[Results], Sequence[str]] = lambda results: []
-    # From so many cases on, a process per core takes the place of the engine's threads. They
-    # compile, and run Python, side by side, but take half a second to start.
-    processes_from: int | None = None
+    # Use a process per core in place of the engine's threads. It suits graphs with much Python.
+    processes: bool = False
     # Given a case's `CaseGraph`, the case and the results folder, the graph to run in its place.
     adapt: Callable[[Any, Any, Path | None], Any] = lambda graph, case, folder: graph
     title: str = "A comparison of agents"

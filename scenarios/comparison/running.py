@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
-from math import inf
 from typing import Any
 
 import numpy as np
@@ -33,8 +32,7 @@ def conduct(
     with open_workspace(comparison.command, comparison.source, settings, options) as workspace:
         folder = workspace.folder
         graphs = {case.key: case_graph(comparison, case, folder.path) for case in cases}
-        processes = len(cases) >= (comparison.processes_from or inf)
-        with workspace.runner(Cases(graphs, processes)) as runner:
+        with workspace.runner(Cases(graphs, comparison.processes)) as runner:
             with progress_bar(100, "%") as progress:  # one run can take minutes
                 runner.make(jobs, lambda done: progress(100 * done / len(jobs)))
             outcomes = {c.key: runner.outcomes(j) for c, j in zip(cases, each, strict=True)}

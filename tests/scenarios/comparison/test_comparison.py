@@ -175,7 +175,7 @@ def test_every_run_replays_and_processes_agree(tmp_path):
         assert again.measure(last) == again.recorded
         assert again.recorded["return"] == row["return"]
         assert not again.code_changed
-    apart = replace(RAMPS, processes_from=1).run(tmp_path / "b", runs=2, workers=2, report=False)
+    apart = replace(RAMPS, processes=True).run(tmp_path / "b", runs=2, workers=2, report=False)
     assert apart.runs.equals(runs)
 
 
