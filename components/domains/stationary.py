@@ -25,15 +25,12 @@ class StationaryBandit(Stage):
     states: int = size(1)
     actions: int = size()
     means: Table = data("actions")
+    best: float = data()
     action: int = reads()
     reward: float = writes()
     gap: float = writes()
     next_state: int = writes()
-    best: float = memory()
     random: Random = part()
-
-    def start(self) -> None:
-        self.best = self.means.max()
 
     def pull(self) -> float:
         """Sets the fields that do not depend on chance, and returns the arm's mean."""
@@ -53,7 +50,7 @@ class BernoulliBandit(StationaryBandit):
 
     def __init__(self, means: ArrayLike, **settings: Any) -> None:
         arms = arm_means(means, probabilities=True)
-        super().__init__(means=arms, actions=len(arms), **settings)
+        super().__init__(means=arms, best=arms.max(), actions=len(arms), **settings)
 
     def step(self) -> None:
         self.reward = 1.0 if self.random.uniform() < self.pull() else 0.0
@@ -78,7 +75,7 @@ class GaussianBandit(GaussianArms):
 
     def __init__(self, means: ArrayLike, **settings: Any) -> None:
         arms = arm_means(means, probabilities=False)
-        super().__init__(means=arms, actions=len(arms), **settings)
+        super().__init__(means=arms, best=arms.max(), actions=len(arms), **settings)
 
 
 class GaussianTestbed(GaussianArms):
@@ -91,8 +88,9 @@ class GaussianTestbed(GaussianArms):
 
     actions: int = size(10)
     means: Table = writes("actions")
+    best: float = memory()
 
     def start(self) -> None:
         for arm in range(self.actions):
             self.means[arm] = self.random.normal()
-        StationaryBandit.start(self)
+        self.best = self.means.max()
