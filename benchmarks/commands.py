@@ -15,7 +15,7 @@ TABLES = "pandas, scipy.special"
 REPORT = "matplotlib.pyplot, jinja2"
 DESIGNS = "pydoe"
 UCB1 = "bandits --domain auer-12 --agent ucb1 --no-report"
-SURPRISE = "noisy_tv --domain tv-maze --agent surprise --steps 10000 --no-report"
+SURPRISE = "noisy_tv --domain tv-maze --agent surprise --steps 2000 --no-report"
 WARM = [
     *("cci", "factorial", "bandits", "exploration", "curiosity", "noisy_tv", "reward_search"),
     *(f"cci {flags}" for flags in ("--search", "--replicates 200", "--steps 200000")),

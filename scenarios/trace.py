@@ -59,7 +59,7 @@ def trace(flags: Namespace, given: Collection[str]) -> None:
         stages, runs, seed, shown = replay.stages, replay.runs, replay.seed, [replay.run]
         steps = flags.steps if "steps" in given else replay.steps
         settings = replay.settings
-        if 0 < (resumed := replay.recorded.get("resumed_at", 0)) < steps:
+        if 0 < (resumed := int(replay.recorded.get("resumed_at", 0))) < steps:
             raise UsageError(
                 f"run {replay.run} was stopped, and resumed with new episodes after {resumed} "
                 f"steps. Only those can be replayed: add --steps {resumed}"

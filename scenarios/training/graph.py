@@ -35,6 +35,8 @@ MEASURES = [
     Measure("episode_return", label=f"return of the last {RECENT} episodes"),
     Measure("visited", label="cells or rooms visited"),
     Measure("steps_to_solve", label="steps until solved, or else in all", best="low"),
+    # A resumed run differs from an unbroken one, so the table says which it is.
+    Measure("resumed_at", label="step of each environment at which it was resumed, if it was"),
 ]
 CURVES = [
     Curve("episode_return", label="return of an episode"),
@@ -121,13 +123,13 @@ class Training(CaseGraph):
             "late_share_tv": np.average(
                 rates["share_tv"][late], weights=np.diff(times, prepend=0)[late]
             ),
+            "resumed_at": journal.resumed_at,
             "solved": journal.solved_at > 0,
             "steps_to_solve": (journal.solved_at or journal.steps) * self.environments,
         }
         values = {measure.name: found[measure.name] for measure in self.declared}
         values |= {curve_key(curve.name): (noted | rates)[curve.name] for curve in self.curves}
         values |= {"visits": journal.visits, "film_length": len(journal.film)}
-        values["resumed_at"] = journal.resumed_at
         values["film"] = np.resize(journal.film, (FILM, journal.film.shape[1]))
         failures = {group.runs.item(): reason for reason in last.failures.values()}
         return Outcomes.checked(group.runs, {n: [v] for n, v in values.items()}, failures)

@@ -109,6 +109,7 @@ def test_an_interrupted_run_goes_on_from_its_checkpoint(deep, monkeypatch, capsy
     cut, whole = (pd.read_csv(f"{name}/curves.csv") for name in ("cut", "whole"))
     pd.testing.assert_frame_equal(cut[cut.steps <= 800], whole[whole.steps <= 800])
     assert cut.steps.equals(whole.steps)
+    assert [pd.read_csv(f"{n}/runs.csv").resumed_at.item() for n in ("cut", "whole")] == [200, 0]
     held = read_checkpoint(f"cut/checkpoints/{pd.read_csv('cut/runs.csv').run.item()}.pt")
     assert held["DoubleDQN"]["transitions"] == held["PseudoCount"]["counts"]["seen"] == 2000
 
