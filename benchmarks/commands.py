@@ -1,16 +1,14 @@
 """Whole commands, each beside its runs as plain loops and the imports that it cannot avoid."""
 
-import os
 from collections.abc import Callable, Iterator
 from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 
-from platformdirs import user_cache_path
-
 from benchmarks.measuring import Row, python, seconds
+from streams.compiler.cache import cache_folder
 
-CACHE = Path(os.environ.get("CURIOSITY_CACHE") or user_cache_path("curiosity-streams"))
+CACHE = cache_folder()
 TABLES = "pandas, scipy.special"
 REPORT = "matplotlib.pyplot, jinja2"
 DESIGNS = "pydoe"

@@ -50,6 +50,7 @@ class Binding:
     part: Part
     constants: dict[str, Any]
     members: dict[str, "Slot | Binding"]
+    in_large_world: bool
 
     def walk(self) -> Iterator["Slot | Binding"]:
         """This binding and all within it, depth first."""
@@ -72,6 +73,11 @@ class Binding:
             for name, member in self.members.items()
         }
         return replace(self, members=members)
+
+
+def is_large_world(sizes: Mapping[str, int]) -> bool:
+    """Whether a table of states and actions is large, so that runs will go one by one."""
+    return sizes.get("states", 1) * sizes.get("actions", 1) > SMALL_TABLE
 
 
 def bind(key: str, part: Part, sizes: Mapping[str, int]) -> Binding:
@@ -99,7 +105,7 @@ def bind(key: str, part: Part, sizes: Mapping[str, int]) -> Binding:
             )
         value = field.default if field.role in PORTS else setting
         members[name] = Slot(label, field.role, field.kind, shape, value, field)
-    return Binding(key, part, constants, members)
+    return Binding(key, part, constants, members, is_large_world(sizes))
 
 
 def _dimension(owner: str, dimension: str | int, sizes: Mapping[str, int]) -> int:

@@ -163,7 +163,7 @@ class Loop(Graph, Observable[Step]):
 
     def _events(self, every: int) -> Iterator[Step | None]:
         """Events, and a None whenever a slice of time has passed without one."""
-        progress, stride = self._timing.progress, 1
+        progress, budget, done = self._timing.progress, 1, 0.0
         with ExitStack() as resources:
             certain = self.steps if every >= self.steps != FOREVER else 0
             simulation = Simulation(self.wiring, self.layout, self.batch, resources, steps=certain)
@@ -173,11 +173,11 @@ class Loop(Graph, Observable[Step]):
             due, emitted, paused, last = min(every, self.steps), 0, perf_counter(), None
             try:
                 while True:
-                    began, before = perf_counter(), simulation.t
-                    simulation.advance(min(before + stride, due))
+                    began, before = perf_counter(), done
+                    done = simulation.advance(due, budget)
                     now, t = perf_counter(), simulation.t
-                    if t - before == stride:
-                        stride = max(1, int(stride * min(16, SLICE / (now - began + 1e-9))))
+                    if 2 * (work := done - before) >= budget:
+                        budget = max(1, int(work * min(16, SLICE / (now - began + 1e-9))))
                     if t == self.steps or simulation.finishing:
                         last = simulation.finished()
                         break
@@ -189,7 +189,7 @@ class Loop(Graph, Observable[Step]):
                     if now - paused > SLICE / 2:
                         paused = now
                         if progress:
-                            progress(t)
+                            progress(int(done))
                         yield None
             except Finished:
                 if last is None and simulation.t > emitted:

@@ -139,7 +139,7 @@ class Logged(_EventDriven):
             buffer = Recorder(tap, names, simulation.state)
             log = simulation.fuse([buffer])
             simulation.unopened.append(buffer)
-            return lambda t: log.advance(t, t + 1)
+            return lambda t: log.advance(t, t + 1, 1)
         recorder = EventRecorder(tap, names, first.run)
         simulation.unopened.append(recorder)
         return lambda t: recorder.take(simulation.event(self.view, t))

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from streams.binding import SMALL_TABLE
+from streams.binding import is_large_world
 from streams.elementary import exp, log, sin
 from streams.fields import memory
 from streams.parts import Part
@@ -43,8 +43,7 @@ class Random(Part):
     count: np.uint64 = memory()
 
     def sized(self, sizes: Mapping[str, int]) -> Part:
-        is_large = sizes.get("states", 1) * sizes.get("actions", 1) > SMALL_TABLE
-        return _RunByRun() if is_large and type(self) is Random else self
+        return _RunByRun() if is_large_world(sizes) and type(self) is Random else self
 
     def bits(self) -> np.uint64:
         """64 random bits."""

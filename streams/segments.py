@@ -22,6 +22,8 @@ from streams.state import State
 
 PARALLEL_WORK = 400_000
 """Cells times steps. Less than this is over before another thread has woken."""
+STAY = 4096
+"""Steps for which a tile is kept in the processor's cache, though others must wait their turn."""
 
 
 class Segment(Protocol):
@@ -51,14 +53,14 @@ class Fused:
         self._logs = np.zeros((len(self.recorders), len(RECORDING_WORDS)), np.int64)
         for recorder, words in zip(self.recorders, self._logs, strict=True):
             recorder.begin(words.data)
-        tiles, workers = state.layout.tiles, min(workers, state.layout.tiles)
-        edges = [tiles * worker // workers for worker in range(workers + 1)]
+        self._tiles, self._workers = state.layout.tiles, min(workers, state.layout.tiles)
         arrays = [each.ctypes.data for each in (state.cells, state.shared, self._logs)]
-        self._jobs = np.array([[0, 0, *part, *arrays] for part in [(0, tiles), *pairwise(edges)]])
+        self._jobs = np.array([[0, 0, 0, self._tiles, *arrays]] * (1 + self._workers))
         self._whole, *self._shares = [c_void_p(job.ctypes.data) for job in self._jobs]
         self._steps = self._jobs[0].data
-        work = min(state.layout.rows, 64) * tiles * state.layout.width
-        self._parallel_steps = PARALLEL_WORK * workers / work if workers > 1 else inf
+        work = min(state.layout.rows, 64) * self._tiles * state.layout.width
+        self._parallel_steps = PARALLEL_WORK * self._workers / work if self._workers > 1 else inf
+        self._next_tile = self._stop = 0
         self._resets = any(hook == "reset" for _, hook, _ in kernel.needs.values())
         self._starting = state.cells[:, STARTING_ROW]
 
@@ -73,12 +75,17 @@ class Fused:
 
     def step(self, t: int, count: int = 1, hook: str = "advance") -> int:
         self.state.release()
-        entry = self._entries[hook]
-        if count < self._parallel_steps:
-            self._steps[0], self._steps[1] = t, t + count
-            return entry(self._whole)
-        self._jobs[:, :2] = t, t + count
-        others = [self.threads.submit(entry, job) for job in self._shares[1:]]
+        if count >= self._parallel_steps:
+            return self._share(hook, t, t + count, 0, self._tiles)
+        self._steps[0], self._steps[1] = t, t + count
+        return self._entries[hook](self._whole)
+
+    def _share(self, hook: str, start: int, stop: int, first: int, last: int) -> int:
+        """Runs those steps of those tiles, a part on each thread."""
+        entry, workers = self._entries[hook], min(self._workers, last - first)
+        edges = [first + (last - first) * worker // workers for worker in range(workers + 1)]
+        self._jobs[1 : 1 + workers, :4] = [(start, stop, *part) for part in pairwise(edges)]
+        others = [self.threads.submit(entry, job) for job in self._shares[1:workers]]
         try:
             own = entry(self._shares[0])
         finally:
@@ -86,11 +93,33 @@ class Fused:
         statuses = [own, *(other.result() for other in others)]
         return max(statuses) if max(statuses) >= STUCK else reduce(or_, statuses)
 
-    def advance(self, t: int, stop: int) -> tuple[int, int]:
-        """Runs to `stop` or until a log is full, and feeds the logs. Gives (step, status)."""
-        for recorder in self.recorders:
-            stop = min(stop, recorder.horizon)
-        status = self.step(t, stop - t)
+    def advance(self, t: int, stop: int, budget: int) -> tuple[float, int]:
+        """Does about `budget` steps' work towards `stop`, and feeds the logs.
+
+        All tiles have taken `t` steps, and some may be further. Returns the mean, and a status.
+        """
+        first, tiles = self._next_tile, self._tiles
+        if not first:
+            if stop > t + budget:
+                stop = min(stop, t + max(budget, min(STAY, budget * tiles // self._workers)))
+            for recorder in self.recorders:
+                stop = min(stop, recorder.horizon)
+            self._stop = stop
+        stop = self._stop
+        if first or stop > t + budget:
+            last = min(tiles, first + max(self._workers, tiles * budget // (stop - t)))
+            self.state.release()
+            status = self._share("advance", t, stop, first, last)
+            self._next_tile = last % tiles
+            if last < tiles:
+                return t + (stop - t) * last / tiles, status
+        else:
+            status = self.step(t, stop - t)
         for recorder in self.recorders if status < STUCK else ():
             recorder.reached(stop)
         return stop, status
+
+    @property
+    def is_level(self) -> bool:
+        """Whether all tiles have taken the same number of steps."""
+        return not self._next_tile

@@ -159,20 +159,28 @@ class Simulation:
         for name in self._inputs if self._upstream else ():
             self.assign(name, self._upstream[name])  # type: ignore[index]
 
-    def advance(self, stop: int) -> None:
-        """Takes at least one step, and none past `stop`."""
+    def advance(self, stop: int, budget: int = 1) -> float:
+        """Does about `budget` steps' work, and goes no further than `stop`.
+
+        Returns the runs' mean number of steps. `t` is the least, and no event is due between.
+        """
         stop = min(stop, self._next_sweep)
         if self._whole:
             self._begin_episodes()
-            self.t, status = self._whole.advance(self.t, stop)
+            done, status = self._whole.advance(self.t, stop, budget)
             self._check(status)
+            if not self._whole.is_level:
+                return done
+            self.t = int(done)
         else:
+            stop = min(stop, self.t + budget)
             self._step()
             while self.t < stop and not self.has_rx_operators:
                 self._step()
         if self.t == self._next_sweep:
             self._next_sweep *= 2
             self._sweep()
+        return self.t
 
     def restart(self) -> None:
         """Begins a new episode in every run, now."""

@@ -16,6 +16,7 @@ from platformdirs import user_cache_dir
 from scenarios.command import UsageError
 from scenarios.folder import Folder, file_digest
 from scenarios.study.store import Store
+from streams.compiler.cache import cache_folder
 
 _CODE = (".py", ".pyc")
 _SYSTEM = ("/dev", "/etc", "/proc", "/sys", "/usr/lib", "/usr/share")
@@ -55,7 +56,7 @@ def _install_hook() -> None:
         if event != "open" or not _watching or isinstance(arguments[0], int):
             return
         path, writes = os.fsdecode(arguments[0]), arguments[2] & (os.O_WRONLY | os.O_RDWR)
-        compiled = Path(os.environ.get("CURIOSITY_CACHE") or libraries[-1])
+        compiled = cache_folder()
         is_code = path.endswith(_CODE) or path in sys.path
         if is_code or path.startswith((*libraries, os.path.join(compiled, ""))):
             return

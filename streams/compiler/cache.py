@@ -20,9 +20,13 @@ def _toolchain() -> bytes:
     return sha256(b"".join(engine) + repr(versions).encode()).digest()
 
 
+def cache_folder() -> Path:
+    return Path(os.environ.get("CURIOSITY_CACHE") or user_cache_path("curiosity-streams"))
+
+
 def cached(key: str, build: Callable[[], bytes]) -> bytes:
     """The stored result of `build`. A damaged or unwritable cache costs only a compilation."""
-    folder = Path(os.environ.get("CURIOSITY_CACHE") or user_cache_path("curiosity-streams"))
+    folder = cache_folder()
     name = sha256(_toolchain() + key.encode()).hexdigest()[:40]
     path = folder / name
     with suppress(OSError):

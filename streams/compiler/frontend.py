@@ -41,8 +41,8 @@ _FORBIDDEN = {
 
 def translate(stage: Binding, hook: str, wide: bool, symbol: str) -> str:
     """A module that defines `i32 symbol(ptr result, ptr exception, ptr self)`."""
-    # The stage alone decides, so that its rounding is the same in every graph and batch.
-    rules = _FOR_LARGE if any(slot.is_large for slot in stage.slots()) else _FOR_SMALL
+    # Not by the tile's width, so that rounding is the same in every batch.
+    rules = _FOR_LARGE if stage.in_large_world else _FOR_SMALL
     method = getattr(type(stage.part), hook)
     rule, signature = rules.of(method), (_part_type(stage, wide, rules),)
     # Were numba to vectorise a stage's own loops, the loop over lanes could no longer be.
@@ -92,7 +92,7 @@ def _part_type(binding: Binding, wide: bool, rules: Rules) -> PartType:
             return Member(getter.get_call_type(_TYPING, (part,), {}).return_type, getter=getter)
         return None if found is None else _constant(rules.of(getattr(owner, name)))
 
-    name = f"{owner.__name__}<{stage_digest(binding, wide)[:16]}, {rules is _FOR_SMALL}>"
+    name = f"{owner.__name__}<{stage_digest(binding, wide)[:16]}>"
     return PartType(name, member, [*members, *constants])
 
 

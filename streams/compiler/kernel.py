@@ -38,6 +38,8 @@ GROUP = 10
 INTERLEAVED = ", !llvm.loop !0"
 """Two vectors at a time, as one step is a long chain in which each result waits for the last.
 The loop over lanes is never unrolled: that would stop it being vectorised, or multiply the code."""
+SERIAL = ", !llvm.loop !3"
+"""Tiles and steps are not for the vectoriser, which can take hours to find that out."""
 LANE = "ptr %lane, ptr %shared, i64 %t"
 
 
@@ -46,7 +48,7 @@ def stage_digest(stage: Binding, wide: bool) -> str:
     return fingerprint(
         wide,
         [
-            (type(each.part), each.constants, list(each.members))
+            (type(each.part), each.constants, list(each.members), each.in_large_world)
             if isinstance(each, Binding)
             else (each.kind, each.shape, each.writable)
             for each in stage.walk()
@@ -208,13 +210,13 @@ class Kernel(Recordings):
                 if isinstance(item, list)
             }
             words = {at: self._log_words(number) for number, at in enumerate(logs)}
-            with self._for("%first", "%last") as index:
+            with self._for("%first", "%last", SERIAL) as index:
                 tile = self._at(
                     "%memory", self._let(f"mul i64 {index}, {self.layout.rows * width}")
                 )
                 for at, cursor in logs.items():
                     self._emit(f"store i64 {words[at]['filled']}, ptr {cursor}")
-                with self._for("%start", "%stop") as t:
+                with self._for("%start", "%stop", SERIAL) as t:
                     for at, item in enumerate(body):
                         if isinstance(item, str):
                             self._call(item, f"ptr {tile}, ptr %shared, i64 {t}")
@@ -255,4 +257,5 @@ attributes #0 = { nounwind "prefer-vector-width"="512" "min-legal-vector-width"=
 !0 = distinct !{!0, !{!"llvm.loop.interleave.count", i32 2}, !2, !1}
 !1 = !{!"llvm.loop.vectorize.followup_all", !{!"llvm.loop.isvectorized", i32 1}, !2}
 !2 = !{!"llvm.loop.unroll.disable"}
+!3 = distinct !{!3, !{!"llvm.loop.isvectorized", i32 1}, !2}
 """

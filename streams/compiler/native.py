@@ -24,6 +24,13 @@ ENTRIES = ("start", "reset", "advance")
 _prototype = ctypes.CFUNCTYPE(ctypes.c_int64)
 _loaded: dict[str, tuple[Any, dict[str, Entry]]] = {}
 _lock = threading.RLock()
+_UNROLLING = {
+    # Unroll every loop over a small table, since only an innermost loop is vectorised.
+    "unroll-threshold-aggressive": (10_000, 300),
+    "unroll-full-max-count": (SMALL_TABLE, 2**32 - 1),
+    # And no longer one, even in part: on a long chain, the vectoriser's time can be exponential.
+    "unroll-partial-threshold": (0, 150),
+}
 
 # Decaying traces reach numbers below 1e-308, which slow some x86 processors a hundredfold.
 # MXCSR's bit 15 rounds such results to zero.
@@ -99,13 +106,9 @@ def optimised(kernel: Kernel, entries: Sequence[str] = ENTRIES) -> Any:
     options = llvm.create_pipeline_tuning_options(speed_level=3)
     options.loop_vectorization = options.loop_interleaving = True
     # A lone run can put the cells of a row in a vector instead, which pays from about five.
-    rows = [
-        slot.shape[-1]
-        for stage in kernel.stages
-        for slot in stage.slots()
-        if slot.shape and slot.writable
-    ]
-    options.slp_vectorization = kernel.layout.width == 1 and max(rows, default=0) > 4
+    rows = [s.shape[-1] for stage in kernel.stages for s in stage.slots() if len(s.shape) > 1]
+    is_long = any(4 < cells <= SMALL_TABLE for cells in rows)
+    options.slp_vectorization = kernel.layout.width == 1 and is_long
     builder = llvm.create_pass_builder(machine, options)
     with _unrolling():
         builder.getModulePassManager().run(module, builder)
@@ -114,20 +117,14 @@ def optimised(kernel: Kernel, entries: Sequence[str] = ENTRIES) -> Any:
 
 @contextmanager
 def _unrolling() -> Iterator[None]:
-    """Unrolls every loop over a small table, since only an innermost loop is vectorised.
-
-    These limits belong to the whole process, so they go back to LLVM's defaults afterwards.
-    """
-
-    def limit(instructions: int, passes: int) -> None:
-        llvm.set_option("", f"-unroll-threshold-aggressive={instructions}")
-        llvm.set_option("", f"-unroll-full-max-count={passes}")
-
-    limit(10_000, SMALL_TABLE)
+    """These options belong to the whole process, so they go back to LLVM's defaults afterwards."""
+    for name, (ours, _) in _UNROLLING.items():
+        llvm.set_option("", f"-{name}={ours}")
     try:
         yield
     finally:
-        limit(300, 2**32 - 1)
+        for name, (_, default) in _UNROLLING.items():
+            llvm.set_option("", f"-{name}={default}")
 
 
 @contextmanager
@@ -146,6 +143,7 @@ def _interrupts_held() -> Iterator[None]:
 
 
 @_interrupts_held()
+@_unrolling()
 def _translate(kernel: Kernel, symbol: str) -> bytes:
     from streams.compiler.frontend import translate  # numba takes a while to import
 

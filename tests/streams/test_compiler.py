@@ -15,6 +15,7 @@ from streams import (
     Stage,
     Table,
     closed_loop,
+    data,
     fingerprint,
     from_frame,
     memory,
@@ -44,6 +45,22 @@ def test_numpys_clip_and_where_take_numbers():
     log = LogFrame()
     run(closed_loop(Clipped(), log, steps=5))
     assert log.frame.value.tolist() == [-1, -1, -0.5, 0.5, 11]
+
+
+@pytest.mark.parametrize("runs", [1, 100])
+def test_a_long_chain_that_all_runs_share_compiles(runs):
+    class Best(Stage):
+        means: Table = data(200)
+        best: float = writes()
+
+        def start(self):
+            self.best = self.means.max()
+
+        def step(self):
+            self.best += self.means.min()
+
+    last = run(closed_loop(Best(means=np.arange(1, 201)), runs=runs, steps=3))
+    assert last.best.tolist() == [203] * runs
 
 
 GAIN = 2

@@ -9,6 +9,7 @@ from reactivex import operators as ops
 from scipy import stats
 
 from scenarios.agent import curious_agent
+from sinks import LogFrame
 from streams import Random, Stage, closed_loop, part, run, writes
 from streams.randomness import seeded
 
@@ -41,6 +42,18 @@ def test_any_tile_width(tile):
 def test_any_number_of_workers(workers):
     loop = closed_loop(*curious_agent(**settings()), steps=30_000, workers=workers)
     assert_identical(reference(steps=30_000), run(loop))
+
+
+@pytest.mark.parametrize("workers", [1, 3])
+def test_slices_of_time_so_short_that_tiles_take_turns(workers, monkeypatch):
+    whole, log, done = reference(steps=300), LogFrame(fields=["return"], every=7), []
+    monkeypatch.setattr("streams.loop.SLICE", 0)
+    stages = *curious_agent(**settings()), log
+    loop = closed_loop(*stages, steps=300, tile=1, workers=workers, progress=done.append)
+    assert_identical(whole, run(loop))
+    assert log.frame["return"].tail(RUNS).tolist() == reference(steps=295).return_.tolist()
+    assert done == sorted(done)
+    assert len(done) > 100
 
 
 @given(seed=st.integers(0, 2**64), index=st.integers(0, RUNS - 1))
