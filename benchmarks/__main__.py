@@ -15,6 +15,7 @@ if unknown := set(sys.argv[1:]) - set(known):
     sys.exit(f"No benchmark is called {', '.join(unknown)}. There are: {', '.join(known)}.")
 print(f"Processor: {llvm.get_host_cpu_name()}, {usable_cores()} cores")
 for name in sys.argv[1:] or known:
-    print(f"\n### {name.capitalize()}\n\n{HEADER}")
-    for row in import_module(f"benchmarks.{name}").measure():
+    module = import_module(f"benchmarks.{name}")
+    print(f"\n### {name.capitalize()}\n\n{getattr(module, 'HEADER', HEADER)}")
+    for row in module.measure():
         print(row, flush=True)
