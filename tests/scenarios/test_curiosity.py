@@ -17,7 +17,9 @@ def means(results, measure):
 
 def test_novelty_and_information_gain_halve_the_cover_time_of_a_random_walk(tmp_path):
     agents = ["none", "novelty", "information-gain"]
-    results = curiosity.comparison().run(tmp_path, domains=["four-rooms"], agents=agents, runs=12)
+    # One information-gain run in twenty never covers the rooms, so its sd is about 11,000 steps.
+    # With 100 runs the margin is three standard errors.
+    results = curiosity.comparison().run(tmp_path, domains=["four-rooms"], agents=agents, runs=100)
     time = means(results, "cover_time")
     assert max(time["novelty"].high, time["information-gain"].high) < time["none"].low / 2
     assert (results.runs["return"] == 0).all()
