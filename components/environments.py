@@ -6,13 +6,19 @@ gymnasium.make("components.environments:curiosity/RiverSwim-v0")
 import inspect
 from typing import Any
 
-import gymnasium
 import numpy as np
-from gymnasium.spaces import Box, Discrete
 
 import components
 from streams import ByHand, Stage
 from streams.fields import Role
+
+try:
+    import gymnasium
+    from gymnasium.spaces import Box, Discrete
+except ModuleNotFoundError as error:
+    raise ModuleNotFoundError(
+        'This needs Gymnasium: pip install "curiosity-streams[gym]"', name=error.name
+    ) from None
 
 __all__ = ["DomainEnv"]
 

@@ -15,7 +15,7 @@ try:
     from components.deep.wrapper import CuriosityBonus
 except ModuleNotFoundError as error:
     raise ModuleNotFoundError(
-        f'Deep curiosity needs {error.name}: pip install ".[deep]"', name=error.name
+        f'Deep curiosity needs {error.name}: pip install "curiosity-streams[deep]"', name=error.name
     ) from None
 
 __all__ = [

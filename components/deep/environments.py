@@ -173,7 +173,7 @@ def _suite_keywords(name: str) -> dict[str, Any]:
             try:
                 suite = import_module(module)
             except ImportError:
-                raise GraphError(f'{name} needs: pip install ".[games]"') from None
+                raise GraphError(f'{name} needs: pip install "curiosity-streams[games]"') from None
             if module == "ale_py":
                 suite.ALEInterface.setLoggerMode(suite.LoggerMode.Error)
                 return {"frameskip": 1, "obs_type": "grayscale"}

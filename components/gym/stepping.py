@@ -20,7 +20,7 @@ def make(environment: Environment, keywords: Mapping[str, Any] | None = None) ->
     try:
         import gymnasium
     except ImportError:
-        raise GraphError('This needs Gymnasium: pip install ".[gym]".') from None
+        raise GraphError('This needs Gymnasium: pip install "curiosity-streams[gym]".') from None
     if callable(environment):
         if not isinstance(made := environment(**keywords or {}), gymnasium.Env):
             raise GraphError(

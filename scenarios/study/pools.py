@@ -111,7 +111,7 @@ def cluster_pool(recipe: Recipe, address: str) -> Iterator[Pool]:
     try:
         from distributed import Client, KilledWorker
     except ImportError:
-        raise UsageError('--scheduler needs Dask: pip install ".[dask]"') from None
+        raise UsageError('--scheduler needs Dask: pip install "curiosity-streams[dask]"') from None
 
     with _own_modules_by_value():
         payload = _pack(recipe)

@@ -1,5 +1,8 @@
 """Gymnasium's environments as domains, and our domains as its environments."""
 
+import subprocess
+import sys
+
 import gymnasium
 import numpy as np
 import pytest
@@ -216,3 +219,10 @@ def test_an_episode_begins_where_reset_says():
     assert set(starts) == {1, 2}
     with pytest.raises(gymnasium.error.InvalidAction):
         environment.step(4)
+
+
+@pytest.mark.parametrize("use", ["import components.environments", "components.gym_domain('A-v0')"])
+def test_without_gymnasium_the_error_says_what_to_install(use):
+    script = f"import sys; sys.modules['gymnasium'] = None; import components; {use}"
+    result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert 'pip install "curiosity-streams[gym]"' in result.stderr.splitlines()[-1]

@@ -29,7 +29,7 @@ def test_without_torch_the_rest_imports_and_the_command_says_what_to_install():
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert result.returncode == 2
     assert result.stderr.count("\n") == 1
-    assert 'pip install ".[deep]"' in result.stderr
+    assert 'pip install "curiosity-streams[deep]"' in result.stderr
 
 
 def test_the_default_compares_the_bonuses_and_reports_curves_maps_and_episodes(deep, tmp_path):
