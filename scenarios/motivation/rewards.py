@@ -138,7 +138,8 @@ def _findings(results: Results) -> list[str]:
     cases = {case.agent: case for case in results.cases}
     means = {name: results.estimate(case, "return") for name, case in cases.items()}
     learned, fitness, flat = means["learned"], means["fitness"], means["flat-cost"]
-    ratio = f", {learned.mean / fitness.mean:.3g} times as much" if fitness.mean else ""
+    # A ratio says nothing unless its divisor is known to be above zero.
+    ratio = f", {number(learned.mean / fitness.mean, 3)} times as much" if fitness.low > 0 else ""
     found = [
         f"On fresh runs, a learner rewarded with fitness itself gets {fitness}. With the learned "
         f"reward it gets {learned}{ratio}."
