@@ -1,4 +1,4 @@
-"""Every Python block of the docs runs, and so does every example."""
+"""The docs' links lead somewhere, their Python blocks run, and so does every example."""
 
 import re
 import subprocess
@@ -9,7 +9,31 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 BLOCK = re.compile(r"^```python\n(.*?)^```", re.M | re.S)
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+FENCED = re.compile(r"^```.*?^```", re.M | re.S)
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/**/*.md"))]
+WITH_CODE = [page for page in PAGES if BLOCK.search(page.read_text(encoding="utf-8"))]
+
+
+def label(path):
+    return path.relative_to(ROOT).as_posix()
+
+
+def prose(page):
+    return FENCED.sub("", page.read_text(encoding="utf-8"))
+
+
+def anchors(page):
+    """As GitHub makes them: a heading's text in lower case, less punctuation, with hyphens."""
+    headings = re.findall(r"^#+ (.+)", prose(page), re.M)
+    return {re.sub(r"\]\(.*?\)|[^\w -]", "", each).lower().replace(" ", "-") for each in headings}
+
+
+def broken_links(page):
+    for link in re.findall(r"\]\((?!https?:)([^)]+)\)", prose(page)):
+        path, _, anchor = link.partition("#")
+        target = page.parent / path if path else page
+        if not target.exists() or (anchor and anchor not in anchors(target)):
+            yield link
 
 
 def execute(script, folder):
@@ -18,16 +42,25 @@ def execute(script, folder):
     return result.stdout
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_a_pages_links_lead_somewhere_and_its_code_runs(page, tmp_path):
-    text = page.read_text(encoding="utf-8")
-    for target in re.findall(r"\]\((?!http)([^)#]+)[^)]*\)", BLOCK.sub("", text)):
-        assert (page.parent / target).exists(), target
-    if blocks := BLOCK.findall(text):
-        if any("components.deep" in block for block in blocks):
-            pytest.importorskip("torch", reason="needs the deep extra")
-        (tmp_path / "page.py").write_text("\n".join(blocks), encoding="utf-8")
-        execute("page.py", tmp_path)
+@pytest.mark.parametrize("page", PAGES, ids=label)
+def test_a_pages_links_lead_somewhere(page):
+    assert not list(broken_links(page))
+
+
+def test_a_missing_file_or_heading_is_a_broken_link(tmp_path):
+    page = tmp_path / "a.md"
+    links = "[1](#runscsv-in-full) [2](a.md#runscsv-in-full) [3](a.md#comment) [4](#b) [5](b.md)"
+    page.write_text(f"# `runs.csv`, in full\n```sh\n# comment\n```\n{links}", encoding="utf-8")
+    assert list(broken_links(page)) == ["a.md#comment", "#b", "b.md"]
+
+
+@pytest.mark.parametrize("page", WITH_CODE, ids=label)
+def test_a_pages_code_runs(page, tmp_path):
+    blocks = BLOCK.findall(page.read_text(encoding="utf-8"))
+    if any("components.deep" in block for block in blocks):
+        pytest.importorskip("torch", reason="needs the deep extra")
+    (tmp_path / "page.py").write_text("\n".join(blocks), encoding="utf-8")
+    execute("page.py", tmp_path)
 
 
 @pytest.mark.parametrize("example", sorted(ROOT.glob("examples/[0-9]*.py")), ids=lambda p: p.name)
