@@ -102,7 +102,7 @@ def _is_uniform(ordered: np.ndarray) -> bool:
     n = len(ordered)
     with np.errstate(all="ignore"):
         unit = (ordered - ordered[0]) / np.ptp(ordered)
-        log_odds = n * np.log(np.sqrt(2 * np.pi * np.e) * unit.std() * (n - 1) / (n + 1))
+        log_odds = n * np.log(np.sqrt(2 * np.pi * np.exp(1)) * unit.std() * (n - 1) / (n + 1))
     return log_odds > 2 and np.abs(unit - np.linspace(0, 1, n)).max() < 0.05 + 1.63 / np.sqrt(n)
 
 
