@@ -5,7 +5,7 @@ columns look set: balanced as in a design or drawn evenly at random, and unrelat
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -56,24 +56,37 @@ def _doubt(table: pd.DataFrame, header: Sequence[str], response: str) -> str:
     counts = {name: n for name, column in table.items() if len(n := _counts(column)) > 1}
     if len(counts) < 2:
         return ""
-    balanced = [name for name, n in counts.items() if _is_balanced(n)]
-    if others := [name for name in counts if name not in balanced]:
-        before = [name for name in counts if header.index(name) < header.index(response)]
-        if before and (after := [name for name in others if name not in before]):
-            return f"{response} has {listed(before)} to its left, but {listed(after)} to its right"
+    table = table[list(counts)]
+    others = [name for name, n in counts.items() if not _is_balanced(n, max(2, n.sum() / 100))]
+    before = [name for name in counts if header.index(name) < header.index(response)]
+    if before and (after := [name for name in others if name not in before]):
+        return f"{response} has {listed(before)} to its left, but {listed(after)} to its right"
+    sample = table.sample(min(len(table), SAMPLE), random_state=0)
+    if (sample != sample.mode().iloc[0]).sum(axis=1).max() == 1:  # one at a time from a baseline
+        return ""
+    if others and _is_unequally_replicated(table, counts.values()):
+        others = []
+    if others:
+        balanced = [name for name in counts if name not in others]
         # Settings drawn at random can be balanced by chance, but hardly half of them.
         if len(balanced) >= len(others):
             return f"the levels of {listed(balanced)} are balanced, but not of {listed(others)}"
         if uneven := [name for name in others if not _is_even(table[name], counts[name])]:
             return f"the values of {listed(uneven)} are not clearly spread evenly, as settings are"
-    sample = table[list(counts)].sample(min(len(table), SAMPLE), random_state=0)
-    ranks = sample.apply(lambda c: c.cat.codes if c.dtype == "category" else c).rank()
+    pair = _related(sample, 4.2 / np.sqrt(len(sample)))
+    if not (pair or others):
+        # A design's points are unrelated, or as little as the loss of two of them leaves them.
+        points = sample.drop_duplicates()
+        pair = _related(points, min(max(0.3, 3.1 / len(points)), 0.6))
+    return f"{pair[1]} goes with {pair[0]}, as a result would" if pair else ""
+
+
+def _related(table: pd.DataFrame, limit: float) -> list[str]:
+    """The two columns whose ranks are the most correlated, if more than the limit."""
+    ranks = table.apply(lambda c: c.cat.codes if c.dtype == "category" else c).rank()
     related = np.triu(ranks.corr().abs().fillna(0), 1)
-    by_chance = 4.2 / np.sqrt(len(sample))
-    if related.max() > (by_chance if others else min(by_chance, 0.3)):
-        one, other = ranks.columns[list(np.unravel_index(related.argmax(), related.shape))]
-        return f"{other} goes with {one}, as a result would"
-    return ""
+    pair = ranks.columns[list(np.unravel_index(related.argmax(), related.shape))]
+    return list(pair) if related.max() > limit else []
 
 
 def _counts(column: pd.Series) -> np.ndarray:
@@ -83,10 +96,20 @@ def _counts(column: pd.Series) -> np.ndarray:
     return np.unique(column.dropna().to_numpy(), return_counts=True)[1]
 
 
-def _is_balanced(counts: np.ndarray) -> bool:
-    """Levels repeat, as often above the centre as below it, but for a lost run or one in 100."""
-    runs = counts.sum()
-    return 2 * len(counts) <= runs and np.abs(counts - counts[::-1]).sum() / 2 <= max(1, runs / 100)
+def _is_balanced(counts: np.ndarray, lost: float) -> bool:
+    """Most runs share their level, and as many lie above the centre as below, but for `lost`."""
+    # Four levels may be a composite design's five, less a star point.
+    whole = [counts, np.r_[0, counts], np.r_[counts, 0]] if len(counts) == 4 else [counts]
+    repeats = 2 * (counts == 1).sum() <= counts.sum()
+    return repeats and any(np.abs(n - n[::-1]).sum() / 2 <= lost for n in whole)
+
+
+def _is_unequally_replicated(table: pd.DataFrame, counts: Iterable[np.ndarray]) -> bool:
+    """The distinct settings are balanced, and no side has over three times the other's runs."""
+    if not all(_is_balanced(n, n.sum() / 2) for n in counts):
+        return False
+    points = table.drop_duplicates()
+    return all(_is_balanced(_counts(c), max(2, len(points) / 20)) for _, c in points.items())
 
 
 def _is_even(column: pd.Series, counts: np.ndarray) -> bool:

@@ -49,6 +49,32 @@ def test_the_settings_of_a_design_are_its_factors(design, tmp_path):
     assert factors(runs.assign(y=noise[0]), tmp_path) == list(runs)
 
 
+SMALL = {
+    "factorial": pydoe.ff2n(3),
+    "three levels": pydoe.fullfact([3, 3]),
+    "composite": pydoe.ccdesign(3, (3, 3)),
+    "box-behnken": pydoe.bbdesign(3),
+    "plackett-burman": pydoe.pbdesign(11),
+}
+
+
+@pytest.mark.parametrize("design", SMALL)
+def test_a_design_may_lose_two_runs_or_be_unequally_replicated(design, tmp_path):
+    rng, points = np.random.default_rng(0), SMALL[design]
+    for _ in range(3):
+        lost = [rng.permutation(points)[count:] for count in (1, 2)]
+        for settings in *lost, points.repeat(rng.integers(2, 6, len(points)), axis=0):
+            runs = pd.DataFrame(settings).add_prefix("x")
+            assert factors(runs.assign(y=rng.normal(size=len(runs))), tmp_path) == list(runs)
+
+
+def test_factors_may_be_varied_one_at_a_time(tmp_path):
+    runs = pd.DataFrame({"a": [1, 2, 4, 8, 1, 1] * 8, "b": [1, 1, 1, 1, 2, 3] * 8, "y": range(48)})
+    assert factors(runs, tmp_path) == ["a", "b"]
+    with pytest.raises(UsageError, match="were set, and which measured"):
+        factors(runs.assign(solved=1 * (runs.a > 2)), tmp_path)
+
+
 @pytest.mark.parametrize("design", DESIGNS)
 def test_a_second_measurement_is_named_on_either_side_of_the_response(design, tmp_path):
     runs, noise = runs_of(design)
