@@ -51,7 +51,12 @@ class Plan:
         columns = {factor.name: factor.at(np.zeros(1)) for factor in self.study.factors}
         for name, value in chosen.items():
             columns[name][0] = value
-        return fresh_jobs(columns, self.confirmation_runs, "confirmation")
+        # An optimum's last bits vary with the linear algebra, and must not pick other runs.
+        rounded = {
+            name: np.array([float(f"{v[0]:.10g}")]) if v.dtype.kind == "f" else v
+            for name, v in columns.items()
+        }
+        return fresh_jobs(columns, self.confirmation_runs, "confirmation", named_by=rounded)
 
     def jobs(self) -> Jobs:
         """Every run, shuffled within its replicate, so that more replicates only add to the end."""
@@ -88,14 +93,16 @@ class Plan:
             )
 
 
-def fresh_jobs(candidates: Columns, repeats: int, purpose: str) -> Jobs:
+def fresh_jobs(
+    candidates: Columns, repeats: int, purpose: str, named_by: Columns | None = None
+) -> Jobs:
     """So many new runs of each candidate, in turn.
 
-    Their ids come from the settings and the purpose. So they share no random numbers with the
-    runs that chose those settings, and an interrupted study finds them again.
+    Their ids come from the purpose and the settings, or those in ``named_by``. So they share no
+    random numbers with the runs that chose those settings, and an interrupted study finds them.
     """
     settings = {name: values.repeat(repeats) for name, values in candidates.items()}
-    key = hashlib.sha256(_digest(candidates) + f"{repeats} {purpose}".encode()).digest()
+    key = hashlib.sha256(_digest(named_by or candidates) + f"{repeats} {purpose}".encode()).digest()
     first = FIRST_FRESH_RUN + int.from_bytes(key) % (FIRST_FRESH_RUN - MAX_RUNS)
     return Jobs(first + np.arange(len(next(iter(settings.values())))), settings)
 

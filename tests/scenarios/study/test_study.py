@@ -21,6 +21,7 @@ from scenarios.study import (
     Sobol,
     Study,
 )
+from scenarios.study.plan import Plan
 from scenarios.study.store import Store
 
 
@@ -53,6 +54,15 @@ def made(monkeypatch):
 
     monkeypatch.setattr(Store, "add", spy)
     return ids
+
+
+def test_the_last_bit_of_an_optimum_does_not_pick_other_confirming_runs():
+    a = 0.470144709291915
+    first, next_to_it, other = (
+        Plan(BOWL).confirmation({"a": value}) for value in (a, math.nextafter(a, 1), a + 1e-8)
+    )
+    assert first.runs.tolist() == next_to_it.runs.tolist() != other.runs.tolist()
+    assert first.row(0)["a"] == a
 
 
 def test_a_known_optimum_is_found_and_confirmed(tmp_path):
