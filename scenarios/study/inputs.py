@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
-from time import time
+from time import sleep, time
 from typing import Any
 
 from platformdirs import user_cache_dir
@@ -20,6 +20,8 @@ from streams.compiler.cache import cache_folder
 
 _CODE = (".py", ".pyc")
 _SYSTEM = ("/dev", "/etc", "/proc", "/sys", "/usr/lib", "/usr/share")
+# Files are stamped by a coarse clock, which lags by up to one tick.
+_TICK_SECONDS = 0.016
 
 
 @dataclass(eq=False)
@@ -28,7 +30,7 @@ class Opened:
 
     read: set[str] = field(default_factory=set)
     written: set[str] = field(default_factory=set)
-    since: float = field(default_factory=time)
+    since: float = field(default_factory=lambda: time() - _TICK_SECONDS)
 
 
 _watching: list[Opened] = []
@@ -85,6 +87,7 @@ class Inputs:
         self._digests: dict[str, str | None] = dict(store.record.get("inputs") or {})
         self._stamps: dict[str, object] = {}
         self._written: set[str] = set()
+        sleep(_TICK_SECONDS)  # or data that was saved just now would pass for a run's output
 
     def add(self, opened: Opened) -> None:
         """Note what a batch opened, before it is saved. It is refused if its data has changed."""

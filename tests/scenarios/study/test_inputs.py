@@ -8,6 +8,7 @@ import pytest
 from scenarios.command import UsageError
 from scenarios.folder import read_record
 from scenarios.study import FullFactorial, Linear, Study
+from scenarios.study.inputs import watching_files
 
 
 @pytest.fixture(autouse=True)
@@ -64,3 +65,17 @@ def test_what_runs_write_for_themselves_is_no_input():
         return len(Path("scratch.txt").read_text()) + scaled(settings, seed)
 
     assert list(read_record(conduct(scribbling).folder)["inputs"]) == ["data.txt"]
+
+
+def test_another_programs_output_is_no_input_though_the_clock_of_files_lags(monkeypatch):
+    write("1000", "output.txt")
+    monkeypatch.setattr("scenarios.study.inputs.time", lambda: 1000.004)
+    with watching_files() as opened:
+        assert Path("output.txt").read_text() + Path("data.txt").read_text() == "10001"
+    assert opened.read == {"data.txt"}
+
+
+def test_data_saved_just_before_the_study_is_an_input():
+    for value in 2, 3, 4:
+        Path("data.txt").write_text(str(value))
+        assert conduct().runs["return"].max() == value
