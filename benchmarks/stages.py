@@ -40,7 +40,8 @@ def _rank(stage: Stage) -> int:
     room = type(stage).__module__.split(".")[1]
     if room == "domains" and not _writes([stage], "next_state"):
         return 1  # it follows a domain, as a time limit does
-    return 2 * ORDER.index(room) if room in ORDER else 2 * len(ORDER)
+    place = 2 * ORDER.index(room) if room in ORDER else 2 * len(ORDER)
+    return place + _writes([stage], "drive")  # it follows a signal
 
 
 def _writes(graph: list[Stage], port: str) -> bool:

@@ -170,6 +170,8 @@ class Loop(Graph, Observable[Step]):
             # An Rx operator may end the loop in the middle of a step, so keep the step before.
             cheap = simulation.state.cells.nbytes <= KEPT_BYTES
             keeps = every > 1 and cheap and simulation.has_rx_operators
+            if every >= self.steps and not keeps:
+                simulation.expect_one_event()
             due, emitted, paused, last = min(every, self.steps), 0, perf_counter(), None
             try:
                 while True:

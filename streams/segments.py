@@ -107,7 +107,8 @@ class Fused:
             self._stop = stop
         stop = self._stop
         if first or stop > t + budget:
-            last = min(tiles, first + max(self._workers, tiles * budget // (stop - t)))
+            each = max(1, tiles * budget // ((stop - t) * self._workers))
+            last = min(tiles, first + each * self._workers)
             self.state.release()
             status = self._share("advance", t, stop, first, last)
             self._next_tile = last % tiles

@@ -227,6 +227,10 @@ class Simulation:
             flags = self._added.get(name)
         return None if flags is None else flags.astype(bool)
 
+    def expect_one_event(self) -> None:
+        """Then one sweep is cheaper than a look after every kernel."""
+        self.state.shared[-1] = self._suspect = True
+
     def finished(self) -> Step:
         """The event of the step last finished, once no run is hiding a divergence."""
         if self._suspect:
@@ -235,7 +239,7 @@ class Simulation:
 
     def _sweep(self) -> None:
         """Only at set steps, never where a slice of time happens to end, so that it repeats."""
-        state, status, self._suspect = self.state, 0, False
+        state, status, self._suspect = self.state, 0, bool(self.state.shared[-1])
         for _, stage in self.wiring.bindings():
             for slot in swept(stage) if is_compiled(stage) else ():
                 failed = diverges(slot, state.snapshot().read(slot.key))

@@ -26,6 +26,7 @@ class State:
             layout.tiles, layout.rows, layout.width
         )
         self.shared = np.zeros(layout.shared_cells + 1, np.int64)
+        """The last cell, unless 0, tells kernels not to look for divergence as they return."""
         self.spare = layout.tiles * layout.width - len(ids)
         self.places = {FAULTS: Place(FAULT_ROW, int, (), shared=False), **layout.places}
         self.views = {key: self._view(place) for key, place in self.places.items()}
