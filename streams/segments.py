@@ -60,7 +60,7 @@ class Fused:
         self._steps = self._jobs[0].data
         work = min(state.layout.rows, 64) * self._tiles * state.layout.width
         self._parallel_steps = PARALLEL_WORK * self._workers / work if self._workers > 1 else inf
-        self._next_tile = self._stop = 0
+        self._next_tile = self._stop = self._status = 0
         self._resets = any(hook == "reset" for _, hook, _ in kernel.needs.values())
         self._starting = state.cells[:, STARTING_ROW]
 
@@ -104,7 +104,7 @@ class Fused:
                 stop = min(stop, t + max(budget, min(STAY, budget * tiles // self._workers)))
             for recorder in self.recorders:
                 stop = min(stop, recorder.horizon)
-            self._stop = stop
+            self._stop, self._status = stop, 0
         stop = self._stop
         if first or stop > t + budget:
             each = max(1, tiles * budget // ((stop - t) * self._workers))
@@ -112,8 +112,10 @@ class Fused:
             self.state.release()
             status = self._share("advance", t, stop, first, last)
             self._next_tile = last % tiles
-            if last < tiles:
-                return t + (stop - t) * last / tiles, status
+            if status < STUCK:  # a failure waits for the other tiles, so that the logs have it
+                status = self._status = self._status | status
+                if last < tiles:
+                    return t + (stop - t) * last / tiles, 0
         else:
             status = self.step(t, stop - t)
         for recorder in self.recorders if status < STUCK else ():

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from reactivex import operators as ops
 
+from sinks import LogFrame
 from streams import (
     BatchStage,
     RunError,
@@ -178,3 +179,10 @@ def test_a_stages_own_exception_fails_the_run_and_shows_in_debug_mode():
 def test_the_processors_rounding_mode_is_put_back():
     assert run(closed_loop(Grow(rate=0.5), steps=2000)).level == 0
     assert np.array([1e-300]) * 1e-20 > 0
+
+
+def test_a_log_has_the_steps_that_led_to_a_failure_while_tiles_take_turns():
+    log, stage = LogFrame(runs=[0]), Grow(rate=[1e100, *[1] * 199])
+    with pytest.raises(RunError, match="Run 0 failed"):
+        run(closed_loop(stage, log, steps=1000, tile=1, workers=1))
+    assert log.frame.level[:4].tolist() == [1e100, 1e200, pytest.approx(1e300), np.inf]
