@@ -51,6 +51,7 @@ def fingerprint(*things: Any) -> str:
     return digest.hexdigest()[:32]
 
 
+@cache
 def names_in(code: CodeType) -> frozenset[str]:
     """The global and attribute names that the code, or any nested in it, may look up."""
     nested = (names_in(each) for each in code.co_consts if isinstance(each, CodeType))
@@ -84,8 +85,7 @@ def _opened(thing: Any, names: Names) -> tuple[str, list[Any]]:
     if isinstance(thing, Mapping):
         return "mapping", list(thing.items())
     if isinstance(thing, CodeType):
-        label = f"code {thing.co_argcount} {thing.co_kwonlyargcount} {thing.co_varnames}"
-        return label, [thing.co_code, thing.co_exceptiontable, thing.co_consts, thing.co_names]
+        return _code(thing), []
     if isinstance(thing, Field):
         label = f"{thing.role} {thing.dimensions} {thing.port} {thing.delayed}"
         return label, [thing.kind, None if thing.role is Role.PARAMETER else thing.default]
@@ -119,6 +119,13 @@ def _opened(thing: Any, names: Names) -> tuple[str, list[Any]]:
         }
         return "class", [members, thing.__bases__]
     return "instance", [type(thing), *_state(thing)]
+
+
+@cache
+def _code(code: CodeType) -> str:
+    """Code never changes, unlike what it reaches, so its digest can be kept."""
+    shape = code.co_argcount, code.co_kwonlyargcount, code.co_varnames
+    return fingerprint(shape, code.co_code, code.co_exceptiontable, code.co_consts, code.co_names)
 
 
 def _module(module: ModuleType, names: Names) -> tuple[str, list[Any]]:
