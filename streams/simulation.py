@@ -41,7 +41,7 @@ class Simulation:
         steps: int = 0,
     ) -> None:
         self.wiring, self.batch, self.resources = wiring, batch, resources
-        self.state = State(layout, batch.run, Faults())
+        self.state = State(layout, batch.run, Faults(), steps)
         self.t, self.finishing = 0, False
         self._upstream = upstream
         self._held: dict[str, np.ndarray] = {}  # declared fields that no compiled stage uses

@@ -17,14 +17,17 @@ KEPT_CELLS = 4096
 
 
 class State:
-    """The cells that a `Layout` describes. Spare lanes of the last tile repeat the last run."""
+    """The cells that a `Layout` describes. Spare lanes of the last tile repeat the last run.
 
-    def __init__(self, layout: Layout, ids: np.ndarray, faults: Faults) -> None:
+    `steps` is the length of a run, or 0 if that is not known. A brief one touches few cells.
+    """
+
+    def __init__(self, layout: Layout, ids: np.ndarray, faults: Faults, steps: int) -> None:
         self.layout, self.ids, self.faults = layout, ids, faults
         count = layout.tiles * layout.rows * layout.width
-        self.cells = _zeros(count, sparse=layout.rows > LARGE_RUN).reshape(
-            layout.tiles, layout.rows, layout.width
-        )
+        is_brief = 0 < 8 * steps < layout.rows and count > LARGE_RUN
+        sparse = layout.rows > LARGE_RUN or is_brief
+        self.cells = _zeros(count, sparse).reshape(layout.tiles, layout.rows, layout.width)
         self.shared = np.zeros(layout.shared_cells + 1, np.int64)
         """The last cell, unless 0, tells kernels not to look for divergence as they return."""
         self.spare = layout.tiles * layout.width - len(ids)
