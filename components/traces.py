@@ -2,9 +2,8 @@
 
 from collections.abc import Mapping
 
-from streams import Part, Table, memory
+from streams import Part, Table, is_large_world, memory
 
-DENSE_CELLS = 16
 NEGLIGIBLE = 1e-12
 LEAST_SCALE = 0.05
 
@@ -20,8 +19,7 @@ class Trace(Part):
     eligibility: Table = memory("states", "actions")
 
     def sized(self, sizes: Mapping[str, int]) -> Part:
-        cells = sizes.get("states", 1) * sizes.get("actions", 1)
-        return self if cells <= DENSE_CELLS else SparseTrace()
+        return SparseTrace() if is_large_world(sizes) else self
 
     def update(self, values: Table, state: int, action: int, change: float, decay: float) -> None:
         self.eligibility[state, action] = 1.0

@@ -1,5 +1,6 @@
 """Stages that are RxPY operators, and the loop that fuses them into SIMD code."""
 
+from streams.binding import is_large_world
 from streams.by_hand import ByHand
 from streams.checks import StageCheckError, check_stage
 from streams.compiler.fingerprint import fingerprint
@@ -38,6 +39,7 @@ __all__ = [
     "fingerprint",
     "formula",
     "from_frame",
+    "is_large_world",
     "memory",
     "option",
     "parameter",

@@ -12,8 +12,7 @@ from numpy.typing import NDArray
 
 from components.deep.observations import FRAME, as_frame
 from components.gym.stepping import Environment, GymStage, make
-from streams import GraphError, size, writes
-from streams.fields import whole_number
+from streams import GraphError, size, whole_number, writes
 
 SUITES = {"ALE/": "ale_py", "Vizdoom": "vizdoom.gymnasium_wrapper", "MiniGrid": "minigrid"}
 """How the ids of a suite begin, and the module that registers them."""

@@ -39,7 +39,7 @@ INTERLEAVED = ", !llvm.loop !0"
 """Two vectors at a time, as one step is a long chain in which each result waits for the last.
 The loop over lanes is never unrolled: that would stop it being vectorised, or multiply the code."""
 SERIAL = ", !llvm.loop !3"
-"""Tiles and steps are not for the vectoriser, which can take hours to find that out."""
+"""Tiles and steps are not for the vectoriser, which can take many minutes to find that out."""
 LANE = "ptr %lane, ptr %shared, i64 %t"
 
 
