@@ -9,9 +9,8 @@ from river import bandit, proba
 
 import components as c
 from benchmarks import plain_bandits as plain
-from benchmarks.measuring import Row, one_core, seconds
+from benchmarks.measuring import Row, nanoseconds, one_core, seconds
 from sinks import Regret
-from streams import closed_loop, run
 
 MEANS = c.AUER_PROBLEMS[12]
 STEPS = 10_000
@@ -30,12 +29,6 @@ EXTREMES = {
     "Softmax at a temperature of 10⁹": (c.Softmax(temperature=1e9), plain.softmax, 1e9),
     "Thompson, Beta, prior 0.1": (c.BetaThompson(prior=0.1), plain.beta_thompson, 0.1),
 }
-
-
-def nanoseconds(*stages: Any, runs: int, steps: int) -> float:
-    """Per step of one run, on one thread, from making the loop to its last event."""
-    elapsed = seconds(lambda: run(closed_loop(*stages, runs=runs, steps=steps, workers=1)), 4)
-    return elapsed / runs / steps * 1e9
 
 
 def ours(policy: Any, runs: int, domain: Any = None, steps: int = STEPS) -> float:

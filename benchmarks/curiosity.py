@@ -5,9 +5,8 @@ from typing import Any
 
 import components as c
 from benchmarks import plain_agents as plain
-from benchmarks.bandits import nanoseconds
 from benchmarks.mdps import SHAPES, open_map
-from benchmarks.measuring import Row, one_core
+from benchmarks.measuring import Row, nanoseconds, one_core
 from sinks import Return
 
 UNIT = "ns per agent-step"

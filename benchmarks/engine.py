@@ -10,10 +10,9 @@ import llvmlite.binding as llvm
 import numpy as np
 from reactivex import operators as ops
 
-from benchmarks import plain_agent
+from benchmarks import measuring, plain_agent
 from benchmarks.measuring import Row, one_core, python, seconds
 from scenarios.agent import curious_agent
-from streams import closed_loop, run
 
 RUNS, STEPS = 5600, 20_000
 
@@ -25,9 +24,7 @@ def centre(runs: int) -> dict[str, Any]:
 
 
 def nanoseconds(stages: list[Any], runs: int, steps: int, workers: int = 1) -> float:
-    """Per agent-step, from making the loop to its last event, with a warm cache."""
-    elapsed = seconds(lambda: run(closed_loop(*stages, runs=runs, steps=steps, workers=workers)), 7)
-    return elapsed / runs / steps * 1e9
+    return measuring.nanoseconds(*stages, runs=runs, steps=steps, workers=workers, repeats=7)
 
 
 def c_nanoseconds() -> float:

@@ -15,8 +15,7 @@ import numpy as np
 
 import components as c
 from benchmarks import plain_agents as plain
-from benchmarks.bandits import nanoseconds
-from benchmarks.measuring import Row, one_core, peak_megabytes, seconds
+from benchmarks.measuring import Row, nanoseconds, one_core, peak_megabytes, seconds
 from sinks import Return
 from streams import closed_loop, run, writes
 

@@ -7,8 +7,11 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Any
 
 import psutil
+
+from streams import closed_loop, run
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,14 @@ def seconds(action: Callable[[], object], repeats: int = 5) -> float:
         action()
         times.append(time.perf_counter() - began)
     return min(times)
+
+
+def nanoseconds(*stages: Any, runs: int, steps: int, workers: int = 1, repeats: int = 4) -> float:
+    """Per step of one run, from making the loop to its last event, with a warm cache."""
+    elapsed = seconds(
+        lambda: run(closed_loop(*stages, runs=runs, steps=steps, workers=workers)), repeats
+    )
+    return elapsed / runs / steps * 1e9
 
 
 def python(*arguments: str, env: Mapping[str, str] | None = None) -> str:
