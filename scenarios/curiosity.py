@@ -27,20 +27,20 @@ def comparison() -> Comparison:
 
     rooms = Domain(
         lambda room=15: [FourRooms(room)],
-        "Four rooms with no reward. A run that never covers them has its length as cover time.",
+        "Four rooms with no reward. The cover time is the steps taken to visit every cell.",
         steps=60_000,
         settings={"*": EXPLORER} | NOVELTY,
-        measures=[Measure("cover_time", best="low"), Measure("visits")],
+        measures=[Measure("cover_time", best="low", reached="coverage"), Measure("visits")],
         curves=[Curve("coverage")],
     )
     goal = Domain(
         lambda room=15: [FourRooms(room, goal=True)],
-        "The far corner pays 1. A run that never finds it counts as its length.",
+        "Four rooms whose far corner pays 1.",
         steps=30_000,
         settings={"*": EXPLORER} | NOVELTY,
         sinks=lambda: [FirstReward()],
         measures=[
-            Measure("first_reward", label="steps to the first reward", best="low"),
+            Measure("first_reward", label="time to the first reward", best="low", reached="found"),
             Measure("found"),
             Measure("visits"),
         ],

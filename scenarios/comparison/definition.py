@@ -28,6 +28,11 @@ class Measure:
     gives an entry per run. With ``late=0.2`` it is a field that holds a running total, and the
     measure is its rise per step over the last fifth. A value that is not finite fails its run.
     Where a run has several environments, ``pool`` joins their entries, unless there is only one.
+
+    A time to reach a goal is *censored* in a run that ends first. ``reached`` then names a measure,
+    or a field of the last step, that is at least 1 in the runs that got there. In the other runs,
+    the time must be how long the run lasted. Reports give the share that reached the goal, and the
+    restricted mean.
     """
 
     name: str
@@ -36,6 +41,7 @@ class Measure:
     label: str = ""
     best: Literal["high", "low"] = "high"
     late: float | None = None
+    reached: str = ""
     pool: Literal["mean", "sum", "max"] = "mean"
 
 

@@ -105,7 +105,8 @@ def case_graph(comparison: Comparison, case: Case, folder: Path | None = None) -
     if environments is not None:
         require_count("environments", environments, 1, MAX_ENVIRONMENTS)
     owners = (domain.entry, comparison, agent.entry)
-    measures = _first_of_each([measure for owner in owners for measure in owner.measures])
+    declared = [measure for owner in owners for measure in owner.measures]
+    measures = _first_of_each([*declared, *(Measure(m.reached) for m in declared if m.reached)])
     graph = CaseGraph(
         partial(_stages, domain, agent, comparison.sinks, case, folder),
         {m.name: m.source or m.name for m in measures if not m.late},

@@ -34,7 +34,7 @@ MEASURES = [
     Measure("solved", label=f"share of runs that reached {SOLVED:.0%} success"),
     Measure("episode_return", label=f"return of the last {RECENT} episodes"),
     Measure("visited", label="cells or rooms visited"),
-    Measure("steps_to_solve", label="steps until solved, or else in all", best="low"),
+    Measure("steps_to_solve", label="time to solve the maze", best="low", reached="solved"),
     # A resumed run differs from an unbroken one, so the table says which it is.
     Measure("resumed_at", label="step of each environment at which it was resumed, if it was"),
 ]
