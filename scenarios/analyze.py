@@ -45,6 +45,7 @@ def analyze_file(flags: argparse.Namespace, command: str) -> None:
         flags.minimize,
         MARKS.get(flags.decimal),
         flags.sheet,
+        flags.linear,
     )
     # Arrow reads without holding the interpreter, which meanwhile loads what is needed next.
     with ThreadPoolExecutor(1) as beside:
@@ -118,7 +119,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     command.add_argument("--block", metavar="NAME", help="a column that groups the runs in blocks")
     command.add_argument("--sheet", metavar="NAME", help="the sheet of a workbook to read")
-    names("--log", "a factor on a log scale")
+    names("--log", "a factor on a log scale (default: those whose values are spaced by ratios)")
+    names("--linear", "a factor on a linear scale, however its values are spaced")
     names("--categorical", "a factor whose values are names, even if they look like numbers")
     names("--minimize", "a response of which less is better")
     command.add_argument(

@@ -17,6 +17,9 @@ Settings = dict[str, Any]
 Shape = Literal["ball", "box"]
 Order = Literal["linear", "interactions", "quadratic"]
 
+# Where a factor exists: pairs of a categorical factor's name and its levels, which must all hold.
+Condition = tuple[tuple[str, tuple[Any, ...]], ...]
+
 # In place of a level, this asks a model for its average over the levels.
 AVERAGE = object()
 
@@ -34,6 +37,7 @@ class Numeric:
     high: float
     log: bool = False
     integer: bool = False
+    when: Condition = ()
 
     def __post_init__(self) -> None:
         given = f"factor {self.name!r} has the range {self.low!r} to {self.high!r}"
@@ -68,6 +72,7 @@ class Categorical:
 
     name: str
     levels: tuple[Any, ...]
+    when: Condition = ()
 
     def encode(self, natural: Any) -> Array:
         """A row for one level, or for each of a list or array of them."""

@@ -194,7 +194,8 @@ class Model:
             return self
         kept = {term for term in self.terms if self.p[term] < ALPHA}
         kept |= {Term((factor,)) for term in kept for factor in term.factors}
-        terms = [term for term in self.terms if term in kept]
+        parents = {name for term in kept for factor in term.factors for name, _ in factor.when}
+        terms = [term for term in self.terms if term in kept or term.name in parents]
         r = self.r[:, [*self.columns.of([*self.given, *terms]), -1]]
         # The dropped terms were looked at too, so they stay in Holm's family.
         return Model(self.data, r, self.given, terms, len(self.terms))

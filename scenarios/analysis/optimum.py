@@ -8,6 +8,7 @@ from math import ceil, floor, prod
 import numpy as np
 
 from scenarios.analysis.coding import Array, Categorical, Numeric, Settings
+from scenarios.analysis.conditions import in_effect
 from scenarios.analysis.model import Model
 from scenarios.analysis.quadratic import highest_in_ball, highest_in_cube
 from scenarios.analysis.region import Region, natural
@@ -130,7 +131,10 @@ def stationary_point(
     if not squares or squares & shared:
         return StationaryPoint("none")
     used = {factor.name for term in model.terms for factor in term.factors}
+    used &= in_effect(region.codings, at).keys()
     free = [factor for factor in region.sampled if factor.name in used]
+    if not free:
+        return StationaryPoint("none")
     g, h = _expansion(model, at, free)
     curvatures = np.linalg.eigvalsh(h)
     strongest = np.abs(curvatures).max()

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,7 @@ import pandas as pd
 from scenarios.analysis import DataError
 from scenarios.analysis.aliasing import aliases
 from scenarios.analysis.coding import Array, Categorical, Coding, Numeric, Order, Shape
+from scenarios.analysis.conditions import with_placeholders
 from scenarios.analysis.diagnostics import hidden_interactions, outliers
 from scenarios.analysis.model import Model, condensed
 from scenarios.analysis.optimum import Optimum, StationaryPoint, optimum, stationary_point
@@ -103,6 +104,7 @@ def analyze(
     """
     columns = [factor.name for factor in codings] + ([] if block is None else [block])
     _check_names(runs, columns, responses)
+    runs = with_placeholders(runs, codings)
     points, point = design_points(runs[columns])
     _check_settings(points, codings)
     named = "run" in runs and "run" not in [*columns, *responses]
@@ -180,7 +182,7 @@ def _as_sampled(factor: Coding, settings: pd.DataFrame) -> Coding:
     if isinstance(factor, Numeric):
         return factor
     seen = set(settings[factor.name].unique())
-    return Categorical(factor.name, tuple(level for level in factor.levels if level in seen))
+    return replace(factor, levels=tuple(level for level in factor.levels if level in seen))
 
 
 def _check_names(runs: pd.DataFrame, columns: Sequence[str], responses: Sequence[str]) -> None:

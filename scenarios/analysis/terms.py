@@ -11,6 +11,7 @@ import pandas as pd
 
 from scenarios.analysis import DataError
 from scenarios.analysis.coding import Array, Categorical, Coding, Numeric, Order, Settings
+from scenarios.analysis.conditions import can_interact, is_active
 
 BLOCK_ROWS = 2_048
 MAX_COLUMNS = 2_000
@@ -57,7 +58,7 @@ def polynomial(codings: Sequence[Coding], order: Order) -> list[Term]:
     """Main effects, then interactions, then squares: of two aliases, the earlier is fitted."""
     terms = [Term((factor,)) for factor in codings]
     if order != "linear":
-        terms += [Term(pair) for pair in combinations(codings, 2)]
+        terms += [Term(pair) for pair in combinations(codings, 2) if can_interact(*pair)]
     if order == "quadratic":
         terms += [Term((factor, factor)) for factor in codings if isinstance(factor, Numeric)]
     return terms
@@ -102,6 +103,8 @@ class Columns:
         for factor in self.factors:
             rows = self._rows[factor.name]
             coded[rows.start : rows.stop] = factor.encode(settings[factor.name]).T
+            if factor.when:
+                coded[rows.start : rows.stop] *= is_active(factor, settings)
         matrix = coded[self._left]
         matrix *= coded[self._right]
         return matrix.T

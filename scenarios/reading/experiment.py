@@ -15,7 +15,9 @@ from scenarios.folder import RECORD, read_record
 from scenarios.reading.cells import decimal_mark, has_numbers, levels, numbers, whole_numbers
 from scenarios.reading.factors import candidates, require_settings
 from scenarios.reading.formats import read_sheet
+from scenarios.reading.scales import is_by_ratios, is_zero_and_ratios
 from scenarios.reading.sheets import Sheet, key, without_summary
+from scenarios.reading.unset import conditions
 from scenarios.report.wording import listed
 
 Range = tuple[float, float]
@@ -33,6 +35,7 @@ class Request:
     minimize: Collection[str] = ()
     decimal: str | None = None
     sheet: str | None = None
+    linear: Collection[str] = ()
 
 
 @dataclass(frozen=True)
@@ -74,7 +77,9 @@ def read_experiment(path: Path, request: Request) -> Experiment:
     ranges = {sheet.find("factor", name): span for name, span in asked.items()}
     if len(ranges) < len(asked):
         raise UsageError("--factor names one column twice")
-    log, words = (_among(sheet, ranges, request, flag) for flag in ("log", "categorical"))
+    log, linear, words = (
+        _among(sheet, ranges, request, flag) for flag in ("log", "linear", "categorical")
+    )
     if both := [name for name in words if ranges[name] or name in log]:
         raise UsageError(f"--categorical {min(both)!r} can have neither a range nor a log scale")
     words |= {name for name in ranges if isinstance(known.get(name), Categorical)}
@@ -102,11 +107,40 @@ def read_experiment(path: Path, request: Request) -> Experiment:
     lower = _among(sheet, responses, request, "minimize")
     lower |= set(study.minimize) & set(responses)
     runs = pd.DataFrame(columns, copy=False)
+    usable = runs[responses].notna().any(axis=1) & runs[list(ranges)].notna().any(axis=1)
+    settings, when = conditions(runs.loc[usable, list(ranges)])
     if chosen := not (known or request.factors):
-        require_settings(runs[list(ranges)], list(sheet.cells), responses[0])
+        always = [name for name in ranges if name not in when]
+        require_settings(runs[always], list(sheet.cells), responses[0])
+    flags = [name for name in settings if name not in ranges]
+    runs[flags] = settings[flags]
+    codings += [Categorical(name, ("no", "yes")) for name in flags]
+    parents = {parent for condition in when.values() for parent, _ in condition}
+    by_ratios, apart = [], []
+    for i, coding in enumerate(codings):
+        name = coding.name
+        if isinstance(coding, Numeric) and name not in known:
+            values = np.unique(runs[name].dropna())
+            is_open = name not in log | linear
+            if is_open and not ranges[name] and is_zero_and_ratios(values):
+                apart.append(name)
+            elif is_open and coding.low > 0 and name not in parents and is_by_ratios(values):
+                by_ratios.append(name)
+                coding = replace(coding, log=True)
+            if name in parents or name in apart:
+                coding = Categorical(name, tuple(v if v % 1 else int(v) for v in values.tolist()))
+        codings[i] = replace(coding, when=when.get(name, ()))
     remarks = {
         "Taken as factors: {}. Choose others with --factor.": list(ranges) * chosen,
         "Columns not used: {}.": [n for n in sheet.cells if n and n not in runs] * chosen,
+        "On a log scale, since the values are spaced by ratios: {}. --linear NAME undoes this.": (
+            by_ratios
+        ),
+        "Categorical, since 0 stands beside values that are spaced by ratios: {}.": apart,
+        "Conditional settings: {}.": [
+            f"{name} (only where {listed(f'{p} is ' + ' or '.join(map(str, v)) for p, v in c)})"
+            for name, c in when.items()
+        ],
         "Not runs, but summaries: row {}.": list(whole.cells.index[len(runs) :]),
         "Names that differ only in letter case or spacing are one level of {}.": [
             name

@@ -13,6 +13,7 @@ from scipy.special import chdtrc
 
 from scenarios.command import UsageError
 from scenarios.reading.cells import has_numbers, whole_numbers
+from scenarios.reading.scales import FEW_LEVELS
 from scenarios.reading.sheets import key
 from scenarios.report.wording import listed
 
@@ -20,8 +21,6 @@ LABEL = re.compile(
     r"|(run|trial|std)[ _]?(order|id|no\.?|number)?|id|index|order|#|no\.|unnamed: 0|seed|rep"
     r"|replicate|pttype|centerpt|failure|(note|comment|remark)s?"
 )
-# With more levels than this, a quantity is judged by its spread and not by its counts.
-FEW_LEVELS = 12
 SAMPLE = 2_000
 MOST_COLUMNS = 200
 

@@ -52,7 +52,7 @@ def summary(screening: Screening) -> dict[str, Any]:
         "runs": screening.analysis.runs,
         "findings": findings(screening),
         "factors": {
-            factor.name: {k: v for k, v in asdict(factor).items() if k != "name"}
+            factor.name: {k: v for k, v in asdict(factor).items() if k != "name" and v != ()}
             for factor in screening.analysis.codings
         },
         "order": screening.analysis.order,
