@@ -21,7 +21,7 @@ from components.domains.tabular import TabularMDP
 from components.domains.television import TVGrid, TVMaze
 from components.domains.time_limit import TimeLimit
 from components.dynamic_programming import greedy_return, greedy_values, optimal_values
-from components.gym.discrete import SteppedGym, gym_domain
+from components.gym.discrete import SteppedGym, gym_domain, gym_table
 from components.learners.informed_planner import InformedPlanner
 from components.learners.jittered_q import JitteredQ
 from components.learners.optimal import OptimalValues
@@ -114,6 +114,7 @@ __all__ = [
     "greedy_return",
     "greedy_values",
     "gym_domain",
+    "gym_table",
     "lai_robbins_constant",
     "optimal_values",
     "weighted_sum",

@@ -53,7 +53,10 @@ def table_of(domain: TabularMDP) -> Outcomes:
     """The domain's outcomes, or an error if it does not list them."""
     if not isinstance(domain, TabularMDP):
         name = getattr(domain, "name", type(domain).__name__)
-        raise GraphError(f"This needs a TabularMDP's table, and {name} has none.")
+        raise GraphError(
+            f"This needs a TabularMDP's table, and {name} has none. For a Gymnasium environment "
+            "that publishes one, use gym_table."
+        )
     return domain.table
 
 

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 import components
-from streams import ByHand, Stage
+from components.gym import rendering
+from streams import ByHand, GraphError, Stage
 from streams.fields import Role
 
 try:
@@ -26,21 +27,29 @@ __all__ = ["DomainEnv"]
 class DomainEnv(gymnasium.Env[Any, Any]):
     """A Gymnasium environment that runs a compiled domain, a step at a time.
 
-    Observations are its states, or its images if it writes `next_observation`. A reset with a seed
+    Observations are its states, or its `next_observation` if it writes one. A reset with a seed
     starts a new run, in which a random world is drawn again; one without starts a new episode.
 
     - `stages`: the domain, and any stages after it, such as a `TimeLimit`.
+    - `render_mode`: `"ansi"` for text, `"rgb_array"` for a picture, or None.
     """
 
-    def __init__(self, *stages: Stage) -> None:
-        self.stages = stages
+    metadata = {"render_modes": ["ansi", "rgb_array"], "render_fps": 4}  # noqa: RUF012
+
+    def __init__(self, *stages: Stage, render_mode: str | None = None) -> None:
+        if render_mode not in (None, *self.metadata["render_modes"]):
+            raise GraphError(
+                f"render_mode must be 'ansi', 'rgb_array' or None, not {render_mode!r}."
+            )
+        self.stages, self.render_mode = stages, render_mode
         self._run, self._begun = ByHand(*stages), False
         image = self._run.fields.get("next_observation")
-        self.observation_space = (
-            Discrete(self._run.sizes["states"])
-            if image is None
-            else Box(0, 255, image.shape, np.uint8)
-        )
+        if image is None:
+            self.observation_space = Discrete(self._run.sizes["states"])
+        elif self._run.kinds["next_observation"] is np.uint8:
+            self.observation_space = Box(0, 255, image.shape, np.uint8)
+        else:
+            self.observation_space = Box(-np.inf, np.inf, image.shape, image.dtype.type)
         self._actions = self._run.sizes["actions"]
         self.action_space = Discrete(self._actions)
 
@@ -67,14 +76,34 @@ class DomainEnv(gymnasium.Env[Any, Any]):
 
     def _observation(self) -> Any:
         image = self._run.fields.get("next_observation")
-        return int(self._run.fields["next_state"]) if image is None else image.astype(np.uint8)
+        if image is None:
+            return int(self._run.fields["next_state"])
+        return image.astype(self.observation_space.dtype)
+
+    def render(self) -> Any:
+        """A grid world's map, or else a cell for each state, with the agent marked.
+
+        The picture of a domain with images is the image that the agent sees.
+        """
+        fields = self._run.fields
+        if self.render_mode is None:
+            gymnasium.logger.warn("Nothing is rendered, as no render_mode was given.")
+            return None
+        if self.render_mode == "rgb_array" and self.observation_space.dtype == np.uint8:
+            return rendering.seen_picture(fields)
+        state, states = int(fields.get("next_state", 0)), self._run.sizes.get("states", 1)
+        cells = rendering.symbols(self.stages[0], state, states)
+        return (rendering.as_text if self.render_mode == "ansi" else rendering.as_picture)(cells)
 
     def close(self) -> None:
         self._run.close()
 
 
-def named(domain: str, **settings: Any) -> DomainEnv:
-    return DomainEnv(getattr(components, domain)(**settings))
+class RegisteredEnv(DomainEnv):
+    """The exported `domain` of this name. Gymnasium looks up the render modes on this class."""
+
+    def __init__(self, domain: str, render_mode: str | None = None, **settings: Any) -> None:
+        super().__init__(getattr(components, domain)(**settings), render_mode=render_mode)
 
 
 def _is_domain(exported: Any) -> bool:
@@ -88,4 +117,6 @@ def _is_domain(exported: Any) -> bool:
 
 DOMAINS = [name for name in components.__all__ if _is_domain(getattr(components, name))]
 for _name in DOMAINS:
-    gymnasium.register(f"curiosity/{_name}-v0", f"{__name__}:named", kwargs={"domain": _name})
+    gymnasium.register(
+        f"curiosity/{_name}-v0", f"{__name__}:RegisteredEnv", kwargs={"domain": _name}
+    )

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
+from scenarios.catalog.keywords import gym_keywords
 from scenarios.command import Command, UsageError
 from scenarios.comparison import Comparison, Domain, Experiment, compare
 
@@ -31,7 +32,7 @@ def comparison() -> Comparison:
         return Domain(build, about, agents=("pixels", "icm", "rnd") if tv else BONUSES)
 
     def gym(id: str, screen: int = 42, stack: int = 4, **keywords: Any) -> list[Any]:
-        return [deep_gym(id, screen=screen, stack=stack, **keywords)]
+        return [deep_gym(id, screen=screen, stack=stack, **gym_keywords(keywords))]
 
     return Comparison(
         title="Deep curiosity",

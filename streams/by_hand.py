@@ -1,6 +1,7 @@
 """One run of some stages, stepped by a caller that owns the loop."""
 
 from contextlib import ExitStack
+from typing import Any
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from streams.fields import writes
 from streams.loop import closed_loop
 from streams.simulation import Simulation
 from streams.stage import Stage
+from streams.wiring import is_compiled
 
 
 class Caller(Stage):
@@ -21,10 +23,14 @@ class Caller(Stage):
 
 
 class ByHand:
-    """Compiled stages that take their `action` from `step`, and begin an episode at `reset`."""
+    """Compiled stages that take their `action` from `step`, and begin an episode at `reset`.
+
+    A deep copy, or a pickled one, goes on from the same step.
+    """
 
     def __init__(self, *stages: Stage, seed: int = 0) -> None:
         loop = closed_loop(Caller(), *stages, runs=1, seed=seed, workers=1)
+        self._stages, self._seed = stages, seed
         self.sizes = loop.wiring.sizes
         self._resources = ExitStack()
         self._simulation = Simulation(loop.wiring, loop.layout, loop.batch, self._resources)
@@ -33,6 +39,8 @@ class ByHand:
             name: state.lane(name, 0) for name in loop.wiring.ports if name in state.places
         }
         """The live cells of each field."""
+        self.kinds = {name: port.kind for name, port in loop.wiring.ports.items()}
+        """The declared type of each field, which its cells may be wider than."""
 
     def reset(self) -> None:
         self._simulation.restart()
@@ -45,3 +53,13 @@ class ByHand:
 
     def close(self) -> None:
         self._resources.close()
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        if not all(map(is_compiled, self._simulation.wiring.nodes)):
+            raise TypeError("A run can be copied only if all of its stages are compiled.")
+        return self._stages, self._seed, self._simulation.progress()
+
+    def __setstate__(self, saved: tuple[Any, ...]) -> None:
+        stages, seed, progress = saved
+        ByHand.__init__(self, *stages, seed=seed)
+        self._simulation.resume(progress)

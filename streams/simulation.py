@@ -187,6 +187,15 @@ class Simulation:
         self._starting = np.ones(len(self.batch.run), bool)
         self._begin_episodes()
 
+    def progress(self) -> tuple[Any, ...]:
+        """A copy of all that a graph of compiled stages has changed since it began."""
+        return self.state.cells.copy(), self.t, self._starting, self._next_sweep
+
+    def resume(self, progress: tuple[Any, ...]) -> None:
+        """Goes on from the `progress` of another simulation of the same graph and runs."""
+        self.state.release()
+        self.state.cells[...], self.t, self._starting, self._next_sweep = progress
+
     def _begin_episodes(self) -> None:
         if self._starting is not None:
             starting, self._starting = self._starting, None

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from components.domains.outcomes import Outcomes
 from components.domains.tabular import TabularMDP
 from components.domains.time_limit import TimeLimit
 from components.gym.spaces import Numbering, numbering
 from components.gym.stepping import Environment, GymStage, make
-from streams import size, writes
+from components.gym.tables import follows_its_table, outcomes, published_rows, time_limit
+from streams import GraphError, size, writes
 
 
 class SteppedGym(GymStage):
@@ -56,46 +56,53 @@ class TimedMDP(TabularMDP, TimeLimit):
 def gym_domain(environment: Environment, /, **keywords: Any) -> TabularMDP | SteppedGym:
     """A Gymnasium environment with discrete spaces, as a domain.
 
-    It is a compiled `TabularMDP` if the environment publishes its table, and else a `SteppedGym`.
+    FrozenLake, CliffWalking and Taxi become a compiled `TabularMDP`, unless a wrapper or a subclass
+    changes their `step` or `reset`. Any other environment becomes a `SteppedGym`.
 
     - `environment`: a registered id, or a function or class that makes a new environment.
     - `keywords`: for `gymnasium.make`, as in `gym_domain("FrozenLake-v1", map_name="8x8")`.
     """
     with make(environment, keywords) as sample:
-        from gymnasium import wrappers
-
-        layer, limits = sample, []
-        while type(layer) in (
-            wrappers.TimeLimit,
-            wrappers.OrderEnforcing,
-            wrappers.PassiveEnvChecker,
-        ):
-            limits += [layer._max_episode_steps] if isinstance(layer, wrappers.TimeLimit) else []
-            layer = layer.env
-        if layer is not sample.unwrapped or not _follows_its_table(layer):
-            return SteppedGym(environment, keywords)
-        rows = [
-            (state, action, following, probability, reward, terminated)
-            for state in range(layer.observation_space.n)
-            for action in range(layer.action_space.n)
-            for probability, following, reward, terminated in layer.P[state][action]
-        ]
-        table = Outcomes(*np.transpose(rows), start=layer.initial_state_distrib)
-    return TimedMDP(table, steps=min(limits)) if limits else TabularMDP(table)
+        rows = _repeatable_rows(sample, environment, keywords)
+        if rows and follows_its_table(sample):
+            return _compiled(sample, rows)
+    return SteppedGym(environment, keywords)
 
 
-def _follows_its_table(environment: Any) -> bool:
-    """Whether the environment has a table in Gymnasium's toy-text form, and nothing beside it."""
-    from gymnasium import Env, spaces
+def gym_table(environment: Environment, /, **keywords: Any) -> TabularMDP:
+    """The table that a Gymnasium environment publishes, as a compiled domain with its time limit.
 
-    classes = [each for each in type(environment).__mro__ if each is not Env]
-    both = environment.observation_space, environment.action_space
-    return (
-        hasattr(environment, "P")
-        and hasattr(environment, "initial_state_distrib")
-        and all(isinstance(space, spaces.Discrete) and space.start == 0 for space in both)
-        # A subclass that overrides these may depart from the table, as Taxi's fickle fare does.
-        and all(sum(hook in vars(each) for each in classes) == 1 for hook in ("step", "reset"))
-        and not getattr(environment, "fickle_passenger", False)
-        and environment.render_mode != "human"
-    )
+    `P[state][action]` must list (probability, next state, reward, terminated), and
+    `initial_state_distrib` give each state's chance of being the first. Whatever else the
+    environment's own `step` and `reset`, or its wrappers, would do is left out.
+
+    - `environment`: a registered id, or a function or class that makes a new environment.
+    - `keywords`: for `gymnasium.make`.
+    """
+    with make(environment, keywords) as sample:
+        rows = _repeatable_rows(sample, environment, keywords)
+        if not (rows and hasattr(sample.unwrapped, "initial_state_distrib")):
+            raise GraphError(
+                f"{type(sample.unwrapped).__name__} does not publish initial_state_distrib, and a "
+                "list of (probability, next state, reward, terminated) in each P[state][action]. "
+                "For arrays of probabilities and rewards, use TabularMDP(transitions, rewards)."
+            )
+        return _compiled(sample, rows)
+
+
+def _compiled(sample: Any, rows: list[Any]) -> TabularMDP:
+    table, limit = outcomes(sample, rows), time_limit(sample)
+    return TabularMDP(table) if limit is None else TimedMDP(table, steps=limit)
+
+
+def _repeatable_rows(sample: Any, environment: Environment, keywords: Any) -> list[Any] | None:
+    """The sample's published table, if any. A second environment must have the same one."""
+    if rows := published_rows(sample):
+        with make(environment, keywords) as second:
+            if published_rows(second) != rows:
+                raise GraphError(
+                    f"{type(sample.unwrapped).__name__} has another table each time it is made, so "
+                    "no seed could repeat a run. Seed whatever draws it, as in "
+                    "desc=generate_random_map(seed=0)."
+                )
+    return rows

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from components.gym.spaces import numbering
-from streams import BatchStage, GraphError, option, reads, size, writes
+from streams import BatchStage, GraphError, option, reads, size, whole_number, writes
 from streams.errors import suggest
 
 Environment = str | Callable[..., Any]
@@ -21,8 +21,9 @@ def make(environment: Environment, keywords: Mapping[str, Any] | None = None) ->
         import gymnasium
     except ImportError:
         raise GraphError('This needs Gymnasium: pip install "curiosity-streams[gym]".') from None
+    keywords = _with_seeded_map(environment, dict(keywords or {}))
     if callable(environment):
-        if not isinstance(made := environment(**keywords or {}), gymnasium.Env):
+        if not isinstance(made := environment(**keywords), gymnasium.Env):
             raise GraphError(
                 f"The function must make one gymnasium.Env, not a {type(made).__name__}. "
                 "For many at once, give the loop more runs."
@@ -34,12 +35,24 @@ def make(environment: Environment, keywords: Mapping[str, Any] | None = None) ->
             f"function that makes one, not {environment!r:.60}."
         )
     try:
-        return gymnasium.make(environment, **keywords or {})
+        return gymnasium.make(environment, **keywords)
     except (gymnasium.error.NameNotFound, gymnasium.error.NamespaceNotFound):
         hint = suggest(environment, gymnasium.registry)
         raise GraphError(f"Gymnasium has no environment {environment!r}. {hint}") from None
     except (gymnasium.error.Error, ImportError, KeyError, TypeError, ValueError) as error:
         raise GraphError(f"Gymnasium cannot make {environment!r}: {error}") from error
+
+
+def _with_seeded_map(environment: Environment, keywords: dict[str, Any]) -> dict[str, Any]:
+    """Given no map, FrozenLake would draw one that no seed repeats. `map_seed` draws it instead."""
+    from gymnasium.envs.toy_text.frozen_lake import FrozenLakeEnv, generate_random_map
+
+    is_subclass = isinstance(environment, type) and issubclass(environment, FrozenLakeEnv)
+    is_lake = is_subclass or (isinstance(environment, str) and "FrozenLake" in environment)
+    if is_lake and keywords.get("map_name", "") is None and keywords.get("desc") is None:
+        seed = whole_number("map_seed", keywords.pop("map_seed", 0), 0)
+        keywords["desc"] = generate_random_map(seed=seed)
+    return keywords
 
 
 class GymStage(BatchStage):

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import components as c
+from scenarios.catalog.keywords import gym_keywords
 from scenarios.command import UsageError
 from scenarios.comparison import Agent, Domain
 from scenarios.comparison.cases import Panel
@@ -129,7 +130,7 @@ DOMAINS = {
     ),
     "grid:FILE": Domain(grid, "A grid world from a text map.", steps=50_000, runs=20),
     "gym:ID": Domain(
-        lambda id, **keywords: [c.gym_domain(id, **keywords)],
+        lambda id, **keywords: [c.gym_domain(id, **gym_keywords(keywords))],
         "A Gymnasium environment with discrete spaces. Settings in its name go to it.",
         steps=50_000,
         runs=20,

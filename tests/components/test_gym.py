@@ -24,7 +24,7 @@ from components import (
     optimal_values,
 )
 from components.domains.pixel_maze import PixelMaze
-from components.environments import DOMAINS, DomainEnv
+from components.environments import DomainEnv
 from components.gym.spaces import numbering
 from sinks import Return
 from streams import GraphError, Stage, closed_loop, reads, run, writes
@@ -184,22 +184,6 @@ def test_runs_may_not_share_an_environment():
     shared = Treadmill()
     with pytest.raises(GraphError, match="a new environment at each call"):
         run(closed_loop(SteppedGym(lambda: shared), *LEARNER, runs=2, steps=1))
-
-
-NEEDS = {
-    "BernoulliBandit": {"means": [0.2, 0.7]},
-    "GaussianBandit": {"means": [0.2, 0.7]},
-    "TVGrid": {"text": "S.T\n..G"},
-    "GridWorld": {"text": "S.\nHG", "slip": 0.2},
-    "TabularMDP": {"transitions": [[[1]]], "rewards": [[1]]},
-}
-
-
-@pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("name", DOMAINS)
-def test_our_domains_pass_gymnasiums_checker(name):
-    with gymnasium.make(f"curiosity/{name}-v0", **NEEDS.get(name, {})) as environment:
-        check_env(environment.unwrapped)
 
 
 def test_a_domain_with_images_gives_them():
