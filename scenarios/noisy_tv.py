@@ -1,7 +1,8 @@
 """Show which kinds of curiosity a noisy TV traps, and for how long.
 
-It also varies the TV's channels and the learner's optimism, and puts the paper's agent, in each
-reading of UDE, before the noise arm of its own bandit.
+A noisy TV is a place whose observations are random, so an agent can never learn to predict them.
+The command also varies the number of TV channels and the learner's optimism. Last, it runs Ady and
+Pilarski's agent on their bandit, to see how often each reading of UDE pulls the noise arm.
 """
 
 from __future__ import annotations
@@ -31,7 +32,7 @@ def comparison() -> Comparison:
     from scenarios.agent import curious_agent
     from scenarios.motivation.agents import AGENTS, LEARNERS
     from scenarios.motivation.bandits import CURIOSITY_BANDIT
-    from scenarios.motivation.findings import watching, why_ude_likes_noise
+    from scenarios.motivation.findings import tv_findings, watching, why_ude_likes_noise
     from scenarios.motivation.maps import visit_maps
     from sinks import Coverage, Occupancy, Return
 
@@ -45,7 +46,7 @@ def comparison() -> Comparison:
 
     maze = Domain(
         lambda channels=50: [TVMaze(channels)],
-        "Six states lead to a reward. Half way, a door opens on a TV.",
+        "A corridor of six states leads to a reward. Half way along, a door leads to a TV.",
         agents=list(AGENTS),
         sinks=watchers,
         measures=[
@@ -93,6 +94,7 @@ def comparison() -> Comparison:
             Experiment("curiosity-bandit"),
             Experiment("curiosity-bandit", papers, sweep=("beta_0", [0.001, 0.01, 0.1, 0.5, 1])),
         ],
+        findings=tv_findings,
         notes=watching,
         sections=lambda results: why_ude_likes_noise(results) + visit_maps(results),
     )

@@ -1,7 +1,8 @@
 """Search for the reward function that gives a learner the most fitness (Singh et al., 2009).
 
-Every run is a lifetime in a newly drawn world. The reward that the search finds then meets fitness
-itself, and the controls, on fresh runs.
+Fitness is what the designer wants, such as time spent fed. Each run is one agent's lifetime in a
+newly drawn world. The reward that the search finds is then compared with fitness itself and with
+known rewards, on fresh runs that the search never saw.
 """
 
 from __future__ import annotations

@@ -1,4 +1,4 @@
-"""How long a sparse reward took to find."""
+"""How long a run took to find a sparse reward."""
 
 from streams import Stage, reads, writes
 
@@ -8,7 +8,8 @@ class FirstReward(Stage):
 
         first_reward = 1 + min {t : reward(t) > 0}
 
-    Until one is `found`, it is all the steps so far.
+    `found` says whether there has been such a reward. Until there has, `first_reward` is the number
+    of steps so far, and the true time is longer.
     """
 
     reward: float = reads()

@@ -7,7 +7,8 @@ import components as c
 from scenarios.catalog.keywords import gym_keywords
 from scenarios.command import UsageError
 from scenarios.comparison import Agent, Domain
-from scenarios.comparison.cases import Panel
+from scenarios.comparison.cases import Case, Panel
+from scenarios.comparison.ranking import best_of_sweep
 from scenarios.comparison.results import Results
 
 ROOT, INVERSE = "bonus:power=0.5", "bonus:power=1"
@@ -140,32 +141,50 @@ DOMAINS = {
 
 
 def does_the_root_always_win(results: Results) -> list[str]:
-    """The lecture's question, answered at equal β and with each bonus at its best β."""
+    """Whether β/√n always beats β/n: first at equal β, and then with each bonus at its best β."""
     panels = [p for p in results.panels if p.sweep == "beta" and {ROOT, INVERSE} <= {*p.agents}]
-    duels = [_duel(results, panel) for panel in panels]
-    if not duels:
+    if not panels:
         return []
-    if any(lost for lost, _ in duels):
-        answer = "β/√n does not always beat β/n."
-    else:
-        answer = "These runs show no case in which β/n beats β/√n."
-    return [answer, *(sentence for _, sentence in duels)]
+    # One win for β/n anywhere answers the question, so all domains and β are corrected together.
+    duels = [list(zip(p.lines()[ROOT], p.lines()[INVERSE], strict=True)) for p in panels]
+    every = [duel for some in duels for duel in some]
+    pairs = results.pairs([case for duel in every for case in duel], "return", every)
+    sentences, ever_lost = [], False
+    for panel, some, at_best in zip(panels, duels, _each_at_its_best(results, panels), strict=True):
+        wins = sum(pairs.above(root.key, inverse.key) for root, inverse in some)
+        losses = sum(pairs.above(inverse.key, root.key) for root, inverse in some)
+        ever_lost |= losses > 0
+        sentences.append(
+            f"On {panel.domain}, β/√n earns clearly more at {wins} of {len(some)} values of β, and "
+            f"β/n at {losses} of them.{at_best}"
+        )
+    if ever_lost:
+        return ["β/√n does not always beat β/n.", *sentences]
+    return ["These runs show no case in which β/n clearly beats β/√n.", *sentences]
 
 
-def _duel(results: Results, panel: Panel) -> tuple[bool, str]:
-    """Whether β/n was ever ahead here, and a sentence on it."""
-    root, inverse = (
-        {case.settings["beta"]: results.estimate(case, "return") for case in panel.lines()[agent]}
-        for agent in (ROOT, INVERSE)
-    )
-    level = 0.05 / len(root)  # Bonferroni's, since one win at any β answers the question
-    clear = [beta for beta in root if root[beta].differs(inverse[beta], level)]
-    losses = sum(inverse[beta].mean > root[beta].mean for beta in clear)
-    a, b = (max(means, key=lambda beta: means[beta].mean) for means in (root, inverse))
-    winner = "β/√n" if root[a].mean > inverse[b].mean else "β/n"
-    verdict = f"{winner} is ahead" if root[a].differs(inverse[b]) else "they cannot be told apart"
-    return losses > 0, (
-        f"On {panel.domain}, β/√n earns clearly more at {len(clear) - losses} of {len(root)} "
-        f"values of β, and β/n at {losses} of them. Each at its best, {verdict}: {root[a]} for "
-        f"β/√n at β = {a:,.10g}, and {inverse[b]} for β/n at β = {b:,.10g}."
-    )
+def _each_at_its_best(results: Results, panels: list[Panel]) -> list[str]:
+    """For each experiment, the two bonuses on held-out runs, each at the β that the rest chose."""
+    held_out, duels = results.held_out, dict[int, tuple[Case, Case]]()
+    for index, panel in enumerate(panels):
+        measure = next(m for m in results.graphs[panel.cases[0].key].declared if m.name == "return")
+        best = best_of_sweep(results, panel, measure)
+        if ROOT in best and INVERSE in best:
+            duels[index] = best[ROOT], best[INVERSE]
+    pairs = held_out.pairs([c for duel in duels.values() for c in duel], "return", duels.values())
+    sentences = [""] * len(panels)
+    for index, (root, inverse) in duels.items():
+        verdict = "neither is clearly ahead"
+        if pairs.above(root.key, inverse.key):
+            verdict = "β/√n is clearly ahead"
+        elif pairs.above(inverse.key, root.key):
+            verdict = "β/n is clearly ahead"
+        a, b = (
+            f"{held_out.estimate(case, 'return')} at β = {case.settings['beta']:,.10g}"
+            for case in (root, inverse)
+        )
+        sentences[index] = (
+            f" Half of the runs chose each bonus's best β. On the held-out half, {verdict}: "
+            f"β/√n earns {a}, and β/n earns {b}."
+        )
+    return sentences

@@ -45,7 +45,10 @@ replay). A domain on an agent is a *case*. `definition` documents every declarat
     case.domain, .agent, .settings, .steps, .runs
     results.values(case, "visits")          a measure or curve of the runs that did not fail
     results.estimate(case, "return")        .mean, .std_error, .low, .high (95%); str() to print
-    estimate.differs(other)                 Welch's test at 5%
+    estimate.differs(other)                 Welch's test at 5%, for one pair alone
+    results.pairs(cases, "return")          every pair, corrected: .above(one.key, other.key)
+    results.reached(case, "first_reward")   which runs reached the goal of a censored time
+    results.choosing, results.held_out      halves of the runs: choose on one, report on the other
     plots.curve_plot, means_plot, sweep_plot, map_plot      figures for more sections
 
 A command's own flag is a short way to write ``--set``: add it to the `Command`, and name it

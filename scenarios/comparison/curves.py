@@ -1,4 +1,7 @@
-"""Records a few fields at a fixed number of times, however long the run."""
+"""Records the points of learning curves.
+
+A curve has at most 100 points, so a long run takes no more memory than a short one.
+"""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -20,7 +23,7 @@ def curve_times(steps: int, log_time: bool) -> np.ndarray:
 
 
 class CurveLog(Tap):
-    """Holds ``fields`` as they stood after each number of steps in ``after``."""
+    """A log that keeps the values of ``fields`` after each number of steps in ``after``."""
 
     def __init__(self, fields: Iterable[str], after: Iterable[int]) -> None:
         super().__init__(fields=fields)

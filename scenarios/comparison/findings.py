@@ -1,22 +1,29 @@
 """A comparison's result in sentences, and in a few lines for the terminal."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import zip_longest
+from math import isfinite
 
 from scenarios.comparison.cases import Case, Panel
+from scenarios.comparison.censoring import average_name, goal_of
 from scenarios.comparison.definition import Measure
+from scenarios.comparison.pairs import FEWEST_RUNS
+from scenarios.comparison.ranking import best_of_sweep, contenders, in_order, is_ahead
 from scenarios.comparison.results import Results
+from scenarios.comparison.tables import means_table, runs_that_reached
 from scenarios.report.terminal import Rows, text
-from scenarios.report.wording import cell, count, listed
+from scenarios.report.wording import cell, count, listed, number
 
 MOST_COLUMNS, MOST_FINDINGS = 4, 5
 
 
 def findings(results: Results) -> list[str]:
-    """What opens the page: the comparison's own findings and remarks, and any failures.
+    """The sentences that open the report.
 
-    Between them stands the first of each experiment's `notes`, then the next while there is room.
-    Sweeps are detail, unless there is nothing else.
+    The comparison's own findings come first, and its remarks and any failures come last. Between
+    them goes the first note of each experiment, and then later notes while there is room. Notes on
+    sweeps stay in their own sections, unless every experiment is a sweep.
     """
     own, remarks = results.comparison.findings(results), results.comparison.remarks(results)
     panels = [panel for panel in results.panels if not panel.sweep] or results.panels
@@ -29,52 +36,71 @@ def findings(results: Results) -> list[str]:
 
 
 def notes(results: Results, panel: Panel) -> list[str]:
-    """What one experiment shows: the comparison's own sentences, then who did best."""
+    """What one experiment shows: the comparison's own sentences, and then who did best."""
     tell = _best_settings if panel.sweep else _ranking
-    best = [tell(results, panel, measure) for measure in results.numbers(*panel.cases)[:1]]
-    return [*results.comparison.notes(results, panel), *filter(None, best)]
+    best = [s for m in results.numbers(*panel.cases)[:1] for s in tell(results, panel, m)]
+    return [*results.comparison.notes(results, panel), *best]
 
 
-def ranked(results: Results, cases: Sequence[Case], measure: Measure) -> list[Case]:
-    """The cases that have the measure, the best first."""
-    sign = -1 if measure.best == "high" else 1
-    known = [
-        c for c in cases if measure in results.numbers(c) and len(results.values(c, measure.name))
-    ]
-    return sorted(known, key=lambda case: sign * results.estimate(case, measure.name).mean)
+def stated(results: Results, case: Case, measure: Measure) -> str:
+    """A case's mean and its standard error. A time also says how many runs reached the goal."""
+    mean = results.estimate(case, measure.name)
+    if not goal_of(measure):
+        return str(mean)
+    return f"{mean} ({runs_that_reached(results, case, measure.name)} runs reached the goal)"
 
 
-def _ranking(results: Results, panel: Panel, measure: Measure) -> str:
-    means = {
-        c.agent: results.estimate(c, measure.name) for c in ranked(results, panel.cases, measure)
-    }
-    if not means:
-        return ""
-    (first, best), *rest = means.items()
+def _ranking(results: Results, panel: Panel, measure: Measure) -> list[str]:
+    ordered = in_order(results, panel.cases, measure)
+    if not ordered:
+        return []
+    (first, *rest), what = ordered, f"{average_name(measure)} {measure.label}"
+    start, best = f"On {panel.domain},", stated(results, first, measure)
+    leader = "the agent none" if first.agent == "none" else first.agent  # not "none has the..."
     if not rest:
-        return f"On {panel.domain}, the mean {measure.label} of {first} is {best}."
-    level = [name for name, mean in rest if not best.differs(mean)]
-    if len(level) == len(rest):
-        return (
-            f"On {panel.domain}, these runs cannot tell {listed(means)} apart by {measure.label}."
+        return [f"{start} the {what} of {first.agent} is {best}."]
+    _, *level = contenders(results, panel.cases, measure)
+    if not level:
+        return [
+            f"{start} {leader} has the {measure.best}est {what}, {best}. It is clearly ahead "
+            f"of every other agent; the nearest is {rest[0].agent}, with "
+            f"{stated(results, rest[0], measure)}."
+        ]
+    pairs = results.pairs(panel.cases, measure.name)
+    if not any(is_ahead(pairs, measure, one, other) for one in ordered for other in ordered):
+        names = listed(case.agent for case in panel.cases if case in ordered)
+        why = "" if pairs.p_adjusted else f" A test needs at least {FEWEST_RUNS} runs of each."
+        return [f"{start} these runs cannot tell {names} apart by {what}.{why}"]
+    behind = [case.agent for case in rest if case not in level]
+    though = f", though {leader} is clearly ahead of {listed(behind)}" if behind else ""
+    return [
+        f"{start} no agent is clearly best by {what}. These runs cannot tell {first.agent} from "
+        f"{listed(case.agent for case in level)}{though}."
+    ]
+
+
+def _best_settings(results: Results, panel: Panel, measure: Measure) -> list[str]:
+    """For each agent, the value that half of the runs chose, and how it did on the other half."""
+    setting, held_out = str(panel.sweep), results.held_out
+    chosen, lines = best_of_sweep(results, panel, measure), panel.lines()
+    rivals = {agent: [c for c in lines[agent] if c != best] for agent, best in chosen.items()}
+    among = [(chosen[agent], case) for agent, cases in rivals.items() for case in cases]
+    pairs, sentences = held_out.pairs(panel.cases, measure.name, among), []
+    for agent, best in chosen.items():
+        if not rivals[agent]:
+            continue
+        level = [c for c in rivals[agent] if not is_ahead(pairs, measure, best, c)]
+        verdict = "clearly better than at every other value"
+        if level:
+            verdict = (
+                f"not clearly better than at {listed(cell(c.settings[setting]) for c in level)}"
+            )
+        sentences.append(
+            f"For {agent} on {panel.domain}, half of the runs chose {setting} = "
+            f"{cell(best.settings[setting])}. On the held-out half, its {average_name(measure)} "
+            f"{measure.label} is {stated(held_out, best, measure)}, which is {verdict}."
         )
-    sentence = f"On {panel.domain}, {first} has the {measure.best}est mean {measure.label}, {best}"
-    if level:
-        return f"{sentence}, but these runs cannot tell it from {listed(level)}."
-    return f"{sentence}; next is {rest[0][0]}, with {rest[0][1]}."
-
-
-def _best_settings(results: Results, panel: Panel, measure: Measure) -> str:
-    setting, found = str(panel.sweep), []
-    for agent, cases in panel.lines().items():
-        swept = ranked(results, [case for case in cases if setting in case.settings], measure)
-        means = [(cell(c.settings[setting]), results.estimate(c, measure.name)) for c in swept]
-        for first, best in means[:1]:
-            level = [value for value, mean in means[1:] if not best.differs(mean)]
-            doubt = f" (too close to tell from {listed(level)})" if level else ""
-            found.append(f"{first} for {agent}{doubt}")
-    start = f"On {panel.domain}, mean {measure.label} is {measure.best}est with {setting} at"
-    return f"{start} {listed(found)}." if found else ""
+    return sentences
 
 
 def failures(results: Results) -> list[str]:
@@ -86,18 +112,14 @@ def failures(results: Results) -> list[str]:
     ]
 
 
-def means_table(
-    results: Results, cases: Sequence[Case], most: int | None = None
-) -> list[list[str]]:
-    """A header, then each case's means with their standard errors."""
-    measures = results.numbers(*cases)[:most]
-    by_domain = len({case.domain for case in cases}) > 1
-    rows = [["agent", *(measure.name for measure in measures)]]
-    for case in cases:
-        own = {m.name: results.estimate(case, m.name) for m in results.numbers(case)}
-        means = [str(own[m.name]) if m.name in own and own[m.name].runs else "" for m in measures]
-        rows.append([case.key if by_domain else case.agent, *means])
-    return rows
+def restrictions(results: Results, cases: Sequence[Case], most: int | None = None) -> list[str]:
+    """What "restricted mean" means, for each of the first ``most`` measures that was cut short."""
+    return [
+        f"The restricted mean of {measure.name} counts a run that had not reached the goal by "
+        f"{number(horizon)} as {number(horizon)}, so the true mean time may be longer."
+        for measure in results.numbers(*cases)[:most]
+        if isfinite(horizon := min(results.horizon(case, measure.name) for case in cases))
+    ]
 
 
 def size(panel: Panel) -> str:
@@ -107,13 +129,16 @@ def size(panel: Panel) -> str:
 
 
 def short_table(results: Results) -> str:
-    """Every mean of the plain experiments, and each agent's best in a sweep among others."""
+    """Each experiment's means. Among several experiments, a sweep shows each agent's best case."""
     lines: list[str | Rows] = []
     for panel in results.panels:
-        cases, note = panel.cases, ""
-        if panel.sweep and len(results.panels) > 1 and (measures := results.numbers(*cases)):
-            best = [ranked(results, line, measures[0])[:1] for line in panel.lines().values()]
-            cases, note = [case for each in best for case in each], ", each agent's best"
-        rows = means_table(results, cases, MOST_COLUMNS)
-        lines += [f"{panel.title}: {size(panel)}{note}", rows, ""]
+        shown, cases = results, panel.cases
+        lines.append(f"{panel.title}: {size(panel)}")
+        measures = results.numbers(*cases) if panel.sweep and len(results.panels) > 1 else []
+        if measures and (best := best_of_sweep(results, panel, measures[0])):
+            shown, cases = results.held_out, list(best.values())
+            lines.append("Half of the runs chose each agent's best value. The other half gave:")
+        lines.append(means_table(shown, replace(panel, cases=cases), MOST_COLUMNS))
+        lines += restrictions(shown, cases, MOST_COLUMNS)
+        lines.append("")
     return text([*lines, *failures(results)])

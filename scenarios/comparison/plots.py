@@ -1,4 +1,7 @@
-"""A comparison's figures. Each ``name`` becomes a file's name, so it must not come from a user."""
+"""A comparison's figures.
+
+Each function's ``name`` becomes the name of a file, so it must not be text that a user typed.
+"""
 
 from collections.abc import Mapping, Sequence
 from itertools import cycle, islice
@@ -11,16 +14,19 @@ from matplotlib.colors import LogNorm, Normalize
 from matplotlib.ticker import NullLocator
 
 from scenarios.comparison.cases import Case, Panel
+from scenarios.comparison.censoring import average_name, goal_of
 from scenarios.comparison.definition import Curve, Measure
+from scenarios.comparison.ranking import contenders, in_order
 from scenarios.comparison.results import Results
+from scenarios.comparison.tables import runs_that_reached
 from scenarios.report import style
 from scenarios.report.page import Plot
 from scenarios.report.style import COLOURS
-from scenarios.report.wording import cell
+from scenarios.report.wording import cell, listed
 
 
 def _colours(results: Results, agents: Sequence[str]) -> list[str]:
-    """An agent keeps its colour through a report, as far as the colours go round."""
+    """Each agent keeps one colour throughout a report, unless two in this plot would share it."""
     known = list({name: None for panel in results.panels for name in panel.agents})
     usual = [COLOURS[known.index(agent) % len(COLOURS)] for agent in agents]
     return usual if len(set(usual)) == len(usual) else list(islice(cycle(COLOURS), len(agents)))
@@ -32,7 +38,7 @@ def _finish(axes: Axes, name: str, caption: str) -> Plot:
 
 
 def curve_plot(results: Results, panel: Panel, curve: Curve, name: str) -> Plot:
-    """Each agent's mean over time with its 95% band, and the curve's bounds."""
+    """Each agent's mean over time with its 95% confidence band, and any bounds from theory."""
     drawn = {
         agent: results.curve(case, curve)
         for agent, case in zip(panel.agents, panel.cases, strict=True)
@@ -50,7 +56,7 @@ def curve_plot(results: Results, panel: Panel, curve: Curve, name: str) -> Plot:
             line = np.broadcast_to(line, times.shape)
             axes.plot(times, line, dashes, color=style.GREY, label=label, linewidth=1)
         if all(y.mean.min() >= 0 for _, y in drawn.values()) and not (curve.log_time or bounds):
-            bottom, top = axes.get_ylim()  # the band of a few runs dips far below any count
+            bottom, top = axes.get_ylim()  # with few runs, a band can dip far below zero
             axes.set_ylim(max(bottom, -0.05 * top), top)
         caption = f"Mean {curve.label} on {panel.domain}, with 95% confidence bands."
         if curve.log_time:
@@ -63,31 +69,58 @@ def curve_plot(results: Results, panel: Panel, curve: Curve, name: str) -> Plot:
                 axes.yaxis.set_minor_locator(NullLocator())
                 axes.yaxis.set_major_formatter(style.WholeValues())
                 caption += " Both axes are logarithmic."
-        axes.xaxis.set_major_formatter(style.WholeValues())  # a new scale brings its own
+        axes.xaxis.set_major_formatter(style.WholeValues())  # set_xscale replaced it
         return _finish(axes, name, caption)
 
 
 def means_plot(results: Results, cases: Sequence[Case], measure: Measure, name: str) -> Plot:
-    """Each case's mean with its 95% interval, over a sample of its runs."""
+    """Each case's mean and 95% interval, drawn over its runs. The best mean is at the top."""
+    leading, cases = contenders(results, cases, measure), in_order(results, cases, measure)
     with style.named_rows([case.agent for case in cases], measure.label, spacing=0.24) as axes:
         for row, case in enumerate(cases):
             shown = results.values(case, measure.name)[:200]
             mean = results.estimate(case, measure.name)
             spread = row + np.linspace(-0.28, 0.28, len(shown)) * (len(shown) > 1)
-            axes.plot(shown, spread, ".", color=style.PALE, markersize=3)
-            axes.errorbar(mean.mean, row, xerr=mean.margin, fmt="o", color=style.BLUE, markersize=4)
+            is_cut = _is_censored(results, case, measure)[:200]
+            axes.plot(shown[~is_cut], spread[~is_cut], ".", color=style.PALE, markersize=3)
+            axes.plot(shown[is_cut], spread[is_cut], ">", color=style.ORANGE, markersize=3)
+            ink = style.BLUE if case in leading else style.GREY
+            axes.errorbar(mean.mean, row, xerr=mean.margin, fmt="o", color=ink, markersize=4)
         axes.locator_params(axis="x", nbins=3)
-        caption = f"Mean {measure.label} with its 95% interval. Pale dots are runs, up to 200."
+        caption = f"{_average(measure)} with its 95% interval. Pale dots are runs, up to 200."
+        if len(leading) < len(cases):
+            caption += " Agents in grey are clearly behind the top one; those in blue are not."
+        elif len(cases) > 1:
+            caption += " The top agent is not clearly ahead of any other."
+        if short := [c for c in cases if _is_censored(results, c, measure).any()]:
+            tally = [f"{runs_that_reached(results, c, measure.name)} for {c.agent}" for c in short]
+            others = ", and all for the others" * (len(short) < len(cases))
+            caption += (
+                " Orange arrows are runs that ended before the goal. "
+                f"Runs that reached it: {listed(tally, most=12)}{others}."
+            )
         return style.plot(axes, name, caption)
 
 
+def _average(measure: Measure) -> str:
+    return f"{average_name(measure).capitalize()} {measure.label}"
+
+
+def _is_censored(results: Results, case: Case, measure: Measure) -> np.ndarray:
+    """For each run, whether the measure is a time to a goal that the run never reached."""
+    if goal_of(measure):
+        return ~results.reached(case, measure.name)
+    return np.zeros(len(results.values(case, measure.name)), bool)
+
+
 def sweep_plot(results: Results, panel: Panel, measure: Measure, name: str) -> Plot:
-    """The mean against the swept setting. An agent without that setting is a level line."""
+    """The mean against the swept setting. An agent without that setting is a flat line."""
     setting, lines = str(panel.sweep), panel.lines()
     levels = list({c.settings[setting]: None for c in panel.cases if setting in c.settings})
     if all(isinstance(level, int | float) for level in levels):
         levels.sort()
-    with style.chart(setting, measure.label, key=list(lines)) as axes:
+    label = f"{measure.label} (restricted mean)" if goal_of(measure) else measure.label
+    with style.chart(setting, label, key=list(lines)) as axes:
         for (agent, cases), ink in zip(lines.items(), _colours(results, [*lines]), strict=True):
             means = {
                 levels.index(c.settings[setting])
@@ -102,24 +135,33 @@ def sweep_plot(results: Results, panel: Panel, measure: Measure, name: str) -> P
                 x = sorted(means)
                 y, margins = [means[at].mean for at in x], [means[at].margin for at in x]
                 axes.errorbar(x, y, margins, fmt="o-", color=ink, markersize=3.5, label=agent)
+        caption = f"{_average(measure)} on {panel.domain} by {setting}, with 95% intervals."
+        swept = [c for c in in_order(results, panel.cases, measure) if setting in c.settings]
+        if short := [case for case in swept if _is_censored(results, case, measure).any()]:
+            caption += (
+                " Where some runs ended before the goal, a label gives those that reached it."
+            )
+        for case in short:
+            point = levels.index(case.settings[setting]), results.estimate(case, measure.name).mean
+            tally = runs_that_reached(results, case, measure.name).replace(" of ", "/")
+            axes.annotate(tally, point, (3, 3), textcoords="offset points", size=6)
         labels = [style.shortened(cell(level), 11) for level in levels]
         letters = len(labels) * (1 + max(map(len, labels), default=0))
-        every = max(1, -(-letters // 48))  # the axis has room for so many
+        every = max(1, -(-letters // 48))  # the axis has room for 48 letters
         axes.set_xticks(range(0, len(labels), every), labels[::every], size=7)
-        caption = f"Mean {measure.label} on {panel.domain} by {setting}, with 95% intervals."
         return _finish(axes, name, caption)
 
 
 def map_plot(
     maps: Mapping[str, Any], label: str, name: str, caption: str, log: bool = False
 ) -> Plot:
-    """Titled two-dimensional arrays on one colour scale. NaN, such as a wall, is grey."""
+    """Heat maps, by title, on one colour scale. A cell that is NaN, such as a wall, is grey."""
     cells = np.concatenate([np.ravel(each) for each in maps.values()]).astype(float)
     cells = cells[cells > 0] if log else cells[np.isfinite(cells)]
     low, high = (cells.min(), cells.max()) if len(cells) else (1, 1)
     norm = LogNorm(low, max(high, 2 * low)) if log else Normalize(low, high)
     colours = colormaps["viridis"].with_extremes(bad=style.PALE, under="white")
-    # One column of a page wide, so that the titles can be read on a phone.
+    # The figure is half as wide as the page, so that its titles can be read on a phone.
     columns = min(len(maps), 2 if len(maps) <= 4 else 3)
     rows, across = -(-len(maps) // columns), style.HALF / columns
     up = 0.25 + across * min(max(np.divide(*np.shape(each)) for each in maps.values()), 1)

@@ -6,12 +6,19 @@ import pandas as pd
 
 from scenarios.comparison import plots
 from scenarios.comparison.cases import Panel
-from scenarios.comparison.findings import findings, means_table, notes, ranked, size
+from scenarios.comparison.censoring import goal_of
+from scenarios.comparison.findings import findings, notes, restrictions, size
 from scenarios.comparison.names import look_up
+from scenarios.comparison.pairs import FEW_RUNS, FEWEST_RUNS
+from scenarios.comparison.ranking import in_order
 from scenarios.comparison.results import Results
+from scenarios.comparison.tables import means_table, pairs_table
 from scenarios.report.page import Block, Page, Section, Table, how_to_repeat
 from scenarios.report.wording import cell, count
 from scenarios.study.workspace import trace_command
+
+MOST_PAIRS = 300
+"""An experiment with more pairs of agents than this gets no table of them."""
 
 
 def page(results: Results, command: str, versions: Mapping[str, str]) -> Page:
@@ -38,12 +45,24 @@ def _experiment(results: Results, panel: Panel, index: int, opening: list[str]) 
     else:
         curves = {c.name: c for case in panel.cases for c in results.graphs[case.key].curves}
         blocks += [plots.curve_plot(results, panel, c, f"{name}-{n}") for n, c in curves.items()]
-        for measure in measures[:1]:
-            if cases := ranked(results, panel.cases, measure):
-                blocks.append(plots.means_plot(results, cases, measure, f"{name}-means"))
-    header, *rows = means_table(results, panel.cases)
-    table = Table(pd.DataFrame(rows, columns=header), "Means over runs", bool(panel.sweep))
-    return Section(panel.title, [*blocks, table])
+        for measure in measures:
+            is_shown = measure is measures[0] or goal_of(measure)
+            if is_shown and in_order(results, panel.cases, measure):
+                figure = f"{name}-means" + f"-{measure.name}" * (measure is not measures[0])
+                blocks.append(plots.means_plot(results, panel.cases, measure, figure))
+    return Section(panel.title, [*blocks, *_tables(results, panel)])
+
+
+def _tables(results: Results, panel: Panel) -> list[Block]:
+    header, *rows = means_table(results, panel, medians=True)
+    means = Table(pd.DataFrame(rows, columns=header), "Means over all runs", bool(panel.sweep))
+    blocks: list[Block] = [means, *restrictions(results, panel.cases)]
+    for measure in [] if panel.sweep else results.numbers(*panel.cases)[:1]:
+        header, *rows = pairs_table(results, panel.cases, measure)
+        if 0 < len(rows) <= MOST_PAIRS:
+            caption = f"Every pair of agents, by {measure.label}"
+            blocks.append(Table(pd.DataFrame(rows, columns=header), caption, folded=True))
+    return blocks
 
 
 def _methods(results: Results) -> Section:
@@ -56,10 +75,20 @@ def _methods(results: Results) -> Section:
     blocks: list[Block] = [[f"{name}: {about}" for name, about in agents.items()]] if agents else []
     blocks += [
         Table(pd.DataFrame(settings, columns=["case", "settings"]), "Every setting", folded=True),
-        "Runs are independent. Intervals are Student's. One agent is called ahead of another by "
-        "Welch's test at the 5% level, with no correction for the number of pairs. The best of a "
-        "sweep is chosen on the runs shown, so its mean is a little flattered.",
+        "Runs are independent. Each interval is Student's 95% confidence interval for one mean, so "
+        "two intervals alone do not say whether two agents differ.",
+        "One agent is called clearly ahead of another only if a test says so at the 5% level, "
+        "after Holm's correction for all the pairs in that experiment. The test is Welch's, or "
+        "Fisher's exact test where the runs have only two outcomes. With several pairs and fewer "
+        f"than {FEW_RUNS} runs, a permutation test must also show that the agents are not all "
+        f"alike. An agent with fewer than {FEWEST_RUNS} runs is never ranked.",
     ]
+    if any(panel.sweep for panel in results.panels):
+        blocks.append(
+            "The best value of a sweep is chosen on its 2nd, 4th, 6th... runs. It is then measured "
+            "and tested on the other runs, which were held out, so that the luck which got it "
+            "chosen does not flatter it. A sweep's plots and table show every value on all runs."
+        )
     return Section("Methods", blocks)
 
 

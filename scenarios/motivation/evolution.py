@@ -1,4 +1,7 @@
-"""A reward search from start to finish: the search, then fresh runs of what it found."""
+"""A reward search from start to finish: the search, and then fresh runs of the reward it found.
+
+The search's own runs chose that reward, and so would flatter it. Only the fresh runs are reported.
+"""
 
 from dataclasses import dataclass, replace
 from functools import partial
@@ -13,7 +16,7 @@ from scenarios.comparison.cases import lay_out
 from scenarios.comparison.results import Results
 from scenarios.comparison.running import conduct
 from scenarios.folder import read_record
-from scenarios.motivation.rewards import SPACES, comparison, lifetime
+from scenarios.motivation.rewards import SPACES, comparison, learned_reward, lifetime
 from scenarios.study.jobs import Jobs
 from scenarios.study.recipes import Graph, Progress
 from scenarios.study.runner import Runner
@@ -32,13 +35,15 @@ class Evolved:
     fresh: Results
 
     def __str__(self) -> str:
-        return f"{self.fresh}\n{self.fresh.comparison.findings(self.fresh)[-1]}"
+        source = "These are fresh runs, which the search never saw."
+        return f"{self.fresh}\n{source}\n{learned_reward(self.fresh)}"
 
 
 def _fitness(runner: Runner, jobs: Jobs, progress: Progress) -> np.ndarray:
-    """Each return, less the mean of the same world's among these runs.
+    """Each run's return, minus the mean return of the runs that drew the same world.
 
-    Worlds differ far more than good rewards do, and would otherwise decide the search's ranks.
+    Worlds differ far more than good rewards do. Without the subtraction, the search would favour
+    the rewards that happened to draw easy worlds.
     """
     outcomes = runner.run(jobs, progress)
     returns = pd.Series(outcomes.values("return"))
@@ -57,10 +62,10 @@ def evolve(
     out: Path | None,
     **given: Any,
 ) -> Evolved:
-    """`given` has the rest of the `Options`.
+    """Search for a reward, and compare it with the others. `given` has the rest of the `Options`.
 
-    The folder saves the search's runs. The fresh runs are a comparison inside it, whose tables and
-    report it repeats.
+    The results folder keeps the search's runs. The fresh runs are a comparison in a subfolder, and
+    its tables and report are copied up into the results folder.
     """
     if over == "conditions" and domain != "hungry-thirsty":
         raise UsageError(f"--over conditions is for hungry-thirsty; {domain} takes --over signals")

@@ -1,50 +1,84 @@
-"""What the runs say about curiosity, in sentences. Each is left out if its runs were not made."""
+"""The sentences that the `curiosity` and `noisy_tv` reports write about their runs.
+
+A sentence is left out if the agents or domains that it is about were not run.
+"""
 
 from collections.abc import Iterator
+from functools import partial
 
-from scenarios.comparison.cases import Panel
+from scenarios.comparison.cases import Case, Panel
+from scenarios.comparison.definition import Measure
+from scenarios.comparison.findings import stated
+from scenarios.comparison.ranking import in_order, is_ahead
 from scenarios.comparison.results import Estimate, Results
+from scenarios.comparison.tables import runs_that_reached
 from scenarios.report.page import Section
 from scenarios.report.wording import cell, listed, number, percent
 
 TRAPPED, DRAWN = 0.5, 0.1
-"""Shares of time at the TV: over the first an agent is trapped, and under the second it is free."""
+"""An agent is trapped if it spends over half its steps at the TV, and free if under a tenth."""
 
-# For each time: the measure that says whether a run got there, and the words for that aim.
-AIMS = {
-    "cover_time": ("coverage", "covering", "covered it"),
-    "first_reward": ("found", "finding the reward on", "found the reward"),
-}
+# The measures that are times, and what a run has done when it reaches each one's goal.
+GOALS = {"cover_time": "visited every state", "first_reward": "found the reward"}
 
 
 def exploring(results: Results, panel: Panel) -> list[str]:
+    """The notes on one experiment of `curiosity`."""
     tellers = [] if panel.sweep else [_sooner, _unfinished, _attending]
     return [sentence for tell in tellers for sentence in tell(results, panel)]
 
 
+def tv_findings(results: Results) -> list[str]:
+    """What opens the `noisy_tv` report: who is trapped, who leaves, and whether UDE likes noise."""
+    panels = [panel for panel in results.panels if not panel.sweep]
+    told = [
+        (
+            "The TV traps these agents, which spend most of the last fifth of a run watching it.",
+            _trapped,
+        ),
+        (
+            f"These agents watch the TV at first, but later for under {DRAWN:.0%} of their steps.",
+            _leaving,
+        ),
+        (
+            "The paper's agent gives the noise arm, one of three, this share of its steps.",
+            _on_noise,
+        ),
+    ]
+    found = []
+    for opening, agents in told:
+        each = [f"On {p.domain}: {listed(some)}." for p in panels if (some := agents(results, p))]
+        found += [" ".join([opening, *each])] if each else []
+    return found
+
+
 def watching(results: Results, panel: Panel) -> list[str]:
-    tellers = [_swept] if panel.sweep else [_traps, _noise_arm]
+    """The notes on one experiment of `noisy_tv`."""
+    tellers = [_swept] if panel.sweep else [_sometimes_trapped, _signal_by_arm]
     return [sentence for tell in tellers for sentence in tell(results, panel)]
 
 
 def why_ude_likes_noise(results: Results) -> list[Section]:
-    """Only where the paper's agent gave the noise more than one arm's share."""
+    """An explanation, shown only if the paper's agent pulled the noise arm more than its third."""
     papers = [_paper_on_its_bandit(results, panel) for panel in results.panels]
     if not any(share.low > 1 / 3 for each in papers for share, _ in each.values()):
         return []
     text = [
-        "UDE averages the errors before it takes their size, so that noise should cancel. But a "
-        "moving average at rate β₀ keeps √(β₀ / (2 - β₀)) of the spread of independent errors: "
-        "58% at the paper's centre, β₀ = 0.5. The absolute value turns that remainder into a wage.",
-        "Dividing by the errors' spread does not undo this, as one spread serves all the arms. "
-        "The equation as printed has no absolute value, so its noise averages to nothing. A small "
-        "β₀ lets noise cancel, and also shares each error's credit among the arms pulled later.",
+        "UDE (unexpected demon error) is the absolute value of a moving average of prediction "
+        "errors, divided by their standard deviation. Averaging is meant to make noise cancel, but "
+        "it cancels only in part. With step size β₀, the average keeps √(β₀ / (2 - β₀)) of the "
+        "standard deviation of independent errors. That is 58% at β₀ = 0.5, the centre of the "
+        "paper's design. The absolute value turns what remains into a positive reward.",
+        "Dividing by the standard deviation does not help, because all the arms share one standard "
+        "deviation. The equation printed in the paper has no absolute value, so under that reading "
+        "the reward for noise averages to zero. A small β₀ lets more of the noise cancel, but it "
+        "also credits each error to arms that are pulled later.",
     ]
     return [Section("Why UDE attends to noise", text)]
 
 
 def _means(results: Results, panel: Panel, measure: str) -> dict[str, Estimate]:
-    """By agent, for those that have the measure."""
+    """The mean of a measure for each agent that has it."""
     return {
         case.agent: results.estimate(case, measure)
         for case in panel.cases
@@ -52,52 +86,60 @@ def _means(results: Results, panel: Panel, measure: str) -> dict[str, Estimate]:
     }
 
 
-def _below(one: Estimate, other: Estimate) -> bool:
-    return one.mean < other.mean and one.differs(other)
+def _times(results: Results, panel: Panel) -> Iterator[tuple[Measure, list[Case]]]:
+    """Each time to a goal that the experiment measured, with its cases from fastest to slowest."""
+    for measure in results.numbers(*panel.cases):
+        if measure.name in GOALS:
+            yield measure, in_order(results, panel.cases, measure)
 
 
 def _sooner(results: Results, panel: Panel) -> Iterator[str]:
-    for time, (progress, aim, _) in AIMS.items():
-        times = _means(results, panel, time)
-        if not (plain := times.pop("none", None)):
+    """Which signals reach the goal clearly sooner, or clearly later, than no signal does."""
+    for time, cases in _times(results, panel):
+        if not (plain := next((case for case in cases if case.agent == "none"), None)):
             continue
-        controls = {name: times.pop(name) for name in list(times) if name.startswith("none:")}
-        # A mean over unfinished runs is too low, so a ratio of two such means bounds nothing.
-        cut = {name for name, share in _means(results, panel, progress).items() if share.mean < 1}
+        beats = partial(is_ahead, results.pairs(panel.cases, time.name), time)
+        controls = [case for case in cases if case.agent.startswith("none:")]
+        signals = [case for case in cases if case != plain and case not in controls]
+        usual = results.estimate(plain, time.name).mean
         faster = [
-            f"{name} {each.mean / plain.mean:.0%}"
-            f"{' or more' * (name in cut)}{' or less' * ('none' in cut)}"
-            for name, each in sorted(times.items(), key=lambda item: item[1].mean)
-            if _below(each, plain) and not {name, "none"} <= cut
+            f"{case.agent} {results.estimate(case, time.name).mean / usual:.0%}"
+            for case in signals
+            if beats(case, plain)
         ]
         if faster:
             yield (
-                f"With no signal, {aim} {panel.domain} takes {'at least ' * ('none' in cut)}"
-                f"{plain} steps. The best signals need a part of that: {listed(faster[:3])}."
+                f"On {panel.domain} with no curiosity signal, the restricted mean {time.label}, in "
+                f"steps, is {stated(results, plain, time)}. These signals are clearly faster, and "
+                f"need only a share of that: {listed(faster, most=12)}."
             )
-        for name, control in controls.items():
-            if times and name not in cut and all(_below(control, each) for each in times.values()):
-                yield f"The control {name}, with no signal, beats every signal: {control} steps."
-        if "none" not in cut and (slow := [name for name in times if _below(plain, times[name])]):
-            yield f"Slower at {aim} {panel.domain} than no signal at all: {listed(slow)}."
+        for control in controls:
+            if signals and all(beats(control, case) for case in signals):
+                yield (
+                    f"On {panel.domain}, {control.agent} has no signal, yet is clearly faster than "
+                    f"every signal. Its restricted mean is {stated(results, control, time)}."
+                )
+        if slow := [case.agent for case in signals if beats(plain, case)]:
+            yield f"On {panel.domain}, having no signal is clearly faster than {listed(slow)}."
 
 
 def _unfinished(results: Results, panel: Panel) -> Iterator[str]:
-    for time, (progress, _, aim) in AIMS.items():
-        timed = _means(results, panel, time)
+    """How many runs reached the goal, for each agent that had a run which did not."""
+    for time, cases in _times(results, panel):
         short = [
-            f"{count} of {timed[case.agent].runs} with {case.agent}"
-            for case in panel.cases
-            if case.agent in timed and (count := (results.values(case, progress) < 1).sum())
+            f"{runs_that_reached(results, case, time.name)} with {case.agent}"
+            for case in cases
+            if not results.reached(case, time.name).all()
         ]
         if short:
             yield (
-                f"On {panel.domain}, runs that never {aim} count as their length, so their mean "
-                f"times are too low: {listed(short, most=12)}."
+                f"On {panel.domain}, some runs never {GOALS[time.name]}. "
+                f"The runs that did were {listed(short, most=12)}."
             )
 
 
 def _attending(results: Results, panel: Panel) -> Iterator[str]:
+    """Which agents mostly pull the drifting arm, and which mostly pull the noisy arms."""
     drifter, noise = (_means(results, panel, f"share_{arm}") for arm in ("drifter", "distractors"))
     errors = _means(results, panel, "late_error")
     for name, share in drifter.items():
@@ -108,23 +150,34 @@ def _attending(results: Results, panel: Panel) -> Iterator[str]:
                 f"Its predictions end with an error of {errors[name]}{usual}."
             )
     if misled := [f"{name} ({percent(s.mean)})" for name, s in noise.items() if s.mean > 2 / 3]:
-        yield f"On {panel.domain}, over two thirds of the steps go to noise with {listed(misled)}."
+        yield f"On {panel.domain}, noise gets over two thirds of the steps of {listed(misled)}."
 
 
-def _traps(results: Results, panel: Panel) -> Iterator[str]:
+def _trapped(results: Results, panel: Panel) -> list[str]:
     late = _means(results, panel, "late_share_tv")
-    if held := [f"{name} ({percent(s.mean)})" for name, s in late.items() if s.mean > TRAPPED]:
-        yield f"On {panel.domain}, the TV traps {listed(held)} for most of the last fifth."
+    return [f"{name} ({percent(s.mean)})" for name, s in late.items() if s.mean > TRAPPED]
+
+
+def _leaving(results: Results, panel: Panel) -> list[str]:
+    """The agents whose share of steps at the TV rises, and then falls for good."""
+    late, leaving = _means(results, panel, "late_share_tv"), []
     for case in panel.cases:
         if case.agent in late and late[case.agent].mean < DRAWN:
             curve = next(c for c in results.graphs[case.key].curves if c.name == "at_tv")
             times, shares = results.curve(case, curve)
             if shares.mean.max() > 2 * DRAWN and shares.mean[-1] < DRAWN:
-                yield (
-                    f"On {panel.domain}, {case.agent} watches up to {percent(shares.mean.max())} "
-                    f"of the time, but under {DRAWN:.0%} after "
-                    f"{times[shares.mean >= DRAWN][-1]:,} steps."
-                )
+                leaving.append(f"{case.agent} (after {times[shares.mean >= DRAWN][-1]:,} steps)")
+    return leaving
+
+
+def _on_noise(results: Results, panel: Panel) -> list[str]:
+    papers = _paper_on_its_bandit(results, panel)
+    return [f"{name} ({percent(share.mean)})" for name, (share, _) in papers.items()]
+
+
+def _sometimes_trapped(results: Results, panel: Panel) -> Iterator[str]:
+    """The agents that are not trapped on average, although some of their runs are."""
+    late = _means(results, panel, "late_share_tv")
     some = [
         f"{count} of {late[case.agent].runs} with {case.agent}"
         for case in panel.cases
@@ -132,11 +185,11 @@ def _traps(results: Results, panel: Panel) -> Iterator[str]:
         if (count := (results.values(case, "late_share_tv") > TRAPPED).sum())
     ]
     if some:
-        yield f"On {panel.domain}, only some runs end trapped: {listed(some)}."
+        yield f"On {panel.domain}, some agents end trapped in only some runs: {listed(some)}."
 
 
 def _swept(results: Results, panel: Panel) -> Iterator[str]:
-    """Who is trapped at which values of the setting, or for the paper's agent the noise's share."""
+    """At which values of the swept setting each agent is trapped, or how much it pulls noise."""
     setting, trapped, free, noise = str(panel.sweep), [], [], []
     for agent, cases in panel.lines().items():
         cases = [case for case in cases if setting in case.settings]
@@ -160,16 +213,15 @@ def _swept(results: Results, panel: Panel) -> Iterator[str]:
     if free:
         yield f"Agents that {panel.domain} traps at no value of {setting} tried: {listed(free)}."
     if noise:
-        yield f"With {setting}, the noise arm's share goes: {'; '.join(noise)}."
+        yield f"The share of steps on the noise arm, by {setting}: {'; '.join(noise)}."
 
 
-def _noise_arm(results: Results, panel: Panel) -> Iterator[str]:
-    for name, (share, signal) in _paper_on_its_bandit(results, panel).items():
+def _signal_by_arm(results: Results, panel: Panel) -> Iterator[str]:
+    for name, (_, signal) in _paper_on_its_bandit(results, panel).items():
         noise, sine, constant = (number(mean, 2) for mean in signal.mean[0])
         yield (
-            f"On {panel.domain}, {name} spends {percent(share.mean)} of its steps on the noise "
-            f"arm. Its signal averages {noise} there, {sine} on the sine and {constant} on the "
-            "constant."
+            f"The curiosity signal of {name} averages {noise} on the noise arm, {sine} on the sine "
+            f"arm and {constant} on the constant arm."
         )
 
 

@@ -1,4 +1,8 @@
-"""Two spaces of reward functions for Singh's Q-learner, and the rewards to compare in them."""
+"""The reward functions that `reward_search` searches, and those that it compares its find with.
+
+*Fitness* is what the designer wants, such as steps spent fed. The *reward* is what the Q-learner is
+given to learn from. Singh and colleagues showed that the best reward need not be fitness itself.
+"""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -18,7 +22,8 @@ from streams import Stage, formula
 
 DOMAINS = {
     "hungry-thirsty": Domain(
-        lambda: [c.HungryThirsty()], "One of twelve worlds a run. Fitness is the steps spent fed."
+        lambda: [c.HungryThirsty()],
+        "Each run draws one of twelve worlds. Fitness is the steps spent fed.",
     ),
     "tv-maze": Domain(lambda: [c.TVMaze()], "Fitness is the number of times at the goal."),
     "four-rooms-goal": Domain(
@@ -42,7 +47,7 @@ def by_condition(
 
 @formula
 def living() -> float:
-    """1 at every step, so that its weight is a flat cost or wage."""
+    """A signal that is always 1, so that its weight is a constant reward for each step."""
     return 1.0
 
 
@@ -61,7 +66,9 @@ def by_signal(
 
 
 class Frequent(Linear):
-    """What is paid at most steps matters even when small, so it is searched by its cube root."""
+    """A reward that is paid at most steps. Even a small one matters, so the search moves along its
+    cube root, which gives more room to values near zero.
+    """
 
     def quantile(self, shares: np.ndarray) -> np.ndarray:
         return self.at((2 * shares - 1) ** 3)
@@ -69,7 +76,12 @@ class Frequent(Linear):
 
 @dataclass(frozen=True)
 class Space:
-    """`build` takes the factors, and its defaults are fitness. `known` are rewards in the space."""
+    """A family of reward functions.
+
+    `build` makes an agent from the reward's weights, and with its defaults the reward is fitness.
+    `known` has the description and weights of each reward to compare with. `search_runs` is the
+    search's default budget.
+    """
 
     build: Callable[..., list[Stage]]
     known: Mapping[str, tuple[str, Mapping[str, float]]]
@@ -105,12 +117,12 @@ SPACES = {
 
 
 def lifetime(domain: str, over: str, **weights: Any) -> list[Stage]:
-    """The graph that a search runs."""
+    """The stages of one run of the search, in which an agent lives with these reward weights."""
     return [*DOMAINS[domain].build(), *SPACES[over].build(**weights), Return()]
 
 
 def comparison(over: str, **learned: float) -> Comparison:
-    """The `learned` reward beside the known ones."""
+    """The comparison of the `learned` reward with fitness and with the known rewards."""
     space = SPACES[over]
     rewards = {"fitness": ("fitness itself", {}), **space.known}
     rewards["learned"] = "what the search found", learned
@@ -130,24 +142,42 @@ def comparison(over: str, **learned: float) -> Comparison:
     )
 
 
-# Where replays find the graphs. They bring their own weights.
+# A replay finds its comparison by one of these names, and supplies the saved weights itself.
 over_conditions, over_signals = (partial(comparison, over) for over in SPACES)
 
 
 def _findings(results: Results) -> list[str]:
     cases = {case.agent: case for case in results.cases}
-    means = {name: results.estimate(case, "return") for name, case in cases.items()}
-    learned, fitness, flat = means["learned"], means["fitness"], means["flat-cost"]
-    # A ratio says nothing unless its divisor is known to be above zero.
-    ratio = f", {number(learned.mean / fitness.mean, 3)} times as much" if fitness.low > 0 else ""
+    learned, fitness, flat = (
+        results.estimate(cases[name], "return") for name in ("learned", "fitness", "flat-cost")
+    )
+    pairs = results.pairs(results.cases, "return")
+
+    def beats(one: str, other: str) -> bool:
+        return pairs.above(cases[one].key, cases[other].key)
+
+    verdict = "That is not clearly more."
+    if beats("learned", "fitness"):
+        # A ratio means nothing unless its divisor is known to be above zero.
+        ratio = number(learned.mean / fitness.mean, 3) if fitness.low > 0 else ""
+        verdict = f"That is {ratio} times as much." if ratio else "That is clearly more."
     found = [
-        f"On fresh runs, a learner rewarded with fitness itself gets {fitness}. With the learned "
-        f"reward it gets {learned}{ratio}."
+        f"On fresh runs, which the search never saw, an agent rewarded with fitness itself gets a "
+        f"fitness of {fitness}. With the learned reward it gets {learned}. {verdict}"
     ]
-    if fitness.mean < flat.mean and flat.differs(fitness):
-        gives = "at least as much fitness as the learned reward"
-        if flat.mean < learned.mean:
+    if beats("flat-cost", "fitness"):
+        gives = "a fitness that these runs cannot tell from the learned reward's"
+        if beats("flat-cost", "learned"):
+            gives = "clearly more fitness than the learned reward"
+        elif beats("learned", "flat-cost"):
             gives = f"{(flat.mean - fitness.mean) / (learned.mean - fitness.mean):.0%} of the gain"
-        found.append(f"A flat cost, which makes untried actions look best, gives {gives}.")
-    weights = (f"{name} {number(value, 3)}" for name, value in cases["learned"].settings.items())
-    return [*found, f"The learned reward: {listed(weights)}."]
+        found.append(
+            f"A flat cost for each step makes untried actions look best. It gives {gives}."
+        )
+    return [*found, learned_reward(results)]
+
+
+def learned_reward(results: Results) -> str:
+    """A sentence that gives the weights which the search found."""
+    settings = next(case.settings for case in results.cases if case.agent == "learned")
+    return f"The learned reward: {listed(f'{k} {number(v, 3)}' for k, v in settings.items())}."

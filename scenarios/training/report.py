@@ -1,4 +1,4 @@
-"""Who solved the maze, where each agent went, and what an episode looked like."""
+"""The parts of the deep report that show who solved the maze, maps of visits, and episodes."""
 
 from typing import Any
 
@@ -12,25 +12,30 @@ from scenarios.comparison.results import Results
 from scenarios.report import style
 from scenarios.report.page import Block, Plot, Section
 from scenarios.report.wording import listed
-from scenarios.training.journal import SOLVED
+from scenarios.training.journal import RECENT, SOLVED
 
 PIXELS = 190
-"""The height of an animation."""
+"""The height of an animation, in pixels."""
 
 
 def findings(results: Results) -> list[str]:
+    """How much the agents watched the TV and how many runs solved the maze."""
     found = []
     for panel in results.panels:
         measured = {each.name for each in results.numbers(*panel.cases)}
         if "late_share_tv" in measured:
             late = {case.agent: results.values(case, "late_share_tv") for case in panel.cases}
             shares = [f"{each.mean():.0%} for {name}" for name, each in late.items() if len(each)]
-            found.append(f"Steps on the TV in the last fifth, on {panel.domain}: {listed(shares)}.")
+            found.append(
+                f"On {panel.domain}, the share of steps spent at the TV in the last fifth of a run "
+                f"is {listed(shares)}."
+            )
         if "solved" in measured:
             solved = {case.agent: results.values(case, "solved") for case in panel.cases}
             tally = [f"{each.sum():.0f} of {len(each)} for {name}" for name, each in solved.items()]
             found.append(
-                f"Runs that reached {SOLVED:.0%} success on {panel.domain}: {listed(tally)}."
+                f"A run solves {panel.domain} when {SOLVED:.0%} of its last {RECENT} episodes "
+                f"end at the goal. Runs that did so: {listed(tally)}."
             )
     return found
 
@@ -41,7 +46,7 @@ def sections(results: Results) -> list[Section]:
     for number, panel in enumerate(results.panels, 1):
         cases = [case for case in panel.cases if len(results.values(case, "return"))]
         if cases and any(each.name == "visited" for each in results.numbers(*cases)):
-            caption = f"Steps in each place on {panel.domain}, averaged over runs. White: never."
+            caption = f"Mean steps spent in each place on {panel.domain}. White was never visited."
             visits = _visits(results, cases)
             maps.append(map_plot(visits, "steps", f"visits-{number}", caption, log=True))
         films += [
@@ -57,7 +62,7 @@ def _world(results: Results, case: Case) -> Any:
 
 
 def _visits(results: Results, cases: list[Case]) -> dict[str, np.ndarray]:
-    """The maze with its walls, or else the part of the map that any agent reached."""
+    """Each agent's mean visits: over a whole maze, or over the visited part of another world."""
     means = {case.key: results.values(case, "visits").mean(0) for case in cases}
     rows, columns = np.sum(list(means.values()), 0).nonzero()
     maps = {}
@@ -73,7 +78,7 @@ def _visits(results: Results, cases: list[Case]) -> dict[str, np.ndarray]:
 
 
 def _animation(results: Results, case: Case, name: str) -> Plot:
-    """What the agent of the first run saw; in the maze, beside the whole map."""
+    """A film of what the agent saw in its first run. In a maze, the whole map is beside it."""
     world, length = _world(results, case), int(results.values(case, "film_length")[0])
     frames = []
     for row, column, *seen in results.values(case, "film")[0, :length].astype(np.uint8):

@@ -1,16 +1,12 @@
 """The three commands on curiosity, and the results that they must show."""
 
 import json
-from types import SimpleNamespace
 
-import numpy as np
 import pandas as pd
 import pytest
 
 from scenarios import curiosity, noisy_tv, reward_search
 from scenarios.comparison.findings import findings
-from scenarios.comparison.results import Estimate
-from scenarios.motivation import rewards
 from scenarios.study import replay
 from streams import closed_loop, run
 
@@ -52,7 +48,7 @@ def test_the_tv_traps_surprise_but_not_information_gain(tmp_path):
     headline, *others = findings(results)
     assert "surprise" in headline
     assert "information-gain" not in headline
-    assert any("information-gain watches up to" in sentence for sentence in others)
+    assert any("information-gain (after" in sentence for sentence in others)
 
 
 def test_a_tv_with_one_channel_traps_nobody(tmp_path):
@@ -83,18 +79,6 @@ def test_the_learned_reward_beats_fitness_and_matches_singhs(tmp_path, capsys):
     assert mean["learned"] > 5 * mean["fitness"]
     assert mean["learned"] > mean["singh"] - 3 * (error[["learned", "singh"]] ** 2).sum() ** 0.5
     assert "The learned reward: hungry_thirsty -0." in capsys.readouterr().out
-
-
-@pytest.mark.parametrize(
-    ("fitness", "ending"), [([9, 10, 11], "30 times as much."), ([0, 0, 1], "58.")]
-)
-def test_the_gain_is_a_ratio_only_to_a_fitness_that_is_clearly_above_zero(fitness, ending):
-    returns = {"fitness": fitness, "flat-cost": fitness, "learned": [200, 300, 400]}
-    results = SimpleNamespace(
-        cases=[SimpleNamespace(agent=name, settings={"cost": 1}) for name in returns],
-        estimate=lambda case, measure: Estimate.of(np.array(returns[case.agent])),
-    )
-    assert rewards.over_conditions().findings(results)[0].endswith(ending)
 
 
 def test_a_search_of_signals_continues_and_replays(tmp_path):

@@ -183,7 +183,7 @@ def test_the_report_ranks_by_the_data_and_escapes_text(tmp_path):
     RAMPS.run(tmp_path)
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert "On ramp:noise=1, always has the highest mean return" in page
-    assert "mean return is highest with slope at 3 for always" in page
+    assert "For always on ramp, half of the runs chose slope = 3." in page
     assert "<b>One" not in page
     assert (tmp_path / "figures" / "maps.png").exists()
 
