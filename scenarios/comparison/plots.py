@@ -22,7 +22,7 @@ from scenarios.comparison.tables import runs_that_reached
 from scenarios.report import style
 from scenarios.report.page import Plot
 from scenarios.report.style import COLOURS
-from scenarios.report.wording import cell, listed
+from scenarios.report.wording import cell
 
 
 def _colours(results: Results, agents: Sequence[str]) -> list[str]:
@@ -76,7 +76,12 @@ def curve_plot(results: Results, panel: Panel, curve: Curve, name: str) -> Plot:
 def means_plot(results: Results, cases: Sequence[Case], measure: Measure, name: str) -> Plot:
     """Each case's mean and 95% interval, drawn over its runs. The best mean is at the top."""
     leading, cases = contenders(results, cases, measure), in_order(results, cases, measure)
-    with style.named_rows([case.agent for case in cases], measure.label, spacing=0.24) as axes:
+    names = [case.agent for case in cases]
+    if goal_of(measure):
+        names = [f"{case.agent} ({_tally(results, case, measure)})" for case in cases]
+    with style.named_rows(names, _axis_label(measure), spacing=0.24) as axes:
+        if goal_of(measure):  # this label is long, and if centred would run off the figure
+            axes.xaxis.label.set(x=1, ha="right")
         for row, case in enumerate(cases):
             shown = results.values(case, measure.name)[:200]
             mean = results.estimate(case, measure.name)
@@ -92,18 +97,24 @@ def means_plot(results: Results, cases: Sequence[Case], measure: Measure, name: 
             caption += " Agents in grey are clearly behind the top one; those in blue are not."
         elif len(cases) > 1:
             caption += " The top agent is not clearly ahead of any other."
-        if short := [c for c in cases if _is_censored(results, c, measure).any()]:
-            tally = [f"{runs_that_reached(results, c, measure.name)} for {c.agent}" for c in short]
-            others = ", and all for the others" * (len(short) < len(cases))
+        if goal_of(measure):
             caption += (
-                " Orange arrows are runs that ended before the goal. "
-                f"Runs that reached it: {listed(tally, most=12)}{others}."
+                " Each name says how many runs reached the goal. Orange arrows are runs that "
+                "ended first."
             )
         return style.plot(axes, name, caption)
 
 
 def _average(measure: Measure) -> str:
     return f"{average_name(measure).capitalize()} {measure.label}"
+
+
+def _axis_label(measure: Measure) -> str:
+    return f"restricted mean {measure.label}" if goal_of(measure) else measure.label
+
+
+def _tally(results: Results, case: Case, measure: Measure) -> str:
+    return runs_that_reached(results, case, measure.name).replace(" of ", "/")
 
 
 def _is_censored(results: Results, case: Case, measure: Measure) -> np.ndarray:
@@ -119,8 +130,7 @@ def sweep_plot(results: Results, panel: Panel, measure: Measure, name: str) -> P
     levels = list({c.settings[setting]: None for c in panel.cases if setting in c.settings})
     if all(isinstance(level, int | float) for level in levels):
         levels.sort()
-    label = f"{measure.label} (restricted mean)" if goal_of(measure) else measure.label
-    with style.chart(setting, label, key=list(lines)) as axes:
+    with style.chart(setting, _axis_label(measure), key=list(lines)) as axes:
         for (agent, cases), ink in zip(lines.items(), _colours(results, [*lines]), strict=True):
             means = {
                 levels.index(c.settings[setting])
@@ -143,7 +153,7 @@ def sweep_plot(results: Results, panel: Panel, measure: Measure, name: str) -> P
             )
         for case in short:
             point = levels.index(case.settings[setting]), results.estimate(case, measure.name).mean
-            tally = runs_that_reached(results, case, measure.name).replace(" of ", "/")
+            tally = _tally(results, case, measure)
             axes.annotate(tally, point, (3, 3), textcoords="offset points", size=6)
         labels = [style.shortened(cell(level), 11) for level in levels]
         letters = len(labels) * (1 + max(map(len, labels), default=0))

@@ -1,4 +1,4 @@
-"""A comparison's page: findings, a section for each experiment, and how to repeat it."""
+"""A comparison's report: the findings, a section for each experiment, and how to repeat it."""
 
 from collections.abc import Mapping
 
@@ -83,6 +83,13 @@ def _methods(results: Results) -> Section:
         f"than {FEW_RUNS} runs, a permutation test must also show that the agents are not all "
         f"alike. An agent with fewer than {FEWEST_RUNS} runs is never ranked.",
     ]
+    if any(map(goal_of, results.numbers(*results.cases))):
+        blocks.append(
+            "A run that ends before it reaches its goal is censored: its time is known only to be "
+            "longer than the run. So a time is given as a restricted mean, which counts such a run "
+            "as if it had reached the goal as it ended. If every run reached the goal, the "
+            "restricted mean is the ordinary mean."
+        )
     if any(panel.sweep for panel in results.panels):
         blocks.append(
             "The best value of a sweep is chosen on its 2nd, 4th, 6th... runs. It is then measured "

@@ -33,11 +33,11 @@ def tv_findings(results: Results) -> list[str]:
     panels = [panel for panel in results.panels if not panel.sweep]
     told = [
         (
-            "The TV traps these agents, which spend most of the last fifth of a run watching it.",
+            "The TV traps some agents, which watch it for this share of the last fifth of a run.",
             _trapped,
         ),
         (
-            f"These agents watch the TV at first, but later for under {DRAWN:.0%} of their steps.",
+            f"Some agents watch the TV and then leave: their share there falls under {DRAWN:.0%}.",
             _leaving,
         ),
         (
