@@ -7,13 +7,12 @@ import argparse
 import hashlib
 import sys
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from scenarios.command import Command, UsageError
+from scenarios.reading import Doubt
 
 MARKS = {"point": ".", "comma": ","}
 
@@ -46,11 +45,12 @@ def analyze_file(flags: argparse.Namespace, command: str) -> None:
         MARKS.get(flags.decimal),
         flags.sheet,
         flags.linear,
+        flags.keep_unfinished,
     )
-    # Arrow reads without holding the interpreter, which meanwhile loads what is needed next.
-    with ThreadPoolExecutor(1) as beside:
-        beside.submit(import_module, "statsmodels.regression.linear_model")
+    try:
         table = read_experiment(flags.file, request)
+    except Doubt as doubt:
+        raise UsageError(doubt.advice(f"run: {command}")) from None
 
     from scenarios.analysis.surface import analyze
     from scenarios.folder import open_folder
@@ -112,8 +112,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     names("--response", "a column to explain; the first makes the headline", required=True)
     names(
         "--factor",
-        "a column that was varied, and the values that code to -1 and +1 "
-        "(default: every other column but labels and notes, over their ranges)",
+        "a column that was varied, or a pattern such as 'params_*', and the values that code to "
+        "-1 and +1 (default: the columns that are marked as settings or look set)",
         type=factor,
         metavar="NAME[=LOW:HIGH]",
     )
@@ -135,6 +135,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     command.add_argument(
         "--decimal", choices=list(MARKS), help="the decimal mark (default: as the numbers show)"
+    )
+    command.add_argument(
+        "--keep-unfinished",
+        action="store_true",
+        help="also use the trials that were pruned, stopped early or are still running",
     )
     command.add_shared("out", "no_report")
     return command.run(lambda flags: analyze_file(flags, command.typed), argv)

@@ -1,5 +1,22 @@
-"""A user's table of runs, read as spreadsheets really save it.
+"""A user's table of runs, read as spreadsheets and sweep tools really save it.
 
-`formats` and `delimited` turn a file into the cells of a `sheets.Sheet`, `cells` turns those into
-numbers, `factors` finds the factors if none are named, and `experiment` decides how they are coded.
+`formats` and `delimited` turn a file into the cells of a `sheets.Sheet`, and `cells` turns those
+into numbers. `exports` knows the tools' conventions, and `factors` finds the factors where nothing
+marks them. `experiment` puts these together, and codes the factors with `scales` and `unset`.
 """
+
+from scenarios.command import UsageError, shell_line
+
+
+class Doubt(UsageError):
+    """A table that can be read in several ways. `flags` settle it in the way that `if_so` says."""
+
+    def __init__(self, message: str, if_so: str, *flags: tuple[str, str | None]) -> None:
+        self.question, self.if_so, self.words = message, if_so, list[str]()
+        for flag, value in flags:
+            is_flag_like = value is not None and value.startswith("-")
+            self.words += [f"{flag}={value}"] if is_flag_like else filter(None, [flag, value])
+        super().__init__(self.advice("add"))
+
+    def advice(self, start: str) -> str:
+        return f"{self.question}. {self.if_so}, {start} {shell_line(*self.words)}"

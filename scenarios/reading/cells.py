@@ -1,72 +1,69 @@
 """Cells as numbers, whichever way the decimals are marked, or as the levels of a factor."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from scenarios.command import UsageError
-from scenarios.reading.sheets import LONG, Sheet, key
+from scenarios.reading import Doubt
+from scenarios.reading.names import key
 from scenarios.report.spreadsheet import from_text
 
-NO_VALUE = r"(?i)na|n/a|nan|null|missing|-+|–|—|\.|\?|#n/a|#div/0!|#num!|#value!"
+NO_VALUE = r"(?i)na|n/a|<na>|nan|null|none|missing|-+|–|—|\.|\*|•|\?|#n/a|#div/0!|#num!|#value!"
 _SPACES = " '’\u00a0\u202f\u2009"
 _THOUSANDS = {".": "," + _SPACES, ",": "." + _SPACES}
+# A spreadsheet shows a number as text if an apostrophe precedes it, and MLflow writes one before -.
 _NUMBER = {
-    mark: rf"(?i)[-+−]?((([0-9]+|[1-9][0-9]{{0,2}}([{groups}][0-9]{{3}})+)([{mark}][0-9]*)?"
+    mark: rf"(?i)'?[-+−]?((([0-9]+|[1-9][0-9]{{0,2}}([{groups}][0-9]{{3}})+)([{mark}][0-9]*)?"
     rf"|[{mark}][0-9]+)(e[-+]?[0-9]+)?|inf|infinity) ?%?"
     for mark, groups in _THOUSANDS.items()
 }
 
 
-def texts_of(column: pd.Series) -> pd.Series:
-    """The texts that a column holds: none, if the file stored it as numbers."""
-    if column.dtype == "category":
-        return pd.Series(column.cat.categories, dtype="string[pyarrow]")
-    return pd.Series([], dtype="string[pyarrow]") if column.dtype == float else column
-
-
-def _examples(column: pd.Series) -> pd.Series:
-    """Enough of a column's texts to show how it writes numbers. Reading them checks the rest."""
-    texts = texts_of(column)
-    first = texts.iloc[:LONG].dropna()
-    if len(texts) > LONG and not first.str.contains("[.,]").any():
-        return pd.concat([first, texts[texts.str.contains("[.,]", na=False)].iloc[:LONG]])
-    return first
-
-
 def where(column: pd.Series, text: str) -> str:
-    return f"column {column.name!r}, row {(column == text).fillna(False).idxmax()}"
+    return f"column {column.name!r}, row {(column == text).idxmax()}"
+
+
+def is_number(texts: pd.Series) -> pd.Series:
+    return texts.str.fullmatch(_NUMBER["."]) | texts.str.fullmatch(_NUMBER[","])
+
+
+def is_word(texts: pd.Series) -> pd.Series:
+    """Whether each cell holds text that is neither a number nor a sign for no value."""
+    return texts.notna() & ~is_number(texts) & ~texts.str.fullmatch(NO_VALUE)
 
 
 def has_numbers(column: pd.Series) -> bool:
-    texts = _examples(column)
-    return texts.empty or any(texts.str.fullmatch(pattern).any() for pattern in _NUMBER.values())
+    """Whether there is a number among the first thousand cells that hold anything."""
+    texts = column.dropna().head(1_000)
+    return texts.empty or bool(is_number(texts).any())
 
 
-def decimal_mark(sheet: Sheet, names: Sequence[str]) -> str:
+def decimal_mark(table: pd.DataFrame, delimiter: str) -> str:
     """The mark that these columns show. A number such as 1,234 shows neither."""
-    texts = {name: _examples(sheet.cells[name]) for name in names}
-    has_commas = any(cells.str.contains(",").any() for cells in texts.values())
-    if sheet.delimiter in ("", ",") and not has_commas:
+    has_commas = any(cells.str.contains(",", regex=False).any() for _, cells in table.items())
+    if delimiter in ("", ",") and not has_commas:
         return "."
     shown: dict[str, str] = {}
     doubt = ""
-    for name, cells in texts.items():
+    for _, cells in table.items():
         point, comma = (cells.str.fullmatch(_NUMBER[mark]) for mark in ".,")
         for mark, only in ((".", cells[point & ~comma]), (",", cells[comma & ~point])):
             if len(only) and mark not in shown:
-                shown[mark] = f"{only.iloc[0]!r} in {where(sheet.cells[name], only.iloc[0])}"
+                shown[mark] = f"{only.iloc[0]!r} in {where(cells, only.iloc[0])}"
         either = cells[point & comma & cells.str.contains("[.,]")]
         # Semicolons delimit where commas are decimal, and so where points separate thousands.
-        is_foreign = has_commas or sheet.delimiter == ";"
+        is_foreign = has_commas or delimiter == ";"
         if len(either) and not doubt and (is_foreign or _closer_as_thousands(cells[point & comma])):
-            doubt = f"{either.iloc[0]!r} in {where(sheet.cells[name], either.iloc[0])}"
+            doubt = f"{either.iloc[0]!r} in {where(cells, either.iloc[0])}"
     if len(shown) == 2:
         raise UsageError(f"the decimal marks differ: {shown['.']}, but {shown[',']}")
     if doubt and not shown:
-        raise UsageError(f"{doubt} can be read two ways; give --decimal point or --decimal comma")
+        likely = "comma" if delimiter == ";" else "point"
+        raise Doubt(
+            f"{doubt} can be read two ways, with --decimal point or --decimal comma",
+            f"If the decimal mark is a {likely}",
+            ("--decimal", likely),
+        )
     return next(iter(shown), ".")
 
 
@@ -82,56 +79,26 @@ def _closer_as_thousands(texts: pd.Series) -> bool:
 
 def numbers(column: pd.Series, mark: str, is_factor: bool = False) -> pd.Series:
     """Floats, to the last digit written. An empty cell, or one such as NA, is NaN; true is 1."""
-    if column.dtype == float:
-        return column
-    texts = texts_of(column)
-    values = _bare(texts, mark)
-    if values is None:
-        values = _floats(_plain(column, mark, is_factor))
-        values = values / np.where(texts.str.endswith("%", na=False), 100, 1)
-    if column.dtype == "category":
-        values = np.append(values, np.nan)[column.cat.codes]
-    return pd.Series(values, column.index, copy=False)
-
-
-def _bare(texts: pd.Series, mark: str) -> np.ndarray | None:
-    """The values, if every text is a number with no separators or signs to take out."""
-    if mark == ",":
-        if texts.str.contains(".", regex=False).any():
-            return None
-        texts = texts.str.replace(",", ".", regex=False)
-    try:
-        return _floats(texts)
-    except pa.ArrowInvalid:
-        return None
-
-
-def _plain(column: pd.Series, mark: str, is_factor: bool) -> pd.Series:
-    texts = texts_of(column)
-    is_word = ~texts.str.fullmatch(_NUMBER[mark], na=True)
-    words = texts[is_word].str.lower().replace({"true": "1", "false": "0"})
-    absent = words.str.fullmatch(NO_VALUE + "|none" * (not is_factor))  # None can be a setting
-    if (bad := ~absent & ~words.isin(["0", "1"])).any():
-        word = texts[bad.idxmax()]
+    is_plain = column.str.fullmatch(_NUMBER[mark])
+    words = column[~is_plain].dropna()
+    truths = words.str.lower().map({"true": 1.0, "false": 0.0})
+    if len(bad := words[truths.isna() & ~words.str.fullmatch(NO_VALUE)]):
         advice = "; if the column holds names, give it to --categorical" * is_factor
+        word = bad.iloc[0]
         raise UsageError(f"{where(column, word)}: {word[:40]!r} is not a number{advice}")
-    texts = texts.copy()
-    texts[is_word] = words.mask(absent, "nan")
-    if texts.str.contains(f"[{_THOUSANDS[mark]}%−]").any():
-        texts = texts.str.replace(f"[{_THOUSANDS[mark]}%]", "", regex=True).str.replace("−", "-")
-    return texts.str.replace(",", ".") if mark == "," else texts
+    texts = column.where(is_plain).str.replace(f"[{_THOUSANDS[mark]}%]", "", regex=True)
+    values = _floats(texts.str.replace("−", "-").str.replace(",", "."))
+    return (values / np.where(column.str.endswith("%"), 100, 1)).fillna(truths)
 
 
-def _floats(texts: pd.Series) -> np.ndarray:
-    return np.asarray(pa.array(texts).cast(pa.float64()))
+def _floats(texts: pd.Series) -> pd.Series:
+    return texts.astype("float64[pyarrow]").astype(float)
 
 
 def whole_numbers(column: pd.Series) -> np.ndarray | None:
     """Exact integers, such as ids, if every cell is one."""
-    try:
-        return None if column.hasnans else np.asarray(pa.array(column).cast(pa.int64()))
-    except pa.ArrowInvalid:
-        return None
+    is_whole = column.str.fullmatch("-?[0-9]{1,18}").all()
+    return column.astype("int64[pyarrow]").to_numpy(np.int64) if is_whole else None
 
 
 def levels(column: pd.Series, exact: bool = False) -> pd.Series:
@@ -139,15 +106,10 @@ def levels(column: pd.Series, exact: bool = False) -> pd.Series:
 
     Unless `exact`, spellings that differ only in case or spacing give way to the commonest.
     """
-    column = column.astype("category").cat.remove_unused_categories()
-    names = [
-        from_text(level) if isinstance(level, str) else repr(level).removesuffix(".0")
-        for level in column.cat.categories
-    ]
+    counts = column.value_counts()
+    names = {text: from_text(text) for text in counts.index}
     if not exact:
-        rarest_first = sorted(zip(column.value_counts(sort=False), names, strict=True))
+        rarest_first = sorted(zip(counts, names.values(), strict=True))
         usual = {key(name): name for _, name in rarest_first}
-        names = [usual[key(name)] for name in names]
-    codes, distinct = pd.factorize(pd.Index(names), sort=True)
-    codes = np.append(codes, -1)[column.cat.codes]
-    return pd.Series(pd.Categorical.from_codes(codes, distinct), column.index)
+        names = {text: usual[key(name)] for text, name in names.items()}
+    return column.map(names).astype("category")

@@ -3,113 +3,124 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from contextlib import suppress
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
 
-import pyarrow as pa
-import pyarrow.csv
+import numpy as np
+import pandas as pd
+from bs4.dammit import UnicodeDammit
 
 from scenarios.command import UsageError
-from scenarios.reading.cells import texts_of, where
-from scenarios.reading.sheets import (
-    HEAD,
-    REPEATED,
-    Header,
-    Sheet,
-    find_header,
-    from_columns,
-    from_rows,
-    require_size,
-)
+from scenarios.reading.cells import where
+from scenarios.reading.sheets import HEAD, Header, Sheet, find_header, require_size, under
 
 DELIMITERS = ",;\t| "
 ENCODINGS = ["utf-8", "cp1252", "latin-1"]
+Rows = list[list[str]]
 
 
 def read_delimited(path: Path, wanted: Sequence[str]) -> Sheet:
-    content = path.read_bytes()
-    if not content.isascii():  # which is UTF-8 already, and spares a large file two copies
-        from bs4.dammit import UnicodeDammit
-
-        content = str(UnicodeDammit(content, user_encodings=ENCODINGS).unicode_markup).encode()
-    if b"\0" in content:
+    text = UnicodeDammit(path.read_bytes(), user_encodings=ENCODINGS).unicode_markup or ""
+    if "\0" in text:
         raise UsageError(f"{path} is not text, a workbook or Parquet; save it as CSV in UTF-8")
-    heads = {each: _head(content, each) for each in DELIMITERS}
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    start = "\n".join(text.split("\n", 10 * HEAD)[: 10 * HEAD])
+    heads = {each: _head(_unpadded(start) if each == " " else start, each) for each in DELIMITERS}
     headers = {each: find_header(rows, wanted) for each, rows in heads.items()}
-    delimiter = max(headers, key=lambda each: headers[each].score)
-    header = headers[delimiter]
-    require_size(len(heads[delimiter][header.line :]), len(header.names))
-    # Past the first line, where programs quote the names even if nothing else needs it.
-    is_quoted = content.rfind(b'"') > len(re.split(rb"[\r\n]", content[:100_000])[0])
-    columns = _by_arrow(content, delimiter, header, heads[delimiter][header.line :], is_quoted)
-    if columns is None:
-        cells = from_rows(header, islice(_rows(content, delimiter), header.line, None))
-    else:
-        del content  # before the columns are converted
-        cells = from_columns(header, columns)
-    sheet = Sheet(cells, delimiter)
-    if is_quoted:
-        _require_closed_quotes(sheet)
+
+    def merit(each: str) -> tuple[int, bool, int]:  # spaces also stand within cells
+        found, span = headers[each].score
+        return found, each != " " and span > 1, span
+
+    delimiter = max(DELIMITERS, key=merit)
+    header, head = headers[delimiter], heads[delimiter]
+    if not header.names:
+        return Sheet(pd.DataFrame())
+    if delimiter == " " and (lines := _aligned(text)):
+        header = find_header(lines[:HEAD], wanted)
+        return Sheet(under(header, pd.DataFrame(lines[header.line :])), delimiter)
+    if delimiter == " ":
+        text = _unpadded(text)
+    if _has_row_names(header, head[header.line :]) and (delimiter != "," or text[0] == '"'):
+        header = header._replace(names=["", *header.names])
+    width = max(len(header.names), *map(len, head))
+    require_size(len(head), width)
+    rows = _parsed(text, delimiter, width).iloc[header.line :].reset_index(drop=True)
+    if re.search("^# ", start, re.M):  # comments, as NumPy writes a header and a footer
+        rows = rows[~rows[0].str.fullmatch("#( .*)?")]
+    sheet = Sheet(under(header, rows), delimiter)
+    _require_closed_quotes(sheet)
     return sheet
 
 
-def _rows(content: bytes, delimiter: str) -> Iterator[list[str]]:
-    with io.TextIOWrapper(io.BytesIO(content), "utf-8", "replace", newline="") as file:
-        lines: Iterable[str] = file
-        if delimiter == " ":
-            lines = map(_unpadded, lines)
-        yield from csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-
-
-def _unpadded(line: str) -> str:
-    """Beside another delimiter, spaces only pad cells."""
-    line = line.strip()
-    if ";" in line or "|" in line or "," in line:
-        return re.sub(r" ?([;|]|,(?= )) ?", r"\1", " ".join(line.split()))
-    return line
-
-
-def _head(content: bytes, delimiter: str) -> list[list[str]]:
-    """The first rows. Under the wrong delimiter, a wide row is one cell too long to be read."""
-    rows: list[list[str]] = []
-    with suppress(csv.Error):
-        rows.extend(islice(_rows(content, delimiter), HEAD))
-    return rows
-
-
-def _by_arrow(
-    content: bytes, delimiter: str, header: Header, sample: Sequence[Sequence[str]], is_quoted: bool
-) -> list[pa.ChunkedArray] | None:
-    """None for text that Arrow cannot take: rows of unequal length, or padding that matters."""
-    if delimiter == " " or f'{delimiter} "'.encode() in content[:100_000]:
-        return None
-    # Settings repeat, and are kept once each. Looking up measurements would be wasted time.
-    types = {
-        str(i): REPEATED if len({tuple(r[i : i + 1]) for r in sample}) < HEAD / 2 else pa.string()
-        for i in range(len(header.names))
-    }
+def _parsed(text: str, delimiter: str, width: int) -> pd.DataFrame:
+    """Every row as text, with a spare column for a row that is too long."""
+    source = io.StringIO(delimiter.join(["_"] * (width + 1)) + "\n" + text)
+    options = {"keep_default_na": False, "skip_blank_lines": False, "skipinitialspace": True}
     try:
-        return pyarrow.csv.read_csv(
-            pa.BufferReader(content),
-            pyarrow.csv.ReadOptions(column_names=list(types), skip_rows_after_names=header.line),
-            pyarrow.csv.ParseOptions(
-                delimiter=delimiter, ignore_empty_lines=False, newlines_in_values=is_quoted
-            ),
-            pyarrow.csv.ConvertOptions(
-                column_types=types, null_values=[""], strings_can_be_null=True, check_utf8=False
-            ),
-        ).columns
-    except pa.ArrowInvalid:
-        return None
+        table = pd.read_csv(source, sep=delimiter, header=None, dtype=str, **options)
+    except pd.errors.ParserError as error:
+        if place := re.search(r"starting at row (\d+)", str(error)):
+            raise UsageError(f"row {place[1]}: an open quote takes in the next rows") from None
+        if place := re.search(r"line (\d+), saw (\d+)", str(error)):
+            row = int(place[1]) - 1
+            raise UsageError(f"row {row} has {place[2]} cells, more than the header") from None
+        raise
+    return table.iloc[1:]
+
+
+def _unpadded(text: str) -> str:
+    """Text for splitting at spaces. Beside another delimiter, spaces only pad cells."""
+    text = re.sub(r"(?m)^[ \t]+|[ \t]+$", "", text)
+    return re.sub(r"[ \t]*([;|]|,(?= ))[ \t]*", r"\1", text)
+
+
+def _head(text: str, delimiter: str) -> Rows:
+    """The first rows. Under the wrong delimiter, a wide row is one cell too long to be read."""
+    rows: Rows = []
+    with suppress(csv.Error):
+        reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+        rows.extend(islice(reader, HEAD))
+    width = Counter(len(row) for row in reversed(rows) if row).most_common(1) or [(0, 0)]
+    return [_uncommented(row, delimiter, width[0][0]) for row in rows]
+
+
+def _uncommented(row: list[str], delimiter: str, width: int) -> list[str]:
+    """NumPy writes a header after a #, and with whichever delimiter its user typed."""
+    if not row or not row[0].startswith("#") or (row[0] == "#" and len(row) == width):
+        return row
+    line = delimiter.join(row).lstrip("# ")
+    splits = (re.split(f" *[{each}] *", line) for each in delimiter + DELIMITERS)
+    return next((names for names in splits if len(names) == width), [])
+
+
+def _has_row_names(header: Header, rows: Rows) -> bool:
+    """R and pandas begin each row with its own name or number, which the header leaves out."""
+    rows = [row for row in rows if len(row) > 1]
+    names = {row[0] for row in rows if not re.fullmatch(r"-?\d*[.,]\d+", row[0])}
+    is_longer = all(len(row) == len(header.names) + 1 for row in rows)
+    return is_longer and len(names) == len(rows) < 2 * sum(bool(row[-1].strip()) for row in rows)
+
+
+def _aligned(text: str) -> Rows:
+    """The rows of a table that is padded to columns, as pandas prints it; else none."""
+    lines = text.rstrip("\n").split("\n")
+    if len(set(map(len, lines))) > 1 or "  " not in text or '"' in text:
+        return []
+    is_filled = (np.array([list(line) for line in lines]) != " ").any(axis=0)
+    ends = np.flatnonzero(np.diff(is_filled, append=False) & is_filled) + 1
+    # Columns are aligned on the right, so a word with nothing under it begins the next name.
+    ends = [b for a, b in pairwise([0, *ends]) if any(line[a:b].strip() for line in lines[1:HEAD])]
+    return [[line[a:b].strip() for a, b in pairwise([0, *ends])] for line in lines]
 
 
 def _require_closed_quotes(sheet: Sheet) -> None:
     """A quote that is left open makes one cell of the rows below it, which would be lost."""
-    row = rf"[\r\n]([^\r\n{sheet.delimiter}]*[{sheet.delimiter}]){{{sheet.cells.shape[1] - 1}}}"
+    row = rf"\n([^\n{sheet.delimiter}]*[{sheet.delimiter}]){{{sheet.cells.shape[1] - 1}}}"
     for _, column in sheet.cells.items():
-        texts = texts_of(column)
-        for text in texts[texts.str.contains(r"[\r\n]", na=False)]:
+        for text in column[column.str.contains("\n", regex=False)]:
             if re.search(row, text):
                 raise UsageError(f"{where(column, text)}: an open quote takes in the next rows")

@@ -9,15 +9,24 @@ from typing import get_args
 import numpy as np
 import pandas as pd
 
-from scenarios.analysis.coding import Categorical, Coding, Numeric, Order, Shape
+from scenarios.analysis.coding import Categorical, Coding, Condition, Numeric, Order, Shape
 from scenarios.command import UsageError
 from scenarios.folder import RECORD, read_record
-from scenarios.reading.cells import decimal_mark, has_numbers, levels, numbers, whole_numbers
-from scenarios.reading.factors import candidates, require_settings
+from scenarios.reading import exports
+from scenarios.reading.cells import (
+    decimal_mark,
+    has_numbers,
+    is_word,
+    levels,
+    numbers,
+    whole_numbers,
+)
+from scenarios.reading.factors import candidates, settings_among, varied
 from scenarios.reading.formats import read_sheet
-from scenarios.reading.scales import is_by_ratios, is_zero_and_ratios
-from scenarios.reading.sheets import Sheet, key, without_summary
-from scenarios.reading.unset import conditions
+from scenarios.reading.names import key
+from scenarios.reading.scales import as_laid_out
+from scenarios.reading.sheets import Sheet, without_summary, without_units
+from scenarios.reading.unset import conditions, described
 from scenarios.report.wording import listed
 
 Range = tuple[float, float]
@@ -36,6 +45,7 @@ class Request:
     decimal: str | None = None
     sheet: str | None = None
     linear: Collection[str] = ()
+    keep_unfinished: bool = False
 
 
 @dataclass(frozen=True)
@@ -67,89 +77,66 @@ def read_experiment(path: Path, request: Request) -> Experiment:
     study = _study(path)
     named = [*request.responses, *request.factors, *filter(None, [request.block])]
     whole = read_sheet(path / "runs.csv" if path.is_dir() else path, named, request.sheet)
-    sheet = replace(whole, cells=without_summary(whole.cells))
+    below_units = without_units(whole.cells)
+    sheet = replace(whole, cells=exports.unpacked(without_summary(below_units)))
+    cells, known = sheet.cells, study.codings
     responses = [sheet.find("response", name) for name in request.responses]
-    block = None if request.block is None else sheet.find("block", request.block)
-    known = study.codings
-    asked = request.factors or dict.fromkeys(
-        [name for name in known if name != block] or candidates(sheet.cells, responses, block)
-    )
-    ranges = {sheet.find("factor", name): span for name, span in asked.items()}
-    if len(ranges) < len(asked):
-        raise UsageError("--factor names one column twice")
-    log, linear, words = (
-        _among(sheet, ranges, request, flag) for flag in ("log", "linear", "categorical")
-    )
-    if both := [name for name in words if ranges[name] or name in log]:
-        raise UsageError(f"--categorical {min(both)!r} can have neither a range nor a log scale")
-    words |= {name for name in ranges if isinstance(known.get(name), Categorical)}
-    words |= {
-        n for n, span in ranges.items() if not (span or n in log or has_numbers(sheet.cells[n]))
-    }
-    mark = request.decimal or decimal_mark(sheet, [*responses, *sorted(set(ranges) - words)])
+    block, ranges = _block_and_factors(sheet, request, responses, known)
+    kinds = _kinds(sheet, request, ranges, known)
+    runs = _values(sheet, responses, block, kinds, request.decimal, known)
 
-    columns = {name: numbers(sheet.cells[name], mark) for name in responses}
-    if block:
-        columns[block] = levels(sheet.cells[block])
-    codings: list[Coding] = []
-    for name, span in ranges.items():
-        if name in words:
-            columns[name] = levels(sheet.cells[name], exact=name in known)
-            place = {
-                str(level): i for i, level in enumerate(getattr(known.get(name), "levels", ()))
-            }
-            found = sorted(columns[name].cat.categories, key=lambda level: place.get(level, 0))
-            codings.append(Categorical(name, tuple(found)))
-        else:
-            columns[name] = numbers(sheet.cells[name], mark, is_factor=True)
-            codings.append(_numeric(name, columns[name], span, name in log, known.get(name)))
+    factors, is_chosen = list(ranges), not (known or request.factors)
+    if is_chosen and set(factors).isdisjoint(exports.marked_settings(cells)):
+        factors = settings_among(runs[factors], cells, responses[0])
+    reasons, when = pd.Series(), dict[str, Condition]()
+    if not (known or request.keep_unfinished):
+        reasons = exports.unfinished(cells, responses, [*responses, *factors])
+        runs.loc[reasons.index, responses] = np.nan
+    if not known:
+        counted = runs[responses].notna().any(axis=1)
+        counted &= runs[factors].notna().any(axis=1) | (len(factors) == 1)
+        is_sweep = exports.is_sweep(cells)
+        deliberate = [n for n in factors if is_sweep or cells[n].isin(["None", "null"]).any()]
+        settings, when = conditions(runs[factors], counted, deliberate)
+        factors = list(settings)
+        runs[factors] = settings
+        if is_chosen:
+            factors = [name for name in factors if runs[name].nunique() > 1] or factors
 
-    lower = _among(sheet, responses, request, "minimize")
-    lower |= set(study.minimize) & set(responses)
-    runs = pd.DataFrame(columns, copy=False)
-    usable = runs[responses].notna().any(axis=1) & runs[list(ranges)].notna().any(axis=1)
-    settings, when = conditions(runs.loc[usable, list(ranges)])
-    if chosen := not (known or request.factors):
-        always = [name for name in ranges if name not in when]
-        require_settings(runs[always], list(sheet.cells), responses[0])
-    flags = [name for name in settings if name not in ranges]
-    runs[flags] = settings[flags]
-    codings += [Categorical(name, ("no", "yes")) for name in flags]
     parents = {parent for condition in when.values() for parent, _ in condition}
-    by_ratios, apart = [], []
-    for i, coding in enumerate(codings):
-        name = coding.name
+    codings = []
+    for name in factors:
+        coding = _coding(runs[name], ranges.get(name), kinds.get(name), known.get(name))
         if isinstance(coding, Numeric) and name not in known:
-            values = np.unique(runs[name].dropna())
-            is_open = name not in log | linear
-            if is_open and not ranges[name] and is_zero_and_ratios(values):
-                apart.append(name)
-            elif is_open and coding.low > 0 and name not in parents and is_by_ratios(values):
-                by_ratios.append(name)
-                coding = replace(coding, log=True)
-            if name in parents or name in apart:
-                coding = Categorical(name, tuple(v if v % 1 else int(v) for v in values.tolist()))
-        codings[i] = replace(coding, when=when.get(name, ()))
+            coding = as_laid_out(coding, runs[name], bool(kinds[name]), name in parents, is_sweep)
+        codings.append(replace(coding, when=when.get(name, ())))
+
+    runs = runs[list(dict.fromkeys([*responses, *filter(None, [block]), *factors]))]
+    inferred = [coding for coding in codings if kinds.get(coding.name, "?") == "" and not known]
     remarks = {
-        "Taken as factors: {}. Choose others with --factor.": list(ranges) * chosen,
-        "Columns not used: {}.": [n for n in sheet.cells if n and n not in runs] * chosen,
-        "On a log scale, since the values are spaced by ratios: {}. --linear NAME undoes this.": (
-            by_ratios
-        ),
-        "Categorical, since 0 stands beside values that are spaced by ratios: {}.": apart,
-        "Conditional settings: {}.": [
-            f"{name} (only where {listed(f'{p} is ' + ' or '.join(map(str, v)) for p, v in c)})"
-            for name, c in when.items()
+        "Taken as factors: {}. Choose others with --factor.": factors * is_chosen,
+        "Taken as blocks: {}.": [block] * bool(block and not request.block),
+        "Columns not used: {}.": [listed(n for n in cells if n and n not in runs)]
+        * (is_chosen and any(n and n not in runs for n in cells)),
+        "On a log scale, since the values are spaced by ratios: {}. --linear NAME undoes this.": [
+            coding.name for coding in inferred if isinstance(coding, Numeric) and coding.log
         ],
-        "Not runs, but summaries: row {}.": list(whole.cells.index[len(runs) :]),
+        "Categorical, since 0 stands beside values that are spaced by ratios: {}.": [
+            c.name for c in inferred if isinstance(c, Categorical) and c.name not in parents
+        ],
+        "Conditional settings: {}.": described(codings),
+        "Unfinished trials are left out, as failed runs are: {}.": exports.tally(reasons),
+        "Not runs, but units or headings: row {}.": list(whole.cells.index.drop(below_units.index)),
+        "Not runs, but summaries: row {}.": list(below_units.index.drop(cells.index)),
         "Names that differ only in letter case or spacing are one level of {}.": [
             name
-            for name, column in columns.items()
-            if column.dtype == "category" and column.nunique() < sheet.cells[name].nunique()
+            for name in runs.select_dtypes("category")
+            if name in cells and len(runs[name].cat.categories) < cells[name].nunique()
         ],
     }
+    lower = _among(sheet, responses, request, "minimize") | set(study.minimize) & set(responses)
     return Experiment(
-        runs.set_axis(_run_ids(sheet, columns)),
+        runs.set_axis(_run_ids(sheet, runs.columns)),
         codings,
         responses,
         block,
@@ -185,23 +172,108 @@ def _study(path: Path) -> _Study:
     return _Study(codings, lower, region, order)
 
 
+def _block_and_factors(
+    sheet: Sheet, request: Request, responses: Sequence[str], known: Collection[str]
+) -> tuple[str | None, dict[str, Range | None]]:
+    """The block's column, and each factor's column with the range that the user gave it."""
+    cells = sheet.cells
+    exact = {
+        sheet.find("factor", name): span
+        for name, span in request.factors.items()
+        if not sheet.matching(name)
+    }
+    if len(exact) < sum(not sheet.matching(name) for name in request.factors):
+        raise UsageError("--factor names one column twice")
+    block = None if request.block is None else sheet.find("block", request.block)
+    if not (block or known) and (exports.is_design(cells) or not request.factors):
+        block = exports.block_column(cells.drop(columns=[*exact, *responses]))
+    if not request.factors:
+        names = [name for name in known if name != block] or candidates(cells, responses, block)
+        return block, {sheet.find("factor", name): None for name in names}
+    ranges: dict[str, Range | None] = {}
+    for pattern, span in request.factors.items():
+        if matched := sheet.matching(pattern):
+            if not (names := varied(cells, set(matched) - {*responses, block})):
+                raise UsageError(f"--factor {pattern!r} matches no setting that varies")
+            ranges |= {sheet.find("factor", name): span for name in names}
+        else:
+            ranges[sheet.find("factor", pattern)] = span
+    return block, ranges | exact
+
+
 def _among(sheet: Sheet, allowed: Collection[str], request: Request, flag: str) -> set[str]:
-    names = {sheet.find(f"--{flag}", name) for name in getattr(request, flag)}
+    names: set[str] = set()
+    for pattern in getattr(request, flag):
+        names |= set(sheet.matching(pattern)) & set(allowed) or {sheet.find(f"--{flag}", pattern)}
     if stray := names - set(allowed):
         raise UsageError(f"--{flag} {min(stray)!r} must be one of {', '.join(allowed)}")
     return names
 
 
-def _numeric(
-    name: str, values: pd.Series, span: Range | None, log: bool, known: Coding | None
-) -> Numeric:
+def _kinds(
+    sheet: Sheet, request: Request, ranges: Mapping[str, Range | None], known: Mapping[str, Coding]
+) -> dict[str, str]:
+    """Whether each factor is "log", "linear" or "categorical"; or "", if its values must show."""
+    kinds = dict.fromkeys(ranges, "")
+    for flag in ("log", "linear", "categorical"):
+        for name in sorted(_among(sheet, ranges, request, flag)):
+            if kinds[name] or (flag == "categorical" and ranges[name]):
+                other = f"--{kinds[name]}" if kinds[name] else "a range"
+                raise UsageError(f"--{flag} {name!r} cannot also have {other}")
+            kinds[name] = flag
+    is_sweep = exports.is_sweep(sheet.cells)
+    for name in ranges:
+        # A tool makes no typing errors, so "auto" among its numbers is a level.
+        column = sheet.cells[name]
+        is_text = not has_numbers(column) or (is_sweep and is_word(column).any())
+        if isinstance(known.get(name), Categorical) or (
+            is_text and not (kinds[name] or ranges[name])
+        ):
+            kinds[name] = "categorical"
+    return kinds
+
+
+def _values(
+    sheet: Sheet,
+    responses: Sequence[str],
+    block: str | None,
+    kinds: Mapping[str, str],
+    mark: str | None,
+    known: Collection[str],
+) -> pd.DataFrame:
+    """The responses, block and factors, as numbers or as levels."""
+    cells = sheet.cells
+    words = {block} | {name for name in kinds if kinds[name] == "categorical"}
+    names = list(dict.fromkeys([*responses, *filter(None, [block]), *kinds]))
+    if len(names) < len(responses) + bool(block) + len(kinds):
+        raise UsageError("a column is named twice among the factors, the block and the responses")
+    mark = mark or decimal_mark(cells[[n for n in names if n not in words]], sheet.delimiter)
+    return pd.DataFrame(
+        {
+            name: levels(cells[name], exact=name in known)
+            if name in words
+            else numbers(cells[name], mark, is_factor=name in kinds)
+            for name in names
+        }
+    )
+
+
+def _coding(
+    values: pd.Series, span: Range | None, kind: str | None, known: Coding | None
+) -> Coding:
+    """The coding that the user or the study gave a factor, over its own range by default."""
+    name, log = str(values.name), kind == "log"
+    if values.dtype == "category":
+        place = {str(level): i for i, level in enumerate(getattr(known, "levels", ()))}
+        found = sorted(values.dropna().unique(), key=lambda level: (place.get(level, 0), level))
+        return Categorical(name, tuple(found))
     least, most = float(values.min()), float(values.max())
     if np.isinf([least, most]).any() or (log and least <= 0):
         bad = values[np.isinf(values) | (log & (values <= 0))]
         raise UsageError(f"column {name!r}, row {bad.index[0]}: {bad.iloc[0]:g} cannot be coded")
     if isinstance(known, Numeric):
         low, high = span or (known.low, known.high)
-        return replace(known, low=low, high=high, log=log or known.log)
+        return replace(known, low=low, high=high, log=log or (known.log and kind != "linear"))
     low, high = span or (least, most)
     if np.isnan(low):
         raise UsageError(f"column {name!r} has no values")

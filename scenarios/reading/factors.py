@@ -1,76 +1,146 @@
 """Which columns are factors, if the user names none.
 
-A second measurement taken for a factor would give a wrong model, so a table is refused unless its
-columns look set: balanced as in a design or drawn evenly at random, and unrelated to each other.
+A second measurement taken for a factor would give a wrong model. So unless a tool marked its
+settings, the columns must look set: named as hyperparameters are, balanced as in a design or drawn
+evenly at random, and unrelated to each other. A table that leaves this in doubt is refused.
 """
 
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
 
 from scenarios.command import UsageError
+from scenarios.reading import Doubt, exports
 from scenarios.reading.cells import has_numbers, whole_numbers
+from scenarios.reading.names import HYPERPARAMETER, LABEL, MEASUREMENT, key, stem
 from scenarios.reading.scales import FEW_LEVELS
-from scenarios.reading.sheets import key
+from scenarios.reading.unset import explanation
 from scenarios.report.wording import listed
 
-LABEL = re.compile(
-    r"|(run|trial|std)[ _]?(order|id|no\.?|number)?|id|index|order|#|no\.|unnamed: 0|seed|rep"
-    r"|replicate|pttype|centerpt|failure|(note|comment|remark)s?"
-)
 SAMPLE = 2_000
 MOST_COLUMNS = 200
 
 
 def candidates(cells: pd.DataFrame, responses: Sequence[str], block: str | None) -> list[str]:
-    """The other columns, less labels and notes."""
-    if cells.shape[1] > MOST_COLUMNS:
-        raise UsageError(
-            f"name the factors with --factor, in a table of over {MOST_COLUMNS} columns"
-        )
-    columns = {
-        name: column
-        for name, column in cells.items()
-        if name not in (*responses, block) and not _is_label_or_note(name, column)
-    }
+    """The columns that a tool marked as settings or, without any, all that could be settings."""
+    others = [name for name in cells if name not in (*responses, block)]
+    if marked := [name for name in exports.marked_settings(cells) if name in others]:
+        others = marked
+    elif exports.is_web_export(cells):
+        others = [name for name in others if not exports.RECORDS.fullmatch(key(name))]
+    columns = varied(cells, set(others) - {exports.state_column(cells)})
+    if len(columns) > MOST_COLUMNS:
+        raise UsageError(f"over {MOST_COLUMNS} columns vary; name the factors with --factor")
     if not columns:
         raise UsageError("no column looks like a factor; name them with --factor")
     before = list(cells)[: list(cells).index(responses[0])]
-    return _set_by_run_id(cells, {n: c for n, c in columns.items() if n in before}) or list(columns)
+    return _set_by_run_id(cells, {n: cells[n] for n in columns if n in before}) or columns
 
 
-def require_settings(table: pd.DataFrame, header: Sequence[str], response: str) -> None:
-    """Refuse the `candidates`, now read as numbers or levels, if one may have been measured."""
-    if doubt := _doubt(table, header, response):
-        raise UsageError(
-            f"which of the columns {listed(table, 30)} were set, and which measured? Here {doubt}. "
-            "Name each factor with --factor"
+def varied(cells: pd.DataFrame, names: Collection[str]) -> list[str]:
+    """Those of the named columns that vary, less the labels and notes."""
+    table = cells.loc[:, [name in names and not LABEL.fullmatch(stem(name)) for name in cells]]
+    table = table.loc[
+        :, [(column != column.iloc[0]).any() and column.count() > 0 for _, column in table.items()]
+    ]
+    return [name for name, column in table.items() if not _is_label_or_note(column, table)]
+
+
+def _is_label_or_note(column: pd.Series, table: pd.DataFrame) -> bool:
+    """Text that never repeats, that names each combination of settings, or that is rarely there."""
+    if exports.is_jmp_pattern(column):
+        return True
+    if has_numbers(column):
+        return False
+    others, texts = table.drop(columns=column.name), column.nunique()
+    if texts == column.count():
+        return True
+    if texts > FEW_LEVELS and others.size and len(table.drop_duplicates()) == texts:
+        return True
+    return 2 * column.count() < len(column) and not explanation(others, column.notna())
+
+
+def settings_among(table: pd.DataFrame, cells: pd.DataFrame, response: str) -> list[str]:
+    """The `candidates`, read as numbers or levels, without those that were plainly measured."""
+    counts = {name: n for name, column in table.items() if len(n := _counts(column))}
+    before = [name for name in list(cells)[: list(cells).index(response)] if name in counts]
+    familiar = {name for name in counts if HYPERPARAMETER.fullmatch(stem(name))}
+    listed_first = [name for name in exports.listed_first(cells, response) if name in counts]
+    named = familiar.intersection(before or counts).union(listed_first)
+    balanced = {name for name, n in counts.items() if _is_balanced(n, max(2, n.sum() / 100))}
+    even = {name for name in counts if _is_even(table[name], counts[name])}
+    is_design, is_web_export = exports.is_design(cells), exports.is_web_export(cells)
+
+    def is_measured(name: str) -> bool:
+        """People and tools write the settings first, and a design's runs share their levels."""
+        is_after = bool(before) and name not in before
+        if name in named | balanced:
+            return False
+        if is_after and is_web_export:
+            return True
+        if name in familiar or table[name].dtype == "category" or not _has_many(counts[name]):
+            return False
+        is_result = MEASUREMENT.fullmatch(stem(name)) is not None
+        return (is_after and is_result) if name in even else (is_after or is_result or is_design)
+
+    kept = [name for name in counts if not is_measured(name)]
+    if not kept:
+        raise UsageError("no column looks like a factor; name them with --factor")
+    if doubt := _doubt(table[kept], named, before, response):
+        guess = [name for name in kept if name in before or name in familiar] or kept
+        likely = [name for name in guess if name in named | familiar | balanced | even]
+        if listed_first or (balanced and 2 * len(likely) > len(guess)):
+            guess = likely
+        raise Doubt(
+            f"which of the columns {listed(kept, 30)} were set, and which measured? Here {doubt}",
+            f"If the factors are {listed(guess, 30)}",
+            *(("--factor", name) for name in guess),
         )
+    return kept
 
 
-def _doubt(table: pd.DataFrame, header: Sequence[str], response: str) -> str:
-    counts = {name: n for name, column in table.items() if len(n := _counts(column)) > 1}
-    if len(counts) < 2:
+def _has_many(counts: np.ndarray) -> bool:
+    """Whether there are too many values for the levels of a design."""
+    return len(counts) > min(FEW_LEVELS, counts.sum() / 2)
+
+
+def _without_seeds(table: pd.DataFrame) -> pd.DataFrame:
+    """One row for each point of a random search that was repeated, or else the whole table."""
+    repeats = table.groupby(list(table), dropna=False).size()
+    points = table.drop_duplicates()
+    counts = [_counts(column) for _, column in points.items()]
+    is_repeated = len(points) > 5 and repeats.min() > 1 and repeats.max() <= 2 * repeats.min()
+    is_search = max(map(len, counts)) == len(points) or (
+        is_repeated and 2 * sum(_is_balanced(n, 0) for n in counts) < len(counts)
+    )
+    return points if is_search and 5 < len(points) <= len(table) / 2 else table
+
+
+def _doubt(table: pd.DataFrame, named: set[str], left: Sequence[str], response: str) -> str:
+    points = _without_seeds(table)
+    counts = {name: n for name, column in points.items() if len(n := _counts(column)) > 1}
+    if has_seeds := len(points) < len(table):  # a measured quantity would differ from seed to seed
+        named = named | {name for name, n in counts.items() if _has_many(n)}
+    if len(counts) < 2 or named >= set(counts):
         return ""
-    table = table[list(counts)]
+    table = points[list(counts)]
     others = [name for name, n in counts.items() if not _is_balanced(n, max(2, n.sum() / 100))]
-    before = [name for name in counts if header.index(name) < header.index(response)]
-    if before and (after := [name for name in others if name not in before]):
+    before = [name for name in counts if name in left]
+    if before and (after := [name for name in others if name not in {*before, *named}]):
         return f"{response} has {listed(before)} to its left, but {listed(after)} to its right"
     sample = table.sample(min(len(table), SAMPLE), random_state=0)
     if (sample != sample.mode().iloc[0]).sum(axis=1).max() == 1:  # one at a time from a baseline
         return ""
     if others and _is_unequally_replicated(table, counts.values()):
         others = []
-    if others:
+    if unnamed := [name for name in others if name not in named]:
         balanced = [name for name in counts if name not in others]
         # Settings drawn at random can be balanced by chance, but hardly half of them.
-        if len(balanced) >= len(others):
-            return f"the levels of {listed(balanced)} are balanced, but not of {listed(others)}"
-        if uneven := [name for name in others if not _is_even(table[name], counts[name])]:
+        if len(balanced) >= len(others) and not has_seeds:
+            return f"the levels of {listed(balanced)} are balanced, but not of {listed(unnamed)}"
+        if uneven := [name for name in unnamed if not _is_even(table[name], counts[name])]:
             return f"the values of {listed(uneven)} are not clearly spread evenly, as settings are"
     pair = _related(sample, 4.2 / np.sqrt(len(sample)))
     if not (pair or others):
@@ -89,7 +159,7 @@ def _related(table: pd.DataFrame, limit: float) -> list[str]:
 
 
 def _counts(column: pd.Series) -> np.ndarray:
-    """How often each value occurs, in order. Sorting a million floats beats hashing them."""
+    """How often each value occurs, in order."""
     if column.dtype == "category":
         return np.sort(column.value_counts().to_numpy())
     return np.unique(column.dropna().to_numpy(), return_counts=True)[1]
@@ -113,6 +183,8 @@ def _is_unequally_replicated(table: pd.DataFrame, counts: Iterable[np.ndarray]) 
 
 def _is_even(column: pd.Series, counts: np.ndarray) -> bool:
     """Whether the values could be uniform draws: of the levels, or on a linear or a log scale."""
+    if len(counts) < 2:
+        return False
     if column.dtype == "category" or len(counts) <= min(FEW_LEVELS, counts.sum() / 5):
         return chdtrc(len(counts) - 1, counts.var() * len(counts) / counts.mean()) > 0.001
     values = np.sort(column.dropna().sample(min(counts.sum(), SAMPLE), random_state=0).to_numpy())
@@ -126,14 +198,6 @@ def _is_uniform(ordered: np.ndarray) -> bool:
         unit = (ordered - ordered[0]) / np.ptp(ordered)
         log_odds = n * np.log(np.sqrt(2 * np.pi * np.exp(1)) * unit.std() * (n - 1) / (n + 1))
     return log_odds > 2 and np.abs(unit - np.linspace(0, 1, n)).max() < 0.05 + 1.63 / np.sqrt(n)
-
-
-def _is_label_or_note(name: str, column: pd.Series) -> bool:
-    """By its name; or it is empty; or it is text that is mostly empty or never repeats."""
-    filled = column.count()
-    if LABEL.fullmatch(key(name)) or not filled:
-        return True
-    return not has_numbers(column) and (2 * filled < len(column) or column.nunique() == filled)
 
 
 def _set_by_run_id(cells: pd.DataFrame, columns: dict[str, pd.Series]) -> list[str]:

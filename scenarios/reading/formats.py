@@ -1,35 +1,31 @@
 """The cells of a file: delimited text, a workbook or Parquet."""
 
-import csv
 import zipfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 
+import pandas as pd
 import pyarrow as pa
 
 from scenarios.command import UsageError, unknown
+from scenarios.reading import Doubt
 from scenarios.reading.delimited import read_delimited
-from scenarios.reading.sheets import (
-    HEAD,
-    Header,
-    Sheet,
-    find_header,
-    from_columns,
-    from_rows,
-    key,
-    require_size,
-)
+from scenarios.reading.names import key
+from scenarios.reading.sheets import HEAD, Header, Sheet, find_header, require_size, under
 from scenarios.report.wording import listed
 
 MAX_BYTES = 2 * 10**9
 MAX_UNZIPPED = 5 * 10**8
-# What Arrow, csv and zipfile raise on damaged files.
+ODS = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
+# What the libraries raise on damaged files.
 DAMAGE = (
     pa.ArrowException,
     OSError,
     UnicodeError,
-    csv.Error,
+    pd.errors.ParserError,
+    ElementTree.ParseError,
     zipfile.BadZipFile,
     NotImplementedError,
 )
@@ -60,7 +56,6 @@ def read_sheet(path: Path, wanted: Sequence[str], name: str | None = None) -> Sh
     except DAMAGE as error:
         cause = " ".join(str(error).split())
         raise UsageError(f"{path} cannot be read as a table: {cause}") from None
-    pa.default_memory_pool().release_unused()
     if sheet.cells.empty:
         raise UsageError(f"{path} has no rows of data under a header")
     return sheet
@@ -78,8 +73,10 @@ def _parquet(path: Path) -> Sheet:
         require_size(file.metadata.num_rows, file.metadata.num_columns)
         table = file.read()
     table.validate(full=True)  # the reader does not check that text is UTF-8
+    table = table.flatten()  # a column of dictionaries becomes config.lr and so on
     table = table.select([i for i, c in enumerate(table.columns) if not pa.types.is_nested(c.type)])
-    return Sheet(from_columns(Header(names=table.column_names), table.columns))
+    texts = {i: column.cast(pa.string()).to_pandas() for i, column in enumerate(table.columns)}
+    return Sheet(under(Header(names=table.column_names), pd.DataFrame(texts)))
 
 
 def _workbook(path: Path, wanted: Sequence[str], name: str | None) -> Sheet:
@@ -105,10 +102,14 @@ def _workbook(path: Path, wanted: Sequence[str], name: str | None) -> Sheet:
     title = max(titles, key=lambda title: headers[title].score)
     (found, _), line, _ = headers[title]
     if found and len(fit := [t for t in titles if headers[t].score[0] == found]) > 1:
-        raise UsageError(f"the sheets {listed(fit)} all have those columns; give --sheet NAME")
+        raise Doubt(
+            f"the sheets {listed(fit)} all have those columns",
+            "To read the first",
+            ("--sheet", fit[0]),
+        )
     sheet, merged = sheets[title]
     rows = _rows(sheet, [(first, last) for first, last in merged if first[0] >= line])
-    return Sheet(from_rows(headers[title], rows[line:]))
+    return Sheet(under(headers[title], pd.DataFrame(rows[line:])))
 
 
 def _load(path: Path, book: Any, title: str) -> tuple[Any, Merged]:
@@ -118,9 +119,38 @@ def _load(path: Path, book: Any, title: str) -> tuple[Any, Merged]:
         sheet = book.get_sheet_by_name(title, load_merged_cells=True)
         merged = sheet.merged_cell_ranges
     except MergedCellsNotSupported:  # OpenDocument
-        sheet, merged = book.get_sheet_by_name(title, load_merged_cells=False), []
+        sheet, merged = (
+            book.get_sheet_by_name(title, load_merged_cells=False),
+            _merged_in_ods(path, title),
+        )
     _require_room(path, 8 * sheet.total_height * sheet.total_width, MAX_UNZIPPED)
     return sheet, merged
+
+
+def _merged_in_ods(path: Path, title: str) -> Merged:
+    """The merged ranges of an OpenDocument sheet, which Calamine does not report."""
+    with zipfile.ZipFile(path) as archive:
+        content = ElementTree.fromstring(archive.read("content.xml"))
+
+    def count(element: ElementTree.Element, what: str) -> int:
+        text = element.get(f"{ODS}number-{what}", "")
+        return int(text) if text.isdecimal() else 1
+
+    merged, top = Merged(), 0
+    for row in (
+        row
+        for table in content.iter(f"{ODS}table")
+        if table.get(f"{ODS}name") == title
+        for row in table.iter(f"{ODS}table-row")
+    ):
+        left = 0
+        for cell in row:
+            height, width = count(cell, "rows-spanned"), count(cell, "columns-spanned")
+            if height * width > 1:
+                merged.append(((top, left), (top + height - 1, left + width - 1)))
+            left += count(cell, "columns-repeated")
+        top += count(row, "rows-repeated")
+    return merged
 
 
 def _rows(sheet: Any, merged: Merged, count: int | None = None) -> list[list[str]]:

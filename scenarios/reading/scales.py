@@ -1,14 +1,43 @@
 """The scale on which a numeric setting was laid out, as its values show it."""
 
-import numpy as np
+from dataclasses import replace
 
-from scenarios.analysis.coding import Array
+import numpy as np
+import pandas as pd
+
+from scenarios.analysis.coding import Array, Categorical, Coding, Numeric
+from scenarios.reading.names import COUNT, stem
 
 # With more values than this, a quantity was drawn from a range and not from a list of levels.
 FEW_LEVELS = 12
 
 
-def is_by_ratios(levels: Array) -> bool:
+def as_laid_out(
+    factor: Numeric, values: pd.Series, has_scale: bool, is_parent: bool, is_sweep: bool
+) -> Coding:
+    """The factor with the scale that its values show, unless the user gave it one.
+
+    The parent of a conditional setting is a choice among levels, even if these are numbers.
+    """
+    levels = np.unique(values.dropna())
+    if not len(levels):
+        return factor
+    is_own_range = (factor.low, factor.high) == (levels[0], levels[-1])
+    if is_parent or (is_own_range and not has_scale and _is_zero_and_ratios(levels)):
+        return Categorical(factor.name, tuple(v if v % 1 else int(v) for v in levels.tolist()))
+    log = factor.log or (not has_scale and factor.low > 0 and _is_by_ratios(levels))
+    # Whole values do not make an integer: a design's 80, 85 and 90 minutes allow 87.5 too.
+    is_count = (
+        is_sweep
+        or _is_by_ratios(levels)
+        or len(levels) > FEW_LEVELS
+        or COUNT.fullmatch(stem(factor.name))
+    )
+    is_whole = not (levels % 1).any() and np.abs(levels).max() < 2**53
+    return replace(factor, log=log, integer=bool(is_count and is_whole))
+
+
+def _is_by_ratios(levels: Array) -> bool:
     """Whether distinct, sorted values call for a log scale, as 1, 2, 4 or 0.01, 0.05, 0.1, 0.5 do.
 
     They must be much more evenly spaced on that scale. A search that closes in on its best trial
@@ -20,10 +49,10 @@ def is_by_ratios(levels: Array) -> bool:
     return bool(is_wide or _unevenness(np.log(levels)) < _unevenness(levels) / 2)
 
 
-def is_zero_and_ratios(levels: Array) -> bool:
+def _is_zero_and_ratios(levels: Array) -> bool:
     """True of 0, 0.0001, 0.001 and 0.01, which neither a linear nor a log scale can tell apart."""
     is_wide = 3 < len(levels) <= FEW_LEVELS and levels[-1] >= 50 * levels[1]
-    return bool(is_wide and levels[0] == 0 and is_by_ratios(levels[1:]))
+    return bool(is_wide and levels[0] == 0 and _is_by_ratios(levels[1:]))
 
 
 def _unevenness(levels: Array) -> float:

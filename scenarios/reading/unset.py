@@ -1,37 +1,64 @@
 """Why a setting's cells are empty: mostly because it exists only under another setting's value."""
 
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+
 import pandas as pd
 
-from scenarios.analysis.coding import Condition
+from scenarios.analysis.coding import Coding, Condition
+from scenarios.reading.cells import NO_VALUE
 from scenarios.reading.scales import FEW_LEVELS
+from scenarios.report.wording import cell, listed
 
-# Up to this share of a setting's cells, or two of them, may simply have been lost.
+# In a table that a person keeps, two cells of a column, or this share, may simply have been lost.
 LOST = 0.1
 
 
-def conditions(settings: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, Condition]]:
-    """The settings, and the condition under which each of those with empty cells exists.
+def conditions(
+    settings: pd.DataFrame, counted: pd.Series, deliberate: Collection[str]
+) -> tuple[pd.DataFrame, dict[str, Condition]]:
+    """The settings, and the condition under which each of the conditional ones exists.
 
-    Where no other setting explains many empty cells, being unset is itself a choice. It gets a
-    column of its own, such as "target_kl is set", which is the setting's parent.
+    Where no other setting explains the empty cells, and they are many or `deliberate`, being unset
+    is itself a choice. It gets a column such as "target_kl is set", which is the setting's parent.
+    Only the `counted` runs are evidence, since a failed run may not have recorded its settings.
     """
     settings, found = settings.copy(), dict[str, Condition]()
-    counts = settings.count()
+    filled = {name: _is_set(column) for name, column in settings[counted].items()}
     # A parent has fewer empty cells than its children, and so is settled before them.
-    for name in counts[counts.between(1, len(settings) - 2)].sort_values(kind="stable")[::-1].index:
-        is_set = settings[name].notna()
-        when = _explanation(settings.drop(columns=name), is_set, found)
-        if not when and not _are_lost(is_set):
+    for name in sorted(filled, key=lambda name: -filled[name].sum()):
+        is_set, is_there = filled[name], settings[name].notna()
+        if is_set.all() or not is_set.any():
+            continue
+        if when := explanation(settings[counted].drop(columns=name), is_set):
+            inherited = (pair for parent, _ in when for pair in found.get(parent, ()))
+            found[name] = tuple(dict([*inherited, *when]).items())
+            settings[name] = settings[name].where(_is_set(settings[name]))
+        elif not (is_there[counted].all() if name in deliberate else _are_lost(is_there[counted])):
             flag = f"{name} is set"
-            settings[flag] = is_set.map({True: "yes", False: "no"}).astype("category")
-            when = ((flag, ("yes",)),)
-        if when:
-            found[name] = when
+            settings[flag] = is_there.map({True: "yes", False: "no"}).astype("category")
+            found[name] = ((flag, ("yes",)),)
     return settings, found
 
 
-def _explanation(others: pd.DataFrame, is_set: pd.Series, found: dict[str, Condition]) -> Condition:
-    """The parents whose levels account for the empty cells, or none if they cannot."""
+def described(codings: Iterable[Coding]) -> list[str]:
+    """A phrase for each condition, such as "momentum (only where optimizer is sgd)"."""
+    children = defaultdict(list)
+    for factor in codings:
+        parts = (f"{parent} is {' or '.join(map(cell, levels))}" for parent, levels in factor.when)
+        children[listed(parts)].append(factor.name)
+    return [f"{listed(names, 100)} (only where {when})" for when, names in children.items() if when]
+
+
+def _is_set(column: pd.Series) -> pd.Series:
+    """Among names, NA or None may stand for an inactive setting, or may be one of the levels."""
+    if column.dtype != "category":
+        return column.notna()
+    return column.notna() & ~column.astype(str).str.fullmatch(NO_VALUE)
+
+
+def explanation(others: pd.DataFrame, is_set: pd.Series) -> Condition:
+    """The parents whose levels account for a setting's empty cells, or none if they cannot."""
     allowed = {
         name: tuple(sorted(column[is_set].unique().tolist()))
         for name, column in others.items()
@@ -44,8 +71,7 @@ def _explanation(others: pd.DataFrame, is_set: pd.Series, found: dict[str, Condi
         parent = min(left, key=lambda name: left[name].sum())
         if active.sum() - left[parent].sum() < 2:
             break
-        when = dict(found.get(parent, ())) | when | {parent: allowed.pop(parent)}
-        active = left[parent]
+        when[parent], active = allowed.pop(parent), left[parent]
     return tuple(when.items()) if _are_lost(is_set[active]) else ()
 
 

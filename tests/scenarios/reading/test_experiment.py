@@ -94,16 +94,17 @@ def test_runs_without_a_value_keep_their_row_numbers(read, ending):
         ("x,Yield,Yield\n1,2,3\n", "2 columns are named 'Yield'"),
         ("x,Yield\n1,2\n1,5,3\n2,4\n3,4\n", "row 3 has 3 cells, but the header has 2"),
         ("x,Yield\n1,2,5\n2,3,5\n", "row 2 has 3 cells, but the header has 2"),
-        ("x;Yield\n1.5;2,5\n", "decimal marks differ: '1.5' in column 'x', row 2"),
-        ("x;Yield\n1;1.234\n", "'1.234' in column 'Yield', row 2 can be read two ways"),
+        ("x;Yield\n1.5;2,5\n2;3\n", "decimal marks differ: '1.5' in column 'x', row 2"),
+        ("x;Yield\n1;1.234\n2;3\n", "'1.234' in column 'Yield', row 2 can be read two ways"),
         ("x\tYield\n1\t900\n2\t1.250\n", "'1.250' in column 'Yield', row 3 can be read two ways"),
-        ("x,Yield\n1,2\nNone,3\n", "'None' is not a number; .* --categorical"),
+        ("x,Yield\n1,2\nauto,3\n", "'auto' is not a number; .* --categorical"),
         (
             "n,x,Yield\n1,.1,2\n1,.2,3\n2,.3,1\n2,.4,1\n",
             "n are balanced, but not of x. .* --factor",
         ),
-        ("x,Yield,best\n1,2,3\n2,3,4\n", "x to its left, but best to its right. .* --factor"),
-        ('x,Yield,notes\n1,2,"odd\n2,3,\n1,4,\n', "column 'notes', row 2: an open quote"),
+        ("x,Yield,lr\n1,2,3\n2,3,4\n", "x to its left, but lr to its right. .* --factor"),
+        ('x,Yield,notes\n1,2,"odd\n2,3,\n1,4,\n', "row 2: an open quote"),
+        ('x,Yield,notes\n1,2,"odd\n2,3,\n1,4,5"\n', "column 'notes', row 2: an open quote"),
         pytest.param("x,Yield" + ",c" * 5000 + "\n1,2", "5,002 columns is too large", id="wide"),
         ("x,Yield\n", "no rows"),
         ("", "no rows"),
@@ -120,7 +121,7 @@ def test_a_bad_file_is_refused_with_the_place_named(read, content, message):
 
 @pytest.mark.parametrize(("mark", "value"), [(".", 1.234), (",", 1234)])
 def test_the_decimal_mark_can_be_given(read, mark, value):
-    assert read("x;Yield\n1;1.234\n", decimal=mark).runs.Yield.item() == value
+    assert read("x;Yield\n1;1.234\n2;3\n", decimal=mark).runs.Yield[2] == value
 
 
 def test_long_columns_are_read_exactly_and_thousands_are_still_noticed(read):
@@ -140,7 +141,7 @@ def test_long_columns_are_read_exactly_and_thousands_are_still_noticed(read):
 def test_the_end_of_a_long_column_is_read_as_carefully_as_its_start(read, last, value):
     text = "x;Yield\n" + "".join(f"{i % 3};{i},5\n" for i in range(3000)) + f"1;{last}\n"
     if value is None:
-        with pytest.raises(UsageError, match=r"row 3002: '1\.5' is not a number"):
+        with pytest.raises(UsageError, match=r"'1\.5' in column 'Yield', row 3002"):
             read(text)
     else:
         np.testing.assert_array_equal(read(text).runs.Yield[-2:], [2999.5, value])

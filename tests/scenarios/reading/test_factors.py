@@ -1,4 +1,4 @@
-"""Without --factor, settings are taken, and a second measurement gets the table refused."""
+"""Without --factor, settings are taken, and a second measurement never is."""
 
 from itertools import product
 
@@ -9,6 +9,7 @@ import pytest
 from scipy.stats import qmc
 
 from scenarios.command import UsageError
+from scenarios.reading import Doubt
 from scenarios.reading.experiment import Request, read_experiment
 
 DESIGNS = {
@@ -76,10 +77,30 @@ def test_factors_may_be_varied_one_at_a_time(tmp_path):
 
 
 @pytest.mark.parametrize("design", DESIGNS)
-def test_a_second_measurement_is_named_on_either_side_of_the_response(design, tmp_path):
+def test_a_second_measurement_is_left_aside_or_named_on_either_side_of_the_response(
+    design, tmp_path
+):
     runs, noise = runs_of(design)
     z = (runs.x0 - runs.x0.mean()) / runs.x0.std()
     for (name, measure), step in product(MEASURES.items(), (1, -1)):
         measured = [(name, measure(z, noise[1])), ("y", noise[0])][::step]
-        with pytest.raises(UsageError, match=f"Here .*{name}.* --factor"):
-            factors(runs.assign(**dict(measured)), tmp_path)
+        try:
+            taken, refusal = factors(runs.assign(**dict(measured)), tmp_path), ""
+        except Doubt as doubt:
+            taken, refusal = [], doubt.question
+        assert taken == list(runs) or name in refusal.partition("Here")[2]
+
+
+@pytest.mark.parametrize("levels", [None, 3], ids=["continuous", "from lists"])
+def test_a_small_random_search_shows_its_settings_by_repeating_them_for_each_seed(levels, tmp_path):
+    rng = np.random.default_rng(0)
+    for _ in range(10):
+        points = rng.integers(levels, size=(20, 6)) if levels else rng.random((20, 2))
+        runs = pd.DataFrame(points.repeat(5, axis=0)).add_prefix("x")
+        table = runs.assign(seed=[*range(5)] * 20, y=rng.random(100), seconds=rng.random(100))
+        assert factors(table, tmp_path) == list(runs)
+
+
+def test_a_small_random_search_shows_its_settings_by_their_names(tmp_path):
+    runs = pd.DataFrame(np.random.default_rng(0).random((12, 4)))
+    assert factors(runs.set_axis(["lr", "gamma", "y", "fps"], axis=1), tmp_path) == ["lr", "gamma"]

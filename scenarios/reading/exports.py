@@ -1,0 +1,162 @@
+"""The conventions of the tools that export sweeps and designs."""
+
+import ast
+import re
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from itertools import dropwhile
+from typing import Any
+
+import pandas as pd
+
+from scenarios.reading import Doubt
+from scenarios.reading.cells import has_numbers
+from scenarios.reading.names import SETTING_PREFIX, key, stem
+from scenarios.report.wording import listed
+
+# What MLflow and Weights & Biases record of every run. Their web pages export these columns, then
+# the settings, then the results, and mark neither.
+RECORDS = re.compile(
+    r"|name|state|status|notes|user|tags|created|updated|runtime|sweep|group|job type|hostname|id"
+    r"|start time|end time|duration|run id|source (type|name)|description|commit|github|gpu .*"
+    r"|_.*|.*/.*|mlflow\..*|global_step"
+)
+FINISHED = re.compile(r"completed?|finished|terminated|success|succeeded|done|ok")
+UNFINISHED = re.compile(
+    r"pruned|fail(ed)?|error|crashed|killed|running|waiting|pending|scheduled|paused"
+    r"|preempt(ed|ing)|abandoned|aborted|cancell?ed|(early_)?stopped|timeout"
+)
+# How far a trial got, in Ray Tune, scikit-learn's successive halving, SMAC and ARLBench.
+BUDGETS = (
+    "timesteps_total",
+    "num_env_steps_sampled_lifetime",
+    "training_iteration",
+    "n_resources",
+    "budget",
+)
+
+
+def marked_settings(cells: pd.DataFrame) -> list[str]:
+    """The columns whose prefix says that they are settings."""
+    marked = [name for name in cells if re.match(SETTING_PREFIX, key(name))]
+    # People also write param_1 beside other settings, so such a prefix needs its tool's columns.
+    is_tools = _has(cells, "number|state|values?(_.*)?|params|mean_test_.*|std|run")
+    return [name for name in marked if is_tools or re.match(r"[a-z_]+[./]", key(name))]
+
+
+def is_web_export(cells: pd.DataFrame) -> bool:
+    """Whether the table comes from the web page of MLflow or of Weights & Biases."""
+    return _has(cells, "name|run id") and _has(cells, "created|runtime|sweep|source type|state")
+
+
+def listed_first(cells: pd.DataFrame, response: str) -> list[str]:
+    """A web export's settings, if the alphabetical order starts again where its results begin."""
+    names = list(cells)[: list(cells).index(response) + 1] * is_web_export(cells)
+    names = list(dropwhile(lambda name: RECORDS.fullmatch(key(name)), names))
+    starts = (i for i in range(1, len(names)) if key(names[i]) < key(names[i - 1]))
+    return names[: next(starts, 0)]
+
+
+def is_sweep(cells: pd.DataFrame) -> bool:
+    """Whether a tool for sweeps wrote the table."""
+    return bool(marked_settings(cells) or is_web_export(cells)) and not is_design(cells)
+
+
+def is_design(cells: pd.DataFrame) -> bool:
+    """Whether Minitab, Design-Expert or JMP laid the table out."""
+    return (
+        _has(cells, "stdorder")
+        or (_has(cells, "std") and _has(cells, "run"))
+        or any(is_jmp_pattern(column) for _, column in cells.items())
+    )
+
+
+def is_jmp_pattern(column: pd.Series) -> bool:
+    """JMP spells each run's levels in one word, such as +−0."""
+    return key(str(column.name)) == "pattern" and column.str.fullmatch("'?[-−+aA0-9]+").all()
+
+
+def block_column(cells: pd.DataFrame) -> str | None:
+    """The column that is named as blocks are. In a sweep, `blocks` is a network's depth."""
+    for name, column in cells.items():
+        is_named = name == "Blocks" or key(name) in ("block", "random block", "whole plots")
+        if is_named and column.nunique() > 1:
+            return name
+    return None
+
+
+def _has(cells: pd.DataFrame, pattern: str) -> bool:
+    return any(re.fullmatch(pattern, key(name)) for name in cells)
+
+
+def unpacked(cells: pd.DataFrame) -> pd.DataFrame:
+    """With a column for each entry of the `config` and `summary` dictionaries that W&B gives."""
+    parts = []
+    for name, column in cells.items():
+        part = column.to_frame()
+        if key(name) in ("config", "summary") and column.str.startswith("{").any():
+            with suppress(SyntaxError, ValueError, TypeError, RecursionError):
+                rows = [
+                    _entries(ast.parse(text, mode="eval").body, name)
+                    for text in column.fillna("{}")
+                ]
+                part = pd.DataFrame(rows, cells.index, dtype=str)
+        parts.append(part)
+    return pd.concat(parts, axis=1)
+
+
+def _entries(node: Any, name: str) -> dict[str, str]:
+    """A dictionary's values as text, under dotted names. It is parsed, and never run."""
+    if not isinstance(node, ast.Dict):
+        return {name: str(node.value) if isinstance(node, ast.Constant) else ast.unparse(node)}
+    pairs = zip(node.keys, node.values, strict=True)
+    nested = (_entries(value, f"{name}.{ast.literal_eval(k)}") for k, value in pairs if k)
+    return {name: text for entries in nested for name, text in entries.items()}
+
+
+def state_column(cells: pd.DataFrame) -> str | None:
+    """The column that says whether each trial finished."""
+    for name, column in cells.items():
+        if re.fullmatch("(trial_)?stat(e|us)", key(name)):
+            states = map(_state, column.dropna().unique())
+            if all(FINISHED.fullmatch(state) or UNFINISHED.fullmatch(state) for state in states):
+                return name
+    return None
+
+
+def _state(text: str) -> str:
+    return key(text).rpartition(".")[2]  # as in TrialState.PRUNED
+
+
+def unfinished(cells: pd.DataFrame, responses: Sequence[str], used: Collection[str]) -> pd.Series:
+    """For each trial that did not finish, the reason. The `used` columns give none."""
+    reasons = pd.Series(None, cells.index, str)
+    if (name := state_column(cells)) and name not in used:
+        states = cells[name].map(_state, na_action="ignore").astype(str)
+        reasons = states.where(states.str.fullmatch(UNFINISHED.pattern))
+    progress = {
+        stem(name): pd.to_numeric(column[reasons.isna()], errors="coerce")
+        for name, column in cells.items()
+        if key(name) in (*BUDGETS, "time_total_s") and has_numbers(column) and column.count()
+    }
+    budgets = [progress[name] for name in BUDGETS if name in progress]
+    is_studied = any(stem(name) in progress for name in used)
+    if budgets and marked_settings(cells) and not is_studied:
+        budget = budgets[0]
+        # Trials that stop at a number of steps or seconds overshoot it by different amounts.
+        short = budget.index[budget < 0.9 * budget.max()]
+        clock = progress.get("time_total_s")
+        if len(short) and not (clock is not None and clock.min() >= 0.9 * clock.max()):
+            reasons[short] = f"stopped short of {budget.name} {budget.max():g}"
+    finished = cells.loc[reasons.isna(), list(responses)].notna().any(axis=1).sum()
+    if reasons.count() and finished < 3:
+        raise Doubt(
+            f"only {finished} of the {len(cells):,} trials finished ({listed(tally(reasons))})",
+            "To compare all the trials by their last results",
+            ("--keep-unfinished", None),
+        )
+    return reasons.dropna()
+
+
+def tally(reasons: pd.Series) -> list[str]:
+    return [f"{count:,} {reason}" for reason, count in reasons.value_counts().items()]
