@@ -37,7 +37,8 @@ def findings(results: Results) -> list[str]:
 
 def notes(results: Results, panel: Panel) -> list[str]:
     """What one experiment shows: the comparison's own sentences, and then who did best."""
-    tell = _best_settings if panel.sweep else _ranking
+    has_choice = len(panel.cases) > len(panel.lines())  # a sweep of one value has none
+    tell = _best_settings if has_choice else _ranking
     best = [s for m in results.numbers(*panel.cases)[:1] for s in tell(results, panel, m)]
     return [*results.comparison.notes(results, panel), *best]
 
@@ -83,6 +84,11 @@ def _best_settings(results: Results, panel: Panel, measure: Measure) -> list[str
     """For each agent, the value that half of the runs chose, and how it did on the other half."""
     setting, held_out = str(panel.sweep), results.held_out
     chosen, lines = best_of_sweep(results, panel, measure), panel.lines()
+    if not chosen:
+        return [
+            f"On {panel.domain}, no value of {setting} is called best. That takes at least two "
+            "runs of each value: one to choose it, and another to measure it."
+        ]
     rivals = {agent: [c for c in lines[agent] if c != best] for agent, best in chosen.items()}
     among = [(chosen[agent], case) for agent, cases in rivals.items() for case in cases]
     pairs, sentences = held_out.pairs(panel.cases, measure.name, among), []

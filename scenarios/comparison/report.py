@@ -22,7 +22,7 @@ MOST_PAIRS = 300
 
 
 def page(results: Results, command: str, versions: Mapping[str, str]) -> Page:
-    opening = findings(results)
+    opening = findings(results) or ["No measure of these runs ranks the agents."]
     sections = [
         *(_experiment(results, panel, n, opening) for n, panel in enumerate(results.panels, 1)),
         *results.comparison.sections(results),

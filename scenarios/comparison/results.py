@@ -134,7 +134,7 @@ class Results:
             for name in (measure.name for measure in self.numbers(case) if goal_of(measure)):
                 censored = self.values(case, name)[~self.reached(case, name)]
                 groups.setdefault((name, domain, case.steps), {})[case.key] = censored
-        horizons = {}
+        horizons: dict[tuple[str, str], float] = {}
         for (name, _, _), times in groups.items():
             horizons |= dict.fromkeys([(key, name) for key in times], horizon_of(name, times))
         return horizons

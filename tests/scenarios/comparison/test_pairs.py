@@ -114,6 +114,17 @@ def test_the_best_of_a_sweep_of_noise_is_not_flattered():
     assert abs(np.mean(reported)) < 3 * (1 / 2 / 60) ** 0.5
 
 
+@pytest.mark.parametrize(
+    ("values", "runs", "says"),
+    [([1, 2], 1, "no value of x is called best"), ([1], 3, "the mean score of a:x=1 is 7")],
+)
+def test_a_sweep_with_nothing_to_hold_out_or_choose_has_a_report(values, runs, says):
+    results = made_up(
+        PLAIN, lambda _: {"score": [7] * runs}, runs, agents=["a"], sweep=("x", values)
+    )
+    assert says in page(results, "", {}).html()
+
+
 def lucky_at_one(beta):
     """Runs 2, 4 and 6 favour 1, and the others favour 2."""
     return [1, 90, 2, 90, 3, 90] if beta == 1 else [11, 0, 12, 0, 13, 0]
