@@ -1,5 +1,15 @@
 """Domains, policies, predictors, curiosity signals and learners, joined by field name alone."""
 
+from importlib.util import find_spec
+from pathlib import Path
+
+if (_streams := find_spec("streams")) and _streams.origin:  # noqa: SIM102
+    if Path(_streams.origin).parent.parent != Path(__file__).parent.parent:
+        raise ImportError(
+            f"{_streams.origin} hides the package 'streams' of curiosity-streams, as Python finds "
+            "it first. Rename it, or work in another folder."
+        )
+
 from components.domains.arms import Arm, Constant, Noise, RandomWalk, Sine
 from components.domains.bandit import Bandit
 from components.domains.curiosity_bandit import CuriosityBandit

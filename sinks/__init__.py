@@ -1,5 +1,15 @@
 """Operators that record what happens, and pass every event on."""
 
+from importlib.util import find_spec
+from pathlib import Path
+
+if (_streams := find_spec("streams")) and _streams.origin:  # noqa: SIM102
+    if Path(_streams.origin).parent.parent != Path(__file__).parent.parent:
+        raise ImportError(
+            f"{_streams.origin} hides the package 'streams' of curiosity-streams, as Python finds "
+            "it first. Rename it, or work in another folder."
+        )
+
 from sinks.counts import ActionCounts
 from sinks.coverage import Coverage
 from sinks.csv_log import LogCSV

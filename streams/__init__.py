@@ -13,7 +13,7 @@ from streams.randomness import Random
 from streams.records import as_steps
 from streams.scheduling import run
 from streams.sources import from_frame
-from streams.stage import BatchStage, Stage
+from streams.stage import BatchStage, Neighbours, Stage
 from streams.step import Step
 from streams.table import Table
 from streams.tap import Tap
@@ -24,6 +24,7 @@ __all__ = [
     "CompileError",
     "GraphError",
     "Loop",
+    "Neighbours",
     "Part",
     "Random",
     "RunError",

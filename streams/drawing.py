@@ -1,11 +1,16 @@
 """A graph's picture of itself: stages as boxes, and the fields between them as arrows."""
 
 import textwrap
+from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape
+from itertools import takewhile
 from typing import Any
 
+import reactivex
+
 from streams.fields import Role
+from streams.scheduling import refuse_old_rx
 from streams.stage import Declared, Operator, ports
 from streams.tap import Tap
 
@@ -25,9 +30,16 @@ class Graph:
 
     operators: tuple[Any, ...]
 
-    def extended(self, operator: Operator) -> Any:
-        """The same graph with one more operator at its end."""
+    def followed_by(self, operators: Sequence[Operator]) -> Any:
+        """The same graph with more stages or logs at its end."""
         raise NotImplementedError
+
+    def pipe(self, *operators: Any) -> Any:
+        """RxPY's `pipe`. Stages and logs in a row are added at once, and so wired only once."""
+        for operator in operators:
+            refuse_old_rx(operator)
+        ours = list(takewhile(lambda each: isinstance(each, Operator), operators))
+        return reactivex.compose(*operators[len(ours) :])(self.followed_by(ours) if ours else self)
 
     def _heading(self) -> tuple[str, list[str]]:
         """How `repr` opens, and the settings that it ends with."""

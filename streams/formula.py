@@ -44,6 +44,7 @@ def formula(function: Callable[..., Any], *, writes: str | None = None) -> type[
     exec(compile("\n" * (code.co_firstlineno - 1) + source, code.co_filename, "exec"), scope)
     body |= {
         "step": scope["step"],
+        "needs_every_step": "t" in signature.parameters,
         "__doc__": function.__doc__,
         "__module__": function.__module__,
         "__annotations__": {n: kind for n, kind in kinds.items() if kind is not signature.empty},

@@ -14,16 +14,16 @@ from reactivex import Observable, abc
 from streams.compiler import native
 from streams.drawing import Graph
 from streams.errors import GraphError, suggest
-from streams.feedback import ENDINGS
-from streams.fields import Role, whole_number
+from streams.fields import whole_number
+from streams.joining import is_same_in_every_run, joining
 from streams.layout import Layout
 from streams.pipeline import Pipeline
 from streams.python_steps import Finished
 from streams.records import debugging
-from streams.scheduling import drive, run
+from streams.scheduling import drive, refuse_old_rx, run
 from streams.simulation import Simulation
-from streams.stage import Declared, Operator, ports
-from streams.step import MAX_RUNS, Batch, Step
+from streams.stage import Declared, Operator
+from streams.step import MAX_RUNS, Batch, Gap, Step
 from streams.wiring import Wiring, count_runs, is_compiled
 
 FOREVER = 2**42
@@ -95,15 +95,29 @@ def closed_loop(
 class Loop(Graph, Observable[Step]):
     """What `closed_loop` returns. Its wiring is checked when it is made."""
 
-    def __init__(self, operators: Sequence[Any], batch: Batch, timing: Timing) -> None:
+    def __init__(
+        self, operators: Sequence[Any], batch: Batch, timing: Timing, own: int | None = None
+    ) -> None:
+        """The first `own` operators, by default all, are the loop's. The rest were piped."""
         super().__init__()
         self.operators, self._given, self._timing = tuple(operators), batch, timing
-        self.steps: int = timing.steps
+        self._own = own or len(operators)
+        self._own_runs = count_runs(operators[:own], len(batch.run) or None)
         self.wiring = Wiring(operators, batch.sizes)
+        self.steps: int = self.wiring.known_steps(batch.gaps, timing.steps)
         runs = count_runs(operators, len(batch.run) or None)
-        ids = batch.run if len(batch.run) else _run_ids(runs)
-        self.batch = replace(batch, run=ids, sizes=self.wiring.sizes)
+        self.batch = replace(
+            batch,
+            run=batch.run if len(batch.run) else _run_ids(runs),
+            sizes=self.wiring.sizes,
+            skips_steps=min(timing.every, self.steps) > 1,
+            unanswered=self.wiring.unanswered(self._own),
+        )
         self.layout = Layout(self.wiring, runs, batch.workers, timing.tile)
+
+    def with_gaps(self, gaps: Mapping[str, Gap]) -> "Loop":
+        """The same loop, as a source that does not know these fields at every step."""
+        return Loop(self.operators, replace(self._given, gaps=gaps), self._timing, self._own)
 
     @property
     def bytes_per_run(self) -> int:
@@ -115,29 +129,17 @@ class Loop(Graph, Observable[Step]):
         stages = [node for _, node in self.wiring.bindings() if is_compiled(node)]
         return native.is_vectorised(stages, self.layout)
 
-    def pipe(self, *operators: Any) -> Any:
-        count = self._joining(operators)  # all at once, so that the graph is wired only once
-        joined = (
-            Loop([*self.operators, *operators[:count]], self._given, self._timing)
-            if count
-            else self
-        )
-        return Observable.pipe(joined, *operators[count:])
-
-    def extended(self, operator: Operator) -> Observable[Step]:
-        return self.pipe(operator) if self._joining([operator]) else Pipeline(self, [operator])
-
-    def _joining(self, operators: Sequence[Any]) -> int:
-        """How many of the first operators can join the kernel, as they would not feed back."""
-        inputs = {*ENDINGS, *(port for each in self.operators for port in ports(each, Role.READS))}
-        for count, operator in enumerate(operators):
-            feeds_back = any(
-                p in inputs or p.startswith("next_") for p in ports(operator, Role.WRITES)
-            )
-            if feeds_back or self._timing.every != 1 or not isinstance(operator, Operator):
-                return count
-            inputs.update(ports(operator, Role.READS))
-        return len(operators)
+    def followed_by(self, operators: Sequence[Operator]) -> Observable[Step]:
+        own, piped = self.operators[: self._own], [*self.operators[self._own :], *operators]
+        count = joining(own, piped, self._timing.every)
+        # With more runs in its kernel, the loop would no longer give one series to all settings.
+        widens = self._own_runs == 1 < count_runs(piped)
+        if widens and (len(self._given.run) or not all(map(is_same_in_every_run, own))):
+            count = 0
+        joined = self
+        if len(own) + count != len(self.operators):
+            joined = Loop([*own, *piped[:count]], self._given, self._timing, len(own))
+        return Pipeline(joined, piped[count:]) if piped[count:] else joined
 
     def _heading(self) -> tuple[str, list[str]]:
         steps = None if self.steps == FOREVER else self.steps
@@ -153,7 +155,7 @@ class Loop(Graph, Observable[Step]):
 
     def run(self, scheduler: abc.SchedulerBase | None = None) -> Step:
         """The last event. Unlike RxPY's own `run`, Ctrl-C stops it."""
-        return run(self)
+        return run(self, scheduler)
 
     def _subscribe_core(
         self, observer: abc.ObserverBase[Step], scheduler: abc.SchedulerBase | None = None
@@ -237,12 +239,14 @@ def unpacked(operator: Any) -> Sequence[Any]:
         raise GraphError(f"{operator.__name__} is a class. Pass {operator.__name__}() instead.")
     if isinstance(operator, list | tuple):
         return [each for inner in operator for each in unpacked(inner)]
+    refuse_old_rx(operator)
     probe: Observable[Step] = Observable()
     try:
         result = operator(probe)
     except (TypeError, AttributeError) as error:
         result = error
     if not isinstance(result, Observable):
+        refuse_old_rx(result)
         raise GraphError(
             f"{operator!r:.80} is not a stage or an Rx operator. Wrap a function of the step in "
             "ops.map(...), or a function of fields in formula(...)."

@@ -114,9 +114,18 @@ def _default(field: Field) -> Any:
     return field.default
 
 
+def _has_default(field: Field) -> bool:
+    try:
+        _default(field)
+    except (TypeError, GraphError):
+        return False
+    return True
+
+
 def _is_notable(field: Field, value: Any) -> bool:
     if field.role is Role.PART:
-        return repr(value) != repr(_default(field))
+        # A part that cannot be made without arguments has been made by its owner.
+        return _has_default(field) and repr(value) != repr(_default(field))
     if field.role in (Role.OPTION, *PORTS):
         return bool(value != _default(field))
     return field.role is Role.PARAMETER

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
+from sys import maxsize
 from threading import RLock
 from typing import Any
 
@@ -11,11 +12,13 @@ from reactivex.disposable import CompositeDisposable, Disposable
 
 from streams.drawing import Graph
 from streams.errors import GraphError
+from streams.fields import Role
 from streams.layout import Layout
 from streams.records import Records
+from streams.scheduling import refuse_old_rx
 from streams.simulation import Simulation
-from streams.stage import Operator
-from streams.step import Step, per_run
+from streams.stage import Declared, Operator, ports
+from streams.step import Batch, Step, per_run
 from streams.wiring import Wiring, count_runs
 
 
@@ -26,8 +29,8 @@ class Pipeline(Graph, Observable[Step]):
         super().__init__()
         self.source, self.operators = source, tuple(operators)
 
-    def extended(self, operator: Operator) -> Observable[Step]:
-        return Pipeline(self.source, [*self.operators, operator])
+    def followed_by(self, operators: Sequence[Operator]) -> Observable[Step]:
+        return extend(self.source, [*self.operators, *operators])
 
     def _heading(self) -> tuple[str, list[str]]:
         return f"{self.source!r}.pipe" if isinstance(self.source, Graph) else "source.pipe", []
@@ -48,6 +51,7 @@ class _Follower(abc.ObserverBase[Any]):
         self._records = Records(count_runs(operators))
         self._resources, self._lock, self._closed = ExitStack(), RLock(), False
         self._simulation: Simulation | None = None
+        self._known_steps = maxsize
 
     def on_next(self, value: Any) -> None:
         try:
@@ -61,12 +65,13 @@ class _Follower(abc.ObserverBase[Any]):
             self.on_error(error)
             return
         try:
-            self._observer.on_next(event)
+            if event is not None:
+                self._observer.on_next(event)
         except BaseException:  # a subscriber's exception reaches neither on_error nor dispose
             self.close()
             raise
 
-    def _follow(self, event: Step) -> Step:
+    def _follow(self, event: Step) -> Step | None:
         ids = self._records.batch.run
         if len(event.run) == 1 < len(ids):  # one series, many settings
             held = {n: per_run(n, event[n].repeat(len(ids), 0), len(ids)) for n in event.fields}
@@ -74,12 +79,23 @@ class _Follower(abc.ObserverBase[Any]):
         if self._simulation is None:
             count_runs(self._operators, len(event.run))
             wiring = Wiring(self._operators, event._batch.sizes, event)
-            batch = replace(event._batch, sizes=wiring.sizes)
+            _require_fit(self._operators, event._batch)
+            self._known_steps = wiring.known_steps(event._batch.gaps, maxsize)
+            unanswered = {**event._batch.unanswered, **wiring.unanswered()}
+            batch = replace(event._batch, sizes=wiring.sizes, unanswered=unanswered)
             layout = Layout(wiring, len(event.run), batch.workers)
             self._simulation = Simulation(wiring, layout, batch, self._resources, event)
         known = self._simulation.batch.run
         if event.run is not known and event.run.tolist() != known.tolist():
             raise GraphError("A stage follows one batch of runs, but its source has changed runs.")
+        for _, reader, slot in self._simulation.wiring.defaulted:
+            if slot.key in event:
+                raise GraphError(
+                    f"Event {event.t} has the field {slot.key!r}, which {reader} reads, but the "
+                    "first event lacked it. Give it in every event."
+                )
+        if event.t >= self._known_steps:
+            return None
         self._simulation.follow(event)
         return self._simulation.finished()
 
@@ -104,8 +120,28 @@ class _Follower(abc.ObserverBase[Any]):
             self._resources.close()
 
 
-def extend(source: Observable[Any], operator: Operator) -> Observable[Step]:
-    """`source` followed by `operator`, fused with it if the source is the engine's own."""
+def _require_fit(operators: Sequence[Any], source: Batch) -> None:
+    """Refuses stages that would get other numbers here than next to their source."""
+    for stage in (each for each in operators if isinstance(each, Declared)):
+        if source.skips_steps and stage.needs_every_step:
+            raise GraphError(
+                f"{stage.name} needs every step, but here it would get only those that the loop "
+                "emits under every=. Put it inside closed_loop(...), or leave out every=."
+            )
+        for field in source.unanswered.keys() & ports(stage, Role.WRITES):
+            raise GraphError(
+                f"{source.unanswered[field]} reads the {field!r} that {stage.name} writes, but an "
+                "Rx operator between them passes nothing back. Put the two stages side by side."
+            )
+
+
+def extend(source: Observable[Any], operators: Sequence[Operator]) -> Observable[Step]:
+    """`source` followed by `operators`, fused with it if the source is the engine's own."""
     if not isinstance(source, Observable):
-        raise GraphError(f"{operator!r} is an Rx operator: give it an Observable, or use pipe().")
-    return source.extended(operator) if isinstance(source, Graph) else Pipeline(source, [operator])
+        refuse_old_rx(source)
+        raise GraphError(
+            f"{operators[0]!r} is an Rx operator: give it an Observable, or use pipe()."
+        )
+    if isinstance(source, Graph):
+        return source.followed_by(operators)
+    return Pipeline(source, operators)

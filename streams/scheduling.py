@@ -10,6 +10,8 @@ from reactivex.disposable import Disposable
 from reactivex.internal.exceptions import SequenceContainsNoElementsError
 from reactivex.scheduler import CurrentThreadScheduler, ImmediateScheduler
 
+from streams.errors import GraphError
+
 T = TypeVar("T")
 TURN = 64
 """Events in a row, before other work on the same scheduler gets a turn."""
@@ -76,8 +78,23 @@ def drive(generate: Callable[[], Any]) -> Observable[Any]:
     return Observable(subscribe)
 
 
-def run(source: Observable[T]) -> T:
-    """Subscribes, waits for the end and returns the last event. Ctrl-C disposes of the stream."""
+def refuse_old_rx(given: Any) -> None:
+    """Refuses an operator, Observable or scheduler from RxPY 3 or earlier."""
+    modules = (getattr(each, "__module__", None) for each in (given, *type(given).__mro__))
+    if any(str(module).partition(".")[0] == "rx" for module in modules):
+        raise GraphError(
+            f"{given!r:.80} comes from the old package rx. RxPY is called reactivex from version 4 "
+            "on: write `import reactivex` and `from reactivex import operators as ops`."
+        )
+
+
+def run(source: Observable[T], scheduler: abc.SchedulerBase | None = None) -> T:
+    """Subscribes, waits for the end and returns the last event. Ctrl-C disposes of the stream.
+
+    A loop works on the `scheduler`, and by default on the calling thread.
+    """
+    refuse_old_rx(source)
+    refuse_old_rx(scheduler)
     last: deque[T] = deque(maxlen=1)
     errors: list[Exception] = []
     subscriptions: list[abc.DisposableBase] = []
@@ -89,12 +106,12 @@ def run(source: Observable[T]) -> T:
 
     source = source.last_only() if hasattr(source, "last_only") else source
     # Inside a subscriber the thread's scheduler is busy, and would never get to this stream.
-    scheduler = CurrentThreadScheduler.singleton()
-    fresh = None if scheduler.schedule_required() else CurrentThreadScheduler()
+    current = CurrentThreadScheduler.singleton()
+    fresh = None if current.schedule_required() else CurrentThreadScheduler()
     try:
-        (fresh or scheduler).schedule(
+        (fresh or current).schedule(
             lambda *_: subscriptions.append(
-                source.subscribe(last.append, fail, ended.set, scheduler=fresh)
+                source.subscribe(last.append, fail, ended.set, scheduler=scheduler or fresh)
             )
         )
         while not ended.wait(0.1):  # on Windows an unlimited wait ignores Ctrl-C

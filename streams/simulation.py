@@ -152,6 +152,13 @@ class Simulation:
     def follow(self, upstream: Step) -> None:
         """Takes one step on an event from outside."""
         self._upstream = upstream
+        if self._starting is not None:
+            # As in a loop, `reset` finds the episode's first `x` in `next_x`, and not its outcome.
+            for name in self._inputs:
+                now = name.removeprefix("next_")
+                if now != name and now in upstream and upstream[now].dtype == upstream[name].dtype:
+                    self.assign(name, upstream[now])
+            self._begin_episodes()
         self._take_inputs()
         self.advance(self.t + 1)
 

@@ -1,6 +1,9 @@
 """The two kinds of stage."""
 
-from typing import Any
+from collections.abc import Container, Sequence
+from copy import copy
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from reactivex import Observable
@@ -16,7 +19,29 @@ class Operator:
     def __call__(self, source: Observable[Any]) -> Observable[Step]:
         from streams.pipeline import extend  # pipelines are made of stages, so import them late
 
-        return extend(source, self)
+        return extend(source, [self])
+
+
+@dataclass(frozen=True)
+class Neighbours:
+    """A stage's view of its graph: all the `operators`, and its own `position` among them."""
+
+    operators: Sequence[Any]
+    position: int
+    upstream: Container[str] = ()
+    """The fields that come with the source's events."""
+
+    def writer(self, field: str) -> "Declared | None":
+        """The stage that writes the field."""
+        return next((each for each in self.operators if field in ports(each, Role.WRITES)), None)
+
+    def has(self, field: str) -> bool:
+        """Whether a stage or the source supplies the field."""
+        return field in self.upstream or self.writer(field) is not None
+
+    def writes_later(self, field: str) -> bool:
+        """Whether the field's writer comes after this stage."""
+        return any(field in ports(each, Role.WRITES) for each in self.operators[self.position :])
 
 
 class Declared(Part, Operator):
@@ -26,6 +51,9 @@ class Declared(Part, Operator):
     name, followed by the first renamed output if there is one: `TDLambda[slow_error]`.
     """
 
+    needs_every_step: ClassVar[bool] = True
+    """False for a stage that has no memory, and so can follow a stream that skips steps."""
+
     def __init__(self, *, name: str | None = None, **settings: Any) -> None:
         super().__init__(**settings)
         renamed = [
@@ -34,6 +62,17 @@ class Declared(Part, Operator):
             if field.role is Role.WRITES and (port := self._settings[key]) != (field.port or key)
         ]
         self.name = name or "".join([type(self).__name__, *renamed[:1]])
+
+    def among(self, neighbours: Neighbours) -> Self:
+        """The stage to use in this graph. One that suits itself to others returns `changed`."""
+        return self
+
+    def changed(self, **settings: Any) -> Self:
+        """A copy of the stage with some other settings."""
+        other, owner = copy(self), type(self).__name__
+        accepted = {key: self._fields[key].accept(owner, value) for key, value in settings.items()}
+        other._settings = self._settings | accepted
+        return other
 
     def start(self) -> None:
         """Called once, before a run's first episode."""

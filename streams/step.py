@@ -2,13 +2,20 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from streams.errors import GraphError, suggest
 
 MAX_RUNS = 50_000_000
+
+
+class Gap(NamedTuple):
+    """The first row for which a recorded table does not tell a field."""
+
+    row: int
+    is_last: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +28,12 @@ class Batch:
     debug: bool = False
     on_failure: str = "raise"
     workers: int = 1
+    skips_steps: bool = False
+    """Whether the source emits only some of its steps."""
+    gaps: Mapping[str, Gap] = field(default_factory=dict)
+    """The fields that are unknown in some of the source's steps."""
+    unanswered: Mapping[str, str] = field(default_factory=dict)
+    """The fields for which an earlier piped stage, named here, has found no later writer."""
 
 
 class Source(Protocol):

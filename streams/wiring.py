@@ -11,8 +11,8 @@ from streams.errors import GraphError, suggest
 from streams.feedback import carry
 from streams.fields import Role, whole_number
 from streams.parts import is_part
-from streams.stage import BatchStage, Declared, Stage
-from streams.step import RESERVED, Step
+from streams.stage import BatchStage, Declared, Neighbours, Stage
+from streams.step import RESERVED, Gap, Step
 from streams.tap import Tap
 
 Node = Binding | Tap | Callable[..., Any]
@@ -38,11 +38,18 @@ class Wiring:
     ) -> None:
         whole_number("The number of operators", len(operators), 1, MAX_OPERATORS)
         self.sizes = _sizes(operators, sizes)
-        self.nodes: list[Node] = [self._node(operator) for operator in operators]
+        self.nodes: list[Node] = [
+            self._node(each.among(Neighbours(operators, at, upstream or ())))
+            if isinstance(each, Declared)
+            else each
+            for at, each in enumerate(operators)
+        ]
         self.carried = 0 if upstream else self._close_loop()
         self.ports: dict[str, Port] = {}
         self.expected: dict[str, Slot] = {}
         """Inputs that no stage writes, which a Python operator before their reader may add."""
+        self.defaulted: list[tuple[int, str, Slot]] = []
+        """Inputs whose default stands in, each with its reader's position and name."""
         self._upstream = upstream
         self._parts: dict[str, Binding] = {}
         names: set[str] = set()
@@ -75,12 +82,34 @@ class Wiring:
     def logged(self, tap: Tap, position: int) -> list[str]:
         return tap.choose({name: port.shape for name, port in self.visible(position).items()})
 
-    def _node(self, operator: Any) -> Node:
-        if isinstance(operator, Declared):
-            if not operator._defines("step"):
-                raise GraphError(f"{operator.name} has no step method. Give it one.")
-            return bind(operator.name, operator, self.sizes)
-        return operator
+    def unanswered(self, first: int = 0) -> dict[str, str]:
+        """The defaulted inputs that a later stage could have written, and their readers' names.
+
+        Only the readers from the operator at position `first` on count.
+        """
+        return {
+            slot.key: reader
+            for position, reader, slot in self.defaulted
+            if position >= self.carried + first and (slot.field.delayed or slot.shape)
+        }
+
+    def known_steps(self, gaps: Mapping[str, Gap], steps: int) -> int:
+        """How many of a recorded table's `steps` have all that the stages read."""
+        for _, binding in self.bindings() if gaps else ():
+            for slot in binding.slots():
+                if slot.role is Role.READS and (gap := gaps.get(slot.key)):
+                    if not (gap.is_last and gap.row):
+                        raise GraphError(
+                            f"{binding.key} reads {slot.key!r}, which the table does not tell for "
+                            f"row {gap.row}, as no later row continues it. Give it as a column."
+                        )
+                    steps = min(steps, gap.row)
+        return steps
+
+    def _node(self, stage: Declared) -> Binding:
+        if not stage._defines("step"):
+            raise GraphError(f"{stage.name} has no step method. Give it one.")
+        return bind(stage.name, stage, self.sizes)
 
     def _close_loop(self) -> int:
         written = {
@@ -156,6 +185,8 @@ class Wiring:
             elif slot.value is None or key != (field.port or name):  # a misspelling, if renamed
                 known = [*self.ports, *(self._upstream.fields if self._upstream else ())]
                 raise GraphError(nobody_writes(binding, slot, known, self._upstream is None))
+            else:
+                self.defaulted.append((position, binding.key, slot))
 
 
 def nobody_writes(reader: Binding, slot: Slot, known: list[str], in_loop: bool) -> str:

@@ -39,3 +39,9 @@ def test_a_stage_passes_the_checks_and_is_documented(stage):
     assert stage.__doc__
     if stage.step.__module__ != "streams.stage":  # else it is a base class
         check_stage(*EXAMPLES.get(stage.__name__, lambda: [stage])())
+
+
+@pytest.mark.parametrize("stage", STAGES, ids=lambda stage: stage.__name__)
+def test_a_stage_can_be_printed(stage):
+    made = EXAMPLES.get(stage.__name__, lambda: [stage()])()[0]
+    assert repr(made).startswith(f"{stage.__name__}(")

@@ -17,7 +17,8 @@ class TabularMDP(Stage):
         s' ~ P(· | s, a), and r = R(s, a, s')
 
     Give it `transitions[s, a, s']` and `rewards[s, a]` or `rewards[s, a, s']`, with a `start` state
-    or distribution and a list of `terminal` states; or for a large world, its `Outcomes`.
+    or distribution and a list of `terminal` states; or for a large world, its `Outcomes`. Matrices
+    will also do, dense or sparse: one for each action, or one with a row for each pair.
     """
 
     states: int = size()
@@ -73,6 +74,11 @@ class TabularMDP(Stage):
             starts=starts,
             **settings,
         )
+
+    def __repr__(self) -> str:
+        """The table is shown by its size, in place of the settings that were made from it."""
+        size = f"<{self.states} states, {self.actions} actions>"
+        return super().__repr__().replace(f"origins={self.origins}", size)
 
     @cached_property
     def reachable(self) -> np.ndarray:

@@ -44,7 +44,7 @@ def test_a_table_is_mapped_by_keyword_and_each_run_has_its_own_parameter():
 
 def test_the_next_action_is_the_next_rows():
     events = run(from_frame({"action": [0, 2, 1]}).pipe(ops.to_list()))
-    assert [step.next_action[0] for step in events] == [2, 1, 1]
+    assert [step.next_action[0] for step in events] == [2, 1, -1]
 
 
 @pytest.mark.parametrize(
