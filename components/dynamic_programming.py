@@ -5,6 +5,7 @@ from math import ceil, log
 
 import numpy as np
 
+from components import undiscounted
 from components.arrays import numbers
 from components.domains.outcomes import Outcomes
 from components.domains.tabular import TabularMDP
@@ -19,17 +20,24 @@ def optimal_values(domain: TabularMDP, gamma: float = 0.95) -> np.ndarray:
     """The optimal action values, by value iteration (Bellman, 1957).
 
     Q*(s, a) = R(s, a) + γ Σ P(s' | s, a) max Q*(s', ·)
+
+    A terminal state has the value 0. `gamma` may be 1 where the sums of rewards are finite.
     """
-    return _fixed_point(table_of(domain), gamma, lambda q: q.max(axis=0))
+    table = table_of(domain)
+    if _is_undiscounted(gamma):
+        return _ended(table, undiscounted.optimal_action_values(table))
+    return _ended(table, _fixed_point(table, gamma, lambda q: q.max(axis=0)))
 
 
 def greedy_values(domain: TabularMDP, values: np.ndarray, gamma: float = 0.95) -> np.ndarray:
     """The true value, in each state, of always taking one of the best actions by `values`."""
     table = table_of(domain)
     policy = _greedy(table, values)
+    if _is_undiscounted(gamma):
+        return _ended(table, undiscounted.policy_values(table, policy))
     by_action = policy.T.copy()
     true = _fixed_point(table, gamma, lambda q: np.einsum("as,as->s", by_action, q))
-    return (policy * true).sum(axis=1)
+    return _ended(table, (policy * true).sum(axis=1))
 
 
 def greedy_return(domain: TabularMDP, values: np.ndarray, steps: int) -> float:
@@ -71,12 +79,23 @@ def _greedy(table: Outcomes, values: np.ndarray) -> np.ndarray:
     return best / best.sum(axis=1, keepdims=True)
 
 
+def _is_undiscounted(gamma: float) -> bool:
+    if numbers("gamma", gamma).ndim or not (0 <= gamma <= MAX_GAMMA or gamma == 1):
+        raise GraphError(f"gamma must be one number from 0 to {MAX_GAMMA}, or 1; not {gamma}.")
+    return gamma == 1
+
+
+def _ended(table: Outcomes, values: np.ndarray) -> np.ndarray:
+    """Nothing follows a terminal state, whatever its own rows of the table say."""
+    if table.terminated.any():
+        values[table.terminal()] = 0
+    return values
+
+
 def _fixed_point(
     table: Outcomes, gamma: float, state_values: Callable[[np.ndarray], np.ndarray]
 ) -> np.ndarray:
     """Q[s, a]. `state_values` is given its transpose, as NumPy is slow along short rows."""
-    if numbers("gamma", gamma).ndim or not 0 <= gamma <= MAX_GAMMA:
-        raise GraphError(f"gamma must be one number from 0 to {MAX_GAMMA}, not {gamma}.")
     by_action = np.arange(table.states * table.actions).reshape(-1, table.actions).T.ravel()
     onward = gamma * table.onward()[by_action]
     values = rewards = table.expectation(table.reward).T.copy()

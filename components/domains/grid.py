@@ -23,7 +23,8 @@ class GridWorld(TabularMDP):
 
     The open cells are the states, in reading order. Actions 0 to 3 go up, right, down and left, and
     with `stay`, action 4 stays. With probability `slip` a move goes to one side instead. `rewards`
-    has 1 for G unless given, and can add symbols. Those in `terminal` end the episode.
+    has 1 for G unless given, and can add symbols. Those in `terminal` end the episode, and
+    have the value 0.
     """
 
     def __init__(
@@ -55,7 +56,9 @@ class GridWorld(TabularMDP):
         pay = cost + sum(amount * (symbols == symbol) for symbol, amount in pays.items())
         ends, states = np.isin(symbols, endings), np.arange(len(symbols))[:, None]
         columns = states, action, reached, chance, pay[reached], ends[reached]
-        super().__init__(self.furnish(Outcomes(*columns, start=starts / starts.sum())), **settings)
+        table = Outcomes(*columns, start=starts / starts.sum())
+        table.end_in(ends)
+        super().__init__(self.furnish(table), **settings)
 
     def furnish(self, table: Outcomes) -> Outcomes:
         """A subclass can change the world that the map describes."""

@@ -58,8 +58,8 @@ def _lines(text: Any) -> dict[int, str]:
     """The lines that hold a symbol, by their number."""
     try:
         rows = text.tolist() if isinstance(text, np.ndarray) else text
-        whole = rows if isinstance(rows, str) else "\n".join(map(_line, rows))
-    except TypeError:
+        whole = _text(rows) if isinstance(rows, str | bytes) else "\n".join(map(_line, rows))
+    except (TypeError, UnicodeError):
         raise GraphError(f"A map is text, or a list of its rows; not {text!r:.60}.") from None
     if len(whole) > MAX_CHARACTERS:
         raise GraphError(f"A map may have at most {MAX_CELLS:,} cells.")
@@ -74,9 +74,14 @@ def _lines(text: Any) -> dict[int, str]:
 
 def _line(row: Any) -> str:
     """A row of text, or a list of cells, in which a blank is floor wherever it stands."""
-    if isinstance(row, str):
-        return row.rstrip("\r\n")
-    return "".join([str.strip(cell) or "." for cell in row])
+    if isinstance(row, str | bytes):
+        return _text(row).rstrip("\r\n")
+    return "".join([str.strip(_text(cell)) or "." for cell in row])
+
+
+def _text(given: Any) -> Any:
+    """Gymnasium keeps a map's cells as bytes."""
+    return given.decode() if isinstance(given, bytes) else given
 
 
 def _cells(lines: dict[int, str]) -> dict[int, str | list[str]]:

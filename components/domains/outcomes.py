@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from components.arrays import flags, indices, numbers
+from components.domains.matrices import by_pair, rewards_at
 from streams import GraphError
 
 ROUNDING = 1e-6
@@ -77,26 +78,33 @@ class Outcomes:
     ) -> "Outcomes":
         """From `transitions[s, a, s']`, and `rewards[s, a]` or `rewards[s, a, s']`.
 
-        An episode ends on entering a `terminal` state, whose own rows may be left at zero.
+        Either may instead be a matrix with a row for each pair, or a list of a matrix for each
+        action; dense or sparse. An episode ends on entering a `terminal` state, whose own rows may
+        be left at zero.
         """
-        p, r = numbers("transitions", transitions), numbers("rewards", rewards)
-        if p.ndim != 3 or p.shape[0] != p.shape[2] or not p.size:
-            raise GraphError(
-                f"transitions must have shape (states, actions, states), not {p.shape}."
-            )
-        if r.shape not in (p.shape, p.shape[:2]):
-            raise GraphError(f"rewards must have shape {p.shape[:2]} or {p.shape}, not {r.shape}.")
-        ends = np.zeros(len(p), bool)
-        ends[_terminal_states(terminal, len(p))] = True
+        rows = by_pair("transitions", transitions)
+        require_room(rows.nnz)
+        pairs, states = rows.shape
+        actions, lengths = pairs // states, np.diff(rows.indptr)
+        ends = np.zeros(states, bool)
+        ends[_terminal_states(terminal, states)] = True
         # An empty row is listed as staying put: for certain if terminal, else to be refused.
-        listed = p != 0
-        empty = np.nonzero(~listed.any(axis=2))
-        listed[(*empty, empty[0])] = True
-        require_room(int(listed.sum()))
-        s, a, following = at = np.nonzero(listed)
-        chance = p[listed]
-        chance[(chance == 0) & ends[s]] = 1
-        return cls(s, a, following, chance, r[at[: r.ndim]], ends[following], start=start)
+        empty = np.flatnonzero(lengths == 0)
+        pair = np.r_[np.arange(pairs).repeat(lengths), empty]
+        following, chance = (
+            np.r_[rows.indices, empty // actions],
+            np.r_[rows.data, ends[empty // actions]],
+        )
+        pay = rewards_at(rewards, (states, actions), pair, following)
+        table = cls(*np.divmod(pair, actions), following, chance, pay, ends[following], start=start)
+        table.end_in(ends)
+        return table
+
+    def end_in(self, terminal: np.ndarray) -> None:
+        """Makes the flagged states stay put and pay nothing, unless an episode can start there."""
+        state = self.state
+        over = (terminal & (self.start == 0))[state]
+        self.next_state[over], self.reward[over], self.terminated[over] = state[over], 0.0, True
 
     def expectation(self, quantity: np.ndarray) -> np.ndarray:
         """For each state and action, the mean of a quantity that has an entry per outcome."""
@@ -112,16 +120,29 @@ class Outcomes:
 
     def reachable(self) -> np.ndarray:
         """The states that some policy can visit, in order."""
+        reached = self._acted_in()
+        reached[self.next_state[reached[self.state]]] = True
+        return np.flatnonzero(reached)
+
+    def terminal(self) -> np.ndarray:
+        """The states that an agent reaches only as its episode ends, in order."""
+        acting = self._acted_in()
+        return np.unique(self.next_state[acting[self.state] & ~acting[self.next_state]])
+
+    def highest_value(self, gamma: ArrayLike) -> np.ndarray:
+        """A bound on every state's value: Rmax / (1 - γ), or the most that an ending pays."""
+        going, ending = (self.reward[self.terminated == end].max(initial=0) for end in (0, 1))
+        return np.maximum(going / (1 - np.asarray(gamma)) if going else 0.0, ending)
+
+    def _acted_in(self) -> np.ndarray:
+        """For each state, whether some policy comes to choose an action there."""
         from scipy.sparse import csr_array
         from scipy.sparse.csgraph import dijkstra
 
-        going, state = ~self.terminated, self.state
-        edges = self.probability[going], (state[going], self.next_state[going])
+        going = ~self.terminated
+        edges = self.probability[going], (self.state[going], self.next_state[going])
         graph = csr_array(edges, shape=(self.states, self.states))
-        distance = dijkstra(graph, indices=np.flatnonzero(self.start), min_only=True)
-        reached = np.isfinite(distance)
-        reached[self.next_state[reached[state]]] = True
-        return np.flatnonzero(reached)
+        return np.isfinite(dijkstra(graph, indices=np.flatnonzero(self.start), min_only=True))
 
     def _row_sums(self, pair: np.ndarray, p: np.ndarray) -> np.ndarray:
         """Each pair's total probability, or an error if one is not about 1."""
