@@ -1,5 +1,9 @@
 """What predictors and learners with eligibility traces share."""
 
+from typing import Self
+
+import numpy as np
+
 from components.traces import Trace
 from streams import Stage, Table, option, parameter, part, reads, writes
 
@@ -21,6 +25,16 @@ class TemporalDifference(Stage):
 
     def reset(self) -> None:
         self.trace.clear()
+
+    def keeps_traces(self) -> bool:
+        """Whether, in any run, a trace outlasts its step."""
+        return bool(np.any(self.lambda_ * (1 if self.decay == "lambda" else self.gamma)))
+
+    def without_unused_inputs(self) -> Self:
+        """At γ = 0 the future has no weight, so the stage need not wait for it to be known."""
+        if np.any(self.gamma) or self.keeps_traces():
+            return self
+        return self.changed(next_state=self.state, next_action=self.action)
 
     def learn(self, values: Table, next_value: float, keep_trace: bool) -> float:
         """Moves `values` towards the reward plus the discounted `next_value`; returns the error."""

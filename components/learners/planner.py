@@ -1,10 +1,23 @@
 """Model-based control."""
 
 from math import inf
+from typing import Any, Self
 
+from components.domains.tabular import TabularMDP
 from components.learners.priority_queue import PriorityQueue
 from components.models.counts import Counts
-from streams import Stage, Table, memory, parameter, part, reads, writes
+from streams import (
+    GraphError,
+    Neighbours,
+    Stage,
+    Table,
+    memory,
+    option,
+    parameter,
+    part,
+    reads,
+    writes,
+)
 
 
 class Planner(Stage):
@@ -15,7 +28,10 @@ class Planner(Stage):
     By prioritised sweeping with small backups (van Seijen and Sutton, 2013). Put it after the
     model, and before the policy.
 
-    - `optimism` is the value of a pair that is untried, or not yet `known`.
+    - `optimism` is the value of a pair that is untried, or not yet `known`. Unless given, it is 0
+      for a planner alone. After a bonus or `RMax` it is the highest value that the domain's table
+      allows, such as Rmax / (1 - γ). After a bonus it is also `rising`: it grows to stay above
+      what any bonus or reward seen so far would pay for ever.
     - R̂ is the pair's mean `reward`, in which the latest weighs at least `recency`. Its `bonus` is
       the latest alone.
     - `prior` is a count added to every successor in P̂. An untried pair then pays (1 - γ)
@@ -26,6 +42,7 @@ class Planner(Stage):
 
     gamma: float = parameter(0.95, low=0, below=1)
     optimism: float = parameter(0.0)
+    rising: bool = option(False)
     prior: float = parameter(0.0, low=0)
     recency: float = parameter(0.0, low=0, high=1)
     backups: int = parameter(100, low=1)
@@ -35,6 +52,7 @@ class Planner(Stage):
     reward: float = reads()
     bonus: float = reads(default=0.0)
     known: bool = reads(default=True)
+    terminated: bool = reads(default=False)
     pair_count: float = reads()
     """Read so that wiring refuses a planner before its model."""
     counts: Counts = reads()
@@ -50,7 +68,36 @@ class Planner(Stage):
     total: float = memory()
     """The sum of those, which a prior brings into every pair's value."""
     total_passed_on: float = memory()
+    risen: float = memory()
+    """How far a `rising` optimism has grown."""
     queue: PriorityQueue = part()
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        self._is_told = "optimism" in settings
+
+    def __repr__(self) -> str:
+        return (
+            super().__repr__() if self._is_told else super().__repr__().replace(" optimism=0,", "")
+        )
+
+    def among(self, neighbours: Neighbours) -> Self:
+        has_bonus, has_known = (neighbours.has(str(field)) for field in (self.bonus, self.known))
+        if self._is_told or not (has_bonus or has_known):
+            return self
+        domain = neighbours.writer(str(self.reward))
+        if isinstance(domain, TabularMDP):
+            highest = domain.table.highest_value(self.gamma)
+            # Where nothing pays, any value above 0 sets the unknown pairs apart.
+            optimism = highest if highest.any() else 1.0
+            return self.changed(optimism=optimism, rising=has_bonus)
+        if has_known:
+            raise GraphError(
+                f"{self.name} values the pairs that are not yet known at its optimism, but no "
+                f"table tells it how high {self.reward!r} can be. Give it optimism=Rmax / (1 - "
+                "gamma), where Rmax is the largest reward."
+            )
+        return self.changed(rising=True)
 
     def start(self) -> None:
         if self.optimism:  # zeros that are never written cost no memory
@@ -62,6 +109,10 @@ class Planner(Stage):
 
     def step(self) -> None:
         s, a = self.state, self.action
+        if self.rising:
+            self.stay_above(
+                max(0.0 if self.terminated else self.reward, self.bonus) / (1 - self.gamma)
+            )
         tries = self.counts.tried[s, a]
         rate = max(1 / self.reward_samples(tries), self.recency)
         self.mean_reward[s, a] += rate * (self.reward - self.mean_reward[s, a])
@@ -70,7 +121,7 @@ class Planner(Stage):
             future = self.scale[s, a] * self.successors_total(s, a)
             self.values[s, a] = self.mean_reward[s, a] + self.bonus + future
         else:
-            self.scale[s, a], self.values[s, a] = 0.0, self.optimism
+            self.scale[s, a], self.values[s, a] = 0.0, self.optimism + self.risen
         self.returning[s, a] = self.scale[s, a] * self.counts.continued(self.counts.find(s, a, s))
         self.review(s)
         for backup in range(self.backups):
@@ -79,6 +130,18 @@ class Planner(Stage):
             if not self.queue.length:
                 break
             self.pass_on(self.queue.pop())
+
+    def stay_above(self, value: float) -> None:
+        """Raises the untried pairs to twice a `value` that passes them, so that this is rare."""
+        if value <= self.optimism + self.risen:
+            return
+        rise = 2 * value - (self.optimism + self.risen)
+        self.risen += rise
+        for state in range(len(self.values)):
+            for action in range(self.values.shape[1]):
+                if not self.counts.tried[state, action]:
+                    self.values[state, action] += rise * (1 - self.gamma if self.prior else 1.0)
+            self.review(state)
 
     def reward_samples(self, tries: float) -> float:
         """How many rewards R̂ is the mean of."""

@@ -1,6 +1,7 @@
 """Thompson sampling: draw each action's mean from its posterior, and take the highest."""
 
 from math import sqrt
+from typing import Any
 
 from components.policies.beta_tail import EDGE, MASS, fit_roof, propose
 from components.policies.index import IndexPolicy
@@ -9,6 +10,8 @@ from streams import Table, memory, parameter, reads
 
 MEAN, TRIES = 3, 4
 """After a roof's own cells comes the record that it was fitted to."""
+FLAT = 1e50
+"""The standard deviation of a prior that says nothing."""
 
 
 class BetaThompson(Policy):
@@ -67,12 +70,16 @@ class GaussianThompson(IndexPolicy):
         n₀ = sigma² / prior_sigma²
 
     Russo et al., 2018. `sigma` is the noise's standard deviation. The arms' means are believed to
-    come from N(`prior_mean`, `prior_sigma`²).
+    come from N(`prior_mean`, `prior_sigma`²). With neither given the prior is flat, which suits
+    rewards of any size; a `prior_mean` alone has a `prior_sigma` of 1.
     """
 
     sigma: float = parameter(1.0, low=1e-50, high=1e50)
     prior_mean: float = parameter(0.0)
-    prior_sigma: float = parameter(1.0, low=1e-50, high=1e50)
+    prior_sigma: float = parameter(FLAT, low=1e-50, high=FLAT)
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**({"prior_sigma": 1.0} if "prior_mean" in settings else {}) | settings)
 
     def score(self, mean: float, tries: int) -> float:
         prior = (self.sigma / self.prior_sigma) ** 2

@@ -1,7 +1,9 @@
 """The prediction learner of Figure 1."""
 
+from typing import Self
+
 from components.temporal_difference import TemporalDifference
-from streams import Table, memory, writes
+from streams import Neighbours, Table, memory, writes
 
 
 class TDLambda(TemporalDifference):
@@ -15,6 +17,9 @@ class TDLambda(TemporalDifference):
 
     td_error: float = writes()
     predictions: Table = memory("states", "actions")
+
+    def among(self, neighbours: Neighbours) -> Self:
+        return self.without_unused_inputs() if type(self).step is TDLambda.step else self
 
     def step(self) -> None:
         expected = self.predictions[self.next_state, self.next_action]

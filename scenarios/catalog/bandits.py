@@ -1,6 +1,6 @@
 """The domains and agents of `scenarios.bandits`, and what theory says of them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from math import sqrt
 from typing import Any
@@ -23,6 +23,7 @@ from components import (
     auer_bound,
     lai_robbins_constant,
 )
+from components.domains.stationary import GaussianArms
 from scenarios.command import UsageError, unknown
 from scenarios.comparison import Agent, Curve, Domain
 from scenarios.comparison.cases import Case
@@ -31,6 +32,8 @@ from scenarios.report.wording import listed, number
 from streams import Stage
 
 AUERS_C = sqrt(2)
+VAST = 1e18
+"""Beyond any reward. As a prior's standard deviation it says nothing of the arms."""
 
 
 def _listed_means(text: str) -> list[float]:
@@ -68,12 +71,35 @@ def _thompson(
     return [SampleAverage(), BetaThompson(prior=prior)]
 
 
+def _suited_posterior(world: Sequence[Stage], settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Only the testbed's means are known to come from N(0, 1). Others get a flat prior."""
+    bandit = world[0]
+    if isinstance(bandit, BernoulliBandit):
+        return {}
+    if isinstance(bandit, GaussianTestbed):
+        return {"posterior": "gaussian"}
+    return {"posterior": "gaussian", "prior": VAST}
+
+
+def _suited_noise(world: Sequence[Stage], settings: Mapping[str, Any]) -> dict[str, float]:
+    """A confidence bound's width, and a posterior's, are in units of a Gaussian arm's noise."""
+    if not isinstance(world[0], GaussianArms):
+        return {}
+    sigma = float(np.max(world[0].sigma))
+    return {"c": 2 * sigma, "sigma": sigma}
+
+
+def _softmax(domain: Sequence[Stage], temperature: float = 0.1) -> list[Stage]:
+    """Where the means may lie far from 0, an untried arm's value of 0 could keep it untried."""
+    untried = VAST if isinstance(domain[0], GaussianBandit) else 0.0
+    return [SampleAverage(optimism=untried), Softmax(temperature=temperature)]
+
+
 _bernoulli = partial(Domain, curves=[Curve("regret", log_time=True, bounds=_bounds)])
 _gaussian = partial(
     Domain,
     steps=1000,
     runs=2000,
-    settings={"thompson": {"posterior": "gaussian"}, "ucb1": {"c": 2}},
     curves=[Curve("reward", "return", per_step=True, label="reward per step")],
 )
 
@@ -108,17 +134,19 @@ AGENTS = {
         "The same, with epsilon = min(1, scale / t).",
     ),
     "softmax": Agent(
-        lambda temperature=0.1: [SampleAverage(), Softmax(temperature=temperature)],
+        _softmax,
         "Each arm in proportion to exp(mean / temperature).",
     ),
     "ucb1": Agent(
         lambda c=AUERS_C: [SampleAverage(), UCB1(c=c)],
         "Each arm once, then the highest mean + c sqrt(ln t / n).",
+        suited=_suited_noise,
     ),
     "thompson": Agent(
         _thompson,
         "The highest draw from each arm's posterior, which is beta or gaussian.",
         needs={"sigma": ("posterior", ["gaussian"])},
+        suited=lambda *given: _suited_posterior(*given) | _suited_noise(*given),
     ),
 }
 

@@ -1,5 +1,7 @@
 """The domains and agents of `scenarios.exploration`, and the duel of its two bonuses."""
 
+from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -64,23 +66,39 @@ def model_free(learner: type, start: float, trace: float) -> Any:
         optimism: float = start,
     ) -> list[Any]:
         settings = {"alpha": alpha, "gamma": gamma, "lambda_": lambda_, "optimism": optimism}
-        return [c.EpsilonGreedy(epsilon=epsilon), learner(reward="reward", **settings)]
+        policy, learning = c.EpsilonGreedy(epsilon=epsilon), learner(reward="reward", **settings)
+        return [policy, learning] if learner is c.Sarsa else [learning, policy]
 
     return build
 
 
+def to_scale(**shares: float) -> Any:
+    """Defaults that are these shares of the highest value in a world's table, if it is above 1."""
+
+    def suited(world: Sequence[Any], settings: Mapping[str, Any]) -> dict[str, float]:
+        if not (isinstance(world[0], c.TabularMDP) and 0 <= settings["gamma"] < 1):
+            return {}
+        scale = max(1.0, float(world[0].table.highest_value(settings["gamma"])))
+        return {name: float(f"{share * scale:.6g}") for name, share in shares.items()}
+
+    return suited
+
+
+_hopeful = partial(Agent, suited=to_scale(optimism=1, beta=0.02))
 AGENTS = {
     "optimal": Agent(optimal, "Dynamic programming on the true table."),
     "model-based": Agent(model_based, "Plans on its counts, with no bonus or optimism."),
-    "mbie-eb": Agent(mbie_eb, "Plans with the bonus β/√n."),
-    "beb": Agent(beb, "Plans with the bonus β/(1 + n)."),
-    "bayesian-beb": Agent(bayesian_beb, "BEB that knows the rewards, and has a prior."),
-    "bonus": Agent(bonus, "Plans with the bonus β/n^power."),
-    "r-max": Agent(r_max, "Stays optimistic about an action until it has tried it m times."),
+    "mbie-eb": _hopeful(mbie_eb, "Plans with the bonus β/√n."),
+    "beb": Agent(beb, "Plans with the bonus β/(1 + n).", suited=to_scale(optimism=1, beta=0.1)),
+    "bayesian-beb": Agent(
+        bayesian_beb, "BEB that knows the rewards, and has a prior.", suited=to_scale(beta=0.1)
+    ),
+    "bonus": _hopeful(bonus, "Plans with the bonus β/n^power."),
+    "r-max": _hopeful(r_max, "Stays optimistic about an action until it has tried it m times."),
     "q-learning": Agent(model_free(c.WatkinsQ, 0.0, 0.0), "ε-greedy Q-learning."),
     "sarsa": Agent(model_free(c.Sarsa, 0.0, 0.0), "ε-greedy Sarsa(λ)."),
-    "optimistic-q": Agent(model_free(c.WatkinsQ, 1.0, 0.0), "Q-learning that starts high."),
-    "optimistic-sarsa": Agent(model_free(c.Sarsa, 1.0, 0.5), "Sarsa(λ) that starts high."),
+    "optimistic-q": _hopeful(model_free(c.WatkinsQ, 1.0, 0.0), "Q-learning that starts high."),
+    "optimistic-sarsa": _hopeful(model_free(c.Sarsa, 1.0, 0.5), "Sarsa(λ) that starts high."),
 }
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from scenarios.command import MAX_STEPS, UsageError, require_count, unknown
+from scenarios.command.blame import users_code
 from scenarios.command.settings import like
 from scenarios.comparison.definition import Agent, Comparison, Domain, Experiment, Sweep
 from scenarios.comparison.names import Named, look_up
@@ -123,7 +124,8 @@ def _panel(
             usual = steps or place.entry.steps or comparison.steps
             length = like(1, "steps", place.given.get("steps", usual))
             require_count("steps", length, 1, MAX_STEPS)
-            case = Case(str(place), str(actor), _settings(place, actor, settings), length, runs)
+            own = _settings(place, actor, settings, length)
+            case = Case(str(place), str(actor), own, length, runs)
             cases[case.key] = case, str(agent)
     title = experiment.title or (f"{domain}, by {swept}" if swept else str(domain))
     found, lines = zip(*cases.values(), strict=True)
@@ -136,9 +138,13 @@ def _with(named: Named[Any], setting: str, value: Any) -> Named[Any]:
 
 
 def _settings(
-    domain: Named[Domain], agent: Named[Agent], chosen: Mapping[str, Any]
+    domain: Named[Domain], agent: Named[Agent], chosen: Mapping[str, Any], steps: int
 ) -> dict[str, Any]:
-    """The functions' defaults, then the domain's for this agent, ``--set``, and the names' own."""
+    """Each source of settings wins over those before it.
+
+    They are the functions' defaults, those that suit the world, the domain's for this agent,
+    ``--set``, and the names' own.
+    """
     # A name that both have is one setting, and the domain's: an agent must not change its world.
     defaults = domain.defaults | agent.defaults | domain.defaults
     here = domain.entry.settings.get(agent.base, {})
@@ -155,12 +161,30 @@ def _settings(
         name: like(default, name, values[name]) if name in values else default
         for name, default in defaults.items()
     }
+    for name, value in _suited(domain, agent.entry, settings, steps).items():
+        if name in settings and name not in values and name not in domain.defaults:
+            settings[name] = like(defaults[name], name, value)
     for name, (other, choices) in agent.entry.needs.items():
         if settings[other] not in choices and name not in domain.defaults:
             del settings[name]
             if name in agent.given:
                 _refuse_unused(agent, name)
     return settings
+
+
+def _suited(
+    domain: Named[Domain], agent: Agent, settings: Mapping[str, Any], steps: int
+) -> Mapping[str, Any]:
+    """The agent's defaults for this world."""
+    if not agent.suited:
+        return {}
+    try:
+        with users_code():
+            world = domain.stages(settings, steps=steps, folder=None)
+    except UsageError:  # it is reported, with the setting at fault, when the case is built
+        return {}
+    with users_code():
+        return agent.suited(world, settings)
 
 
 def _refuse_unused(agent: Named[Agent], name: str) -> None:

@@ -108,6 +108,8 @@ class Agent(_Entry):
     """
 
     needs: Mapping[str, tuple[str, Sequence[Any]]] = field(default_factory=dict)
+    # Given a domain's stages and the settings so far, the defaults that suit that world.
+    suited: Callable[[Sequence[Any], Mapping[str, Any]], Mapping[str, Any]] | None = None
 
 
 @dataclass(frozen=True)

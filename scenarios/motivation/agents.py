@@ -1,6 +1,6 @@
 """One agent, in which only the signal changes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import components as c
@@ -10,6 +10,7 @@ from scenarios.comparison import Agent
 from streams import Stage
 
 LEARNERS = ("q-learning", "sarsa", "planner")
+ON_A_BANDIT = {"predicts": "reward", "extrinsic": 0, "gamma": 0, "epsilon": 0.1, "alpha": 0.01}
 
 
 def motivated(
@@ -37,7 +38,14 @@ def motivated(
     judging = [c.CountModel(forgetting=forgetting), c.Sensor(), predictor, *motive]
     if learner == "planner":
         return [*judging, c.Planner(recency=alpha, backups=backups, **aim), policy]
-    return [policy, *judging, (c.Sarsa if learner == "sarsa" else c.WatkinsQ)(alpha=alpha, **aim)]
+    if learner == "sarsa":
+        return [policy, *judging, c.Sarsa(alpha=alpha, **aim)]
+    return [*judging, c.WatkinsQ(alpha=alpha, **aim), policy]
+
+
+def _suited(world: Sequence[Any], settings: Mapping[str, Any]) -> Mapping[str, Any]:
+    """A world with one state is a bandit, whose arms are the things to predict."""
+    return ON_A_BANDIT if any(getattr(stage, "states", None) == 1 for stage in world) else {}
 
 
 def _weights(
@@ -58,7 +66,8 @@ def _agent(about: str, *parts: Callable[..., list[Stage]]) -> Agent:
         return built(motivated, motive, **settings)
 
     defaults = {k: v for each in (*parts, motivated) for k, v in settings_of(each).items()}
-    return Agent(build, about, defaults=defaults, needs={"backups": ("learner", ["planner"])})
+    needs = {"backups": ("learner", ["planner"])}
+    return Agent(build, about, defaults=defaults, needs=needs, suited=_suited)
 
 
 _SIGNALS: dict[str, tuple[str, Any]] = {

@@ -3,9 +3,10 @@
 from components import CuriosityBandit, DrifterDistractor
 from scenarios.agent import share
 from scenarios.comparison import Curve, Domain, Measure
+from scenarios.motivation.agents import ON_A_BANDIT
 from sinks import ActionCounts, RMSError, TrackingError
 
-_SETTINGS = {"*": {"predicts": "reward", "extrinsic": 0, "gamma": 0, "epsilon": 0.1, "alpha": 0.01}}
+_SETTINGS = {"*": ON_A_BANDIT}
 # With one state there is no transition to be curious about.
 _AGENTS = ("none", "absolute-error", "error-reduction", "weight-change", "ude")
 _ERROR = Measure("rms_td_error", label="RMS error on the arms pulled", best="low")
