@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import zip_longest
 from math import isfinite
+from textwrap import wrap
 
 from scenarios.comparison.cases import Case, Panel
 from scenarios.comparison.censoring import average_name, goal_of
@@ -11,6 +12,7 @@ from scenarios.comparison.definition import Measure
 from scenarios.comparison.pairs import FEWEST_RUNS
 from scenarios.comparison.ranking import best_of_sweep, contenders, in_order, is_ahead
 from scenarios.comparison.results import Results
+from scenarios.comparison.shown_settings import shown_settings
 from scenarios.comparison.tables import means_table, runs_that_reached
 from scenarios.report.terminal import Rows, text
 from scenarios.report.wording import cell, count, listed, number
@@ -146,5 +148,10 @@ def short_table(results: Results) -> str:
             lines.append("Half of the runs chose each agent's best value. The other half gave:")
         lines.append(means_table(shown, replace(panel, cases=cases), MOST_COLUMNS))
         lines += restrictions(shown, cases, MOST_COLUMNS)
+        lines += [
+            line
+            for sentence in shown_settings(panel)
+            for line in wrap(sentence, 100, break_on_hyphens=False)
+        ]
         lines.append("")
     return text([*lines, *failures(results)])

@@ -12,6 +12,7 @@ from scenarios.comparison.names import look_up
 from scenarios.comparison.pairs import FEW_RUNS, FEWEST_RUNS
 from scenarios.comparison.ranking import in_order
 from scenarios.comparison.results import Results
+from scenarios.comparison.shown_settings import shown_settings
 from scenarios.comparison.tables import means_table, pairs_table
 from scenarios.report.page import Block, Page, Section, Table, how_to_repeat
 from scenarios.report.wording import cell, count
@@ -36,7 +37,7 @@ def page(results: Results, command: str, versions: Mapping[str, str]) -> Page:
 
 def _experiment(results: Results, panel: Panel, index: int, opening: list[str]) -> Section:
     about = look_up("domain", panel.domain, results.comparison.domains).entry.about
-    blocks: list[Block] = [f"{about} Each agent has {size(panel)}.".strip()]
+    blocks: list[Block] = [f"{about} Each agent has {size(panel)}.".strip(), *shown_settings(panel)]
     if more := [note for note in notes(results, panel) if note not in opening]:
         blocks.append(more)
     measures, name = results.numbers(*panel.cases), f"experiment-{index}"

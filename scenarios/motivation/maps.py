@@ -17,6 +17,7 @@ def visit_maps(results: Results) -> list[Section]:
         maps = {
             case.agent: world.picture(visits.mean(axis=0))
             for case in panel.cases
+            if "visits" in results.outcomes[case.key].measures
             if len(visits := results.values(case, "visits"))
         }
         caption = f"Mean visits in a run on {panel.domain}. Grey is wall, and white is never."

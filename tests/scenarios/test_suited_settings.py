@@ -26,6 +26,17 @@ def test_weight_change_is_one_agent_on_a_built_in_bandit_and_on_a_users_copy():
     }
 
 
+def test_results_show_the_settings_that_were_used(tmp_path):
+    comparison = with_own(curiosity.comparison(), c.FourRooms(2))
+    results = comparison.run(
+        tmp_path, domains=["own", "four-rooms"], agents=["weight-change"], runs=1, steps=5
+    )
+    own, built_in = str(results).split("four-rooms:")
+    assert "learner=q-learning" in own
+    assert "learner=planner" in built_in
+    assert "learner=planner;" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
 def test_optimism_suits_the_rewards_of_a_users_world():
     comparison = with_own(exploration.comparison(), c.RiverSwim())
     own = case_of(comparison, "own", "mbie-eb").settings
