@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from bs4.dammit import UnicodeDammit
 
 from scenarios.command import UsageError
@@ -19,11 +20,12 @@ from scenarios.reading.sheets import HEAD, Header, Sheet, find_header, require_s
 
 DELIMITERS = ",;\t| "
 ENCODINGS = ["utf-8", "cp1252", "latin-1"]
+TEXT = pd.ArrowDtype(pa.string())
 Rows = list[list[str]]
 
 
 def read_delimited(path: Path, wanted: Sequence[str]) -> Sheet:
-    text = UnicodeDammit(path.read_bytes(), user_encodings=ENCODINGS).unicode_markup or ""
+    text = str(UnicodeDammit(path.read_bytes() or b"\n", user_encodings=ENCODINGS).unicode_markup)
     if "\0" in text:
         raise UsageError(f"{path} is not text, a workbook or Parquet; save it as CSV in UTF-8")
     text = text.replace("\r\n", "\n").replace("\r", "\n")
@@ -42,6 +44,8 @@ def read_delimited(path: Path, wanted: Sequence[str]) -> Sheet:
     if delimiter == " " and (lines := _aligned(text)):
         header = find_header(lines[:HEAD], wanted)
         return Sheet(under(header, pd.DataFrame(lines[header.line :])), delimiter)
+    if text.startswith(("# ", "```")):  # NumPy's header and footer, or Markdown's fences
+        text = re.sub("(?m)^(# |```).*", "", text)
     if delimiter == " ":
         text = _unpadded(text)
     if _has_row_names(header, head[header.line :]) and (delimiter != "," or text[0] == '"'):
@@ -49,8 +53,6 @@ def read_delimited(path: Path, wanted: Sequence[str]) -> Sheet:
     width = max(len(header.names), *map(len, head))
     require_size(len(head), width)
     rows = _parsed(text, delimiter, width).iloc[header.line :].reset_index(drop=True)
-    if re.search("^# ", start, re.M):  # comments, as NumPy writes a header and a footer
-        rows = rows[~rows[0].str.fullmatch("#( .*)?")]
     sheet = Sheet(under(header, rows), delimiter)
     _require_closed_quotes(sheet)
     return sheet
@@ -58,10 +60,10 @@ def read_delimited(path: Path, wanted: Sequence[str]) -> Sheet:
 
 def _parsed(text: str, delimiter: str, width: int) -> pd.DataFrame:
     """Every row as text, with a spare column for a row that is too long."""
-    source = io.StringIO(delimiter.join(["_"] * (width + 1)) + "\n" + text)
+    source = io.BytesIO(f"{delimiter.join('_' * (width + 1))}\n{text}".encode())
     options = {"keep_default_na": False, "skip_blank_lines": False, "skipinitialspace": True}
     try:
-        table = pd.read_csv(source, sep=delimiter, header=None, dtype=str, **options)
+        table = pd.read_csv(source, sep=delimiter, header=None, dtype=TEXT, **options)
     except pd.errors.ParserError as error:
         if place := re.search(r"starting at row (\d+)", str(error)):
             raise UsageError(f"row {place[1]}: an open quote takes in the next rows") from None
@@ -108,7 +110,7 @@ def _has_row_names(header: Header, rows: Rows) -> bool:
 def _aligned(text: str) -> Rows:
     """The rows of a table that is padded to columns, as pandas prints it; else none."""
     lines = text.rstrip("\n").split("\n")
-    if len(set(map(len, lines))) > 1 or "  " not in text or '"' in text:
+    if len(set(map(len, lines))) > 1 or "  " not in text or '"' in lines[0]:
         return []
     is_filled = (np.array([list(line) for line in lines]) != " ").any(axis=0)
     ends = np.flatnonzero(np.diff(is_filled, append=False) & is_filled) + 1

@@ -25,7 +25,7 @@ from scenarios.reading.factors import candidates, settings_among, varied
 from scenarios.reading.formats import read_sheet
 from scenarios.reading.names import key
 from scenarios.reading.scales import as_laid_out
-from scenarios.reading.sheets import Sheet, without_summary, without_units
+from scenarios.reading.sheets import Sheet, filled_down, without_summary, without_units
 from scenarios.reading.unset import conditions, described
 from scenarios.report.wording import listed
 
@@ -78,9 +78,13 @@ def read_experiment(path: Path, request: Request) -> Experiment:
     named = [*request.responses, *request.factors, *filter(None, [request.block])]
     whole = read_sheet(path / "runs.csv" if path.is_dir() else path, named, request.sheet)
     below_units = without_units(whole.cells)
-    sheet = replace(whole, cells=exports.unpacked(without_summary(below_units)))
-    cells, known = sheet.cells, study.codings
+    cells, known = exports.unpacked(without_summary(below_units)), study.codings
+    sheet = replace(whole, cells=cells)
     responses = [sheet.find("response", name) for name in request.responses]
+    grouped, is_sweep = list[str](), exports.is_sweep(cells)
+    if not (known or is_sweep):
+        cells, grouped = filled_down(cells, responses)
+        sheet = replace(sheet, cells=cells)
     block, ranges = _block_and_factors(sheet, request, responses, known)
     kinds = _kinds(sheet, request, ranges, known)
     runs = _values(sheet, responses, block, kinds, request.decimal, known)
@@ -95,7 +99,6 @@ def read_experiment(path: Path, request: Request) -> Experiment:
     if not known:
         counted = runs[responses].notna().any(axis=1)
         counted &= runs[factors].notna().any(axis=1) | (len(factors) == 1)
-        is_sweep = exports.is_sweep(cells)
         deliberate = [n for n in factors if is_sweep or cells[n].isin(["None", "null"]).any()]
         settings, when = conditions(runs[factors], counted, deliberate)
         factors = list(settings)
@@ -126,6 +129,7 @@ def read_experiment(path: Path, request: Request) -> Experiment:
         ],
         "Conditional settings: {}.": described(codings),
         "Unfinished trials are left out, as failed runs are: {}.": exports.tally(reasons),
+        "Empty cells are taken to repeat the value above them in {}.": grouped,
         "Not runs, but units or headings: row {}.": list(whole.cells.index.drop(below_units.index)),
         "Not runs, but summaries: row {}.": list(below_units.index.drop(cells.index)),
         "Names that differ only in letter case or spacing are one level of {}.": [

@@ -21,8 +21,8 @@ RECORDS = re.compile(
     r"|start time|end time|duration|run id|source (type|name)|description|commit|github|gpu .*"
     r"|_.*|.*/.*|mlflow\..*|global_step"
 )
-FINISHED = re.compile(r"completed?|finished|terminated|success|succeeded|done|ok")
-UNFINISHED = re.compile(
+FINISHED = r"completed?|finished|terminated|success|succeeded|done|ok"
+UNFINISHED = (
     r"pruned|fail(ed)?|error|crashed|killed|running|waiting|pending|scheduled|paused"
     r"|preempt(ed|ing)|abandoned|aborted|cancell?ed|(early_)?stopped|timeout"
 )
@@ -65,7 +65,7 @@ def is_sweep(cells: pd.DataFrame) -> bool:
 def is_design(cells: pd.DataFrame) -> bool:
     """Whether Minitab, Design-Expert or JMP laid the table out."""
     return (
-        _has(cells, "stdorder")
+        _has(cells, "std[ _]?order")
         or (_has(cells, "std") and _has(cells, "run"))
         or any(is_jmp_pattern(column) for _, column in cells.items())
     )
@@ -79,7 +79,9 @@ def is_jmp_pattern(column: pd.Series) -> bool:
 def block_column(cells: pd.DataFrame) -> str | None:
     """The column that is named as blocks are. In a sweep, `blocks` is a network's depth."""
     for name, column in cells.items():
-        is_named = name == "Blocks" or key(name) in ("block", "random block", "whole plots")
+        is_named = key(name) in ("block", "random block", "whole plots") or (
+            key(name) == "blocks" and (name == "Blocks" or is_design(cells))
+        )
         if is_named and column.nunique() > 1:
             return name
     return None
@@ -118,22 +120,22 @@ def state_column(cells: pd.DataFrame) -> str | None:
     """The column that says whether each trial finished."""
     for name, column in cells.items():
         if re.fullmatch("(trial_)?stat(e|us)", key(name)):
-            states = map(_state, column.dropna().unique())
-            if all(FINISHED.fullmatch(state) or UNFINISHED.fullmatch(state) for state in states):
+            if _states(column).str.fullmatch(f"{FINISHED}|{UNFINISHED}").mean() > 0.5:
                 return name
     return None
 
 
-def _state(text: str) -> str:
-    return key(text).rpartition(".")[2]  # as in TrialState.PRUNED
+def _states(column: pd.Series) -> pd.Series:
+    """The last word of each cell, as in TrialState.PRUNED."""
+    return column.str.lower().str.rstrip(".").str.replace(r"^\w+\.", "", regex=True)
 
 
 def unfinished(cells: pd.DataFrame, responses: Sequence[str], used: Collection[str]) -> pd.Series:
     """For each trial that did not finish, the reason. The `used` columns give none."""
     reasons = pd.Series(None, cells.index, str)
     if (name := state_column(cells)) and name not in used:
-        states = cells[name].map(_state, na_action="ignore").astype(str)
-        reasons = states.where(states.str.fullmatch(UNFINISHED.pattern))
+        states = _states(cells[name])
+        reasons = states.where(states.str.fullmatch(UNFINISHED))
     progress = {
         stem(name): pd.to_numeric(column[reasons.isna()], errors="coerce")
         for name, column in cells.items()

@@ -108,14 +108,16 @@ def _has_many(counts: np.ndarray) -> bool:
 
 def _without_seeds(table: pd.DataFrame) -> pd.DataFrame:
     """One row for each point of a random search that was repeated, or else the whole table."""
-    repeats = table.groupby(list(table), dropna=False).size()
     points = table.drop_duplicates()
+    if not 5 < len(points) <= len(table) / 2:
+        return table
+    repeats = table.groupby(list(table), dropna=False).size()
     counts = [_counts(column) for _, column in points.items()]
-    is_repeated = len(points) > 5 and repeats.min() > 1 and repeats.max() <= 2 * repeats.min()
+    is_repeated = repeats.min() > 1 and repeats.max() <= 2 * repeats.min()
     is_search = max(map(len, counts)) == len(points) or (
         is_repeated and 2 * sum(_is_balanced(n, 0) for n in counts) < len(counts)
     )
-    return points if is_search and 5 < len(points) <= len(table) / 2 else table
+    return points if is_search else table
 
 
 def _doubt(table: pd.DataFrame, named: set[str], left: Sequence[str], response: str) -> str:

@@ -14,7 +14,7 @@ RESULT_PREFIX = r"(metrics|summary)[./]|values?_|user_attrs_|userattribute "
 LABEL = re.compile(
     r"|(run|trial|std)[ _]?(order|id|no\.?|number|name)?|id|index|order|#|no\.|number|unnamed: \d+"
     r"|(.*[ _./])?(seed|random_state|(job|config|sweep|experiment)_id)|rep|replicate|repetition"
-    r"|pttype|centerpt|(space|build) type|failure|(note|comment|remark)s?"
+    r"|pt[ _]?type|center[ _]?pt|(space|build) type|failure|(note|comment|remark)s?"
 )
 COUNT = re.compile(
     r"(.*[./])?((n|num)_.+|(.*_)?((batch|buffer|hidden)_?size|layers|units|epochs|depth|width))"

@@ -11,7 +11,7 @@ import pandas as pd
 
 from scenarios.command import UsageError, unknown
 from scenarios.reading.cells import has_numbers, is_number, is_word
-from scenarios.reading.names import key, stem
+from scenarios.reading.names import LABEL, key, stem
 from scenarios.report.spreadsheet import from_text
 
 # The header may stand this far down.
@@ -109,13 +109,30 @@ def without_units(cells: pd.DataFrame) -> pd.DataFrame:
         below = cells.iloc[1:]
         is_numeric = np.array([has_numbers(column) for _, column in below.items()])
         words = (is_word(first) & ~first.str.lower().isin(["true", "false"])).to_numpy()
-        is_level = (below.to_numpy() == first.to_numpy()).any(axis=0) & ~is_numeric
-        if is_level.any() or not (words & is_numeric).any():
+        is_level = [(below.iloc[:, i] == cell).any() for i, cell in enumerate(first)]
+        if (is_level & ~is_numeric).any() or not ((words | (first == "-")) & is_numeric).any():
             break
         repeated = cells.columns.duplicated(keep=False) & (cells.columns != "") & words
         names = zip(cells.columns, first, repeated, strict=True)
         cells = below.set_axis([f"{a}_{b}" if both else a for a, b, both in names], axis=1)
     return cells
+
+
+def filled_down(cells: pd.DataFrame, responses: Sequence[str]) -> tuple[pd.DataFrame, list[str]]:
+    """Fill the leading columns that give a value only in the first row of each group of rows.
+
+    People type tables so, and merged cells are saved so as text. The columns' names come second.
+    """
+    cells, names = cells.copy(), []
+    for i, (name, column) in enumerate(cells.items()):
+        starts = column.notna().to_numpy()
+        if LABEL.fullmatch(stem(name)) or name in responses or not starts.any():
+            continue
+        if not starts[0] or (starts & np.append(starts[1:], True)).any() or column.nunique() < 2:
+            break
+        cells.isetitem(i, column.ffill())
+        names.append(name)
+    return cells, names
 
 
 def without_summary(cells: pd.DataFrame) -> pd.DataFrame:

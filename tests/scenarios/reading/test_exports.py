@@ -170,6 +170,10 @@ TEXTS = {
     "to_string, named index": GRID.rename_axis("trial").to_string(),
     "to_string, spaces": GRID.assign(**{"started at": TIMES[:8], "my notes": "ok"}).to_string(),
     "markdown": "| a | b | score |\n|--:|--:|--:|\n" + lines("| {1} |", " | "),
+    "savetxt, a long comment": savetxt(header="made on the third of May by my script\na b score"),
+    "fenced": f"```\n{GRID.to_csv(index=False)}```\n",
+    "no units": "a,b,score\n-,-,-\n" + lines("{1}", ","),
+    "groups of rows": GRID.assign(b=[0.5, None, 0.7, None] * 2)[["b", "a", "score"]].to_csv(),
     "units": "a,b,score\n[s],,%\n" + lines("{1}", ","),
     "jmp": "Pattern,a,b,score\n" + lines("+−,{1}", ",").replace("+−,1", "−−,1"),
 }
