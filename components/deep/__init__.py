@@ -7,7 +7,8 @@ try:
     from components.deep.checkpoints import checkpointed
     from components.deep.dqn import DoubleDQN
     from components.deep.environments import deep_gym
-    from components.deep.forward_model import ICM, ForwardModel
+    from components.deep.forward_model import ForwardModel
+    from components.deep.icm import ICM
     from components.deep.observations import from_observations
     from components.deep.ppo import A2C, PPO
     from components.deep.pseudo_count import PseudoCount

@@ -1,6 +1,7 @@
 """Saves what stages have learned, and gives it back."""
 
 import os
+import warnings
 from copy import copy
 from io import BytesIO
 from pathlib import Path
@@ -11,10 +12,18 @@ from zipfile import ZipFile
 import numpy as np
 import torch
 
+from components.deep.remembering import may_learn
 from streams import BatchStage, GraphError, option
 from streams.loop import unpacked
 
 FORMAT_VERSION = 1
+
+
+class Running(dict[str, "Stateful"]):
+    """The working copies of some stages, by name. They belong to one stream, so a copy has none."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Running, ()
 
 
 class Stateful(BatchStage):
@@ -25,11 +34,15 @@ class Stateful(BatchStage):
     """
 
     saved: tuple[str, ...] = ()
-    _running: dict[str, "Stateful"] | None = None
+    _running: Running | None = None
 
     def start(self) -> None:
         if self._running is not None:
             self._running[self.name] = self
+
+    def unsaved(self) -> list[str]:
+        """The attributes that a checkpoint does without, but that an exact copy needs."""
+        return []
 
 
 def checkpointed(
@@ -37,15 +50,22 @@ def checkpointed(
 ) -> list[Any]:
     """The stages, with what they have learned saved to a file, and resumed from it if it exists.
 
+    Only deep stages can be saved. Any other stage that keeps a memory is refused, but for a domain.
+
     - `path`: the file, or None to save nothing.
     - `every`: the steps between saves. There is also one at the end.
     - `weights`: a checkpoint whose networks to start from, if there is nothing to resume.
     """
-    running: dict[str, Stateful] = {}
+    running = Running()
     copies = [copy(each) if isinstance(each, Stateful) else each for each in unpacked(stages)]
     for stage in copies:
         if isinstance(stage, Stateful):
             stage._running = running
+        elif (path or weights) and may_learn(stage):
+            raise GraphError(
+                f"checkpointed saves only deep stages, so {stage.name} would start again from "
+                "nothing when the run was resumed. Put it outside checkpointed(...)."
+            )
     keeper = Checkpoint(path=str(path or ""), every=every, weights=str(weights or ""))
     opening = Unsettle()
     keeper.stages = running
@@ -131,7 +151,7 @@ class Checkpoint(BatchStage):
 
     def _save(self) -> None:
         if self.path:
-            stages = {name: _packed(stage) for name, stage in self.stages.items()}
+            stages = {name: packed(stage) for name, stage in self.stages.items()}
             write_checkpoint(self.path, stages)
 
     def _restore(self, path: str, resume: bool) -> None:
@@ -140,24 +160,44 @@ class Checkpoint(BatchStage):
         if wanted - held.keys() or (resume and held.keys() - wanted):
             raise GraphError(f"{path} holds {sorted(held)}, but this agent has {sorted(wanted)}.")
         for name in wanted:
+            _match_variant(self.stages[name], held[name], path)
             try:
-                _unpack(self.stages[name], held[name] if resume else {"model": held[name]["model"]})
+                unpack(self.stages[name], held[name] if resume else {"model": held[name]["model"]})
             except (RuntimeError, ValueError) as error:
                 reason = str(error).splitlines()[-1].strip()
                 raise GraphError(f"The {name} in {path} does not fit this one: {reason}") from None
 
 
-def _packed(value: Any) -> Any:
+def _match_variant(stage: Any, held: dict[str, Any], path: str) -> None:
+    """A file that names no variant has the standard networks, so the stage is built with those."""
+    if "variant" not in stage.saved or held.get("variant", "standard") == stage.variant:
+        return
+    if "variant" in held:
+        raise GraphError(
+            f"The {stage.name} in {path} has variant={held['variant']!r}, not {stage.variant!r}."
+        )
+    warnings.warn(
+        f"The {stage.name} in {path} has the networks of variant='standard'. This run uses them, "
+        f"and not those of variant={stage.variant!r}.",
+        stacklevel=1,
+    )
+    stage.variant = "standard"
+    # The stage's own files then name no variant either, so that the same program resumes them.
+    stage.saved = tuple(name for name in stage.saved if name != "variant")
+    stage.start()
+
+
+def packed(value: Any) -> Any:
     if hasattr(value, "state_dict"):
         return value.state_dict()
     if hasattr(value, "saved"):
-        return {name: _packed(getattr(value, name)) for name in value.saved}
+        return {name: packed(getattr(value, name)) for name in value.saved}
     if isinstance(value, np.random.Generator):
         return value.bit_generator.state
     return torch.from_numpy(value) if isinstance(value, np.ndarray) else value
 
 
-def _unpack(owner: Any, attributes: dict[str, Any]) -> None:
+def unpack(owner: Any, attributes: dict[str, Any]) -> None:
     if unknown := attributes.keys() - set(owner.saved):
         raise ValueError(f"{type(owner).__name__} has no {min(unknown)}")
     for name, value in attributes.items():
@@ -170,7 +210,7 @@ def _unpack(owner: Any, attributes: dict[str, Any]) -> None:
         elif isinstance(present, np.random.Generator):
             present.bit_generator.state = value
         elif hasattr(present, "saved"):
-            _unpack(present, value)
+            unpack(present, value)
         elif isinstance(present, tuple) and value != present:
             raise ValueError(f"its {name} is {value}, not {present}")
         else:

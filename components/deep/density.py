@@ -58,7 +58,7 @@ class CTS:
         return logs
 
 
-@numba.njit(cache=True, error_model="numpy")
+@numba.njit(error_model="numpy")  # not cached, as that needs a folder that can be written to
 def _update(
     frames: np.ndarray,
     nodes: np.ndarray,

@@ -1,22 +1,29 @@
 """Gymnasium environments with image or vector observations, as domains."""
 
 import os
+from functools import cache
 from importlib import import_module
 from math import isqrt
-from operator import itemgetter
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces, wrappers
 from numpy.typing import NDArray
 
-from components.deep.observations import FRAME, as_frame
+from components.deep.observations import FRAME
+from components.deep.views import Viewed, suite
 from components.gym.stepping import Environment, GymStage, make
+from components.gym.tables import layers
 from streams import GraphError, size, whole_number, writes
 
-SUITES = {"ALE/": "ale_py", "Vizdoom": "vizdoom.gymnasium_wrapper", "MiniGrid": "minigrid"}
+SUITES = {
+    "ALE/": "ale_py",
+    "Vizdoom": "vizdoom.gymnasium_wrapper",
+    "MiniGrid": "minigrid",
+    "BabyAI": "minigrid",
+}
 """How the ids of a suite begin, and the module that registers them."""
-SKIP = 4
+SKIP, SCREEN = 4, 42
 DOOM = {
     "frame_skip": SKIP,
     "screen_format": "GRAY8",
@@ -46,7 +53,7 @@ class VectorGym(GymStage):
 
 
 class ImageGym(VectorGym):
-    """Calls an environment at every step. Observations are stacks of 8-bit grey frames."""
+    """Calls an environment at every step. Observations are bytes, such as stacks of frames."""
 
     next_observation: NDArray[np.uint8] = writes(*FRAME)  # type: ignore[assignment]
 
@@ -66,7 +73,7 @@ class MappedGym(ImageGym):
 
 
 class MiniGrid(MappedGym):
-    """A MiniGrid world. Its view's objects, colours and states lie side by side, as one image."""
+    """A MiniGrid world. A position is a cell."""
 
     def position(self, game: Any) -> tuple[int, int]:
         return game.agent_pos[1], game.agent_pos[0]
@@ -92,89 +99,95 @@ class Doom(MappedGym):
         return 64 - int(y // 32), 64 + int(x // 32)
 
 
+@cache
+def _with_floats(kind: type[VectorGym]) -> type[VectorGym]:
+    """The same kind of game, for observations that are not bytes."""
+    annotations = {"next_observation": NDArray[np.float32]}
+    body = {"next_observation": writes(*FRAME), "__annotations__": annotations}
+    return VectorGym if kind is ImageGym else type(kind.__name__, (kind,), body)
+
+
 def deep_gym(
-    environment: Environment, /, *, screen: int = 42, stack: int = 4, **keywords: Any
+    environment: Environment, /, *, screen: int | None = None, stack: int = 4, **keywords: Any
 ) -> VectorGym:
     """A Gymnasium environment with discrete actions, as a domain that writes `next_observation`.
 
-    Images become stacks of grey frames, and any other observation is flattened to a vector. Atari
-    and VizDoom repeat each action four times.
+    Images become stacks of grey frames, and an observation without one is flattened to a vector.
+    Atari and VizDoom repeat each action four times, unless a wrapper of yours does the repeating.
 
     - `environment`: a registered id, or a function or class that makes a new environment.
-    - `screen`: the most pixels on a side of a frame.
-    - `stack`: the number of latest frames in an observation.
+    - `screen`: the most pixels on a side of a frame. It is 42 by default, or under your own
+      `AtariPreprocessing` the size that you gave there.
+    - `stack`: the number of latest frames in an observation, unless it is a stack already.
     - `keywords`: for `gymnasium.make`.
     """
-    screen, stack = whole_number("screen", screen, 2, 1024), whole_number("stack", stack, 1, 64)
-    keywords = {"environment": environment, "screen": screen, "stack": stack, **keywords}
-    with preprocessed(**keywords) as sample:
-        kind = ImageGym if len(sample.observation_space.shape) == 3 else VectorGym
-        if "MontezumaRevenge" in str(environment):
-            kind = Montezuma
-        kind = {"minigrid": MiniGrid, "vizdoom": Doom}.get(_suite(type(sample.unwrapped)), kind)
-    return kind(preprocessed, keywords)
-
-
-def preprocessed(environment: Environment, screen: int, stack: int, **keywords: Any) -> Any:
-    """A new environment, within Gymnasium's own wrappers."""
+    stack = whole_number("stack", stack, 1, 64)
+    screen = screen if screen is None else whole_number("screen", screen, 2, 1024)
     if isinstance(environment, str):
         keywords = _suite_keywords(environment) | keywords
+    with make(environment, keywords) as sample:
+        kinds: dict[str, type[VectorGym]] = {"minigrid": MiniGrid, "vizdoom": Doom}
+        kind, spec = kinds.get(suite(sample), ImageGym), sample.unwrapped.spec
+        if suite(sample) == "ale_py" and "MontezumaRevenge" in (spec.id if spec else ""):
+            kind = Montezuma
+        if not any(isinstance(each, wrappers.AtariPreprocessing) for each in layers(sample)):
+            screen = screen or SCREEN
+        own = {"screen": screen, "stack": stack, "raw_atari": _is_raw_atari(sample)}
+    keywords = {"environment": environment, **own, **keywords}
+    with preprocessed(**keywords) as sample:
+        space = sample.observation_space
+        is_bytes = space.dtype == np.uint8 and (len(space.shape) == 3 or suite(sample) == "ale_py")
+    return (kind if is_bytes else _with_floats(kind))(preprocessed, keywords)
+
+
+def preprocessed(
+    environment: Environment, screen: int | None, stack: int, raw_atari: bool, **keywords: Any
+) -> Any:
+    """A new environment, whose observations are a vector or (channels, height, width)."""
+    if isinstance(environment, str):
+        _suite_keywords(environment)  # a worker process must register the suite too
+    # A limit inside the wrapper that repeats actions would count frames, not steps.
+    by_id = raw_atari and isinstance(environment, str)
+    limit = keywords.pop("max_episode_steps", None) if by_id else None
     env = make(environment, keywords)
-    suite = _suite(type(env.unwrapped))
-    parts: Any = getattr(env.observation_space, "spaces", None)
-    if suite == "minigrid" and parts:
-        rows, columns, _ = parts["image"].shape
-        box = spaces.Box(0, 255, (1, rows, 3 * columns), np.uint8)
-        # The largest code is 10, which this spreads over the greys.
-        return wrappers.TransformObservation(
-            env, lambda seen: 25 * seen["image"].transpose(1, 2, 0).reshape(box.shape), box
-        )
-    if suite == "vizdoom" and parts:
-        env = wrappers.TransformObservation(env, itemgetter("screen"), parts["screen"])
     space = env.observation_space
-    if not (isinstance(space, spaces.Box) and space.dtype == np.uint8 and _is_image(space.shape)):
-        is_flat = isinstance(space, spaces.Box) and len(space.shape) == 1
-        if not space.is_np_flattenable:
-            env.close()
-            raise GraphError(f"The observations of {environment} are neither images nor vectors.")
-        return env if is_flat else wrappers.FlattenObservation(env)
-    if suite == "ale_py" and env.unwrapped._frameskip == 1:
-        env = wrappers.AtariPreprocessing(env, frame_skip=SKIP, screen_size=screen)
-    else:
-        env = _grey(env)
-        if max(shape := env.observation_space.shape) > screen:
-            env = wrappers.ResizeObservation(env, (min(shape[0], screen), min(shape[1], screen)))
-    return wrappers.FrameStackObservation(env, stack)
+    is_flat = isinstance(space, spaces.Box) and len(space.shape) == 1
+    if raw_atari and is_flat:
+        env.unwrapped._frameskip = SKIP  # the console's RAM needs no other preprocessing
+    elif raw_atari:
+        env = wrappers.AtariPreprocessing(env, frame_skip=SKIP, screen_size=screen or SCREEN)
+    if limit and limit > 0:
+        env = wrappers.TimeLimit(env, limit)
+    try:
+        return env if is_flat else Viewed(env, screen, stack)
+    except GraphError:
+        env.close()
+        raise
 
 
-def _is_image(shape: tuple[int, ...]) -> bool:
-    return len(shape) == 2 or (len(shape) == 3 and bool({shape[0], shape[2]} & {1, 3}))
-
-
-def _grey(env: Any) -> Any:
-    if env.observation_space.shape[2:] == (3,):
-        return wrappers.GrayscaleObservation(env)
-    box = spaces.Box(0, 255, as_frame(env.observation_space.low).shape[1:], np.uint8)
-    return wrappers.TransformObservation(
-        env, lambda seen: as_frame(seen).mean(0).astype(np.uint8), box
-    )
-
-
-def _suite(kind: type) -> str:
-    """The package that an environment's class comes from."""
-    return kind.__module__.partition(".")[0]
+def _is_raw_atari(env: Any) -> bool:
+    """Whether a step is one frame, and shows the console's own screen or RAM. It takes a step."""
+    if suite(env) != "ale_py" or env.unwrapped._frameskip != 1:
+        return False
+    console = env.unwrapped.ale
+    env.reset(seed=0)
+    before = console.getFrameNumber()
+    seen = env.step(env.action_space.sample())[0]
+    own = console.getScreenRGB(), console.getScreenGrayscale(), console.getRAM()
+    return console.getFrameNumber() == before + 1 and any(np.array_equal(seen, x) for x in own)
 
 
 def _suite_keywords(name: str) -> dict[str, Any]:
     """Registers the suite that the id belongs to, and gives what its preprocessing needs."""
+    name = name.rpartition(":")[2]  # Gymnasium imports a module that is named before a colon
     for start, module in SUITES.items():
         if name.startswith(start) or (module == "ale_py" and "NoFrameskip" in name):
             try:
-                suite = import_module(module)
+                games = import_module(module)
             except ImportError:
                 raise GraphError(f'{name} needs: pip install "curiosity-streams[games]"') from None
             if module == "ale_py":
-                suite.ALEInterface.setLoggerMode(suite.LoggerMode.Error)
+                games.ALEInterface.setLoggerMode(games.LoggerMode.Error)
                 return {"frameskip": 1, "obs_type": "grayscale"}
             return DOOM if start == "Vizdoom" else {}
     return {}

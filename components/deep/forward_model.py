@@ -18,6 +18,8 @@ from streams import GraphError, option, reads, size
 FEATURES = ("pixels", "random", "vae", "inverse")
 STRETCH = 4
 """Minibatches hold stretches of this many steps, whose five frames are encoded once each."""
+FORWARD_WEIGHT = 0.2
+"""The forward loss's weight in Pathak et al. (2017)."""
 
 
 class ForwardModel(PredictionError):
@@ -30,14 +32,20 @@ class ForwardModel(PredictionError):
     constant.
 
     - `features`: the pixels, a fixed random network, the mean of a variational autoencoder, or what
-      an inverse model needs to tell the action from φ(s) and φ(s′).
+      an inverse model needs to tell the action from φ(s) and φ(s′). A continuous action is
+      predicted by least squares.
+    - `forward_weight`: how fast the forward model learns, against the features. Adam would undo a
+      factor on either loss, so the weights scale the steps that it takes. At 0.2, both networks
+      learn at `learning_rate`.
     """
 
     features: str = option("random", choices=FEATURES)
-    forward_weight: float = option(0.2, low=0, high=1)
+    forward_weight: float = option(FORWARD_WEIGHT, low=0, high=1)
     actions: int = size()
     observation: NDArray[np.float64] = reads(*FRAME)
     action: NDArray[np.int64] = reads()
+    continuous: NDArray[np.float64] = reads(default=0)
+    action_vector: NDArray[np.float64] = reads("actions", default=0)
     _last: np.ndarray
 
     def build(self) -> nn.Module:
@@ -62,15 +70,23 @@ class ForwardModel(PredictionError):
 
     def start(self) -> None:
         super().start()
-        self._one_hot = self.tensor(np.eye(self.actions))
+        self._one_hot = np.eye(self.actions, dtype=np.float32)
+
+    def unsaved(self) -> list[str]:
+        rollout = ["_last", "_rows", "_features", "_stored"] if self._kept else []
+        return [*super().unsaved(), *rollout]
 
     def inputs(self) -> tuple[Any, ...]:
-        return self.next_observation, self.observation, self.action
+        """The action is a vector: one-hot, unless it is `continuous`."""
+        if self.continuous[0]:
+            return self.next_observation, self.observation, self.action_vector
+        action = self.action
+        if action.min() < 0 or action.max() >= self.actions:
+            raise GraphError(f"{self.name} has {self.actions} actions, from 0, but got {action}.")
+        return self.next_observation, self.observation, self._one_hot[action]
 
     def error(self, *inputs: Any) -> Tensor:
         next_observation, observation, action = inputs
-        if action.min() < 0 or action.max() >= self.actions:
-            raise GraphError(f"{self.name} has {self.actions} actions, from 0, but got {action}.")
         # A frame that was the last step's next frame is neither stored nor encoded again.
         if self._kept:
             new = (observation != self._last).any((1, 2, 3))
@@ -88,26 +104,46 @@ class ForwardModel(PredictionError):
         self._last, self._rows, self._features = next_observation, rows[:runs], features[:runs]
         self._stored += len(frames)
         kept = frames if self.features in ("vae", "inverse") else features
-        self._kept.append((kept, np.column_stack([before, self._rows, action])))
-        return self._predict(present, self.tensor(action, np.int64)) - self._features
+        taken = self.tensor(action)
+        self._kept.append((kept, np.column_stack([before, self._rows]), taken))
+        return self._predict(present, taken) - self._features
 
     def learn(self, kept: list[Any]) -> None:
-        stored = torch.cat([frames for frames, _ in kept])
-        steps = self.tensor(np.stack([rows for _, rows in kept], 1).reshape(-1, 3), np.int64)
+        frames, places, taken = zip(*kept, strict=True)
+        stored, actions = torch.cat(frames), torch.stack(taken, 1).flatten(0, 1)
+        steps = self.tensor(np.stack(places, 1).reshape(-1, 2), np.int64)
         for batch in self.batches(len(steps), STRETCH):
-            rows, pairs = steps[batch, :2].unique(return_inverse=True)
-            action = steps[batch, 2]
-            features, loss = self._fit_features(stored[rows], pairs, action)
-            present, following = features.detach()[pairs].unbind(1)
-            forward = mse_loss(self._predict(present, action), following)
-            self.descend((1 - self.forward_weight) * loss + self.forward_weight * forward)
+            rows, pairs = steps[batch].unique(return_inverse=True)
+            self._improve(*self._fit_features(stored[rows], pairs, actions[batch]), actions[batch])
 
-    def _fit_features(self, stored: Tensor, pairs: Tensor, action: Tensor) -> tuple[Tensor, Any]:
-        """The features of the stored frames, and the loss that shapes them."""
+    def _improve(self, own: Any, pairs: Tensor, action: Tensor) -> None:
+        """One gradient step, from the features' `own` loss and each step's pair of features."""
+        present, following = pairs.detach().unbind(1)
+        forward = mse_loss(self._predict(present, action), following)
+        starts = [(each, each.detach().clone(), pace) for each, pace in self._paces()]
+        self.descend((1 - FORWARD_WEIGHT) * own + FORWARD_WEIGHT * forward)
+        for weights, start, pace in starts:
+            weights.data.copy_(start.lerp(weights.data, pace))
+
+    def _paces(self) -> list[tuple[Tensor, float]]:
+        """The weights whose steps `forward_weight` scales, each with its factor."""
+        if self.forward_weight == FORWARD_WEIGHT:
+            return []
+        forward = self.forward_weight / FORWARD_WEIGHT
+        own = (1 - self.forward_weight) / (1 - FORWARD_WEIGHT)
+        return [
+            (weights, forward if name.startswith("dynamics") else own)
+            for name, weights in self.model.named_parameters()
+        ]
+
+    def _fit_features(self, stored: Tensor, pairs: Tensor, action: Tensor) -> tuple[Any, Tensor]:
+        """The loss that shapes the features, and the features of each pair of stored frames."""
         if self.features == "inverse":
-            features = self.model.encode(stored)
-            both = features.index_select(0, pairs.flatten()).view(len(pairs), -1)
-            return features, cross_entropy(self.model.inverse(both), action)
+            both = self.model.encode(stored).index_select(0, pairs.flatten()).view(len(pairs), -1)
+            guess = self.model.inverse(both)
+            if self.continuous[0]:
+                return mse_loss(guess, action), both.view(len(pairs), 2, -1)
+            return cross_entropy(guess, action.argmax(1)), both.view(len(pairs), 2, -1)
         if self.features == "vae":
             mean, log_variance = self.model.encode(stored).chunk(2, 1)
             log_variance = log_variance.clamp(-10, 10)
@@ -115,21 +151,8 @@ class ForwardModel(PredictionError):
             decoded = self.model.decode(mean + noise * (log_variance / 2).exp())
             misfit = (decoded - stored.flatten(1)).square().sum()
             divergence = (mean.square() + log_variance.exp() - log_variance - 1).sum()
-            return mean, (misfit + divergence) / (2 * stored.numel())  # the ELBO, per pixel
-        return stored, 0
+            return (misfit + divergence) / (2 * stored.numel()), mean[pairs]  # the ELBO, per pixel
+        return 0, stored[pairs]
 
     def _predict(self, features: Tensor, action: Tensor) -> Tensor:
-        return features + self.model.dynamics(torch.cat([features, self._one_hot[action]], 1))
-
-
-class ICM(ForwardModel):
-    """The intrinsic curiosity module: a `ForwardModel` on the features of an inverse model.
-
-        curiosity = β · ½‖φ̂(s′ | φ(s), a) − φ(s′)‖², where φ learns to tell a from φ(s) and φ(s′)
-
-    Pathak et al. (2017).
-
-    - `features`: always those of the inverse model.
-    """
-
-    features: str = option("inverse", choices=("inverse",))
+        return features + self.model.dynamics(torch.cat([features, action], 1))

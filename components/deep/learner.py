@@ -3,7 +3,6 @@
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import Tensor
 
 from components.deep.networks import Neural
 from components.deep.observations import FRAME
@@ -37,10 +36,6 @@ class Learner(Neural):
         """This step's extrinsic and intrinsic rewards, weighted."""
         reward = np.clip(self.reward, -1, 1) if self.clip_rewards else self.reward
         return self.extrinsic * reward, self.intrinsic * self.curiosity
-
-    def seen(self, observations: np.ndarray) -> Tensor:
-        frames = self.tensor(observations)
-        return frames.div_(255) if observations.dtype == np.uint8 else frames
 
     def outputs(self, observations: np.ndarray) -> np.ndarray:
         with torch.inference_mode():

@@ -36,13 +36,25 @@ def perceptron(*widths: int) -> nn.Sequential:
     return nn.Sequential(*rectified(*widths[:-1]), linear(*widths[-2:], gain=1))
 
 
+def encoder_kind(kind: str, shape: tuple[int, int, int]) -> str:
+    small = min(shape[1:]) < SMALLEST_IMAGE
+    return ("mlp" if small else "cnn") if kind == "auto" else kind
+
+
 def encoder(kind: str, shape: tuple[int, int, int], hidden: int) -> nn.Sequential:
     """A network from frames of this shape to `hidden` units."""
-    small = min(shape[1:]) < SMALLEST_IMAGE
-    kind = ("mlp" if small else "cnn") if kind == "auto" else kind
-    if kind == "mlp":
+    if (kind := encoder_kind(kind, shape)) == "mlp":
         return nn.Sequential(nn.Flatten(), *rectified(prod(shape), hidden, hidden))
-    if kind == "mnih" and small:
+    network = convolutions(kind, shape)
+    units = network(torch.zeros(1, *shape)).numel()
+    network.extend([linear(units, hidden), CONVOLUTIONS[kind][0]()])
+    # Convolutions follow their weights' layout, and on a CPU this one is much the faster.
+    return network.to(memory_format=torch.channels_last)
+
+
+def convolutions(kind: str, shape: tuple[int, int, int]) -> nn.Sequential:
+    """An encoder's convolutions, with their output flattened."""
+    if kind == "mnih" and min(shape[1:]) < SMALLEST_IMAGE:
         raise GraphError(
             f"The encoder 'mnih' needs frames of at least {SMALLEST_IMAGE} × {SMALLEST_IMAGE} "
             f"pixels, not {shape[1]} × {shape[2]}. Choose 'mlp' or 'cnn'."
@@ -54,10 +66,7 @@ def encoder(kind: str, shape: tuple[int, int, int], hidden: int) -> nn.Sequentia
         nn.init.orthogonal_(convolution.weight, sqrt(2))
         network.extend([convolution, activation(inplace=True)])
         channels = convolution.out_channels
-    units = network(torch.zeros(1, *shape)).numel()
-    network.extend([nn.Flatten(), linear(units, hidden), activation()])
-    # Convolutions follow their weights' layout, and on a CPU this one is much the faster.
-    return network.to(memory_format=torch.channels_last)
+    return network.append(nn.Flatten())
 
 
 def joined(weights: list[nn.Parameter]) -> tuple[Tensor, Tensor]:
@@ -129,6 +138,11 @@ class Neural(Stateful):
 
     def tensor(self, array: np.ndarray, dtype: type = np.float32) -> Tensor:
         return torch.from_numpy(array.astype(dtype)).to(self._device)
+
+    def seen(self, observations: np.ndarray) -> Tensor:
+        """8-bit pixels divided by 255, and any other observations as they are."""
+        frames = self.tensor(observations)
+        return frames.div_(255) if observations.dtype == np.uint8 else frames
 
     def batches(self, samples: int, stretch: int = 1) -> Iterator[Tensor]:
         """One epoch's minibatches of indices, shuffled in stretches of consecutive ones."""

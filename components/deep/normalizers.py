@@ -32,9 +32,36 @@ class Standardize(nn.Module):
         self.fitted.fill_(True)
 
     def forward(self, frames: Tensor) -> Tensor:
-        scaled = (frames - self.mean).mul_(self.scale)
-        is_vector = scaled.shape[2:] == (1, 1)
-        return scaled.div_(5).asinh_().mul_(5) if is_vector else scaled.clamp_(-5, 5)
+        return _limited((frames - self.mean).mul_(self.scale))
+
+
+class RunningStandardize(nn.Module):
+    """Like `Standardize`, with each pixel's own mean and sd over all the frames so far."""
+
+    count: Tensor
+    mean: Tensor
+    squares: Tensor
+
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        super().__init__()
+        self.register_buffer("count", torch.tensor(0))
+        self.register_buffer("mean", torch.zeros(shape, dtype=torch.float64))
+        self.register_buffer("squares", torch.zeros(shape, dtype=torch.float64))
+
+    def forward(self, frames: Tensor) -> Tensor:
+        before = frames - self.mean  # Welford's update, for a batch
+        self.count += len(frames)
+        self.mean += before.sum(0) / self.count
+        after = frames - self.mean
+        self.squares += (before * after).sum(0)
+        sd = (self.squares / self.count).clamp(min=0).sqrt()
+        varies = sd > 1e-6 * self.mean.abs()
+        return _limited((after * torch.where(varies, 1 / sd, 0)).float())
+
+
+def _limited(scaled: Tensor) -> Tensor:
+    is_vector = scaled.shape[2:] == (1, 1)
+    return scaled.div_(5).asinh_().mul_(5) if is_vector else scaled.clamp_(-5, 5)
 
 
 class ReturnScale:

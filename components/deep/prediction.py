@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from components.deep.networks import Neural
-from components.deep.normalizers import ReturnScale
+from components.deep.normalizers import ReturnScale, Standardize
 from components.deep.observations import FRAME
 from streams import option, reads, writes
 
@@ -18,14 +18,16 @@ class PredictionError(Neural):
 
     - `normalize`: whether the bonus is divided by the running sd of its discounted sum.
     - `dimensions`: the number of features.
-    - `rollout`: the steps between epochs of training. The first rollout earns nothing: it sets the
+    - `rollout`: the steps between rounds of training. The first rollout earns nothing: it sets the
       scales of observations and errors.
+    - `passes`: the epochs of training on each rollout.
     """
 
     beta: float = option(1.0, low=0)
     normalize: bool = option(True)
     dimensions: int = option(32, low=3, high=2**14)
     rollout: int = option(128, low=1)
+    passes: int = option(1, low=1)
     next_observation: NDArray[np.float64] = reads(*FRAME)
     curiosity: NDArray[np.float64] = writes()
 
@@ -49,6 +51,9 @@ class PredictionError(Neural):
         self._first_rollout: list[tuple[Any, ...]] = []
         self._kept: list[Any] = []
 
+    def unsaved(self) -> list[str]:
+        return ["scale", "_first_rollout", "_kept"]
+
     def step(self) -> None:
         if self.scale.count:
             self.curiosity = self._bonus(self.inputs())
@@ -56,8 +61,10 @@ class PredictionError(Neural):
         self._first_rollout.append(self.inputs())
         if len(self._first_rollout) == self.rollout:
             steps, self._first_rollout = self._first_rollout, []
-            if not self.model.standardize.fitted:  # a pretrained network keeps its own
-                self.model.standardize.fit(self.tensor(np.concatenate([s[0] for s in steps])))
+            for layer in self.model.children():
+                # A pretrained network keeps its own scales.
+                if isinstance(layer, Standardize) and not layer.fitted:
+                    layer.fit(self.tensor(np.concatenate([inputs[0] for inputs in steps])))
             for inputs in steps:
                 self._bonus(inputs)
 
@@ -70,6 +77,7 @@ class PredictionError(Neural):
         bonus = np.square(error).sum(1, dtype=float) / 2
         if len(self._kept) == self.rollout:
             kept, self._kept = self._kept, []
-            self.learn(kept)
+            for _ in range(self.passes):
+                self.learn(kept)
         normalized = self.scale(bonus)
         return self.beta * (normalized if self.normalize else bonus)

@@ -6,10 +6,12 @@ from numpy.typing import NDArray
 
 from components.deep.checkpoints import Stateful
 from components.deep.density import CTS, LEVELS, Empirical
-from components.deep.observations import FRAME
+from components.deep.observations import FRAME, newest_grey
 from streams import GraphError, option, reads, size, writes
 
 SIDE = 42
+DARK_STEPS = 20
+"""A stream that begins with so many steps of only the darkest grey is taken to hold codes."""
 
 
 def pseudo_counts(before: np.ndarray, after: np.ndarray) -> np.ndarray:
@@ -17,17 +19,6 @@ def pseudo_counts(before: np.ndarray, after: np.ndarray) -> np.ndarray:
     gain = after - before
     with np.errstate(all="ignore"):
         return np.where(gain > 0, -np.expm1(after) / np.expm1(gain), np.inf)
-
-
-def newest_grey(before: np.ndarray, frames: np.ndarray) -> np.ndarray:
-    """Each run's newest picture, from observations that are stacks of frames, or colours.
-
-    Their shapes do not tell the two apart, but a stack is the one before, moved along by a frame.
-    """
-    if (frames[:, :-1] == before[:, 1:]).all():
-        return frames[:, -1]
-    has_alpha = frames.shape[1] in (2, 4)
-    return frames[:, : frames.shape[1] - has_alpha].mean(1)
 
 
 class PseudoCount(Stateful):
@@ -52,6 +43,9 @@ class PseudoCount(Stateful):
 
     saved = ("shape", "counts")
 
+    def unsaved(self) -> list[str]:
+        return ["_white", "_dark_steps"]
+
     def start(self) -> None:
         super().start()
         self.shape = min(self.height, SIDE), min(self.width, SIDE)
@@ -61,6 +55,8 @@ class PseudoCount(Stateful):
                 "Use RND, or for discrete vectors density='empirical'."
             )
         self.counts = CTS(self.shape[0] * self.shape[1]) if self.density == "cts" else Empirical()
+        self._white: int | None = None
+        self._dark_steps: int | None = 0
 
     def step(self) -> None:
         frames = self.next_observation
@@ -68,11 +64,30 @@ class PseudoCount(Stateful):
         self.curiosity = self.beta / np.sqrt(pseudo_counts(*logs) + 0.01)
 
     def _levels(self, frames: np.ndarray) -> np.ndarray:
-        white = 255 if frames.dtype == bool else 1
-        if frames.dtype != np.uint8 and (frames != np.clip(frames, 0, 255).round()).any():
-            raise GraphError(f"{self.name}: pixels must be whole numbers from 0 to 255.")
-        frames = white * newest_grey(self.observation, frames)
-        if frames.shape[1:] != self.shape:
-            pixels = torch.from_numpy(frames.astype(np.float32))
-            frames = torch.nn.functional.adaptive_avg_pool2d(pixels, self.shape).numpy()
-        return frames.astype(np.uint8) // (256 // LEVELS)
+        grey = newest_grey(self.observation, frames)
+        if frames.dtype != np.uint8 and self._value_of_white(frames) == 1:
+            grey = 255.001 * grey  # k / 255 must not round down to k - 1
+        if grey.shape[1:] != self.shape:
+            pixels = torch.from_numpy(grey.astype(np.float32))
+            grey = torch.nn.functional.adaptive_avg_pool2d(pixels, self.shape).numpy()
+        levels = grey.astype(np.uint8) // (256 // LEVELS)
+        if self._dark_steps is not None:
+            self._dark_steps = None if levels.any() else self._dark_steps + bool(frames.any())
+        if self._dark_steps == DARK_STEPS:
+            raise GraphError(
+                f"{self.name}: CTS has seen only black, since every pixel is below {256 // LEVELS} "
+                "of 255. If they are codes, spread them from 0 to 255 or use density='empirical'."
+            )
+        return levels
+
+    def _value_of_white(self, frames: np.ndarray) -> int:
+        """1 or 255. For floats, the first frame that is not black shows which."""
+        if self._white is None and frames.any():
+            self._white = 1 if frames.dtype.kind in "bf" and frames.max() <= 1 else 255
+        allowed = np.clip(frames, 0, self._white or 255)
+        if (frames != (allowed if self._white == 1 else allowed.round())).any():
+            raise GraphError(
+                f"{self.name}: pixels must all be whole numbers from 0 to 255, or all be floats "
+                "from 0 to 1."
+            )
+        return self._white or 255

@@ -2,12 +2,16 @@
 
 from typing import Any
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn.functional import mse_loss
 
-from components.deep.normalizers import Standardize
+from components.deep.normalizers import RunningStandardize, Standardize
+from components.deep.observations import FRAME, newest_grey
 from components.deep.prediction import PredictionError
+from streams import option, reads
 
 
 class RND(PredictionError):
@@ -16,16 +20,33 @@ class RND(PredictionError):
         curiosity = β · ½‖f̂(s′) − f(s′)‖²
 
     Burda et al. (2019).
+
+    - `variant`: with `"burda"` the networks see what the authors' do. That is only the newest frame
+      of a stack, with each pixel scaled by its own running mean and sd.
     """
 
+    variant: str = option("standard", choices=("standard", "burda"))
+    observation: NDArray[np.float64] = reads(*FRAME, default=0)
+
+    saved = (*PredictionError.saved, "variant")
+
     def build(self) -> nn.Module:
+        self._sees_one_frame = self.variant == "burda" and self.shape[1:] != (1, 1)
+        if self._sees_one_frame:
+            self.shape = (1, self.height, self.width)
+        scales = RunningStandardize if self.variant == "burda" else Standardize
         return nn.ModuleDict(
             {
-                "standardize": Standardize(self.shape),
+                "standardize": scales(self.shape),
                 "target": self.encode_to(self.dimensions).requires_grad_(False),
                 "predictor": self.encode_to(self.dimensions),
             }
         )
+
+    def inputs(self) -> tuple[Any, ...]:
+        if self._sees_one_frame:
+            return (newest_grey(self.observation, self.next_observation)[:, None],)
+        return super().inputs()
 
     def error(self, *inputs: Any) -> Tensor:
         frames = self.standardized(*inputs)

@@ -1,24 +1,33 @@
 """A curiosity signal for another library's agent."""
 
+from copy import deepcopy
+from dataclasses import replace
 from typing import Any
 
 import gymnasium
 import numpy as np
 import torch
-from reactivex.subject import Subject
+from gymnasium import spaces
+from gymnasium.envs.registration import EnvSpec
 
-from components.deep.observations import as_transitions, transition
+from components.deep.live import LiveSignal
+from components.deep.observations import as_frame, transition
+from components.deep.pictures import is_image
+from components.deep.views import View, is_stacked
 from components.gym.spaces import numbering
-from streams import GraphError, Step
-from streams.loop import unpacked
+from streams import GraphError
+
+MOST_COMBINATIONS = 4096
+"""An action of several discrete parts is numbered if it has no more values than this."""
 
 
-class CuriosityBonus(gymnasium.Wrapper):
+class CuriosityBonus(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
     """A Gymnasium wrapper that adds a signal's curiosity to the reward, for any library's agent.
 
         reward ← extrinsic · reward + curiosity
 
-    The signal learns as it goes. `info` keeps the parts, as `"extrinsic_reward"` and `"curiosity"`.
+    The signal learns as it goes, and no reset makes it forget. `info` keeps the parts, as
+    `"extrinsic_reward"` and `"curiosity"`. Actions can be discrete or continuous.
 
     - `signal`: a deep signal, which may be `checkpointed`.
     """
@@ -26,35 +35,88 @@ class CuriosityBonus(gymnasium.Wrapper):
     def __init__(
         self, env: gymnasium.Env, signal: Any, *, extrinsic: float = 1.0, seed: int = 0
     ) -> None:
-        super().__init__(env)
-        if not isinstance(env.observation_space, gymnasium.spaces.Box):
-            raise GraphError(
-                f"Observations must be a Box, not a {type(env.observation_space).__name__}. "
-                "Gymnasium's FlattenObservation makes one."
-            )
+        gymnasium.utils.RecordConstructorArgs.__init__(
+            self, signal=signal, extrinsic=extrinsic, seed=seed
+        )
+        gymnasium.Wrapper.__init__(self, env)
         self.extrinsic = extrinsic
-        self._actions = numbering(env.action_space, "The action space")
-        self._transitions: Subject[dict[str, Any]] = Subject()
-        self._answers: list[Step] = []
-        steps = as_transitions(env.observation_space.low, self._actions.points, seed)
-        stream = self._transitions.pipe(steps, *unpacked(signal))
-        self._subscription = stream.subscribe(self._answers.append)
+        # A signal takes an array of pixels as it is, with its colours.
+        is_pixels = is_image(env.observation_space, is_stacked(env))
+        self._view = None if is_pixels else View(env, None, 1)
+        space: Any = self._view.space if self._view else env.observation_space
+        self._actions = _Actions(env.action_space)
+        self._signal = LiveSignal(signal, as_frame(space.low).shape, self._actions.size, seed)
 
-    def reset(self, **keywords: Any) -> tuple[Any, dict[str, Any]]:
-        observation, info = self.env.reset(**keywords)
-        self._observation = np.array(observation)  # an environment may reuse its array
+    @property
+    def spec(self) -> EnvSpec | None:
+        """How to make the wrapper again. As the signal learns, one step can earn two rewards."""
+        spec = super().spec or EnvSpec(self.class_name(), _Copier(self), max_episode_steps=None)
+        return replace(spec, nondeterministic=True)
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        observation, info = self.env.reset(seed=seed, options=options)
+        self._seen = self._read(observation)
         return observation, info
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         observation, reward, terminated, truncated, info = self.env.step(action)
-        before, self._observation = self._observation, np.array(observation)
+        before, self._seen = self._seen, self._read(observation)
         # Many agents collect steps with gradients off, and the signal trains within this one.
         with torch.inference_mode(False), torch.enable_grad():
-            self._transitions.on_next(transition(before, self._actions.number(action), observation))
-        curiosity = self._answers.pop().curiosity.item()
+            curiosity = self._signal(transition(before, self._actions(action), self._seen))
         info = info | {"extrinsic_reward": reward, "curiosity": curiosity}
         return observation, self.extrinsic * float(reward) + curiosity, terminated, truncated, info
 
+    def _read(self, observation: Any) -> np.ndarray:
+        # A copy, since an environment may reuse its array.
+        return self._view(observation) if self._view else np.array(observation)
+
     def close(self) -> None:
-        self._subscription.dispose()
+        self._signal.close()
         super().close()
+
+
+class _Actions:
+    """Gives a discrete action's number, and any other action as a vector of `size` numbers."""
+
+    def __init__(self, space: Any) -> None:
+        self.space = space
+        try:
+            self._numbering = numbering(space, "The action space")
+            self.size = self._numbering.points
+            self.is_numbered = isinstance(space, spaces.Discrete) or self.size <= MOST_COMBINATIONS
+        except GraphError:
+            if not space.is_np_flattenable:
+                raise
+            self.is_numbered = False
+        if not self.is_numbered:
+            box: Any = spaces.flatten_space(space)
+            bounded = box.bounded_below & box.bounded_above & (box.low < box.high)
+            low = np.where(bounded, box.low.astype(float), -1)
+            high = np.where(bounded, box.high.astype(float), 1)
+            self.size, self._middle, self._reach = len(low), (low + high) / 2, (high - low) / 2
+
+    def __call__(self, action: Any) -> int | np.ndarray:
+        if self.is_numbered:
+            return self._numbering.number(action)
+        return (spaces.flatten(self.space, action) - self._middle) / self._reach  # from -1 to 1
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Actions, (self.space,)
+
+
+class _Copier:
+    """Makes an environment that has no registered id again, as a copy."""
+
+    def __init__(self, env: gymnasium.Env) -> None:
+        self.env = env
+
+    def __call__(self, **attributes: Any) -> gymnasium.Env:
+        made = deepcopy(self.env)
+        vars(made.unwrapped).update(attributes)
+        return made
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "_Copier":
+        return self  # every wrapper copies the spec of the one inside it

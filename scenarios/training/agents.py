@@ -77,6 +77,7 @@ AGENTS = {
     "pathak": agent(
         "ICM with the VizDoom settings of Pathak et al. (2017).",
         ICM,
+        variant="pathak",
         learner="a2c",
         environments=20,
         encoder="pathak",
@@ -84,7 +85,8 @@ AGENTS = {
         dimensions=288,
         rollout=20,
         learning_rate=1e-4,
-        max_norm=40.0,
+        value_weight=0.25,
+        max_norm=2.0,  # the authors' 40 is for a loss summed over a rollout's 20 steps
         beta=0.01,
         normalize=False,
         extrinsic=1.0,
@@ -98,7 +100,15 @@ AGENTS = {
         features="random",
         extrinsic=0.0,
         epochs=3,
+        passes=3,
         batch=2048,
     ),
-    "burda-rnd": agent("RND with its authors' Atari settings (2019).", RND, **_BURDA, batch=4096),
+    "burda-rnd": agent(
+        "RND with its authors' Atari settings (2019).",
+        RND,
+        **_BURDA,
+        variant="burda",
+        passes=4,
+        batch=4096,
+    ),
 }

@@ -82,7 +82,13 @@ def test_a_large_frame_is_averaged_down_to_42_pixels():
 
 @pytest.mark.parametrize(
     ("frames", "message"),
-    [(np.full((2, 5, 5), 0.5), "from 0 to 255"), (np.ones((2, 5)), "are vectors")],
+    [
+        (np.full((2, 5, 5), 1.5), "from 0 to 255"),
+        (np.full((2, 5, 5), -0.5), "from 0 to 1"),
+        (np.ones((3, 5, 5)) * [[[0.5]], [[0.5]], [[200]]], "from 0 to 1"),
+        (np.arange(30 * 25, dtype=np.uint8).reshape(30, 5, 5) % 11, "seen only black"),
+        (np.ones((2, 5)), "are vectors"),
+    ],
 )
 def test_what_is_not_an_8_bit_image_is_refused(frames, message):
     with pytest.raises(GraphError, match=message):
@@ -99,6 +105,14 @@ def test_a_recording_can_be_a_tables_rows_or_an_iterator(kind):
 def test_a_frame_of_another_size_is_refused():
     with pytest.raises(GraphError, match=r"Observation 2 has the shape \(5, 4\)"):
         bonuses([np.zeros((4, 4)), np.zeros((5, 4))])
+
+
+@pytest.mark.parametrize("kind", [np.float32, np.float64])
+def test_floats_from_0_to_1_or_to_255_are_the_same_pixels(kind):
+    frames = np.arange(512).astype(np.uint8).reshape(2, 16, 16)[[0] * 30 + [1]]
+    frames[-1] = frames[-1, ::-1]
+    for floats in (frames.astype(kind), frames.astype(kind) / 255):
+        assert np.array_equal(bonuses(floats), bonuses(frames))
 
 
 def test_true_and_false_are_white_and_black():

@@ -1,0 +1,84 @@
+"""A signal that is fed one transition at a time, and can be copied with all it has learned."""
+
+from copy import copy, deepcopy
+from typing import Any
+
+from reactivex import abc
+from reactivex.subject import Subject
+
+from components.deep.checkpoints import Checkpoint, Running, Stateful, Unsettle, packed, unpack
+from components.deep.observations import as_transitions
+from streams import BatchStage, GraphError, Step
+from streams.loop import unpacked
+
+Memory = tuple[dict[str, Any], dict[str, Any]]
+"""What a checkpoint holds of a stage, and then the rollout that the stage is in the midst of."""
+
+
+class LiveSignal:
+    """Called with a `transition`, it gives the curiosity. It can go on after `close`."""
+
+    def __init__(self, signal: Any, shape: tuple[int, ...], actions: int, seed: int) -> None:
+        self._settings = shape, actions, seed
+        # Each is copied, so that two wrappers that were given one signal share nothing.
+        self._stages = [copy(each) for each in deepcopy(list(unpacked(signal)))]
+        self._kept = [each for each in self._stages if isinstance(each, Stateful)]
+        for stage in self._kept:
+            if stage._running is None:
+                stage._running = Running()
+        self._recalled: list[Memory] = []
+        self._subscription: abc.DisposableBase | None = None
+
+    def __call__(self, transition: dict[str, Any]) -> float:
+        if self._subscription is None:
+            recall = Recall()
+            recall.stages, recall.memories = self._kept, self._memories()
+            self._transitions: Subject[dict[str, Any]] = Subject()
+            self._answers: list[Step] = []
+            stream = self._transitions.pipe(as_transitions(*self._settings), *self._stages, recall)
+            self._subscription = stream.subscribe(self._answers.append)
+        self._transitions.on_next(transition)
+        if not self._answers:
+            raise GraphError("The signal gave no curiosity for this step. Has it failed earlier?")
+        return self._answers.pop().curiosity.item()
+
+    def close(self) -> None:
+        if self._subscription:
+            self._subscription.dispose()
+        self._subscription = None
+
+    def _memories(self) -> list[Memory]:
+        if not hasattr(self, "_answers"):
+            return self._recalled
+        for stage in self._stages:
+            if not isinstance(stage, Stateful | Checkpoint | Unsettle):
+                raise GraphError(
+                    f"{stage!r:.60} is not a deep signal, so what it has learned cannot be copied, "
+                    "or used again after close()."
+                )
+        working = [_working(stage) for stage in self._kept]
+        return [(packed(each), {n: getattr(each, n) for n in each.unsaved()}) for each in working]
+
+    def __getstate__(self) -> dict[str, Any]:
+        kept = {name: vars(self)[name] for name in ("_settings", "_stages", "_kept")}
+        return kept | {"_recalled": deepcopy(self._memories()), "_subscription": None}
+
+
+class Recall(BatchStage):
+    """Follows the stages, and as they start gives each its memory."""
+
+    stages: list[Stateful]
+    memories: list[Memory]
+
+    def start(self) -> None:
+        for stage, (saved, unsaved) in zip(self.stages, self.memories, strict=False):
+            unpack(_working(stage), saved)
+            vars(_working(stage)).update(unsaved)
+
+    def step(self) -> None:
+        pass
+
+
+def _working(stage: Any) -> Stateful:
+    """The copy of the stage that the stream steps."""
+    return stage._running[stage.name]
