@@ -9,8 +9,9 @@ Import from the modules, so that nothing heavy loads before it is needed:
     sobol.sobol_indices(runs, factors, responses, points) -> DataFrame
 
 `analysis.effects` and `analysis.anova` are pandas tables. `analysis.responses[name]` has the `full`
-and `reduced` models, the `optimum` (`settings`, `predicted`), the `stationary_point`, the
-`outliers`, the terms `left_out` and the runs that `failed`. Bad input raises `DataError`.
+and `reduced` models, the statsmodels `fit`, the `recommended` settings, the model's `optimum`
+(`settings`, `predicted`), the `stationary_point`, the `outliers`, the terms `left_out` and the runs
+that `failed`. Bad input raises `DataError`.
 """
 
 

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtrc, stdtrit
+from scipy.special import chdtrc, fdtrc, stdtrit
 
 from scenarios.analysis.coding import Array
-from scenarios.analysis.model import ALPHA, Model
+from scenarios.analysis.fit import ALPHA
+from scenarios.analysis.model import Model
 from scenarios.analysis.terms import Term
 
 
@@ -20,7 +21,8 @@ def outliers(model: Model, settings: pd.DataFrame) -> pd.DataFrame:
     data, df = model.data, model.residual_df
     # The limit, and then the residuals past it, turn between internal and external studentising.
     limit = stdtrit(df - 1, ALPHA / 2 / len(data.values)) ** 2
-    t = model.residuals / np.sqrt(model.residual_ms * model.free)[data.point]
+    free = np.where(model.leverage < 1 - 1e-8, 1 - model.leverage, np.inf)
+    t = model.residuals / np.sqrt(model.residual_ms * free)[data.point]
     far = np.flatnonzero(np.abs(t) > np.sqrt(df * limit / (df - 1 + limit)))
     far = far[np.argsort(-np.abs(t[far]))]
     studentized = t[far] * np.sqrt(max(df - 1, 0) / np.maximum(df - t[far] ** 2, 1e-12))
@@ -33,6 +35,33 @@ def outliers(model: Model, settings: pd.DataFrame) -> pd.DataFrame:
     return pd.concat([pd.DataFrame(found, index=table.index), table], axis=1)
 
 
+def curvature_p(model: Model) -> float:
+    """Ramsey's (1969) RESET, a test of lack of fit that needs no replicates; NaN if it has no room.
+
+    It asks whether the square and the cube of the predictions explain the residuals, as they do
+    where the response has a floor, a plateau or a heavy tail.
+    """
+    data, df = model.data, model.residual_df - 2
+    if df < 1 or not model.terms or min(model.residual_ms, model.fitted.var()) <= data.rounding:
+        return np.nan
+    z, weight = (model.fitted - model.fitted.mean()) / model.fitted.std(), np.sqrt(data.count)
+    powers = np.column_stack([z**2, z**3])
+    # Only the part of the powers that the model's own columns lack can explain anything more.
+    weighted = powers * data.count[:, None]
+    known = model.unscaled @ sum(
+        x.T @ weighted[rows] for rows, x in model.columns.blocks(data.arrays)
+    )
+    for rows, x in model.columns.blocks(data.arrays):
+        powers[rows] -= x @ known
+    directions, lengths, _ = np.linalg.svd(powers * weight[:, None], full_matrices=False)
+    new = directions[:, lengths > 1e-6 * np.sqrt(data.size)]
+    if not new.size:
+        return np.nan
+    ss = float(np.square(new.T @ (weight * (data.mean - model.fitted))).sum())
+    added, df = new.shape[1], model.residual_df - new.shape[1]
+    return float(fdtrc(added, df, ss / added / model.mean_square(model.residual_ss - ss, df)))
+
+
 def hidden_interactions(model: Model, term: Term) -> list[str]:
     """The interactions that would bias a term of a main-effects model, the most strongly first.
 
@@ -40,7 +69,7 @@ def hidden_interactions(model: Model, term: Term) -> list[str]:
     """
     unscaled, columns = model.unscaled[model.spans[term]], model.columns
     bias = np.zeros((term.width, columns.width, columns.width))
-    for rows, x in columns.blocks(model.data.settings):
+    for rows, x in columns.blocks(model.data.arrays):
         for each, influence in zip(bias, unscaled @ x.T * model.data.count[rows], strict=True):
             each += (x.T * influence) @ x
     starts, weights = columns.starts[len(model.given) :], np.abs(bias).sum(axis=0)

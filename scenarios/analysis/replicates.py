@@ -1,13 +1,13 @@
 """Runs collapsed to one row per design point, which is all that least squares needs of them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from scenarios.analysis.coding import Array
+from scenarios.analysis.coding import Array, Settings
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,23 @@ class Replicates:
     values: Array
     # Runs that are not counted, since no replicate anywhere differs from its point's first.
     copies: int = 0
+
+    @cached_property
+    def arrays(self) -> Settings:
+        """The columns of `settings`."""
+        return {name: column.to_numpy() for name, column in self.settings.items()}
+
+    @cached_property
+    def size(self) -> int:
+        """The number of observations."""
+        return round(self.count.sum())
+
+    def evened(self, count: float) -> "Replicates":
+        """The same means, as precise as they are, as if each came from `count` runs."""
+        pooled = self.scatter.sum() / (self.size - len(self.mean))
+        variance = np.where(self.count > 1, self.scatter / np.maximum(self.count - 1, 1), pooled)
+        scatter = (count - 1) * count * variance / self.count
+        return replace(self, count=np.full(len(self.mean), float(count)), scatter=scatter)
 
     @cached_property
     def total_ss(self) -> float:

@@ -3,16 +3,21 @@
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from statsmodels.regression.linear_model import RegressionResultsWrapper
 
 from scenarios.analysis import DataError
+from scenarios.analysis.advice import Doubt, Recommendation, doubt, recommend
 from scenarios.analysis.aliasing import aliases
 from scenarios.analysis.coding import Array, Categorical, Coding, Numeric, Order, Shape
 from scenarios.analysis.conditions import with_placeholders
-from scenarios.analysis.diagnostics import hidden_interactions, outliers
-from scenarios.analysis.model import Model, condensed
+from scenarios.analysis.diagnostics import curvature_p, hidden_interactions, outliers
+from scenarios.analysis.fit import condensed
+from scenarios.analysis.model import Model
+from scenarios.analysis.observed import Observed
 from scenarios.analysis.optimum import Optimum, StationaryPoint, optimum, stationary_point
 from scenarios.analysis.region import Region, shape_of
 from scenarios.analysis.replicates import Replicates, collapse, design_points
@@ -20,6 +25,8 @@ from scenarios.analysis.terms import INTERCEPT, Columns, Term, checked_width, po
 
 # Beyond these, a response's or a coded factor's powers would overflow.
 DIVERGED, FARTHEST = 1e100, 1e15
+# Pure error with fewer degrees of freedom gives a weak test of lack of fit.
+ENOUGH_REPLICATES = 10
 
 
 @dataclass(frozen=True)
@@ -30,16 +37,62 @@ class Surface:
     minimize: bool
     region: Region
     full: Model
-    reduced: Model
-    optimum: Optimum
-    stationary_point: StationaryPoint
     # Terms that cannot be estimated, each with the terms that it is confounded with.
     left_out: dict[Term, tuple[Term, ...]]
     # For each term that survives, the terms outside the model whose effects would pass for its own.
     aliases: dict[Term, list[str]]
-    # Tables of settings, indexed by run id.
-    outliers: pd.DataFrame
+    # The settings of every run, and of those that failed, indexed by run id.
+    settings: pd.DataFrame
     failed: pd.DataFrame
+
+    @cached_property
+    def fit(self) -> RegressionResultsWrapper:
+        """The full model as a statsmodels results object, with a row for each run."""
+        return self.full.on_runs(self.name)
+
+    @cached_property
+    def reduced(self) -> Model:
+        return self.full.reduced()
+
+    @cached_property
+    def optimum(self) -> Optimum:
+        return optimum(self.reduced, self.region, self.minimize)
+
+    @cached_property
+    def stationary_point(self) -> StationaryPoint:
+        return stationary_point(self.full, self.region, self.optimum.settings, self.left_out)
+
+    @cached_property
+    def observed(self) -> Observed:
+        failed = with_placeholders(self.failed, self.region.codings)
+        return Observed(self.full, self.region, failed, self.sign)
+
+    @cached_property
+    def misfit_p(self) -> float:
+        """The p-value of lack of fit: against pure error, or by RESET where replicates are few."""
+        *_, p = self.full.lack_of_fit
+        if self.full.pure_error[1] >= ENOUGH_REPLICATES:
+            return p
+        known = [each for each in (p, curvature_p(self.full)) if not np.isnan(each)]
+        return min(min(known) * len(known), 1) if known else np.nan
+
+    @cached_property
+    def doubt(self) -> Doubt | None:
+        """Why the runs do not support the optimum's prediction, or None if they do."""
+        return doubt(self.full, self.reduced, self.optimum, self.observed, self.sign, self.misfit_p)
+
+    @cached_property
+    def recommended(self) -> Recommendation:
+        """The settings with the best evidence in these runs."""
+        return recommend(self.optimum, self.observed, self.sign, trusted=not self.doubt)
+
+    @property
+    def sign(self) -> int:
+        return -1 if self.minimize else 1
+
+    @cached_property
+    def outliers(self) -> pd.DataFrame:
+        return outliers(self.reduced, self.settings)
 
     @property
     def runs(self) -> int:
@@ -104,8 +157,7 @@ def analyze(
     """
     columns = [factor.name for factor in codings] + ([] if block is None else [block])
     _check_names(runs, columns, responses)
-    runs = with_placeholders(runs, codings)
-    points, point = design_points(runs[columns])
+    points, point = design_points(with_placeholders(runs[columns], codings))
     _check_settings(points, codings)
     named = "run" in runs and "run" not in [*columns, *responses]
     ids = pd.Index(runs["run"] if named else runs.index)
@@ -151,30 +203,17 @@ def _surface(
     checked_width([*given, *terms], len(data.mean))
     columns = Columns([*given, *terms])
     r = condensed(columns, data)
-    constant = [name for name, column in data.settings.items() if (column == column.iloc[0]).all()]
+    constant = [name for name, column in data.arrays.items() if (column == column[0]).all()]
     left_out = aliases(columns, r[:, :-1], constant)
     given, terms = ([term for term in some if term not in left_out] for some in (given, terms))
-    full = Model(data, r[:, [*columns.of([*given, *terms]), -1]], given, terms, len(terms))
-    reduced = full.reduced()
-    best = optimum(reduced, region, minimize)
+    full = Model(data, r[:, [*columns.of([*given, *terms]), -1]], given, terms)
     twins = {
         term: [lost.name for lost, partners in left_out.items() if term in partners]
         + (hidden_interactions(full, term) if order == "linear" else [])
         for term in full.survivors
     }
-    return Surface(
-        name=name,
-        minimize=minimize,
-        region=region,
-        full=full,
-        reduced=reduced,
-        optimum=best,
-        stationary_point=stationary_point(full, region, best.settings, left_out),
-        left_out=left_out,
-        aliases={term: names for term, names in twins.items() if names},
-        outliers=outliers(reduced, settings),
-        failed=failed,
-    )
+    aliased = {term: names for term, names in twins.items() if names}
+    return Surface(name, minimize, region, full, left_out, aliased, settings, failed)
 
 
 def _as_sampled(factor: Coding, settings: pd.DataFrame) -> Coding:

@@ -7,7 +7,6 @@ from itertools import accumulate, combinations, product
 from math import prod
 
 import numpy as np
-import pandas as pd
 
 from scenarios.analysis import DataError
 from scenarios.analysis.coding import Array, Categorical, Coding, Numeric, Order, Settings
@@ -109,10 +108,9 @@ class Columns:
         matrix *= coded[self._right]
         return matrix.T
 
-    def blocks(self, points: pd.DataFrame) -> Iterator[tuple[slice, Array]]:
+    def blocks(self, settings: Settings) -> Iterator[tuple[slice, Array]]:
         """The matrix in blocks of rows that fit the cache, since the whole may not fit memory."""
-        settings = {name: column.to_numpy() for name, column in points.items()}
         size = max(BLOCK_ROWS, 4 * self.width)
-        for first in range(0, len(points), size):
+        for first in range(0, len(next(iter(settings.values()))), size):
             rows = slice(first, first + size)
             yield rows, self.at({name: values[rows] for name, values in settings.items()})

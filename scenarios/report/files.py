@@ -5,8 +5,10 @@ from typing import Any
 
 import orjson
 
+from scenarios.analysis.conditions import in_effect
 from scenarios.analysis.surface import Surface
 from scenarios.report.screening import Screening, Trial
+from scenarios.report.screening.advice import recommended
 from scenarios.report.screening.findings import findings, published_agreement
 from scenarios.report.spreadsheet import csv_bytes
 
@@ -62,17 +64,25 @@ def summary(screening: Screening) -> dict[str, Any]:
 
 def _response(screening: Screening, surface: Surface) -> dict[str, Any]:
     trial = screening.confirmed.get(surface.name)
+    codings, level = surface.region.codings, surface.stationary_point
+    contest = screening.contests.get(surface.name)
+    counts = {"runs": contest.winner.runs, "failures": contest.winner.failed} if contest else {}
     return {
         "r2": surface.full.r2,
         "effects": [term.name for term in surface.full.survivors],
-        "stationary_point": asdict(surface.stationary_point),
+        "unit": surface.full.evidence.unit,
+        "lack_of_fit_p": surface.misfit_p,
+        "recommended": asdict(recommended(screening, surface)) | counts,
+        "stationary_point": asdict(level)
+        | {"settings": level.settings and in_effect(codings, level.settings)},
         "optimum": {
             **(_trial(trial) if trial else {}),
-            "settings": surface.optimum.settings,
+            "settings": in_effect(codings, surface.optimum.settings),
             "goal": "minimum" if surface.minimize else "maximum",
             "region": surface.region.shape,
             "predicted": surface.optimum.predicted,
             "predicted_std_error": surface.optimum.std_error,
+            "doubt": surface.doubt,
         },
         "left_out": {
             term.name: [partner.name for partner in partners]

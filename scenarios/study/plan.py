@@ -46,7 +46,9 @@ class Plan:
             for settings in study.references.values():
                 study.recipe.check(self.confirmation(settings))
 
-    def confirmation(self, chosen: Mapping[str, Any]) -> Jobs:
+    def confirmation(
+        self, chosen: Mapping[str, Any], runs: int | None = None, purpose: str = "confirmation"
+    ) -> Jobs:
         """Fresh runs at these settings, with any other factor at its centre."""
         columns = {factor.name: factor.at(np.zeros(1)) for factor in self.study.factors}
         for name, value in chosen.items():
@@ -56,7 +58,7 @@ class Plan:
             name: np.array([float(f"{v[0]:.10g}")]) if v.dtype.kind == "f" else v
             for name, v in columns.items()
         }
-        return fresh_jobs(columns, self.confirmation_runs, "confirmation", named_by=rounded)
+        return fresh_jobs(columns, runs or self.confirmation_runs, purpose, named_by=rounded)
 
     def jobs(self) -> Jobs:
         """Every run, shuffled within its replicate, so that more replicates only add to the end."""

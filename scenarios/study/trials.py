@@ -1,22 +1,27 @@
-"""Runs beyond the design: a search, and fresh runs to confirm what was only predicted."""
+"""Runs beyond the design: a search, and the fresh runs on which the candidate settings meet."""
 
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from scenarios.analysis.surface import Analysis
+from scenarios.analysis.advice import Source
+from scenarios.analysis.surface import Analysis, Surface
 from scenarios.command import progress_bar
-from scenarios.report.screening import Trial
+from scenarios.report.screening import Contest, Trial
 from scenarios.study.plan import Plan
 from scenarios.study.runner import Runner
 from scenarios.study.search import search
+
+# So many of the design's best points challenge the model's optimum.
+CHALLENGERS = 3
 
 
 def follow_up(
     plan: Plan, runner: Runner, analysis: Analysis, response: str, searching: bool
 ) -> dict[str, Any]:
-    """The ``confirmed``, ``references``, ``search`` and ``search_failures`` of a `Screening`."""
+    """The fields of a `Screening` that rest on fresh runs."""
     study, runs = plan.study, plan.confirmation_runs
     found, search_failures = None, 0
     if searching:
@@ -28,9 +33,9 @@ def follow_up(
             study.seed,
         )
 
-    def trial(chosen: Mapping[str, Any], name: str) -> Trial:
-        jobs = plan.confirmation(chosen)
-        with progress_bar(runs) as progress:
+    def trial(at: Mapping[str, Any], name: str, size: int, purpose: str = "confirmation") -> Trial:
+        jobs = plan.confirmation(at, size, purpose)
+        with progress_bar(size) as progress:
             outcomes = runner.run(jobs, progress)
         values = pd.Series(outcomes.values(name), jobs.runs)
         failed = values.index[values.isna()]
@@ -43,9 +48,34 @@ def follow_up(
             outcomes.failures[failed[0]] if len(failed) else "",
         )
 
+    confirmed = {n: trial(s.optimum.settings, n, runs) for n, s in analysis.responses.items()}
+    searched = trial(found, response, runs) if found else None
+
+    def contest(surface: Surface) -> Contest:
+        name, observed = surface.name, surface.observed
+        # The other responses get a smaller contest, so that a study of many stays cheap.
+        size = runs if name == response else max(runs // 5, min(runs, 10))
+        share = max(size // CHALLENGERS, min(size, 5))
+        leaders = [observed.at(point) for point in observed.best()[:CHALLENGERS]]
+        points = [trial(at, name, share) for at in leaders if at != confirmed[name].settings]
+        candidates: list[tuple[Source, Trial]] = [("model", confirmed[name])]
+        candidates += [("observed", point) for point in points]
+        if searched and name == response:
+            candidates.append(("search", searched))
+        source, winner = max(candidates, key=lambda each: _merit(each[1], surface.sign))
+        # The runs that made it the winner flatter it, so it is measured again on others.
+        return Contest(points, source, trial(winner.settings, name, size, "recommendation"))
+
     return {
-        "confirmed": {n: trial(s.optimum.settings, n) for n, s in analysis.responses.items()},
-        "references": {label: trial(at, response) for label, at in study.references.items()},
-        "search": found and trial(found, response),
+        "confirmed": confirmed,
+        "contests": {name: contest(surface) for name, surface in analysis.responses.items()},
+        "references": {label: trial(at, response, runs) for label, at in study.references.items()},
+        "search": searched,
         "search_failures": search_failures,
     }
+
+
+def _merit(trial: Trial, sign: int) -> tuple[float, float]:
+    """The share of runs that finished, and then the mean less its standard error."""
+    finished = trial.runs / (trial.runs + trial.failed)
+    return finished, float(np.nan_to_num(sign * trial.mean) - np.nan_to_num(trial.std_error))

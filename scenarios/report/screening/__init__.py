@@ -1,7 +1,7 @@
 """A finished screening study, which the modules of this package report on.
 
-`findings` and `fresh_runs` word it, `tables` and the three modules of plots show it, `sections`
-arranges the page, and `summary` gives the lines for the terminal.
+`findings`, `advice` and `fresh_runs` word it, `tables` and the three modules of plots show it,
+`sections` arranges the page, and `summary` gives the lines for the terminal.
 """
 
 from __future__ import annotations
@@ -15,6 +15,7 @@ from scenarios.analysis import DataError
 if TYPE_CHECKING:
     import pandas as pd
 
+    from scenarios.analysis.advice import Source
     from scenarios.analysis.surface import Analysis, Surface
 
 
@@ -29,6 +30,21 @@ class Trial:
     # How many more gave none, and why the first of them did not.
     failed: int = 0
     failure: str = ""
+
+
+@dataclass(frozen=True)
+class Contest:
+    """How the model's optimum, the best points run and a search's winner did on fresh runs."""
+
+    # The design's best points, on fresh runs.
+    points: Sequence[Trial]
+    # Where the winner came from, and its mean over further runs that had no part in the choice.
+    source: Source
+    winner: Trial
+
+    @property
+    def labelled(self) -> list[tuple[str, Trial]]:
+        return [(f"top point {i}", point) for i, point in enumerate(self.points, 1)]
 
 
 @dataclass(frozen=True)
@@ -69,6 +85,8 @@ class Screening:
     replay: Callable[[Any], str] | None = None
     # Rows for "How to repeat it", such as ("Design", "inscribed central composite").
     facts: Sequence[tuple[str, object]] = ()
+    # Response -> how its candidate settings did on fresh runs.
+    contests: Mapping[str, Contest] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if self.response not in self.analysis.responses:

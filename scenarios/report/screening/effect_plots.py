@@ -5,7 +5,8 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from scenarios.analysis.coding import Array
-from scenarios.analysis.model import ALPHA, Model
+from scenarios.analysis.fit import ALPHA
+from scenarios.analysis.model import Model
 from scenarios.analysis.surface import Surface
 from scenarios.report.page import Plot
 from scenarios.report.style import (

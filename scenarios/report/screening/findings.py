@@ -1,18 +1,19 @@
 """What a screening study found, in plain sentences.
 
-An effect is claimed only if it survives robust errors and Holm's correction in the full model.
+An effect is claimed only if it survives the tests of `scenarios.analysis.evidence`.
 """
 
 from collections.abc import Iterator
 
 import numpy as np
 
-from scenarios.analysis.coding import Categorical
+from scenarios.analysis.coding import Categorical, Numeric
 from scenarios.analysis.diagnostics import Agreement, agreement
-from scenarios.analysis.model import ALPHA
+from scenarios.analysis.fit import ALPHA
 from scenarios.analysis.surface import Surface
 from scenarios.analysis.terms import Term
 from scenarios.report.screening import Screening
+from scenarios.report.screening.advice import recommendation
 from scenarios.report.screening.fresh_runs import best, rivals
 from scenarios.report.wording import count, listed, p_is, percent
 
@@ -24,8 +25,10 @@ def findings(screening: Screening) -> list[str]:
     surface = screening.surface
     return [
         *headline(screening, surface),
+        *recommendation(screening, surface),
         *_agreement(screening),
         *fit(surface),
+        *method(surface),
         *best(screening, surface),
         *rivals(screening),
         *gaps(surface),
@@ -55,7 +58,9 @@ def effects(screening: Screening, surface: Surface) -> Iterator[str]:
         )
         return
     if not model.survivors:
-        noise = "the model's own misfit" if model.data.copies else "noise"
+        noise = (
+            "the model's own misfit" if surface.misfit_p < ALPHA or model.data.copies else "noise"
+        )
         yield f"No term of the model has an effect on {name} that can be told from {noise}."
         return
     clauses: dict[str, list[str]] = {}
@@ -132,11 +137,25 @@ def fit(surface: Surface) -> Iterator[str]:
         share = noise / model.residual_ms
         sentence += f"; run-to-run noise is {percent(share) if share < 1 else 'all'} of the rest"
     yield sentence + "."
-    p = model.lack_of_fit[-1]
-    if p < ALPHA:
+    yield from lack_of_fit(surface)
+
+
+def lack_of_fit(surface: Surface) -> Iterator[str]:
+    if surface.misfit_p < ALPHA:
         yield (
-            f"Lack of fit is significant ({p_is(p)}): the true surface has a shape that this model "
-            "misses, so take its predictions as rough."
+            f"Lack of fit is significant ({p_is(surface.misfit_p)}): the true surface has a shape "
+            "that this model misses."
+        )
+
+
+def method(surface: Surface) -> Iterator[str]:
+    """How the factors were scaled, and what counted as evidence."""
+    if logs := [f.name for f in surface.region.codings if isinstance(f, Numeric) and f.log]:
+        yield f"On a log scale: {listed(logs, 12)}."
+    if surface.full.evidence.unit == "setting":
+        yield (
+            f"The tests count each of the {len(surface.full.data.mean):,} settings once, because "
+            "the runs of one setting share the model's misfit."
         )
 
 

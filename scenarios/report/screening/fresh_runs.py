@@ -1,23 +1,18 @@
-"""The best settings, and what fresh runs say of them, in plain sentences."""
+"""The model's optimum and its rivals, and what fresh runs say of them, in plain sentences."""
 
 from collections.abc import Iterator
-from math import hypot, isfinite
+from math import hypot
 
 import numpy as np
 
+from scenarios.analysis.conditions import in_effect
 from scenarios.analysis.surface import Surface
 from scenarios.report.screening import Screening, Trial
+from scenarios.report.screening.advice import has_optimum, overruled
 from scenarios.report.wording import cell, count, listed, with_error
 
 # Two means differ if they are more than this many standard errors apart.
 APART = 2
-
-
-def has_optimum(surface: Surface) -> bool:
-    """Whether an effect is established, or the model meets every run of a noiseless response."""
-    model = surface.full
-    is_exact = model.data.copies and not model.residual_df and isfinite(model.r2)
-    return bool(model.survivors or is_exact)
 
 
 def earned(trial: Trial) -> str:
@@ -29,17 +24,21 @@ def earned(trial: Trial) -> str:
 
 
 def best(screening: Screening, surface: Surface) -> Iterator[str]:
+    """The model's optimum: its prediction, if the runs support one, and what fresh runs gave."""
     if not has_optimum(surface):
         return
     optimum, trial = surface.optimum, screening.confirmed.get(surface.name)
-    moved = {factor.name for term in surface.reduced.terms for factor in term.factors}
-    named = surface.active or moved
-    at = [f"{name} = {cell(value)}" for name, value in optimum.settings.items() if name in named]
-    rest = " (the other settings are in the table of best settings)" * (moved > named)
+    if surface.doubt:
+        (sentence,) = overruled(surface)
+        yield sentence + (f" There, {_fresh(trial)}." if trial else "")
+        return
+    named = surface.active or {factor.name for t in surface.reduced.terms for factor in t.factors}
+    settings = in_effect(surface.region.codings, optimum.settings)
+    at = [f"{name} = {cell(value)}" for name, value in settings.items() if name in named]
     sentence = (
         f"Within the region sampled, the {'lowest' if surface.minimize else 'highest'} "
         f"{surface.name} predicted is {with_error(optimum.predicted, optimum.std_error)}, "
-        f"at {listed(at, 12)}{rest}. "
+        f"at {listed(at, 12)}. "
     )
     if surface.aliases:
         sentence += "That credits each aliased effect to the one term fitted for it. "
@@ -90,7 +89,9 @@ def rivals(screening: Screening) -> Iterator[str]:
 def failures(screening: Screening) -> Iterator[str]:
     """Why runs beyond the design failed, to stand beside a table of what they earned."""
     ours = screening.confirmed.get(screening.response)
-    for label, trial in [("optimum", ours), *screening.rivals]:
+    contest = screening.contests.get(screening.response)
+    winner = [("best candidate", contest.winner)] if contest else []
+    for label, trial in [("optimum", ours), *screening.rivals, *winner]:
         if trial and trial.failed:
             yield f"{label}: {_failed(trial)}."
     yield from _lost_in_search(screening)

@@ -1,12 +1,14 @@
 """The screening report, section by section."""
 
 from collections.abc import Iterator
+from math import isfinite
 
 import pandas as pd
 
+from scenarios.analysis.diagnostics import curvature_p
 from scenarios.analysis.surface import Surface
 from scenarios.report.page import Block, Code, Heading, Page, Section, Table, how_to_repeat
-from scenarios.report.screening import Screening, findings, fresh_runs, tables
+from scenarios.report.screening import Screening, advice, findings, fresh_runs, tables
 from scenarios.report.screening.effect_plots import (
     against_published,
     beside_published,
@@ -85,10 +87,11 @@ def _terms(surface: Surface) -> Iterator[Block]:
     yield (
         f"The full model of {surface.name} has every term that the design can estimate. The "
         "reduced model keeps those with p < 0.05, and the main effects of their factors. That rule "
-        "lets some in by chance, so the findings claim only terms that also survive two stricter "
-        "tests in the full model: robust (HC3) errors, which allow for unequal variance, and "
-        f"Holm's correction for {count(len(surface.full.terms), 'test')}. An error that rests on "
-        "few runs is given correspondingly few degrees of freedom."
+        "lets some in by chance, so the findings claim only terms that survive two stricter tests: "
+        f"the classical test with Holm's correction for {count(len(surface.full.terms), 'term')}, "
+        "and a test with robust (HC3) errors, which allow for unequal variance. The adjusted p is "
+        f"the larger of the two. Each {surface.full.evidence.unit} counts as one observation in "
+        "them. The columns std. error, t and p are those of ordinary least squares on the runs."
     )
     yield from pareto(
         surface,
@@ -133,7 +136,14 @@ def _best(screening: Screening) -> Iterator[Block]:
         f"the {'ball through the star points' if ball else 'box that holds the runs'}. Factors "
         "that it dropped stay at their centres."
     )
-    if not surface.full.survivors:
+    yield from advice.overruled(surface)
+    if surface.name in screening.contests:
+        yield (
+            "The candidates met on fresh runs: the optimum, the top points of the design, and the "
+            "winner of any search. The best of them was then run again, so its figure does not "
+            "rest on the runs that chose it."
+        )
+    if not advice.has_advice(screening, surface):
         yield "No effect is established, so these settings may be no better than any others."
     yield from fresh_runs.failures(screening)
     yield Table(tables.settings(screening, surface), "Settings, in natural units.")
@@ -161,7 +171,9 @@ def _checks(surface: Surface) -> Iterator[Block]:
                 f"F({df:,}, {model.pure_error[1]:,}) = {number(f, 3)}, {p_is(p)}."
             )
     if not surface.full.pure_error[1]:
-        yield "No design point has replicates that differ, so lack of fit cannot be tested."
+        yield "No design point has replicates that differ, so there is no pure error."
+    if isfinite(p := curvature_p(surface.full)):
+        yield f"Lack of fit of the full model by Ramsey's RESET: {p_is(p)}."
     yield from residual_plots(surface)
 
 
@@ -201,6 +213,7 @@ def _others(screening: Screening) -> Iterator[Block]:
             yield from pareto(surface, surface.full, f"pareto-other-{i}", caption, most=8)
         yield [
             *findings.headline(screening, surface),
+            *advice.recommendation(screening, surface),
             *findings.fit(surface),
             *fresh_runs.best(screening, surface),
             *findings.gaps(surface),

@@ -11,7 +11,9 @@ from matplotlib.patches import Circle
 from scipy.special import stdtrit
 
 from scenarios.analysis.coding import AVERAGE, Array, Categorical, Coding, Numeric, Settings
-from scenarios.analysis.model import ALPHA, Model
+from scenarios.analysis.conditions import in_effect, is_active
+from scenarios.analysis.fit import ALPHA
+from scenarios.analysis.model import Model
 from scenarios.analysis.surface import Surface
 from scenarios.report.page import Plot
 from scenarios.report.style import (
@@ -98,12 +100,14 @@ def interactions(surface: Surface) -> list[Plot]:
 
 def contours(surface: Surface) -> list[Plot]:
     """Through the optimum: the strongest numeric factor against each of the next two."""
+    best = surface.optimum.settings
+    active = in_effect(surface.region.codings, best)
     for label in ("reduced", "full"):
         model = getattr(surface, label)
-        factors = [f for f in _by_importance(surface, model) if isinstance(f, Numeric)][:3]
+        factors = [f for f in _by_importance(surface, model) if isinstance(f, Numeric)]
+        factors = [factor for factor in factors if factor.name in active][:3]
         if len(factors) > 1:
             break
-    best = surface.optimum.settings
     shades = LinearSegmentedColormap.from_list("shades", ["#f7fafd", "#6fa3dc"], 32)
     plots = []
     for i, pair in enumerate(list(combinations(factors, 2))[:2], 1):
@@ -112,7 +116,7 @@ def contours(surface: Surface) -> list[Plot]:
         heights = model.predict(best | varied).reshape(grid[0].shape)
         if np.ptp(heights) ** 2 <= model.data.rounding:
             continue
-        caption = f"Contours of {surface.name} in the {label} model. The star is the optimum"
+        caption = f"Contours of {surface.name} in the {label} model. The star is its optimum"
         caption += ", where the other factors are held." if len(best) > 2 else "."
         with chart(height=3.2) as axes:
             filled = axes.contourf(*grid, heights, 7, cmap=shades)
@@ -171,14 +175,16 @@ def _level_means(surface: Surface, factor: Coding) -> tuple[Array, Array]:
     if isinstance(factor, Categorical):
         return _curve(surface, factor)[:2]
     model, data = surface.full, surface.full.data
-    settings = data.settings[factor.name].to_numpy(float)
+    coding = next(each for each in surface.region.codings if each.name == factor.name)
+    active = np.broadcast_to(is_active(coding, data.arrays), data.mean.shape)
+    settings, count = data.arrays[factor.name][active].astype(float), data.count[active]
     levels = np.unique(settings)
     if len(levels) > MOST_LEVELS:
         return np.empty(0), np.empty(0)
     level = levels.searchsorted(settings)
-    residual = np.bincount(level, data.count * (data.mean - model.fitted))
+    residual = np.bincount(level, count * (data.mean - model.fitted)[active])
     predicted = model.predict(_slice(surface, {factor.name: levels}))
-    return factor.encode(levels), predicted + residual / np.bincount(level, data.count)
+    return factor.encode(levels), predicted + residual / np.bincount(level, count)
 
 
 def _label(axis: Axis, factor: Coding, longest: int = 40) -> None:

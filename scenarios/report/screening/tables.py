@@ -6,9 +6,11 @@ from typing import Any
 import pandas as pd
 
 from scenarios.analysis.coding import Numeric
+from scenarios.analysis.conditions import in_effect
 from scenarios.analysis.model import Model
 from scenarios.analysis.surface import Surface
 from scenarios.report.screening import Screening, Trial
+from scenarios.report.screening.advice import has_advice, is_unreliable, recommended
 from scenarios.report.screening.fresh_runs import earned
 from scenarios.report.wording import cell, listed, number, p_value, with_error
 
@@ -55,7 +57,12 @@ def codings(surface: Surface) -> pd.DataFrame:
         else (f.name, "categorical", None, None, listed(f.levels))
         for f in surface.region.codings
     ]
-    return pd.DataFrame(rows, columns=["factor", "scale", "at −1", "at +1", "sampled"])
+    table = pd.DataFrame(rows, columns=["factor", "scale", "at −1", "at +1", "sampled"])
+    conditions = [
+        listed(f"{name} is {' or '.join(map(str, levels))}" for name, levels in factor.when)
+        for factor in surface.region.codings
+    ]
+    return table.assign(**{"only where": conditions}) if any(conditions) else table
 
 
 def left_out(surface: Surface) -> pd.DataFrame:
@@ -67,11 +74,17 @@ def left_out(surface: Surface) -> pd.DataFrame:
 
 
 def settings(screening: Screening, surface: Surface) -> pd.DataFrame:
-    """A column for the optimum, and for each of the points that it can be compared with."""
+    """A column for the recommended settings, and for each point that they can be compared with."""
     optimum, trial = surface.optimum, screening.confirmed.get(surface.name)
-    points: list[tuple[str, Mapping[str, Any], str, Trial | None]] = [
-        ("optimum", optimum.settings, with_error(optimum.predicted, optimum.std_error), trial)
-    ]
+    contest, advice = screening.contests.get(surface.name), recommended(screening, surface)
+    predicted = "" if surface.doubt else with_error(optimum.predicted, optimum.std_error)
+    points: list[tuple[str, Mapping[str, Any], str, Trial | None]] = []
+    if has_advice(screening, surface) and (contest or surface.doubt):
+        label = "best candidate" if is_unreliable(screening, surface) else "recommended"
+        expected = "" if contest else with_error(advice.mean, advice.std_error)
+        points.append((label, advice.settings, expected, contest.winner if contest else None))
+    points.append(("optimum", optimum.settings, predicted, trial))
+    points += [(label, t.settings, "", t) for label, t in (contest.labelled if contest else [])]
     if surface.name == screening.response:
         points += [(label, t.settings, "", t) for label, t in screening.rivals]
     if (level := surface.stationary_point).settings:
@@ -79,7 +92,9 @@ def settings(screening: Screening, surface: Surface) -> pd.DataFrame:
     names = list(optimum.settings)
     columns = [[*names, f"{surface.name}, predicted", f"{surface.name}, in fresh runs"]]
     for _, at, predicted, runs in points:
-        fresh = earned(runs) if runs else ""
-        columns.append([*(cell(at.get(name)) for name in names), predicted, fresh])
+        shown = in_effect(surface.region.codings, {**dict.fromkeys(names), **at})
+        columns.append(
+            [*(cell(shown.get(n)) for n in names), predicted, earned(runs) if runs else ""]
+        )
     rows = [row for row in zip(*columns, strict=True) if any(row[1:])]
     return pd.DataFrame(rows, columns=["", *(label for label, *_ in points)])

@@ -60,7 +60,14 @@ def test_effects_equal_least_squares_on_the_raw_rows(seed):
     assert_allclose(effects.t, plain.tvalues)
     assert_allclose(effects.p, plain.pvalues)
     assert_allclose(effects.robust_std_error, robust.bse)
-    assert_allclose(effects.p_adjusted[1:], multipletests(robust.pvalues[1:], method="holm")[1])
+    classical = multipletests(plain.pvalues[1:], method="holm")[1]
+    adjusted, is_dropped = effects.p_adjusted[1:].to_numpy(), classical > 0.05
+    assert_allclose(adjusted[is_dropped], classical[is_dropped])
+    assert (adjusted >= classical * (1 - 1e-9)).all()
+    fit = analyze(runs, coded("abc"), ["y"]).responses["y"].fit
+    assert list(fit.params.index) == list(effects.term)
+    assert_allclose([fit.params, fit.bse, fit.HC3_se], [plain.params, plain.bse, robust.bse])
+    assert (fit.nobs, fit.rsquared) == (150, pytest.approx(plain.rsquared))
     assert model.r2 == pytest.approx(plain.rsquared)
 
 

@@ -62,7 +62,7 @@ def test_noise_is_a_share_of_what_the_model_leaves():
 
 
 def test_the_optimum_is_named_even_if_the_reduced_model_has_a_doubtful_factor():
-    assert "at eps = 1 (the other settings are" in said("3 * eps + 0.25 * beta")
+    assert "optimum: eps = 1 (the other settings are" in said("3 * eps + 0.25 * beta")
 
 
 def test_identical_replicates_give_the_analysis_of_one():
@@ -158,7 +158,9 @@ def test_sobol_indices_name_a_factor_that_no_polynomial_sees():
 def test_the_terminal_gets_the_surviving_terms_and_the_optimum():
     rows = [line.split() for line in short_table(study("3 * eps - 2 * beta")).splitlines()]
     assert [row[:2] for row in rows[3:6]] == [["eps", "3"], ["beta", "-2"], []]
-    assert rows[-1] == ["optimum:", "eps=1,", "beta=-1,", "gamma=0,", "idle=0"]
+    assert " ".join(rows[-1]) == (
+        "recommended, the model's optimum: eps=1, beta=-1, gamma=0, idle=0"
+    )
 
 
 def test_numbers_and_lists_read_well():

@@ -287,7 +287,7 @@ def test_a_search_finds_what_the_design_cannot_see_and_reports_no_luck(tmp_path,
     truth = 5 * math.exp(-4 * distance**2)
     assert truth > 4.5
     assert sign * found["confirmed"] == pytest.approx(truth, abs=4 / 20)
-    assert sum(len(jobs) for jobs, _ in Store(tmp_path)) <= 64 + 2000 + 2 * 400
+    assert sum(len(jobs) for jobs, _ in Store(tmp_path)) <= 64 + 2000 + 4 * 400
 
 
 def test_a_search_takes_one_factor_of_any_kind(tmp_path):

@@ -1,0 +1,76 @@
+"""The settings to recommend from a table of runs: the model's optimum, unless the runs object."""
+
+from dataclasses import dataclass
+from math import isqrt
+from typing import Literal
+
+import numpy as np
+from scipy.special import stdtrit
+
+from scenarios.analysis.coding import Settings
+from scenarios.analysis.conditions import in_effect
+from scenarios.analysis.model import Model
+from scenarios.analysis.observed import Observed
+from scenarios.analysis.optimum import Optimum
+
+Source = Literal["model", "observed", "search"]
+Doubt = Literal["failures", "misfit", "nearby", "beaten", "beyond"]
+
+# The level of each test that can overrule the model.
+OVERRULE = 0.01
+# A model may predict beyond every run only if it explains this share of the variance.
+CLOSE = 0.9
+# Misfit is slight if it is less than this share of the variance between settings.
+SLIGHT = 0.01
+
+
+@dataclass(frozen=True)
+class Recommendation:
+    """Settings, what a new run of them should give on average, and where they came from."""
+
+    settings: Settings
+    mean: float
+    std_error: float
+    source: Source
+
+
+def recommend(optimum: Optimum, observed: Observed, sign: int, trusted: bool) -> Recommendation:
+    codings = observed.region.codings
+    if trusted:
+        settings = in_effect(codings, optimum.settings)
+        return Recommendation(settings, optimum.predicted, optimum.std_error, "model")
+    best = observed.best()[0]
+    mean, std_error = observed.expected(best)
+    return Recommendation(in_effect(codings, observed.at(best)), sign * mean, std_error, "observed")
+
+
+def doubt(
+    full: Model, reduced: Model, optimum: Optimum, observed: Observed, sign: int, misfit_p: float
+) -> Doubt | None:
+    """The first reason, if there is any, not to believe the optimum's prediction."""
+    data, predicted = full.data, sign * optimum.predicted
+    neighbours = max(2, isqrt(len(observed.count)) // 2)
+    near = observed.nearest(optimum.settings, neighbours)
+    if observed.failures[near].sum() > observed.count[near].sum():
+        return "failures"
+    if not full.residual_df:
+        return None
+    ran = observed.count > 0
+    gain = predicted - observed.mean[ran].max()
+    if misfit_p < OVERRULE:
+        misfit = reduced.misfit.sum()
+        is_slight = misfit < SLIGHT * (data.total_ss - data.scatter.sum())
+        return None if is_slight and gain > 3 * np.sqrt(misfit / data.size) else "misfit"
+
+    near = observed.nearest(optimum.settings, neighbours, among=ran)
+    there = {name: column.to_numpy()[near] for name, column in observed.settings.items()}
+    count, df = observed.count[near], reduced.residual_df
+    shortfall = np.average(sign * reduced.predict(there) - observed.mean[near], weights=count)
+    if shortfall > -stdtrit(df, OVERRULE) * np.sqrt(reduced.residual_ms / count.sum()):
+        return "nearby"
+    errors = np.sqrt(reduced.residual_ms / observed.count[ran])
+    if ((observed.mean[ran] - predicted) / errors).max() > -stdtrit(df, OVERRULE / ran.sum()):
+        return "beaten"
+    if full.r2 < CLOSE and predicted - 2 * optimum.std_error > (sign * data.values).max():
+        return "beyond"
+    return None

@@ -1,0 +1,118 @@
+"""Which terms the runs give evidence for. docs/analysis.md has the tests' measured error rates.
+
+First the unit of evidence is chosen: the run, or the mean of all the runs of one setting. Then a
+term must pass two tests on that unit. The classical test, with Holm's correction, has the power.
+The robust test throws out what only unequal variance or a few wild runs made significant.
+"""
+
+import gc
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import prod
+from typing import Literal
+
+import numpy as np
+from scipy.special import fdtrc
+from statsmodels.stats.diagnostic import het_breuschpagan
+from statsmodels.stats.multitest import multipletests
+
+from scenarios.analysis.coding import Array
+from scenarios.analysis.fit import ALPHA, Fit, condensed
+from scenarios.analysis.terms import Term
+
+# A composite design has five levels of a factor. More were drawn at random, unless in a grid.
+DESIGNED_LEVELS = 5
+# With this many observations or fewer, a corrected robust test would miss large effects.
+SMALL = 30
+# The level at which a small design's residuals are taken to show unequal variance.
+UNEQUAL = 0.1
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What counted as one observation, and each term's p-value after both tests."""
+
+    unit: Literal["run", "setting"]
+    p_adjusted: dict[Term, float]
+
+
+def weigh(fit: Fit) -> Evidence:
+    """Test the terms of the full model."""
+    if not (fit.residual_df and fit.terms):
+        return Evidence("run", dict.fromkeys(fit.terms, np.nan))
+    unit, fit = _on_its_unit(fit)
+    classical = np.array([fit.p[term] for term in fit.terms])
+    adjusted = holm(classical)
+    passed = np.flatnonzero(adjusted < ALPHA)
+    if len(passed):
+        # Without the other terms, leverages are low and the residuals show each run's variance.
+        lean = Fit(*fit.with_terms([fit.terms[i] for i in passed]))
+        if fit.data.size <= SMALL and not _varies_unequally(lean, fit):
+            adjusted[passed] = np.maximum(adjusted[passed], _robust_p(lean, few_runs=False))
+        else:
+            classical[passed] = np.maximum(
+                classical[passed], _robust_p(lean, few_runs=fit.data.size > SMALL)
+            )
+            adjusted = np.maximum(adjusted, holm(classical))
+    return Evidence(unit, dict(zip(fit.terms, adjusted.tolist(), strict=True)))
+
+
+def holm(p: Sequence[float] | Array) -> Array:
+    """Holm's (1979) adjusted p-values."""
+    gc.freeze()  # statsmodels collects garbage here, which would take longer than the analysis
+    try:
+        return multipletests(p, method="holm")[1]
+    finally:
+        gc.unfreeze()
+
+
+def _on_its_unit(fit: Fit) -> tuple[Literal["run", "setting"], Fit]:
+    """The unit of evidence, and the same model fitted to such units.
+
+    The seeds of one setting share the model's misfit there, so wherever there may be misfit they
+    count once. A full grid is the exception. It pairs each level of a factor with the same other
+    settings, so misfit cancels, provided that every setting has the same weight.
+    """
+    data = fit.data
+    _, spare_df, _, _, p = fit.lack_of_fit
+    if not (spare_df and fit.pure_error[1]):
+        return "run", fit
+    levels = max(len(set(data.arrays[factor.name])) for factor in fit.columns.factors)
+    is_grid = _is_grid(fit)
+    if p >= ALPHA and (is_grid or levels <= DESIGNED_LEVELS):
+        return "run", fit
+    # The harmonic mean of the counts gives Yates's (1934) analysis of unweighted means.
+    evened = data.evened(1 / np.mean(1 / data.count) if is_grid else 1)
+    refit = Fit(evened, condensed(fit.columns, evened), fit.given, fit.terms)
+    return "run" if is_grid else "setting", refit
+
+
+def _is_grid(fit: Fit) -> bool:
+    """Whether every combination of levels was run, of the factors that exist together."""
+    parents = sorted({name for factor in fit.columns.factors for name, _ in factor.when})
+    points = fit.data.settings
+    groups = [group for _, group in points.groupby(parents)] if parents else [points]
+    return all(len(g) == prod(column.nunique() for _, column in g.items()) for g in groups)
+
+
+def _robust_p(fit: Fit, few_runs: bool) -> Array:
+    """Each term's p-value from HC3 errors. `few_runs` allows for errors that rest on few runs."""
+    covariance, widths = fit.hc3(), [term.width for term in fit.terms]
+    f = [fit.wald(term, covariance) for term in fit.terms]
+    df = fit.satterthwaite_df() if few_runs else np.full(fit.columns.width, fit.residual_df)
+    return fdtrc(widths, [df[fit.spans[term]].min() for term in fit.terms], f)
+
+
+def _varies_unequally(lean: Fit, full: Fit) -> bool:
+    """Breusch and Pagan's (1979) test of the lean model's residuals, along each factor in turn."""
+    data = lean.data
+    squares = (lean.misfit + data.scatter) / data.count / np.maximum(1 - lean.leverage, 1e-8)
+    runs = np.repeat(np.arange(len(squares)), data.count.round().astype(int))
+    residuals = np.sqrt(np.maximum(squares, data.rounding))[runs]
+    x = np.vstack([x for _, x in full.columns.blocks(data.arrays)])[runs]
+    mains = [term for term in full.terms if len(term.factors) == 1]
+    p = [
+        het_breuschpagan(residuals, x[:, [0, *full.columns.of([term])]], robust=False)[1]
+        for term in mains
+    ]
+    return min(p, default=1) * len(p) < UNEQUAL

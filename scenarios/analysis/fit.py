@@ -1,0 +1,173 @@
+"""A least-squares fit by statsmodels, made without ever holding the whole model matrix."""
+
+import warnings
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy.special import fdtrc
+from statsmodels.regression.linear_model import OLS, RegressionResults
+from statsmodels.tools.sm_exceptions import ValueWarning
+
+from scenarios.analysis.coding import Array
+from scenarios.analysis.replicates import Replicates
+from scenarios.analysis.terms import Columns, Term
+
+ALPHA = 0.05
+# The model all but passes through a run of higher leverage, such as a lone centre point, so that
+# run's residual says nothing of its variance.
+PINNED = 0.8
+
+
+def condensed(columns: Columns, data: Replicates) -> Array:
+    """R of the QR decomposition of the runs' model matrix, with the response as a last column.
+
+    Least squares on its few rows, with any of its columns, equals least squares on the runs. Each
+    design point enters once, weighted by its count.
+    """
+    r: Any = np.empty((0, columns.width + 1))
+    for rows, x in columns.blocks(data.arrays):
+        stacked = np.empty((len(r) + len(x), columns.width + 1), order="F")
+        stacked[: len(r)], weight = r, np.sqrt(data.count[rows])
+        np.multiply(x, weight[:, None], out=stacked[len(r) :, :-1])
+        stacked[len(r) :, -1] = weight * data.mean[rows]
+        r = np.linalg.qr(stacked, mode="r")
+    return r
+
+
+class Fit:
+    """A response fitted to `given` terms (the intercept and blocks) and to the `terms` under test.
+
+    `r` has their columns of the `condensed` runs, then the response's. `f` and `p` hold each term's
+    classical F test given all the other terms, as in a type III ANOVA.
+    """
+
+    def __init__(
+        self, data: Replicates, r: Array, given: Sequence[Term], terms: Sequence[Term]
+    ) -> None:
+        self.data, self.r, self.given, self.terms = data, r, list(given), list(terms)
+        self.columns = Columns([*given, *terms])
+        self.spans, self.labels = self.columns.spans, self.columns.labels
+        self.residual_df = data.size - self.columns.width
+        # Columns of one length keep the covariance accurate when factors differ greatly in size.
+        self._length = np.linalg.norm(r[:, :-1], axis=0)
+        model = OLS(r[:, -1], r[:, :-1] / self._length, hasconst=False)
+        model.df_resid = self.residual_df or 1
+        # Aliases are already out. The method "qr" would invert X'X, and lose twice the digits.
+        solved = model.fit(method="pinv")
+        self.coefficients: Array = solved.params / self._length
+        self._lengths = np.outer(self._length, self._length)
+        self.unscaled: Array = solved.normalized_cov_params / self._lengths  # (X'X)^-1
+        blocks = self.columns.blocks(data.arrays)
+        self.fitted: Array = np.concatenate([x @ self.coefficients for _, x in blocks])
+
+        self.misfit: Array = data.count * (data.mean - self.fitted) ** 2
+        self.residual_ss = float(self.misfit.sum() + data.scatter.sum())
+        self.residual_ms = self.mean_square(self.residual_ss, self.residual_df)
+        # The condensed rows lack the scatter among replicates, so statsmodels is told the variance.
+        self._scale = self.residual_ms if self.residual_df else 1.0
+        self._results = solved.get_robustcov_results("fixed scale", scale=self._scale)
+
+    def mean_square(self, ss: float, df: int) -> float:
+        return max(ss / df, self.data.rounding) if df else np.nan
+
+    def with_terms(self, terms: Sequence[Term]) -> tuple[Replicates, Array, list[Term], list[Term]]:
+        """The arguments that make a fit of the same data to only these of its terms."""
+        r = self.r[:, [*self.columns.of([*self.given, *terms]), -1]]
+        return self.data, r, self.given, list(terms)
+
+    @cached_property
+    def classical(self) -> dict[str, Array]:
+        """Each coefficient's `std_error`, `t` and `p`, which assume that runs vary equally."""
+        results, known = self._results, 1 if self.residual_df else np.nan
+        return {
+            "std_error": known * results.bse / self._length,
+            "t": known * results.tvalues,
+            "p": known * results.pvalues,
+        }
+
+    @cached_property
+    def f(self) -> dict[Term, float]:
+        covariance = self.unscaled * self._scale
+        return {term: self.wald(term, covariance) for term in list(self.spans)[1:]}
+
+    @cached_property
+    def ss(self) -> dict[Term, float]:
+        return {term: f * term.width * self._scale for term, f in self.f.items()}
+
+    @cached_property
+    def p(self) -> dict[Term, float]:
+        widths, f = [term.width for term in self.f], list(self.f.values())
+        return dict(zip(self.f, fdtrc(widths, self.residual_df, f).tolist(), strict=True))
+
+    def wald(self, term: Term, covariance: Array) -> float:
+        """The F statistic of a term. For a term of one column, it is the square of t."""
+        span = self.spans[term]
+        if term.width == 1:
+            return float(self.coefficients[span][0] ** 2 / covariance[span, span].item())
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", ValueWarning)  # of levels whose runs never vary
+            restriction = np.eye(term.width, self.columns.width, span.start)
+            return float(self._results.f_test(restriction, cov_p=covariance * self._lengths).fvalue)
+
+    @cached_property
+    def leverage(self) -> Array:
+        """The leverage of one run at each design point."""
+        blocks = self.columns.blocks(self.data.arrays)
+        return np.concatenate([np.einsum("ij,ij->i", x @ self.unscaled, x) for _, x in blocks])
+
+    def hc3(self, clustered: bool = False) -> Array:
+        """The HC3 covariance of the coefficients (MacKinnon and White, 1985).
+
+        If `clustered`, a design point's runs are one observation, which makes it the cluster
+        jackknife. The covariance is a sum over observations, so statsmodels gives it for one block
+        of them at a time. A `PINNED` observation is given the pooled variance.
+        """
+        data, covariance = self.data, np.zeros_like(self.unscaled)
+        squares, pooled, size = self.misfit + data.scatter, self.residual_ms, 1
+        if clustered:
+            squares, size = self.misfit, data.count
+            pooled = self.mean_square(squares.sum(), len(squares) - self.columns.width)
+        weight = np.broadcast_to(size, squares.shape) ** 0.5
+        residual = np.sqrt(np.maximum(squares, data.count * data.rounding))
+        is_free = self.leverage * size < PINNED
+        for rows, x in self.columns.blocks(data.arrays):
+            x, free = x * weight[rows, None], is_free[rows]
+            if not free.all():
+                influence = self.unscaled @ x[~free].T
+                covariance += pooled * influence @ influence.T
+            if free.any():
+                block = OLS(residual[rows][free], x[free], hasconst=False)
+                block.rank, block.pinv_wexog = self.columns.width, self.unscaled @ x[free].T
+                zero = np.zeros(self.columns.width)
+                covariance += RegressionResults(block, zero, self.unscaled).cov_HC3
+        return covariance
+
+    def satterthwaite_df(self) -> Array:
+        """The degrees of freedom of each coefficient's HC3 error (Bell and McCaffrey, 2002).
+
+        They are few if the error rests on few runs, as a square's does on the star points.
+        """
+        second, fourth = np.zeros((2, self.columns.width))
+        share = np.where(self.leverage < PINNED, 1 - self.leverage, np.inf)
+        for rows, x in self.columns.blocks(self.data.arrays):
+            influence = np.square(self.unscaled @ x.T)
+            second += influence @ (self.data.count[rows] / share[rows])
+            fourth += np.square(influence) @ (self.data.count[rows] / share[rows] ** 2)
+        with np.errstate(invalid="ignore", divide="ignore"):
+            return np.fmin(second**2 / fourth, self.residual_df)
+
+    @cached_property
+    def pure_error(self) -> tuple[float, int, float]:
+        """Sum of squares, degrees of freedom and mean square within design points."""
+        ss, df = float(self.data.scatter.sum()), self.data.size - len(self.data.mean)
+        return ss, df, self.mean_square(ss, df)
+
+    @cached_property
+    def lack_of_fit(self) -> tuple[float, int, float, float, float]:
+        """Sum of squares, degrees of freedom, mean square, F against pure error, and p."""
+        _, pure_df, pure_ms = self.pure_error
+        ss, df = float(self.misfit.sum()), self.residual_df - pure_df
+        ms = ss / df if df else np.nan
+        return ss, df, ms, ms / pure_ms, float(fdtrc(df, pure_df, ms / pure_ms))

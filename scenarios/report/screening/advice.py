@@ -1,0 +1,99 @@
+"""The recommended settings, and the reasons for them, in plain sentences."""
+
+from collections.abc import Iterator
+from math import isfinite
+
+from scenarios.analysis.advice import Recommendation
+from scenarios.analysis.surface import Surface
+from scenarios.report.screening import Screening
+from scenarios.report.wording import cell, count, listed, with_error
+
+SOURCES = {
+    "model": "the model's optimum",
+    "observed": "a point that was run",
+    "search": "the search's winner",
+}
+DOUBTS = {
+    "failures": "most of the runs near it failed",
+    "misfit": "the model does not fit the runs closely enough",
+    "nearby": "the runs near it did worse than the model predicts",
+    "beaten": "a point that was run did clearly better",
+    "beyond": "its prediction lies beyond every run",
+}
+
+
+def recommended(screening: Screening, surface: Surface) -> Recommendation:
+    """The winner on fresh runs if there were any, or else the advice of the design's own runs."""
+    contest = screening.contests.get(surface.name)
+    if contest is None:
+        return surface.recommended
+    winner = contest.winner
+    return Recommendation(dict(winner.settings), winner.mean, winner.std_error, contest.source)
+
+
+def has_optimum(surface: Surface) -> bool:
+    """Whether an effect is established, or the model meets every run of a noiseless response."""
+    model = surface.full
+    is_exact = model.data.copies and not model.residual_df and isfinite(model.r2)
+    return bool(model.survivors or is_exact)
+
+
+def has_advice(screening: Screening, surface: Surface) -> bool:
+    """Whether the runs show that some settings are better than others, or a search was made."""
+    was_searched = screening.search is not None and surface.name == screening.response
+    return has_optimum(surface) or surface.doubt in ("misfit", "beaten") or was_searched
+
+
+def is_unreliable(screening: Screening, surface: Surface) -> bool:
+    """Whether runs failed even at the best of the candidates."""
+    if contest := screening.contests.get(surface.name):
+        return bool(contest.winner.failed)
+    confirmed = screening.confirmed.get(surface.name)
+    return bool(confirmed and confirmed.failed and not surface.doubt)
+
+
+def recommendation(screening: Screening, surface: Surface) -> Iterator[str]:
+    if not has_advice(screening, surface):
+        return
+    advice, contest = recommended(screening, surface), screening.contests.get(surface.name)
+    if is_unreliable(screening, surface):
+        yield "No settings can be recommended: fresh runs failed even at the best candidate."
+        return
+    named = advice.settings
+    if advice.source == "model":  # it leaves the factors that do nothing at arbitrary values
+        named = {name: named[name] for name in named if name in surface.active} or named
+    at = listed((f"{name} = {cell(value)}" for name, value in named.items()), 12)
+    rest = " (the other settings are in the table of best settings)" * (named != advice.settings)
+    sentence = f"The recommended settings are {SOURCES[advice.source]}: {at}{rest}. "
+    figure = with_error(advice.mean, advice.std_error)
+    if contest:
+        sentence += (
+            f"They won on fresh runs, and in {count(contest.winner.runs, 'further run')} that had "
+            f"no part in the choice, {surface.name} averaged {figure}."
+        )
+    elif advice.source == "observed":
+        sentence += basis(surface)
+    yield sentence.strip()
+
+
+def basis(surface: Surface) -> str:
+    """What the figure for the best point that was run rests on."""
+    observed, advice = surface.observed, surface.recommended
+    best, figure = observed.best()[0], with_error(advice.mean, advice.std_error)
+    if surface.full.data.copies:
+        return f"Its runs gave {figure}."
+    if observed.count[best] == 1:
+        return (
+            f"Its one run gave {cell(advice.mean)}, and the runs around it differ from that by "
+            f"about {cell(advice.std_error)}. It was picked for doing well, so new runs may do "
+            "less well."
+        )
+    return (
+        f"Its {observed.count[best]:,} runs averaged {cell(surface.sign * observed.mean[best])}. "
+        f"Allowing for the luck of the best of {len(observed.count):,}, expect {figure}."
+    )
+
+
+def overruled(surface: Surface) -> Iterator[str]:
+    if surface.doubt and has_optimum(surface):
+        yield f"The model's optimum is given no prediction, because {DOUBTS[surface.doubt]}."
