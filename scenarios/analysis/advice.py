@@ -9,17 +9,18 @@ from scipy.special import stdtrit
 
 from scenarios.analysis.coding import Settings
 from scenarios.analysis.conditions import in_effect
+from scenarios.analysis.fit import ALPHA
 from scenarios.analysis.model import Model
 from scenarios.analysis.observed import Observed
 from scenarios.analysis.optimum import Optimum
 
 Source = Literal["model", "observed", "search"]
-Doubt = Literal["failures", "misfit", "nearby", "beaten", "beyond"]
+Doubt = Literal["failures", "misfit", "nearby", "beaten", "beyond", "unchecked"]
 
-# The level of each test that can overrule the model.
+# The level of the tests that can overrule even a close fit.
 OVERRULE = 0.01
-# A model may predict beyond every run only if it explains this share of the variance.
-CLOSE = 0.9
+# A fit is close if it explains over the first share of the variance, and loose under the second.
+CLOSE, LOOSE = 0.9, 0.8
 # Misfit is slight if it is less than this share of the variance between settings.
 SLIGHT = 0.01
 
@@ -57,7 +58,7 @@ def doubt(
         return None
     ran = observed.count > 0
     gain = predicted - observed.mean[ran].max()
-    if misfit_p < OVERRULE:
+    if misfit_p < (ALPHA if full.r2 < CLOSE else OVERRULE):
         misfit = reduced.misfit.sum()
         is_slight = misfit < SLIGHT * (data.total_ss - data.scatter.sum())
         return None if is_slight and gain > 3 * np.sqrt(misfit / data.size) else "misfit"
@@ -73,4 +74,8 @@ def doubt(
         return "beaten"
     if full.r2 < CLOSE and predicted - 2 * optimum.std_error > (sign * data.values).max():
         return "beyond"
+    # A loose fit to few runs, without replicates, may hide a peak or a cliff from every test.
+    is_unchecked = full.pure_error[1] < 3 and full.residual_df < 30 and full.r2 < LOOSE
+    if is_unchecked and -gain > np.sqrt(full.residual_ms) / 2:
+        return "unchecked"
     return None

@@ -20,7 +20,7 @@ def is_active(factor: Coding, settings: Settings | pd.DataFrame) -> NDArray[np.b
     active = np.array([True])
     for parent, levels in factor.when:
         allowed, values = {*levels, AVERAGE}, np.asarray(settings[parent], object).flat
-        active = active & [value in allowed for value in values]
+        active = active & np.array([value in allowed for value in values], bool)
     return active
 
 

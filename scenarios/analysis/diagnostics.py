@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtrc, fdtrc, stdtrit
+from scipy.special import chdtrc, stdtrit
 
 from scenarios.analysis.coding import Array
 from scenarios.analysis.fit import ALPHA
@@ -33,33 +33,6 @@ def outliers(model: Model, settings: pd.DataFrame) -> pd.DataFrame:
         "studentized": studentized,
     }
     return pd.concat([pd.DataFrame(found, index=table.index), table], axis=1)
-
-
-def curvature_p(model: Model) -> float:
-    """Ramsey's (1969) RESET, a test of lack of fit that needs no replicates; NaN if it has no room.
-
-    It asks whether the square and the cube of the predictions explain the residuals, as they do
-    where the response has a floor, a plateau or a heavy tail.
-    """
-    data, df = model.data, model.residual_df - 2
-    if df < 1 or not model.terms or min(model.residual_ms, model.fitted.var()) <= data.rounding:
-        return np.nan
-    z, weight = (model.fitted - model.fitted.mean()) / model.fitted.std(), np.sqrt(data.count)
-    powers = np.column_stack([z**2, z**3])
-    # Only the part of the powers that the model's own columns lack can explain anything more.
-    weighted = powers * data.count[:, None]
-    known = model.unscaled @ sum(
-        x.T @ weighted[rows] for rows, x in model.columns.blocks(data.arrays)
-    )
-    for rows, x in model.columns.blocks(data.arrays):
-        powers[rows] -= x @ known
-    directions, lengths, _ = np.linalg.svd(powers * weight[:, None], full_matrices=False)
-    new = directions[:, lengths > 1e-6 * np.sqrt(data.size)]
-    if not new.size:
-        return np.nan
-    ss = float(np.square(new.T @ (weight * (data.mean - model.fitted))).sum())
-    added, df = new.shape[1], model.residual_df - new.shape[1]
-    return float(fdtrc(added, df, ss / added / model.mean_square(model.residual_ss - ss, df)))
 
 
 def hidden_interactions(model: Model, term: Term) -> list[str]:

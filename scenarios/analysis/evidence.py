@@ -111,8 +111,9 @@ def _varies_unequally(lean: Fit, full: Fit) -> bool:
     residuals = np.sqrt(np.maximum(squares, data.rounding))[runs]
     x = np.vstack([x for _, x in full.columns.blocks(data.arrays)])[runs]
     mains = [term for term in full.terms if len(term.factors) == 1]
-    p = [
-        het_breuschpagan(residuals, x[:, [0, *full.columns.of([term])]], robust=False)[1]
-        for term in mains
-    ]
+    with np.errstate(all="ignore"):  # residuals of one size spoil an F statistic that is not used
+        p = [
+            het_breuschpagan(residuals, x[:, [0, *full.columns.of([term])]], robust=False)[1]
+            for term in mains
+        ]
     return min(p, default=1) * len(p) < UNEQUAL

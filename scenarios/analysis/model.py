@@ -11,7 +11,7 @@ from scenarios.analysis.coding import AVERAGE, Array, Settings
 from scenarios.analysis.evidence import Evidence, weigh
 from scenarios.analysis.fit import ALPHA, Fit
 from scenarios.analysis.replicates import Replicates
-from scenarios.analysis.terms import Term
+from scenarios.analysis.terms import Columns, Term
 
 
 class Model(Fit):
@@ -54,6 +54,15 @@ class Model(Fit):
 
     def predict(self, settings: Settings) -> Array:
         return self.rows(settings) @ self.coefficients
+
+    @cached_property
+    def block_effects(self) -> Array:
+        """For each design point, how far its block lies above the average block."""
+        if len(self.given) == 1:
+            return np.zeros(len(self.fitted))
+        blocks = Columns(self.given)
+        effects = np.r_[0, self.coefficients[1 : blocks.width]]
+        return np.concatenate([x @ effects for _, x in blocks.blocks(self.data.arrays)])
 
     def std_error(self, rows: Array) -> Array:
         """The robust standard error of `rows @ coefficients`."""

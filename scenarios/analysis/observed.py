@@ -32,13 +32,11 @@ class Observed:
         self.settings, point = design_points(both[names])
         lost, size = point[len(data.mean) :], len(self.settings)
         self.failures = np.bincount(lost[lost >= 0], minlength=size)
-        shift = np.zeros(len(data.mean))
-        if len(model.given) > 1:
-            shift = model.fitted - model.predict(data.arrays)
-        self._point, self._values = point[data.point], sign * (data.values - shift[data.point])
+        self._point = point[data.point]
+        self._values = sign * (data.values - model.block_effects[data.point])
         self.count = np.bincount(self._point, minlength=size)
         self.mean = np.bincount(self._point, self._values, size) / np.maximum(self.count, 1)
-        self._is_noiseless = bool(data.copies)
+        self.is_dense, self._is_noiseless = size >= DENSE, bool(data.copies)
         # In a distance, a factor counts by its share of the effects, and never for nothing.
         ss: Counter[str] = Counter()
         for term in model.terms:
@@ -68,7 +66,7 @@ class Observed:
     def best(self) -> list[int]:
         """The leading settings, best first. A setting with few runs must lead by more."""
         leaders = self._ranked(self.mean, self.count, self._noise())
-        if len(self.count) >= DENSE and self.count[leaders].max() == 1 and not self._is_noiseless:
+        if self.is_dense and self.count[leaders].max() == 1 and not self._is_noiseless:
             # One run can be lucky, so its neighbours have half of the say.
             around = [np.median(self._around(point)) for point in leaders]
             leaders = leaders[np.argsort(-self.mean[leaders] - around, kind="stable")]
@@ -78,15 +76,16 @@ class Observed:
         """What new runs of the best setting should give, with its standard error.
 
         The best of many means is too high. So the choice is made again without each fold of the
-        replicates, and is scored on that fold. A lone run has no folds: its value stands, with an
-        error as large as its typical difference from the runs around it.
+        replicates, and is scored on that fold. A lone run has no folds. Its error is its typical
+        difference from its neighbours, which in a dense sweep also have half of the say.
         """
         folds, size = min(self.count[best], FOLDS), len(self.count)
         if self._is_noiseless:
             return float(self.mean[best]), 0.0
         if folds == 1:
-            gaps = np.abs(self._around(best) - self.mean[best])
-            return float(self.mean[best]), float(np.median(gaps)) if len(gaps) else np.nan
+            own, around = self.mean[best], self._around(best)
+            mean = (own + np.median(around)) / 2 if self.is_dense else own
+            return float(mean), float(np.median(np.abs(around - own))) if len(around) else np.nan
         fold = pd.Series(self._point).groupby(self._point).cumcount().to_numpy() % folds
         noise, scores = self._noise(), []
         for held in (fold == k for k in range(folds)):

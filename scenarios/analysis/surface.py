@@ -14,8 +14,9 @@ from scenarios.analysis.advice import Doubt, Recommendation, doubt, recommend
 from scenarios.analysis.aliasing import aliases
 from scenarios.analysis.coding import Array, Categorical, Coding, Numeric, Order, Shape
 from scenarios.analysis.conditions import with_placeholders
-from scenarios.analysis.diagnostics import curvature_p, hidden_interactions, outliers
+from scenarios.analysis.diagnostics import hidden_interactions, outliers
 from scenarios.analysis.fit import condensed
+from scenarios.analysis.misfit import misfit_p
 from scenarios.analysis.model import Model
 from scenarios.analysis.observed import Observed
 from scenarios.analysis.optimum import Optimum, StationaryPoint, optimum, stationary_point
@@ -25,8 +26,6 @@ from scenarios.analysis.terms import INTERCEPT, Columns, Term, checked_width, po
 
 # Beyond these, a response's or a coded factor's powers would overflow.
 DIVERGED, FARTHEST = 1e100, 1e15
-# Pure error with fewer degrees of freedom gives a weak test of lack of fit.
-ENOUGH_REPLICATES = 10
 
 
 @dataclass(frozen=True)
@@ -69,12 +68,7 @@ class Surface:
 
     @cached_property
     def misfit_p(self) -> float:
-        """The p-value of lack of fit: against pure error, or by RESET where replicates are few."""
-        *_, p = self.full.lack_of_fit
-        if self.full.pure_error[1] >= ENOUGH_REPLICATES:
-            return p
-        known = [each for each in (p, curvature_p(self.full)) if not np.isnan(each)]
-        return min(min(known) * len(known), 1) if known else np.nan
+        return misfit_p(self.full)
 
     @cached_property
     def doubt(self) -> Doubt | None:

@@ -19,6 +19,7 @@ DOUBTS = {
     "nearby": "the runs near it did worse than the model predicts",
     "beaten": "a point that was run did clearly better",
     "beyond": "its prediction lies beyond every run",
+    "unchecked": "the fit is loose, no replicates can check it, and a run did better",
 }
 
 
@@ -82,16 +83,12 @@ def basis(surface: Surface) -> str:
     best, figure = observed.best()[0], with_error(advice.mean, advice.std_error)
     if surface.full.data.copies:
         return f"Its runs gave {figure}."
-    if observed.count[best] == 1:
-        return (
-            f"Its one run gave {cell(advice.mean)}, and the runs around it differ from that by "
-            f"about {cell(advice.std_error)}. It was picked for doing well, so new runs may do "
-            "less well."
-        )
-    return (
-        f"Its {observed.count[best]:,} runs averaged {cell(surface.sign * observed.mean[best])}. "
-        f"Allowing for the luck of the best of {len(observed.count):,}, expect {figure}."
-    )
+    own, runs = cell(surface.sign * observed.mean[best]), observed.count[best]
+    picked = f"the best of {len(observed.count):,}"
+    if runs == 1 and not observed.is_dense:
+        return f"It has one run, {picked}, so new runs may fall short of {own}."
+    gave = f"Its one run gave {own}" if runs == 1 else f"Its {runs:,} runs averaged {own}"
+    return f"{gave}. Allowing for the luck of {picked}, expect {figure}."
 
 
 def overruled(surface: Surface) -> Iterator[str]:

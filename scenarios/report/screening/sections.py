@@ -5,7 +5,7 @@ from math import isfinite
 
 import pandas as pd
 
-from scenarios.analysis.diagnostics import curvature_p
+from scenarios.analysis.misfit import ENOUGH_REPLICATES
 from scenarios.analysis.surface import Surface
 from scenarios.report.page import Block, Code, Heading, Page, Section, Table, how_to_repeat
 from scenarios.report.screening import Screening, advice, findings, fresh_runs, tables
@@ -172,8 +172,11 @@ def _checks(surface: Surface) -> Iterator[Block]:
             )
     if not surface.full.pure_error[1]:
         yield "No design point has replicates that differ, so there is no pure error."
-    if isfinite(p := curvature_p(surface.full)):
-        yield f"Lack of fit of the full model by Ramsey's RESET: {p_is(p)}."
+    if surface.full.pure_error[1] < ENOUGH_REPLICATES and isfinite(surface.misfit_p):
+        yield (
+            "Since replicates are few, the full model was also compared with richer models. Lack "
+            f"of fit by all the tests together: {p_is(surface.misfit_p)}."
+        )
     yield from residual_plots(surface)
 
 

@@ -6,10 +6,11 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import pytest
+from statsmodels.regression.linear_model import OLS
 from statsmodels.stats.diagnostic import linear_reset
 
 from scenarios.analysis.coding import Categorical, Numeric
-from scenarios.analysis.diagnostics import curvature_p
+from scenarios.analysis.misfit import quartic_p, reset_p
 from scenarios.analysis.surface import analyze
 from scenarios.report.files import result_files
 from scenarios.report.screening import Screening
@@ -108,14 +109,22 @@ def test_the_terminal_names_the_log_scales():
 
 def test_reset_agrees_with_statsmodels():
     surface = analyze(grid(lambda a, b: np.exp(a + b), 2, 0.5), CODINGS, ["y"]).responses["y"]
-    assert curvature_p(surface.full) == pytest.approx(linear_reset(surface.fit, use_f=True).pvalue)
+    assert reset_p(surface.full) == pytest.approx(linear_reset(surface.fit, use_f=True).pvalue)
 
 
-def noisy_error(a, b, seed):
-    return {"y": diverging(a, b) + np.random.default_rng(seed).normal(0, 0.02)}
+def test_the_quartic_test_compares_two_least_squares_fits():
+    runs = grid(lambda a, b: np.exp(a + b), 1, 0.1)
+    surface = analyze(runs, CODINGS, ["y"]).responses["y"]
+    terms = [runs.a**i * runs.b**j for i, j in product(range(5), repeat=2) if i + j <= 4]
+    quartic = OLS(runs.y, np.column_stack(terms)).fit()
+    assert quartic_p(surface.full) == pytest.approx(quartic.compare_f_test(surface.fit)[1])
 
 
-def pure_noise(a, b, seed):
+def noisy_error(settings, seed):
+    return {"y": diverging(**settings) + np.random.default_rng(seed).normal(0, 0.02)}
+
+
+def pure_noise(settings, seed):
     return {"y": np.random.default_rng(seed).normal()}
 
 

@@ -49,7 +49,9 @@ def test_the_seeds_of_a_random_setting_count_once():
 
 def test_a_small_design_takes_the_larger_of_holms_p_and_the_robust_one():
     runs = pd.DataFrame(error_rates.composite(2, 8), columns=["a", "b"])
-    runs["y"] = np.random.default_rng(2).normal(20 * runs.a)
+    runs["y"] = 20 * runs.a + np.sin(
+        np.arange(16) ** 2
+    )  # noise of one size, so with no lack of fit
     model = fit(runs).full
     holm = multipletests(smf.ols(QUADRATIC, runs).fit().pvalues[1:], method="holm")[1]
     robust = smf.ols("y ~ a", runs).fit(cov_type="HC3", use_t=True).pvalues["a"]
