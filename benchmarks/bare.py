@@ -14,8 +14,8 @@ from scenarios.command.source import defined_at
 from scenarios.comparison import Comparison
 from scenarios.comparison.cases import Case
 from scenarios.comparison.recipe import case_graph
-from scenarios.folder import read_record
 from scenarios.motivation.rewards import lifetime
+from scenarios.record import read_record
 from scenarios.study import Study
 from scenarios.study.jobs import Jobs
 from scenarios.study.recipes import Graph

@@ -1,4 +1,4 @@
-"""A folder of results: it belongs to one study, one process at a time, and is never half-written.
+"""A folder of results. It belongs to one study and one process, and is never half-written.
 
 ::
 
@@ -6,41 +6,83 @@
         folder.write({"runs.csv": csv_bytes(table)}, replicates=20)
 """
 
-import hashlib
-import json
-import os
+import filecmp
 import shutil
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 from scenarios.command import UsageError
+from scenarios.record import (
+    RECORD,
+    RECORD_DRAFT,
+    Record,
+    as_stored,
+    continued,
+    difference,
+    new_record,
+    read_record,
+    short_digest,
+    write_record,
+)
 
-FORMAT_VERSION = 1
-RECORD = "study.json"
-_LOCK, _DRAFT, _RECORD_DRAFT = ".lock", ".draft", ".study.json"
-# The entries of study.json, and the kinds that they may have.
-_ENTRIES: dict[str, Any] = {
-    "command": str,
-    "settings": dict,
-    "complete": bool,
-    "files": list,
-    **dict.fromkeys(("details", "inputs"), dict | None),
-    **dict.fromkeys(("source", "directory", "runs_in"), str | None),
-}
+SAVED, CHECKPOINTS = "saved", "checkpoints"
+_LOCK, _DRAFT, _EARLIER = ".lock", ".draft", "earlier"
+_RESULTS = Path("results")
 
 
-@dataclass(frozen=True)
 class Folder:
-    """An open, locked folder."""
+    """An open, locked folder. See `open_folder`."""
 
-    path: Path
+    def __init__(self, path: Path, wanted: Record, locks: ExitStack) -> None:
+        self.path, self._wanted, self._locks = path, wanted, locks
+        # Folders with finished results of this study, whose runs are being made again here.
+        self.rivals: list[Path] = []
 
     def note(self, **entries: Any) -> None:
         """Set entries of ``study.json``."""
-        _write_record(self.path, read_record(self.path) | entries)
+        write_record(self.path, continued(read_record(self.path), self._wanted) | entries)
+
+    def settle(self, tables: Mapping[str, bytes]) -> None:
+        """If a rival holds these very results, keep one copy of the two. ``path`` may change."""
+        rivals, self.rivals = self.rivals, []
+        for rival in rivals:
+            if not self._is_repeated_in(rival, tables):
+                continue
+            if rival.parent == self.path:  # set aside by `fresh`
+                shutil.rmtree(rival)
+                return
+            with suppress(UsageError):  # another process has it
+                self._locks.enter_context(_locked(rival, str(rival)))
+                self._move_into(rival)
+                return
+        if rivals:
+            say(f"These results differ from the earlier ones, which are kept in {rivals[0]}.")
+
+    def _is_repeated_in(self, rival: Path, tables: Mapping[str, bytes]) -> bool:
+        """Whether the rival has these tables, and every other file that the runs have made."""
+        tops = [top for top in self.path.iterdir() if top.name not in (RECORD, _LOCK, SAVED)]
+        if rival.parent == self.path:
+            tops = [top for top in tops if (rival / top.name).exists()]
+        files = [file for top in tops for file in (top, *top.rglob("*")) if file.is_file()]
+        try:
+            return all((rival / name).read_bytes() == t for name, t in tables.items()) and all(
+                filecmp.cmp(file, rival / file.relative_to(self.path), False) for file in files
+            )
+        except OSError:
+            return False
+
+    def _move_into(self, rival: Path) -> None:
+        mine, record, theirs = self.path, read_record(self.path), read_record(rival)
+        if (mine / SAVED).exists():
+            shutil.rmtree(rival / SAVED, ignore_errors=True)
+            (mine / SAVED).replace(rival / SAVED)
+        self.path = rival
+        self.note(**record | {key: theirs.get(key) for key in ("complete", "files", "details")})
+        shutil.rmtree(mine, ignore_errors=True)
 
     def write(self, files: Mapping[str, bytes], **details: Any) -> None:
         """Write files, given by their paths in the folder, aside; then move them all in.
@@ -48,9 +90,10 @@ class Folder:
         ``details`` say what the files show beyond the study's settings, such as the number of
         replicates. Earlier results with other details are removed; a user's own files stay.
         """
+        self.settle({name: files[name] for name in files if name.endswith((".csv", ".json"))})
         draft, record = self.path / _DRAFT, read_record(self.path)
         old, new = set(record["files"]), set(files)
-        is_same = record["complete"] and record.get("details") == _as_stored(details)
+        is_same = record["complete"] and record.get("details") == as_stored(details)
         try:
             draft.mkdir(exist_ok=True)
             for index, content in enumerate(files.values()):
@@ -70,135 +113,109 @@ class Folder:
 
 @contextmanager
 def open_folder(
-    out: Path | str | None, command: str, settings: Mapping[str, Any]
+    out: Path | str | None,
+    command: str,
+    settings: Mapping[str, Any],
+    code: str = "",
+    fresh: bool = False,
+    adds_runs: Callable[[Mapping[str, Any]], bool] = lambda details: False,
 ) -> Iterator[Folder]:
-    """Make or reopen the folder of the study that ``settings`` identify, and lock it.
+    """Make or reopen a folder for the study that ``settings`` and ``code`` identify, and lock it.
 
-    ``settings`` is JSON data: all that decides the results, fingerprints of code or input
-    included. Without ``out`` the folder is ``results/COMMAND-DIGEST``.
+    Without ``out``, the study's latest folder under ``results/`` is reopened if it is unfinished,
+    or if the study ``adds_runs`` to the ``details`` of its results. Otherwise, or with ``fresh``,
+    the folder is new. An ``out`` is made new by moving what it holds into ``earlier-N``.
     """
-    from filelock import FileLock, Timeout
-
-    identity = _as_stored({"command": command, "settings": settings})
-    path = _default_path(identity) if out is None else Path(out).expanduser()
-    label = f"the folder {path}" if out is None else f"--out {path}"
-    with ExitStack() as stack:
+    wanted = new_record(command, settings, code)
+    path, rivals = (Path(out).expanduser(), []) if out else _default(wanted, fresh, adds_runs)
+    label = f"--out {path}" if out else f"the folder {path}"
+    with ExitStack() as locks:
         try:
-            _own_record(path, identity, label)  # before the lock leaves a file there
+            _held(path, label)  # before the lock leaves a file there
             path.mkdir(parents=True, exist_ok=True)
-            stack.enter_context(FileLock(path / _LOCK, timeout=0))
-            record = _own_record(path, identity, label)
-            if out is not None and (changed := _changed_inputs(record)):
+            locks.enter_context(_locked(path, label))
+            if (held := _held(path, label)) and fresh:
+                rivals, held = [_set_aside(path, held)], None
+            if not held:
+                write_record(path, wanted)
+            elif found := difference(held, wanted):
                 raise UsageError(
-                    f"{label} holds a different study: its runs read {min(changed)}, which has "
-                    "changed since. Choose another folder."
+                    f"{label} holds a different study: {found}. Choose another folder, or add "
+                    "--fresh to set its results aside."
                 )
-            _write_record(path, record)
-        except Timeout:
-            raise UsageError(f"{label} is in use by another process; wait for it to end") from None
         except OSError as error:
             raise UsageError(f"{label} cannot be written: {error.strerror}") from None
-        yield Folder(path)
+        folder = Folder(path, wanted, locks)
+        folder.rivals = rivals
+        yield folder
 
 
-def read_record(path: Path | str) -> dict[str, Any]:
-    """The content of a folder's ``study.json``."""
-    file = Path(path, RECORD)
-    if not file.is_file():
-        raise UsageError(f"{path} is not a study's folder: it has no {RECORD}")
-    damaged = UsageError(
-        f"{file} is damaged, or was written by another program. Restore it, or use another folder."
-    )
+def say(message: str) -> None:
+    """Tell the user what is happening to their saved runs or results."""
+    print(message, file=sys.stderr)
+
+
+@contextmanager
+def _locked(path: Path, label: str) -> Iterator[None]:
+    from filelock import FileLock, Timeout
+
+    lock = FileLock(path / _LOCK, timeout=0)
     try:
-        record = json.loads(file.read_bytes())
-        version = record["format_version"]
-    except (ValueError, KeyError, TypeError, RecursionError):
-        raise damaged from None
-    if version != FORMAT_VERSION:
-        raise UsageError(f"{file} has format version {version}; this release reads version 1")
-    if not (
-        all(isinstance(record.get(name), kind) for name, kind in _ENTRIES.items())
-        and all(isinstance(name, str) for name in record["files"])
-        and record.get("digest", study_digest(record)) == study_digest(record)
-    ):
-        raise damaged
-    return record
-
-
-def study_digest(record: Mapping[str, Any]) -> str:
-    """What names the study of a record."""
-    return _digest({name: record[name] for name in ("command", "settings")})
-
-
-def file_digest(path: str) -> str | None:
-    """None for a file that cannot be read."""
+        lock.acquire()
+    except Timeout:
+        raise UsageError(f"{label} is in use by another process; wait for it to end") from None
     try:
-        with open(path, "rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()[:16]
-    except (OSError, ValueError):
-        return None
+        yield
+    finally:
+        lock.release()
 
 
-def _digest(data: Any) -> str:
-    return hashlib.sha256(json.dumps(data, sort_keys=True).encode()).hexdigest()[:10]
+def _default(
+    wanted: Record, fresh: bool, adds_runs: Callable[[Mapping[str, Any]], bool]
+) -> tuple[Path, list[Path]]:
+    """The folder to use, and the study's other folders with finished results, newest first."""
+    prefix, own = f"{wanted['command']}-", {}
+    for path in _RESULTS.glob("*"):
+        with suppress(UsageError, OSError):
+            if path.name.startswith(prefix) and not difference(held := read_record(path), wanted):
+                own[path] = held, (path / RECORD).stat().st_mtime_ns
+    paths = sorted(own, key=lambda path: (own[path][1], len(path.name), path), reverse=True)
+    finished = [path for path in paths if own[path][0]["complete"]]
+    if paths and not fresh:
+        if paths[0] not in finished:
+            return paths[0], finished
+        if adds_runs(own[paths[0]][0].get("details") or {}):
+            return paths[0], []
+    name = prefix + short_digest([wanted["digest"], wanted["code"]])
+    return _unused(_RESULTS / name), finished
 
 
-def _changed_inputs(record: Mapping[str, Any]) -> dict[str, str | None]:
-    """The data files that are not as the study's runs read them, with their digests now."""
-    inputs = record.get("inputs") or {}
-    return {path: now for path in inputs if (now := file_digest(path)) != inputs[path]}
+def _unused(path: Path) -> Path:
+    """The first of NAME, NAME-2, NAME-3, ... that does not exist."""
+    numbered = (path.with_name(f"{path.name}-{n}") if n > 1 else path for n in count(1))
+    return next(each for each in numbered if not each.exists())
 
 
-def _default_path(identity: dict[str, Any]) -> Path:
-    """Only its runs can tell which files a study reads, so a folder with other data leads on."""
-    digest = study_digest(identity)
-    while True:
-        path = Path("results", f"{identity['command']}-{digest}")
-        if not ((path / RECORD).is_file() and (changed := _changed_inputs(read_record(path)))):
-            return path
-        digest = _digest([digest, changed])
-
-
-def _write_record(path: Path, record: Mapping[str, Any]) -> None:
-    """In one step, and for good: without it, the saved runs would be of no use."""
-    with (path / _RECORD_DRAFT).open("w", encoding="utf-8") as draft:
-        draft.write(json.dumps(record, indent=2) + "\n")
-        draft.flush()
-        os.fsync(draft.fileno())
-    (path / _RECORD_DRAFT).replace(path / RECORD)
-
-
-def _own_record(path: Path, identity: dict[str, Any], label: str) -> dict[str, Any]:
-    """The record of this study in ``path``, which is new if the folder is missing or empty."""
+def _held(path: Path, label: str) -> Record | None:
+    """The record of the study that has a claim on the folder, if any has."""
     if path.is_file():
         raise UsageError(f"{label} is a file, not a folder")
-    names = {p.name for p in path.iterdir()} - {_LOCK, _RECORD_DRAFT} if path.exists() else set()
-    # A study that ended before it had made anything has no claim on the folder.
-    if not names or (names == {RECORD} and not read_record(path)["complete"]):
-        new = {"digest": study_digest(identity), "complete": False, "files": []}
-        return {"format_version": FORMAT_VERSION, **identity, **new}
-    if RECORD not in names:
+    names = {each.name for each in path.glob("*")} - {_LOCK, RECORD_DRAFT}
+    if names and RECORD not in names:
         raise UsageError(f"{label} holds other files, such as {min(names)}; choose an empty folder")
-    record = read_record(path)
-    for name, wanted in identity.items():
-        if record[name] != wanted:
-            difference = _difference(name, record[name], wanted)
-            raise UsageError(
-                f"{label} holds a different study: {difference}. Choose another folder."
-            )
-    return record
+    if not names:
+        return None
+    # A study that ended before it had made anything has no claim.
+    record, made = read_record(path), [n for n in names - {RECORD} if not n.startswith(_EARLIER)]
+    return record if made or record["complete"] else None
 
 
-def _difference(name: str, held: Any, wanted: Any) -> str:
-    if isinstance(held, dict) and isinstance(wanted, dict):
-        key = next(key for key in wanted | held if held.get(key, ...) != wanted.get(key, ...))
-        inner = key if name == "settings" else f"{name}.{key}"
-        return _difference(inner, held.get(key), wanted.get(key))
-    if len(f"{held}{wanted}") > 60:
-        return f"it differs in {name}"
-    return f"it has {name} {held!r}, not {wanted!r}"
-
-
-def _as_stored(data: Mapping[str, Any]) -> dict[str, Any]:
-    """The data as it reads back from JSON, where tuples are lists."""
-    return json.loads(json.dumps(data))
+def _set_aside(path: Path, record: Record) -> Path:
+    """Move a study's results and saved runs into a subfolder. The user's own files stay."""
+    (aside := _unused(path / _EARLIER)).mkdir()
+    shutil.copy(path / RECORD, aside)
+    ours = {SAVED, CHECKPOINTS, record.get("runs_in"), *(n.split("/")[0] for n in record["files"])}
+    for each in list(path.iterdir()):
+        if each.name in ours:
+            each.replace(aside / each.name)
+    return aside

@@ -11,7 +11,7 @@ from argparse import Namespace
 from collections.abc import Sequence
 from functools import partial
 
-from scenarios.command import Command, whole_number
+from scenarios.command import RUNNING, Command, whole_number
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -36,7 +36,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         help="lifetimes that the search may spend (default: 10000 over conditions, else 1500)",
     )
     add("--runs", type=whole_number(2), metavar="N", default=1000, help="fresh runs of each reward")
-    command.add_shared("seed", "workers", "scheduler", "out", "no_report", steps=80_000)
+    command.add_shared("seed", *RUNNING, steps=80_000)
 
     def act(arguments: Namespace) -> None:
         from scenarios.motivation.evolution import evolve

@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from scenarios.command import Command, whole_number
+from scenarios.command import RUNNING, Command, whole_number
 from scenarios.command.source import defined_in
 
 if TYPE_CHECKING:
@@ -46,9 +46,7 @@ def screen(
         help="search with this many runs (default: the study's own, at most 200,000)",
     )
     add("--dry-run", action="store_true", help="only count the runs and estimate their time")
-    command.add_shared(
-        "workers", "scheduler", "out", "no_report", steps=steps, seed=0 if replicates else None
-    )
+    command.add_shared(*RUNNING, steps=steps, seed=0 if replicates else None)
 
     def act(arguments: Namespace) -> None:
         names = ("replicates", "steps", "seed", "search_runs")

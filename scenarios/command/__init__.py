@@ -78,7 +78,14 @@ _SHARED: dict[str, dict[str, Any]] = {
     },
     "no_report": {"action": "store_true", "help": "write the tables only"},
     "scheduler": {"metavar": "ADDRESS", "help": "run on the Dask cluster at this address"},
+    "fresh": {"action": "store_true", "help": "make every run again, and keep earlier results"},
+    "unchecked": {
+        "action": "store_true",
+        "help": "reuse saved runs without checking a sample, for code that does not repeat",
+    },
 }
+# The flags of every command that makes and saves runs.
+RUNNING = ("workers", "scheduler", "out", "no_report", "fresh", "unchecked")
 
 
 class _Help(argparse.RawDescriptionHelpFormatter):
@@ -116,7 +123,7 @@ class Command(argparse.ArgumentParser):
         )
 
     def add_shared(self, *names: str, **defaults: Any) -> None:
-        """Add any of seed, steps, workers, out, no_report and scheduler; a keyword is a default."""
+        """Add flags that several commands have, by their names. A keyword gives a default."""
         for name in (*defaults, *names):
             default = {"default": defaults[name]} if name in defaults else {}
             self.add_argument("--" + name.replace("_", "-"), **_SHARED[name] | default)
@@ -129,6 +136,8 @@ class Command(argparse.ArgumentParser):
             workers=arguments.workers,
             scheduler=arguments.scheduler,
             command=self.typed,
+            fresh=arguments.fresh,
+            unchecked=arguments.unchecked,
         )
         print(results)
         print(results.folder if arguments.no_report else results.folder / "report.html")

@@ -53,11 +53,12 @@ class Definition(ABC):
         return self.name or (module.split(".")[-1] if module.startswith(_OURS) else self.kind)
 
     @abstractmethod
-    def rebuilt(self, settings: Mapping[str, Any], job: Jobs) -> tuple[Graph, dict[str, Any], bool]:
-        """A saved run's graph, its settings, and whether the code has changed since it was made.
+    def rebuilt(self, settings: Mapping[str, Any], job: Jobs) -> tuple[Graph, dict[str, Any]]:
+        """A saved run's graph and settings. ``settings`` are those of its study.json."""
 
-        ``settings`` are those of the run's study.json.
-        """
+    @abstractmethod
+    def code(self, settings: Mapping[str, Any]) -> str:
+        """The digest of the user's code that makes the runs of a study.json's ``settings``."""
 
     def _stop_if_only_read(self) -> None:
         if _is_reading.get():

@@ -4,7 +4,7 @@ from argparse import Namespace
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
-from scenarios.command import Command, UsageError, whole_number
+from scenarios.command import RUNNING, Command, UsageError, whole_number
 from scenarios.command.settings import assignment, parsed, settings_of
 from scenarios.comparison.definition import Comparison, Sweep
 
@@ -36,7 +36,7 @@ def compare(
         help="runs of each agent on each domain; raising it keeps the runs already made "
         "(default, here and for --steps: the domain's own, which --list shows)",
     )
-    command.add_shared("steps", "seed", "workers", "scheduler", "out", "no_report")
+    command.add_shared("steps", "seed", *RUNNING)
 
     def act(arguments: Namespace) -> None:
         comparison = make_comparison()

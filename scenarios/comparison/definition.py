@@ -170,9 +170,12 @@ class Comparison(Definition):
         workers: int | None = None,
         scheduler: str | None = None,
         command: str = "",
+        fresh: bool = False,
+        unchecked: bool = False,
     ) -> Results:
-        """Make the runs that ``out`` lacks, and write the tables and the report there.
+        """Make the runs, and write the tables and the report to ``out`` or under ``results/``.
 
+        Saved runs are reused as in `Study.run`, which also explains ``fresh`` and ``unchecked``.
         ``command`` is shown in the report as the way to repeat the comparison.
         """
         self._stop_if_only_read()
@@ -181,14 +184,24 @@ class Comparison(Definition):
         from scenarios.study.workspace import Options
 
         panels = lay_out(self, domains, agents, settings or {}, sweep, runs, steps)
-        return conduct(self, panels, seed, Options(out, report, workers, scheduler, command))
+        options = Options(out, report, workers, scheduler, command, fresh, unchecked)
+        return conduct(self, panels, seed, options)
 
-    def rebuilt(self, settings: Mapping[str, Any], job: Jobs) -> tuple[Graph, dict[str, Any], bool]:
+    def rebuilt(self, settings: Mapping[str, Any], job: Jobs) -> tuple[Graph, dict[str, Any]]:
         from scenarios.comparison.cases import Case
         from scenarios.comparison.recipe import case_graph
 
         saved = settings["cases"][job.shared()["case"]]
         case = Case(saved["domain"], saved["agent"], saved["settings"], saved["steps"], runs=1)
-        graph = case_graph(self, case)
-        is_same = graph.code(job) == {saved["code"]} and graph.check(job) == saved["parameters"]
-        return graph, {"domain": case.domain, "agent": case.agent, **case.settings}, not is_same
+        return case_graph(self, case), {"domain": case.domain, "agent": case.agent, **case.settings}
+
+    def code(self, settings: Mapping[str, Any]) -> str:
+        from scenarios.comparison.names import look_up
+        from scenarios.study.users_code import UsersCode
+
+        entries = [
+            look_up(kind, case[kind], declared).entry  # type: ignore[type-var]
+            for case in settings["cases"].values()
+            for kind, declared in (("domain", self.domains), ("agent", self.agents))
+        ]
+        return UsersCode(entries, self.sinks, self.measures, self.curves).digest

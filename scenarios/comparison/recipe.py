@@ -1,6 +1,8 @@
 """How a case's runs are made and measured, in the form that the study's runner takes."""
 
+import os
 from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -15,8 +17,9 @@ from scenarios.comparison.curves import CurveLog, curve_times
 from scenarios.comparison.definition import Agent, Build, Comparison, Curve, Domain, Measure
 from scenarios.comparison.names import Named, look_up
 from scenarios.study.jobs import Jobs, Outcomes
-from scenarios.study.recipes import Graph, Progress, Recipe, run_seed
-from streams import fingerprint
+from scenarios.study.logs import RowFile
+from scenarios.study.recipes import Graph, InputFile, Recipe, run_seed
+from streams.loop import unpacked
 
 MAX_ENVIRONMENTS = 65_536
 
@@ -43,12 +46,15 @@ class CaseGraph(Graph):
     def _window(self, late: float) -> np.ndarray:
         return np.array([min(round(self.steps * (1 - late)), self.steps - 1), self.steps])
 
-    def stages(self, group: Jobs) -> list[Any]:
+    def operators(self, group: Jobs) -> Sequence[Any]:
+        return unpacked(self.build())
+
+    def stages(self, group: Jobs, rows: RowFile | None = None) -> list[Any]:
         wanted = [(curve.source or curve.name, self.times(curve)) for curve in self.curves]
         wanted += [(str(m.source or m.name), self._window(m.late)) for m in self.declared if m.late]
         after = {steps for _, times in wanted for steps in times.tolist()} - {0}
         log = [CurveLog([field for field, _ in wanted], after)] if wanted else []
-        return [*self.build(), *log]
+        return [*super().stages(group, rows), *log]
 
     def lanes(self, group: Jobs, seed: int) -> tuple[np.ndarray, int]:
         if not self.environments:
@@ -87,11 +93,6 @@ class CaseGraph(Graph):
             return [jobs[row : row + 1] for row in range(len(jobs))]
         return super().split(jobs)
 
-    def code(self, jobs: Jobs) -> set[str]:
-        wanted = [(m.name, m.source, m.late, m.pool) for m in self.declared]
-        drawn = [(c.name, c.source, c.per_step, c.log_time, c.of, c.pool) for c in self.curves]
-        return {fingerprint(wanted, drawn, self.stages(jobs[:1]))}
-
 
 def _per_step(totals: np.ndarray, times: np.ndarray) -> np.ndarray:
     rises = np.diff(totals, axis=1, prepend=0)
@@ -100,6 +101,8 @@ def _per_step(totals: np.ndarray, times: np.ndarray) -> np.ndarray:
 
 def case_graph(comparison: Comparison, case: Case, folder: Path | None = None) -> CaseGraph:
     domain = look_up("domain", case.domain, comparison.domains)
+    files = (InputFile(each) if os.path.isfile(each) else each for each in domain.arguments)
+    domain = replace(domain, arguments=tuple(files))
     agent = look_up("agent", case.agent, comparison.agents)
     environments = case.settings.get("environments")
     if environments is not None:
@@ -129,34 +132,35 @@ def _stages(
     domain: Named[Domain], agent: Named[Agent], sinks: Build, case: Case, folder: Path | None
 ) -> list[Any]:
     context: dict[str, Any] = {"steps": case.steps, "folder": folder}
-    world = context["domain"] = domain.stages(case.settings, **context)
-    stages = [*world, *agent.stages(case.settings, **context)]
+    settings = deepcopy(dict(case.settings))
+    world = context["domain"] = domain.stages(settings, **context)
+    stages = [*world, *agent.stages(settings, **context)]
     for build in (sinks, domain.entry.sinks):
-        stages += built(build, **{**case.settings, **context})
+        stages += built(build, **{**settings, **context})
     return stages
 
 
 @dataclass(frozen=True)
 class Cases(Recipe):
-    """One recipe for all the cases, so that a cluster works on several at once."""
+    """One recipe for all the cases, so that a cluster works on several at once.
+
+    ``graphs`` have been given the results folder, and the same graphs in ``trials`` have not.
+    """
 
     graphs: Mapping[str, CaseGraph]
+    trials: Mapping[str, CaseGraph]
     processes: bool = False
 
+    def of(self, group: Jobs) -> CaseGraph:
+        return self.graphs[group.shared()["case"]]
+
+    def on_trial(self) -> "Cases":
+        return replace(self, graphs=self.trials)
+
     def split(self, jobs: Jobs) -> list[Jobs]:
-        return [piece for group in jobs.groups() for piece in self._graph(group).split(group)]
-
-    def smallest_batch(self, group: Jobs, workers: int | None) -> int:
-        return self._graph(group).smallest_batch(group, workers)
-
-    def simulate(
-        self, group: Jobs, seed: int, workers: int | None = 1, progress: Progress = lambda _: None
-    ) -> Outcomes:
-        return self._graph(group).simulate(group, seed, workers, progress)
+        return [piece for group in jobs.groups() for piece in self.of(group).split(group)]
 
     def most_processes(self, jobs: Jobs) -> int:
-        batches = sum(-(-len(each) // self.smallest_batch(each, 1)) for each in self.split(jobs))
-        return min(batches, *(self._graph(each).most_processes(each) for each in jobs.groups()))
-
-    def _graph(self, group: Jobs) -> CaseGraph:
-        return self.graphs[group.shared()["case"]]
+        pieces = self.split(jobs)
+        batches = sum(-(-len(each) // self.of(each).smallest_batch(each, 1)) for each in pieces)
+        return min(batches, *(self.of(each).most_processes(each) for each in jobs.groups()))

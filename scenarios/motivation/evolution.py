@@ -15,14 +15,13 @@ from scenarios.command import UsageError
 from scenarios.comparison.cases import lay_out
 from scenarios.comparison.results import Results
 from scenarios.comparison.running import conduct
-from scenarios.folder import read_record
 from scenarios.motivation.rewards import SPACES, comparison, learned_reward, lifetime
+from scenarios.record import read_record
 from scenarios.study.jobs import Jobs
 from scenarios.study.recipes import Graph, Progress
 from scenarios.study.runner import Runner
 from scenarios.study.search import search
-from scenarios.study.workspace import Options, open_workspace
-from streams import fingerprint
+from scenarios.study.workspace import Identity, Options, open_workspace
 
 FRESH = "confirmation"
 
@@ -81,12 +80,13 @@ def evolve(
         "steps": steps,
         "search_runs": budget,
         "factors": {factor.name: str(factor) for factor in space.factors},
-        "code": fingerprint(space.build, space.known, lifetime(domain, over)),
     }
-    with open_workspace("reward_search", None, settings, options) as workspace:
-        folder = workspace.folder
-        with workspace.runner(graph) as runner:
-            learned, failed = search(space.factors, partial(_fitness, runner), budget, seed)
+    identity = Identity(
+        "reward_search", None, settings, "", lambda held: runs > max(held["runs"].values())
+    )
+    with open_workspace(identity, options, lambda _: graph) as (folder, runner):
+        learned, failed = search(space.factors, partial(_fitness, runner), budget, seed)
+        runner.release()
         folder.note(learned=learned, failed_search_runs=failed, runs_in=FRESH)
         rewards, within = comparison(over, **learned), replace(options, out=folder.path / FRESH)
         results = conduct(rewards, panels(rewards, runs=runs, steps=steps), seed, within)

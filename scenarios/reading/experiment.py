@@ -11,7 +11,6 @@ import pandas as pd
 
 from scenarios.analysis.coding import Categorical, Coding, Condition, Numeric, Order, Shape
 from scenarios.command import UsageError
-from scenarios.folder import RECORD, read_record
 from scenarios.reading import exports
 from scenarios.reading.cells import (
     decimal_mark,
@@ -27,6 +26,7 @@ from scenarios.reading.names import key
 from scenarios.reading.scales import as_laid_out
 from scenarios.reading.sheets import Sheet, filled_down, without_summary, without_units
 from scenarios.reading.unset import conditions, described
+from scenarios.record import RECORD, read_record
 from scenarios.report.wording import listed
 
 Range = tuple[float, float]

@@ -2,13 +2,15 @@
 
 import subprocess
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext, suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from time import perf_counter
 
-from scenarios.study.inputs import Opened, watching_files
+from scenarios.folder import SAVED
 from scenarios.study.jobs import Jobs, Outcomes
+from scenarios.study.logs import saving_rows
 from scenarios.study.recipes import Progress, Recipe
 
 # Given what is under way, or "" for nothing, it keeps that where it outlives this process.
@@ -27,20 +29,48 @@ if line.strip():
 
 
 @dataclass(frozen=True)
+class Task:
+    """Runs to make. A trial saves nothing, and may take only the first ``steps`` of each run.
+
+    With ``logs``, the rows that the graph's logs choose are saved in the batch's `rows_file`.
+    """
+
+    jobs: Jobs
+    seed: int
+    logs: bool = False
+    is_trial: bool = False
+    steps: int | None = None
+
+
+@dataclass(frozen=True)
 class Made:
+    """A finished batch. A worker that cannot reach the user's disk sends back what it wrote."""
+
     outcomes: Outcomes
     seconds: float
-    opened: Opened
+    worker: str = ""
+    # Their content by relative path: in the results folder, and in the working directory.
+    results_files: Mapping[str, bytes] = field(default_factory=dict)
+    own_files: Mapping[str, bytes] = field(default_factory=dict)
+
+
+def rows_file(folder: Path, batch: Jobs) -> Path:
+    return folder / SAVED / "rows" / f"{batch.runs[0]}.zip"
 
 
 def make_batch(
     recipe: Recipe,
-    batch: Jobs,
-    seed: int,
+    task: Task,
+    folder: Path,
     note: Note,
     workers: int | None = 1,
     progress: Progress = lambda _: None,
 ) -> Made:
+    batch = task.jobs
+    recipe = (recipe.on_trial() if task.is_trial else recipe).of(batch)
+    recipe = replace(recipe, steps=task.steps) if task.steps else recipe  # type: ignore[type-var]
+    logs = recipe.logs(batch) if task.logs else []
+
     def reached(done: float) -> None:
         if done < len(batch):
             note(recipe.under_way(batch, int(done)))
@@ -49,11 +79,11 @@ def make_batch(
     start = perf_counter()
     try:
         reached(0)
-        with watching_files() as opened:
-            outcomes = recipe.simulate(batch, seed, workers, reached)
+        with saving_rows(rows_file(folder, batch), logs) if logs else nullcontext() as rows:
+            outcomes = recipe.simulate(batch, task.seed, workers, reached, rows)
     finally:
         note("")
-    return Made(outcomes, perf_counter() - start, opened)
+    return Made(outcomes, perf_counter() - start)
 
 
 def as_line(note: str) -> bytes:

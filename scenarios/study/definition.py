@@ -7,7 +7,7 @@ import json
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import TYPE_CHECKING, Any
 
 from scenarios.command import MAX_STEPS, UsageError, require_count, unknown
@@ -17,6 +17,7 @@ from scenarios.study.factors import Factor
 from scenarios.study.function import Function
 from scenarios.study.jobs import Jobs
 from scenarios.study.recipes import Graph, Measure, run_seed
+from scenarios.study.users_code import UsersCode
 from scenarios.study.workspace import Options
 
 if TYPE_CHECKING:
@@ -26,6 +27,10 @@ if TYPE_CHECKING:
     from scenarios.study.results import Results
 
 MAX_FACTORS = 100
+_RESERVED = (
+    *("runs.csv", "effects.csv", "anova.csv", "sobol.csv", "summary.json", "study.json"),
+    *("report.html", "figures", "saved", "checkpoints"),
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,6 +87,7 @@ class Study(Definition):
             if getattr(self, name) is not None:
                 require_count(name, getattr(self, name), low)
         self._check_names()
+        _check_tables(self.tables)
         try:
             json.dumps(dict(self.fixed), allow_nan=False)
         except (TypeError, ValueError) as error:
@@ -143,8 +149,13 @@ class Study(Definition):
         workers: int | None = None,
         scheduler: str | None = None,
         command: str = "",
+        fresh: bool = False,
+        unchecked: bool = False,
     ) -> Results:
-        """Make the runs that ``out`` lacks, analyse them all, and write the results there.
+        """Make the runs, analyse them, and write the results to ``out`` or under ``results/``.
+
+        Runs that ``out`` already holds are reused, once a sample has been made again and agrees.
+        ``fresh`` reuses none, and ``unchecked`` skips the sample.
 
         ``response`` is the one that the headline and a search are about: by default ``return``,
         or else the first. ``command`` is shown in the report as the way to repeat the study.
@@ -155,17 +166,32 @@ class Study(Definition):
         names = list(self.responses)
         response = response or ("return" if "return" in names else names[0])
         _require_known("response", [response], names)
-        return conduct(self, response, search, Options(out, report, workers, scheduler, command))
+        options = Options(out, report, workers, scheduler, command, fresh, unchecked)
+        return conduct(self, response, search, options)
 
-    def rebuilt(self, settings: Mapping[str, Any], job: Jobs) -> tuple[Graph, dict[str, Any], bool]:
+    def rebuilt(self, settings: Mapping[str, Any], job: Jobs) -> tuple[Graph, dict[str, Any]]:
         shown, run = settings["fixed"] | job.row(0), job.runs.item()
         if settings["steps"] is None:
             raise UsageError(
                 f"a plain function has no steps to show; run {run} is its call with "
                 f"{shown}, {run_seed(settings['seed'], run)}"
             )
-        graph = self._graph(settings["steps"], settings["fixed"])
-        return graph, shown, not graph.code(job) <= set(settings["code"])
+        return self._graph(settings["steps"], settings["fixed"]), shown
+
+    def code(self, settings: Mapping[str, Any]) -> str:
+        return UsersCode(self.graph, self.function, self.responses).digest
+
+
+def _check_tables(names: Collection[str]) -> None:
+    """A study's own tables stay inside its folder, and replace none of the usual files."""
+    taken = set(_RESERVED)
+    for name in names:
+        path = PureWindowsPath(str(name).lower())  # which knows both separators, and drives
+        if path.anchor or not path.parts or any(part.startswith(".") for part in path.parts):
+            raise UsageError(f"the table {name!r} needs a plain file name, such as 'extra.csv'")
+        if path.parts[0] in _RESERVED or str(path) in taken or str(path).startswith("earlier"):
+            raise UsageError(f"the table {name!r} has a name that the results folder already uses")
+        taken.add(str(path))
 
 
 def _require_known(kind: str, names: Collection[str], known: Sequence[str]) -> None:

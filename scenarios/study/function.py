@@ -2,17 +2,20 @@
 
 import threading
 from collections.abc import Callable, Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, field
 from math import inf
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from scenarios.command import UsageError, unknown
+from scenarios.study.batches import Task
 from scenarios.study.jobs import Jobs, Outcomes
+from scenarios.study.logs import RowFile
 from scenarios.study.pools import local_pool
 from scenarios.study.recipes import Progress, Recipe, is_the_runs_own, run_seed
-from streams import fingerprint
 from streams.loop import usable_cores
 
 # The longest that an estimate waits for one call.
@@ -33,12 +36,8 @@ class Function(Recipe):
     fixed: Mapping[str, Any] = field(default_factory=dict)
     processes = True
 
-    def check(self, jobs: Jobs) -> str:
+    def check(self, jobs: Jobs) -> None:
         """Nothing can be known of a plain function without running it."""
-        return ""
-
-    def code(self, jobs: Jobs) -> set[str]:
-        return {fingerprint(self.call)}
 
     def kind(self, group: Jobs) -> str:
         return ""
@@ -47,24 +46,30 @@ class Function(Recipe):
         return f"run {batch.runs[done]}, at {batch.row(done)}"
 
     def simulate(
-        self, group: Jobs, seed: int, workers: int | None = 1, progress: Progress = lambda _: None
+        self,
+        group: Jobs,
+        seed: int,
+        workers: int | None = 1,
+        progress: Progress = lambda _: None,
+        rows: RowFile | None = None,
     ) -> Outcomes:
         """Make the runs, one after another."""
-        rows: dict[int, dict[str, np.ndarray]] = {}
+        measured: dict[int, dict[str, np.ndarray]] = {}
         parts = []
         for index, run_id in enumerate(group.runs.tolist()):
             try:
+                settings = deepcopy({**self.fixed}) | group.row(index)
                 with _ONE_AT_A_TIME:
-                    result = self.call({**self.fixed, **group.row(index)}, run_seed(seed, run_id))
-                rows[run_id] = self._measure(result)
+                    result = self.call(settings, run_seed(seed, run_id))
+                measured[run_id] = self._measure(result)
             except (Exception, SystemExit) as error:
                 if not is_the_runs_own(error):
                     raise
                 parts.append(Outcomes.failure(run_id, error))
             progress(index + 1)
-        if rows:
-            columns = {name: [row[name] for row in rows.values()] for name in self.measures}
-            parts.append(Outcomes.checked(np.array(list(rows)), columns, {}))
+        if measured:
+            columns = {name: [row[name] for row in measured.values()] for name in self.measures}
+            parts.append(Outcomes.checked(np.array(list(measured)), columns, {}))
         return Outcomes.gather(group.runs, parts)
 
     def rehearse(self, jobs: Jobs, seed: int, workers: int | None) -> tuple[float, list[Outcomes]]:
@@ -75,9 +80,9 @@ class Function(Recipe):
         times: list[float] = []
         tried = []
         try:
-            with local_pool(self, processes=1) as pool:
+            with local_pool(self, Path.cwd(), processes=1) as pool:
                 while len(times) < min(len(jobs), 20) and sum(times[1:]) < 1:
-                    future = pool.submit(jobs[len(times) : len(times) + 1], seed)
+                    future = pool.submit(Task(jobs[len(times) : len(times) + 1], seed))
                     made = future.result(PATIENCE_SECONDS)
                     tried.append(made.outcomes)
                     times.append(made.seconds)

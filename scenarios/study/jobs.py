@@ -24,6 +24,14 @@ class Jobs:
     def __getitem__(self, rows: slice | np.ndarray) -> "Jobs":
         return Jobs(self.runs[rows], {name: v[rows] for name, v in self.settings.items()})
 
+    @classmethod
+    def joined(cls, parts: Sequence["Jobs"], order: Sequence[str] = ()) -> "Jobs":
+        """The runs of all the parts, with the settings named in ``order`` first."""
+        names = dict.fromkeys(name for name in order if name in parts[0].settings)
+        names |= dict.fromkeys(parts[0].settings)
+        settings = {name: np.concatenate([part.settings[name] for part in parts]) for name in names}
+        return cls(np.concatenate([part.runs for part in parts]), settings)
+
     def row(self, index: int) -> dict[str, Any]:
         """One run's settings, as plain Python values."""
         return {name: values.item(index) for name, values in self.settings.items()}

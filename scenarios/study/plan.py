@@ -41,8 +41,7 @@ class Plan:
         columns = study.design.points(study.factors, study.seed)
         self.design = Jobs(np.arange(self.points), columns)
         with users_code():
-            self.parameters = study.recipe.check(self.design)
-            self.code = sorted(study.recipe.code(self.design))
+            study.recipe.check(self.design)
             for settings in study.references.values():
                 study.recipe.check(self.confirmation(settings))
 
@@ -68,7 +67,7 @@ class Plan:
         return Jobs(runs.ravel(), self.design[order.ravel()].settings)
 
     def settings(self) -> dict[str, Any]:
-        """All that decides a run's result, as JSON data."""
+        """What identifies the study, apart from the user's code, as JSON data."""
         study = self.study
         measures = study.recipe.measures
         sources = measures if isinstance(measures, Mapping) else {}
@@ -81,8 +80,6 @@ class Plan:
             "responses": list(study.responses),
             "fields": {name: source for name, source in sources.items() if isinstance(source, str)},
             "points": _digest(self.design.settings).hex()[:16],
-            "code": self.code,
-            "parameters": self.parameters,
         }
         return json.loads(json.dumps(described, default=lambda number: number.item()))
 

@@ -1,96 +1,64 @@
-"""Other processes that make runs: this machine's, or those of a Dask cluster."""
+"""Other processes of this machine that make runs."""
 
 import os
+import pickle
 import signal
-import sys
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import CancelledError, Executor, Future
-from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from concurrent.futures import Future
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import cache, partial
 from multiprocessing.connection import Connection
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Thread
 
-import cloudpickle
-
-from scenarios.command import PACKAGES, UsageError
-from scenarios.study.batches import Made, Note, as_line, make_batch
-from scenarios.study.jobs import Jobs
-from scenarios.study.recipes import Recipe, source_digest
-
-_CONNECT_SECONDS = 10
+from scenarios.command import UsageError
+from scenarios.study.batches import Made, Task, as_line, make_batch
+from scenarios.study.parcel import Parcel
+from scenarios.study.recipes import Recipe
 
 
 @dataclass(frozen=True)
 class Pool:
-    """An executor that has a recipe to run. ``slots()`` is how many batches it can run now.
+    """Workers that have a recipe. ``slots()`` is how many batches they can make at once.
 
-    In a worker, ``noting(batch)`` is where to say what is under way.
+    ``receive`` is given each finished batch, to put the files that came with it in their places.
     """
 
-    executor: Executor
+    submit: Callable[[Task], Future[Made]]
     slots: Callable[[], int]
-    payload: bytes
-    noting: Callable[[Jobs], AbstractContextManager[Note]]
-    release: str | None = None
-
-    def submit(self, batch: Jobs, seed: int) -> Future[Made]:
-        return self.executor.submit(_work, self.payload, self.release, self.noting, batch, seed)
+    receive: Callable[[Made], Made] = lambda made: made
 
 
 @contextmanager
-def local_pool(recipe: Recipe, processes: int) -> Iterator[Pool]:
-    """Fresh processes, so that none holds a module from before an edit."""
+def local_pool(recipe: Recipe, folder: Path, processes: int) -> Iterator[Pool]:
+    """Fresh processes, so that none holds a module from an earlier study."""
     from loky import BrokenProcessPool, ProcessPoolExecutor
     from loky.backend import get_context
 
-    payload = _pack(recipe)
+    parcel = pickle.dumps(Parcel(recipe, folder))
     lifeline, parents_end = get_context().Pipe(duplex=False)
     executor = ProcessPoolExecutor(processes, initializer=_follow_parent, initargs=(lifeline,))
-    notes = TemporaryDirectory(ignore_cleanup_errors=True)
+    scratch = TemporaryDirectory(ignore_cleanup_errors=True)
     try:
-        yield Pool(executor, lambda: processes, payload, partial(_noting_in, Path(notes.name)))
+        Path(scratch.name, "parcel").write_bytes(parcel)
+        yield Pool(partial(executor.submit, _work, Path(scratch.name), folder), lambda: processes)
         executor.shutdown()  # gently, so that workers flush what they printed
     except BrokenProcessPool:
-        files = Path(notes.name).iterdir()
+        files = Path(scratch.name).glob("*.note")
         noted = [file.read_bytes().partition(b"\n")[0].decode() for file in files]
-        raise _death("a worker process died", noted) from None
+        raise death("a worker process died", noted) from None
     finally:
         executor.shutdown(kill_workers=True)
         parents_end.close()
         lifeline.close()
-        notes.cleanup()
+        scratch.cleanup()
 
 
-def _death(what: str, noted: Iterable[str]) -> UsageError:
+def death(what: str, noted: Iterable[str]) -> UsageError:
     runs = "; ".join(sorted(filter(None, noted))) or "no run"
     return UsageError(f"{what}: a run crashed, or memory ran out. Under way: {runs}")
-
-
-@contextmanager
-def _noting_in(folder: Path, batch: Jobs) -> Iterator[Note]:
-    """On the first line of this process's file."""
-    with (folder / str(os.getpid())).open("wb", buffering=0) as file:
-        yield lambda text: (file.seek(0), file.write(as_line(text)))
-
-
-@contextmanager
-def _noting_at_scheduler(study: str, batch: Jobs) -> Iterator[Note]:
-    """A note costs a round trip, so most are left out unless the batch has killed a worker."""
-    from distributed import get_client
-
-    client, key = get_client(), [study, str(batch.runs[0])]
-    is_suspect = bool(client.get_metadata(key, ""))
-    last = ""
-
-    def note(text: str) -> None:
-        nonlocal last
-        if text != last and (is_suspect or not (text and last)):
-            client.set_metadata(key, last := text)
-
-    yield note
 
 
 def _follow_parent(lifeline: Connection) -> None:
@@ -105,78 +73,13 @@ def _follow_parent(lifeline: Connection) -> None:
     Thread(target=watch, daemon=True).start()
 
 
-@contextmanager
-def cluster_pool(recipe: Recipe, address: str) -> Iterator[Pool]:
-    """The workers of a Dask scheduler, which itself repeats the batches of one that dies."""
-    try:
-        from distributed import Client, KilledWorker
-    except ImportError:
-        raise UsageError('--scheduler needs Dask: pip install "curiosity-streams[dask]"') from None
-
-    with _own_modules_by_value():
-        payload = _pack(recipe)
-    try:
-        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise UsageError(f"--scheduler {address} cannot be reached: {error}") from None
-    with client:
-        try:
-            # With no workers yet, one waiting batch is what makes an adaptive cluster grow.
-            executor = client.get_executor(pure=False)
-            yield Pool(
-                executor,
-                lambda: sum(client.nthreads().values()) or 1,
-                payload,
-                partial(_noting_at_scheduler, client.id),
-                source_digest(*PACKAGES),
-            )
-        except KilledWorker:
-            noted = client.get_metadata(client.id, {}).values()
-            raise _death("each Dask worker that tried one batch died", noted) from None
-        except CancelledError:
-            raise UsageError(f"the connection to --scheduler {address} was lost") from None
+@cache
+def _recipe(scratch: Path, folder: Path) -> Recipe:
+    return pickle.loads((scratch / "parcel").read_bytes()).open(folder, scratch / str(os.getpid()))
 
 
-@contextmanager
-def _own_modules_by_value() -> Iterator[None]:
-    """The modules beside the user's study or script travel with it, since workers lack them."""
-    home = Path(sys.path[0]).resolve()
-    skipped = PACKAGES | cloudpickle.list_registry_pickle_by_value()
-    modules = [
-        module
-        for name, module in list(sys.modules.items())
-        if name not in skipped
-        and Path(getattr(module, "__file__", None) or "").resolve()
-        in (home / f"{name}.py", home / name / "__init__.py")
-    ]
-    with ExitStack() as stack:
-        for module in modules:
-            cloudpickle.register_pickle_by_value(module)
-            stack.callback(cloudpickle.unregister_pickle_by_value, module)
-        yield
-
-
-def _pack(recipe: Recipe) -> bytes:
-    try:
-        return cloudpickle.dumps(recipe)
-    except Exception as error:
-        raise UsageError(
-            f"the study cannot be sent to other processes ({error}). "
-            "Make that object inside the function, or use --workers 1."
-        ) from None
-
-
-_unpack = lru_cache(maxsize=4)(cloudpickle.loads)
-
-
-def _work(
-    payload: bytes,
-    release: str | None,
-    noting: Callable[[Jobs], AbstractContextManager[Note]],
-    batch: Jobs,
-    seed: int,
-) -> Made:
-    if release and release != source_digest(*PACKAGES):
-        raise UsageError("a worker has another version of curiosity-streams; update and restart it")
-    with noting(batch) as note:
-        return make_batch(_unpack(payload), batch, seed, note)
+def _work(scratch: Path, folder: Path, task: Task) -> Made:
+    """What is under way stands on the first line of this process's own file."""
+    recipe = _recipe(scratch, folder)
+    with (scratch / f"{os.getpid()}.note").open("wb", buffering=0) as file:
+        return make_batch(recipe, task, folder, lambda t: (file.seek(0), file.write(as_line(t))))

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from contextlib import chdir
+from contextlib import chdir, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,8 @@ from scenarios.command import UsageError
 from scenarios.command.blame import users_code
 from scenarios.command.source import Definition, defined_at
 from scenarios.comparison import Comparison
-from scenarios.folder import read_record
+from scenarios.record import PYTHON, Record, read_record
+from scenarios.study.checking import difference
 from scenarios.study.definition import Study
 from scenarios.study.jobs import Jobs, Outcomes
 from scenarios.study.recipes import Graph
@@ -24,7 +25,8 @@ from scenarios.study.store import Store
 class Replay:
     """``closed_loop(*stages, runs=runs, steps=steps, seed=seed)`` repeats that run of the study.
 
-    ``runs`` is ``[run]``, except that a graph with a `BatchStage` needs the run's whole batch.
+    ``runs`` is ``[run]``, except that a graph with a `BatchStage` or an Rx operator needs the
+    run's whole batch. The graph's own logs are left out, so that their files stay as they are.
     ``recorded`` has its responses as saved, and ``measure(last_step)`` computes them anew.
     ``failure`` says why it failed, if it did.
     """
@@ -64,7 +66,7 @@ def replay(folder: Path | str, run: int, study: Definition | None = None) -> Rep
     directory = record.get("directory") or ""
     with chdir(directory if os.path.isdir(directory) else "."):
         candidates = [study] if study else defined_at(record["source"], kind)
-        graph, shown, code_changed = _likeliest(candidates, settings, job)
+        graph, shown, code_changed = _likeliest(candidates, record, batch, outcome)
         with users_code():
             needed = batch if graph.is_coupled(job) else job
             stages = graph.stages(needed)
@@ -84,19 +86,32 @@ def replay(folder: Path | str, run: int, study: Definition | None = None) -> Rep
 
 
 def _likeliest(
-    candidates: list[Definition], settings: dict[str, Any], job: Jobs
+    candidates: list[Definition], record: Record, batch: Jobs, outcome: Outcomes
 ) -> tuple[Graph, dict[str, Any], bool]:
-    """The run as rebuilt by the first definition whose code is unchanged, or else by the first."""
+    """The run as one of a file's definitions rebuilds it, and whether that one's code has changed.
+
+    Those with unchanged code come first. Among them, making the run shows which one it came from.
+    """
+    job, settings = batch[batch.runs == outcome.runs[0]], record["settings"]
     rebuilt, errors = [], []
-    for each in candidates:
+    for each in {id(each): each for each in candidates}.values():
         try:
             with users_code():
-                rebuilt.append(each.rebuilt(settings, job))
+                code = each.code(settings)
+                graph, shown = each.rebuilt(settings, job)
+                graph.stages(job)
+            rebuilt.append((graph, shown, record["code"].get(PYTHON, code) != code))
         except UsageError as error:  # a file's other studies need not fit this run
             errors.append(error)
     if not rebuilt:
         raise errors[0]
-    return min(rebuilt, key=lambda found: found[-1])
+    unchanged = [found for found in rebuilt if not found[-1]]
+    for found in unchanged if len(unchanged) > 1 else ():
+        with suppress(UsageError):
+            again = found[0].simulate(batch if found[0].is_coupled(job) else job, settings["seed"])
+            if not difference(job, outcome, Outcomes.gather(job.runs, [again])):
+                return found
+    return (unchanged or rebuilt)[0]
 
 
 def _plain(outcomes: Outcomes, run: int) -> dict[str, Any]:

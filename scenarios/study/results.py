@@ -2,7 +2,6 @@
 
 import json
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +19,13 @@ from scenarios.study.jobs import Jobs, Outcomes
 from scenarios.study.plan import Plan
 from scenarios.study.store import Store
 from scenarios.study.trials import follow_up
-from scenarios.study.workspace import Options, library_versions, open_workspace, trace_command
+from scenarios.study.workspace import (
+    Identity,
+    Options,
+    library_versions,
+    open_workspace,
+    trace_command,
+)
 
 
 @dataclass(frozen=True, repr=False)
@@ -54,23 +59,37 @@ def conduct(study: Study, response: str, search: bool, options: Options) -> Resu
     """See `Study.run`."""
     plan = Plan(study)
     jobs = plan.jobs()
-    with open_workspace(study.command, study.source, plan.settings(), options) as workspace:
-        folder = workspace.folder
-        with workspace.runner(study.recipe) as runner:
-            with progress_bar(len(jobs)) as progress:
-                outcomes = runner.run(jobs, progress)
-            runs = _table(study, jobs, outcomes, response, workspace.store)
-            analysis = analyze(
-                runs,
-                plan.codings,
-                list(study.responses),
-                region=study.design.region,
-                order=study.design.order,
-                minimize=study.minimize,
-            )
-            trials = follow_up(plan, runner, analysis, response, search)
+    settings = plan.settings()
+    identity = Identity(
+        study.command,
+        study.source,
+        settings,
+        study.code(settings),
+        lambda details: study.replicates > details.get("replicates", 0),
+    )
+    with open_workspace(identity, options, lambda _: study.recipe, list(jobs.settings)) as opened:
+        folder, runner = opened
+        with progress_bar(len(jobs)) as progress:
+            runner.make(jobs, progress, logs=True)
+        outcomes = runner.outcomes(jobs)
+        runs = _table(study, jobs, outcomes, response, runner.store)
+        analysis = analyze(
+            runs,
+            plan.codings,
+            list(study.responses),
+            region=study.design.region,
+            order=study.design.order,
+            minimize=study.minimize,
+        )
+        trials = follow_up(plan, runner, analysis, response, search)
+        runner.write_logs(jobs)
+        runner.release()
 
         versions = library_versions("scipy", "pydoe", "cma")
+
+        def replay(run: int) -> str:
+            return trace_command(folder.path, run)
+
         screening = Screening(
             study.title,
             analysis,
@@ -79,13 +98,14 @@ def conduct(study: Study, response: str, search: bool, options: Options) -> Resu
             sobol=_sobol(plan, runs),
             failures=outcomes.failures,
             command=options.command,
-            replay=partial(trace_command, folder.path) if study.graph and study.source else None,
+            replay=replay if study.graph and study.source else None,
             facts=_facts(plan, versions),
             **trials,
         )
-        tables = {"runs.csv": runs} | {name: make(runs) for name, make in study.tables.items()}
-        files = result_files(screening, options.report)
-        files |= {name: csv_bytes(table) for name, table in tables.items()}
+        files = result_files(screening, report=False) | {"runs.csv": csv_bytes(runs)}
+        files |= {name: csv_bytes(make(runs.copy())) for name, make in study.tables.items()}
+        folder.settle(files)  # before the report, which names the folder
+        files |= result_files(screening, True) if options.report else {}
         folder.write(
             files,
             replicates=int(study.replicates),

@@ -1,73 +1,61 @@
-"""Makes the runs that a store lacks, in batches, here or on a cluster, and saves them as they come.
+"""Makes the runs that a store lacks, and saves them as they come.
 
-It knows nothing of designs: `Jobs` go in and `Outcomes` come out.
+The runner knows nothing of designs: `Jobs` go in and `Outcomes` come out.
 """
 
-from collections import Counter, deque
-from collections.abc import Callable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Future, wait
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from functools import cache
-from math import ceil
-from time import perf_counter
 
 import numpy as np
 
 from scenarios.command import UsageError
-from scenarios.study.batches import Made, Note, make_batch, witness
-from scenarios.study.inputs import Inputs
+from scenarios.study.batches import Task, rows_file
+from scenarios.study.checking import Checker
+from scenarios.study.dispatch import Dispatcher
 from scenarios.study.jobs import Jobs, Outcomes
-from scenarios.study.pools import Pool, cluster_pool, local_pool
+from scenarios.study.logs import SavedRows, has_rows, write_logs
 from scenarios.study.recipes import Progress, Recipe
 from scenarios.study.store import Store
-from streams.loop import usable_cores
 
-# More only helps runs that mostly wait, and each process holds its own copy of every library.
-_PROCESSES_PER_CORE = 4
 MAX_MEASURED_BYTES = 2 * 2**30
-
-
-class _Pace:
-    """Batch sizes, from the speed so far. A kill loses one batch: a second, rising to a minute."""
-
-    def __init__(self, smallest: int) -> None:
-        self.size = self.smallest = smallest
-        self.start = perf_counter()
-
-    def learn(self, runs: int, seconds: float) -> None:
-        target = min(max((perf_counter() - self.start) / 20, 1), 60)
-        size = min(runs * target / max(seconds, 1e-6), 64 * self.size)
-        self.size = max(int(size / self.smallest), 1) * self.smallest
-
-
-_Finished = tuple[Jobs, _Pace, Made]
 
 
 class Runner:
     """Runs one recipe with one seed. A run's id must decide its settings. See `open_runner`."""
 
-    def __init__(
-        self,
-        recipe: Recipe,
-        seed: int,
-        store: Store,
-        workers: int | None,
-        scheduler: str | None,
-        resources: ExitStack,
-    ) -> None:
-        self.recipe, self.seed, self.store = recipe, seed, store
-        self.workers, self.scheduler, self._resources = workers, scheduler, resources
-        self._inputs = Inputs(store)
-        self._finished = [outcomes for _, outcomes in store]
-        self._spans = [(each.runs.min(), each.runs.max()) for each in self._finished]
-        self._paces: dict[str, _Pace] = {}
-        # Other processes start only once there is a run to make.
-        self._pool: Pool | None = None
-        self._witness: Callable[[], Note] = cache(lambda: resources.enter_context(witness()))
+    def __init__(self, dispatcher: Dispatcher, seed: int, store: Store, unchecked: bool) -> None:
+        self.recipe, self.seed, self.store = dispatcher.recipe, seed, store
+        self._dispatcher = dispatcher
+        self._checker = Checker(dispatcher, seed, store, is_on=not unchecked)
+        self._finished: list[tuple[Jobs, Outcomes]] = []
+        self._spans: list[tuple[int, int]] = []
+        for batch in store:
+            self._add(*batch)
+        self._earlier = list(self._finished)
+        self._reused: list[np.ndarray] = []
+        self._made: list[np.ndarray] = []
+        self._is_checked = self._has_logs = False
+
+    @property
+    def has_saved_runs(self) -> bool:
+        return bool(self._finished)
+
+    def check(self, order: Sequence[str] = ()) -> None:
+        """Make a sample of the saved runs again, and raise `Changed` if one comes out otherwise."""
+        if not self._is_checked:
+            self._checker.check_saved(self._earlier, order)
+            self._is_checked, self._earlier = True, []
+
+    def reuse(self) -> str:
+        """A sentence on how many saved runs were reused and checked, if any were reused."""
+        none = np.empty(0, np.int64)
+        reused = np.setdiff1d(*(np.concatenate([none, *r]) for r in (self._reused, self._made)))
+        return self._checker.summary(reused) if len(reused) else ""
 
     def missing(self, jobs: Jobs) -> Jobs:
         """Those of the jobs that are still to be run."""
-        finished = [outcomes.runs for outcomes in self._near(jobs)]
+        finished = [batch.runs for batch, _ in self._near(jobs)]
         return jobs[~np.isin(jobs.runs, np.concatenate(finished))] if finished else jobs
 
     def run(self, jobs: Jobs, progress: Progress = lambda _: None) -> Outcomes:
@@ -77,84 +65,74 @@ class Runner:
 
     def outcomes(self, jobs: Jobs) -> Outcomes:
         """The outcomes of finished jobs, in order."""
-        return Outcomes.gather(jobs.runs, self._near(jobs))
+        return Outcomes.gather(jobs.runs, [outcomes for _, outcomes in self._near(jobs)])
 
-    def make(self, jobs: Jobs, progress: Progress) -> None:
-        """Run and save those of the jobs that are missing."""
+    def make(self, jobs: Jobs, progress: Progress, logs: bool = False) -> None:
+        """Run and save the missing jobs. With ``logs``, also save their rows for `write_logs`."""
+        self.check(list(jobs.settings))
+        logs = logs and any(self.recipe.of(group).logs(group[:1]) for group in jobs.groups())
+        self._has_logs |= logs
+        for rows, batch in self._saved_rows(jobs) if logs else ():
+            if not has_rows(rows.file, rows.logs):
+                self._forget(batch)
         missing = self.missing(jobs)
-        if not len(missing):
-            return
-        done = len(jobs) - len(missing)
-        groups = deque(self.recipe.split(missing))
-        runs, sizes = Counter[str](), dict[str, float]()
+        if len(missing) < len(jobs):
+            self._reused.append(jobs.runs)
+        if len(missing):
+            self._make(missing, lambda done: progress(len(jobs) - len(missing) + done), logs)
+
+    def write_logs(self, jobs: Jobs) -> None:
+        """Give the graph's logs the rows of these jobs, which were made with ``logs``."""
+        if self._has_logs:
+            write_logs(rows for rows, _ in self._saved_rows(jobs))
+
+    def release(self) -> None:
+        """Stop the workers and drop the runs from memory, once there is nothing more to make."""
+        self._dispatcher.close_pool()
+        self._finished, self._spans = [], []
+
+    def _make(self, jobs: Jobs, progress: Progress, logs: bool) -> None:
+        groups, runs, sizes = self.recipe.split(jobs), Counter[str](), dict[str, float]()
         for group in groups:
             runs[self.recipe.kind(group)] += len(group)
-        if self.scheduler or (self.recipe.processes and self.workers != 1):
-            self._pool = self._pool or self._open_pool(missing)
-            batches = self._run_on(self._pool, groups)
-        else:
-            batches = self._run_here(groups, lambda more: progress(done + more))
-        for batch, pace, made in batches:
+            self._checker.before(group)
+        done, task = 0, Task(jobs, self.seed, logs=logs)
+        batches = self._dispatcher.batches(task, groups, lambda more: progress(done + more))
+        for batch, made in batches:
             kind = self.recipe.kind(batch)
             sizes[kind] = runs[kind] * sum(v[:1].nbytes for v in made.outcomes.measures.values())
             _require_room(sum(sizes.values()))
-            self._inputs.add(made.opened)
+            self._checker.check_worker(batch, made)
             self.store.add(batch, made.outcomes)
-            self._finished.append(made.outcomes)
-            self._spans.append((batch.runs.min(), batch.runs.max()))
-            pace.learn(len(batch), made.seconds)
+            self._add(batch, made.outcomes)
+            self._made.append(batch.runs)
+            self._checker.after(batch, made)
             done += len(batch)
             progress(done)
 
-    def _near(self, jobs: Jobs) -> list[Outcomes]:
+    def _add(self, batch: Jobs, outcomes: Outcomes) -> None:
+        self._finished.append((batch, outcomes))
+        self._spans.append((batch.runs.min(), batch.runs.max()))
+
+    def _forget(self, batch: Jobs) -> None:
+        at = next(at for at, (each, _) in enumerate(self._finished) if each is batch)
+        del self._finished[at], self._spans[at]
+        self.store.remove(batch)
+
+    def _near(self, jobs: Jobs) -> list[tuple[Jobs, Outcomes]]:
         """The finished batches that may hold some of the jobs."""
         if not len(jobs):
             return []
         first, last = jobs.runs.min(), jobs.runs.max()
         spans = zip(self._spans, self._finished, strict=True)
-        return [outcomes for (low, high), outcomes in spans if low <= last and high >= first]
+        return [batch for (low, high), batch in spans if low <= last and high >= first]
 
-    def _open_pool(self, jobs: Jobs) -> Pool:
-        if self.scheduler:
-            return self._resources.enter_context(cluster_pool(self.recipe, self.scheduler))
-        cores = usable_cores()
-        limits = cores * _PROCESSES_PER_CORE, self.recipe.most_processes(jobs)
-        processes = min(self.workers or cores, *limits)
-        return self._resources.enter_context(local_pool(self.recipe, processes))
-
-    def _run_here(self, groups: deque[Jobs], progress: Progress) -> Iterator[_Finished]:
-        while groups:
-            batch, pace = self._take(groups, slots=1, threads=self.workers)
-            note = self._witness()
-            yield (
-                batch,
-                pace,
-                make_batch(self.recipe, batch, self.seed, note, self.workers, progress),
-            )
-
-    def _run_on(self, pool: Pool, groups: deque[Jobs]) -> Iterator[_Finished]:
-        running: dict[Future[Made], tuple[Jobs, _Pace]] = {}
-        while groups or running:
-            slots = pool.slots()
-            while groups and len(running) < 2 * slots:  # so that no worker waits for its next
-                batch, pace = self._take(groups, slots, threads=1)
-                running[pool.submit(batch, self.seed)] = batch, pace
-            finished, _ = wait(running, timeout=1, return_when=FIRST_COMPLETED)
-            # One that raised comes last, so that the others are saved.
-            for future in sorted(finished, key=lambda f: f.cancelled() or bool(f.exception())):
-                yield *running.pop(future), future.result()
-
-    def _take(self, groups: deque[Jobs], slots: int, threads: int | None) -> tuple[Jobs, _Pace]:
-        """Cut the next batch off the queue: near the end a smaller one, to keep all slots busy."""
-        group = groups.popleft()
-        kind = self.recipe.kind(group)
-        if kind not in self._paces:
-            self._paces[kind] = _Pace(self.recipe.smallest_batch(group, threads))
-        pace = self._paces[kind]
-        size = min(pace.size, ceil(len(group) / slots / pace.smallest) * pace.smallest)
-        if size < len(group):
-            groups.appendleft(group[size:])
-        return group[:size], pace
+    def _saved_rows(self, jobs: Jobs) -> Iterator[tuple[SavedRows, Jobs]]:
+        """Where the logged rows of each finished batch of these jobs should be."""
+        for batch, _ in sorted(self._near(jobs), key=lambda each: each[0].runs[0]):
+            unwanted = np.setdiff1d(batch.runs, jobs.runs)
+            if len(unwanted) < len(batch) and (logs := self.recipe.of(batch).logs(batch)):
+                yield SavedRows(rows_file(self.store.folder, batch), logs, unwanted), batch
 
 
 def _require_room(size: float) -> None:
@@ -173,10 +151,9 @@ def open_runner(
     store: Store,
     workers: int | None = None,
     scheduler: str | None = None,
+    unchecked: bool = False,
 ) -> Iterator[Runner]:
-    """A runner on the Dask cluster at ``scheduler``, or else on ``workers`` cores of this machine.
-
-    Here, a graph runs in the engine's threads, and a plain function in processes.
-    """
+    """A runner on the Dask cluster at ``scheduler``, or else on ``workers`` cores here."""
     with ExitStack() as resources:
-        yield Runner(recipe, seed, store, workers, scheduler, resources)
+        dispatcher = Dispatcher(recipe, store.folder, workers, scheduler, resources)
+        yield Runner(dispatcher, seed, store, unchecked)

@@ -1,24 +1,24 @@
-"""What every study, comparison and search does around its runs: claim a folder, run, and publish.
+"""What every study, comparison and search does around its runs: choose a folder, and check it.
 
 ::
 
-    with open_workspace(name, source, settings, options) as workspace:
-        with workspace.runner(recipe) as runner:
-            outcomes = runner.run(jobs)
-        workspace.folder.write(files)
+    with open_workspace(identity, options, lambda folder: recipe) as (folder, runner):
+        outcomes = runner.run(jobs)
+        folder.write(files)
 """
 
 import platform
-from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from scenarios.command import MAX_WORKERS, require_count, shell_line
-from scenarios.folder import Folder, open_folder
-from scenarios.study.recipes import Recipe, source_digest
+from scenarios.command import MAX_WORKERS, UsageError, require_count, shell_line
+from scenarios.folder import Folder, open_folder, say
+from scenarios.study.checking import Changed
+from scenarios.study.recipes import Recipe
 from scenarios.study.runner import Runner, open_runner
 from scenarios.study.store import Store
 
@@ -32,6 +32,8 @@ class Options:
     workers: int | None
     scheduler: str | None
     command: str
+    fresh: bool = False
+    unchecked: bool = False
 
     def __post_init__(self) -> None:
         if self.workers is not None:
@@ -39,35 +41,77 @@ class Options:
 
 
 @dataclass(frozen=True)
-class Workspace:
-    """One command's hold on a folder."""
+class Identity:
+    """What tells one study's folders from another's.
 
-    folder: Folder
-    store: Store
-    seed: int
-    options: Options
+    ``settings`` is JSON data that includes the ``seed``. ``code`` is the digest of the user's code.
+    ``adds_runs`` says whether the study wants more runs than the ``details`` of earlier results.
+    """
 
-    def runner(self, recipe: Recipe) -> AbstractContextManager[Runner]:
-        workers, scheduler = self.options.workers, self.options.scheduler
-        return open_runner(recipe, self.seed, self.store, workers, scheduler)
+    command: str
+    source: str | None
+    settings: Mapping[str, Any]
+    code: str
+    adds_runs: Callable[[Mapping[str, Any]], bool]
 
 
 @contextmanager
 def open_workspace(
-    name: str, source: str | None, settings: Mapping[str, Any], options: Options
-) -> Iterator[Workspace]:
-    """``settings`` is all that decides the runs, ``seed`` included, but for this project's code."""
-    release = {"engine": source_digest("streams"), "version": version("curiosity-streams")}
-    with open_folder(options.out, name, {**settings, **release}) as folder:
+    identity: Identity,
+    options: Options,
+    recipe: Callable[[Path], Recipe],
+    order: Sequence[str] = (),
+) -> Iterator[tuple[Folder, Runner]]:
+    """A folder whose saved runs, if it has any, have passed their check; and a runner for it.
+
+    ``recipe`` is given the folder's path. ``order`` is that in which a run gets its settings.
+    """
+    with ExitStack() as stack:
+        folder = None
         try:
-            folder.note(source=source, directory=str(Path.cwd()))
-            yield Workspace(folder, Store(folder.path), settings["seed"], options)
+            for fresh in (options.fresh, True):
+                folder, runner = _open(stack, identity, options, recipe, fresh)
+                if _can_go_on(runner, order, options):
+                    break
+                stack.close()
+            folder.note(source=identity.source, directory=str(Path.cwd()))
+            yield folder, runner
         except (KeyboardInterrupt, MemoryError, OSError) as error:
-            if not hasattr(error, "__notes__"):  # one folder may lie within another
-                error.add_note(
-                    f"Finished runs are kept in {folder.path}; the same command goes on."
-                )
+            if folder and not hasattr(error, "__notes__"):  # one folder may lie within another
+                same = "the same command without --fresh" if options.fresh else "the same command"
+                error.add_note(f"Finished runs are kept in {folder.path}; {same} goes on.")
             raise
+        if reuse := runner.reuse():
+            say(reuse)
+
+
+def _open(
+    stack: ExitStack, it: Identity, options: Options, recipe: Callable[[Path], Recipe], fresh: bool
+) -> tuple[Folder, Runner]:
+    folder = stack.enter_context(
+        open_folder(options.out, it.command, it.settings, it.code, fresh, it.adds_runs)
+    )
+    where = Store(folder.path), options.workers, options.scheduler, options.unchecked
+    runner = open_runner(recipe(folder.path.absolute()), it.settings["seed"], *where)
+    return folder, stack.enter_context(runner)
+
+
+def _can_go_on(runner: Runner, order: Sequence[str], options: Options) -> bool:
+    """False if the study must begin again, which leaves the earlier results as they are."""
+    folder = runner.store.folder
+    try:
+        runner.check(order)
+    except Changed as change:
+        if options.out is None:
+            say(f"The runs in {folder} are not reused: {change}.")
+            return False
+        raise UsageError(
+            f"the runs in {folder} cannot be continued: {change}. Something that they depend on "
+            "has changed: your code, its data, or a library (the changelog names the agents whose "
+            "numbers an upgrade changes). Choose another folder, or add --fresh."
+        ) from None
+    # Without their saved runs, nothing shows that finished results would come out the same.
+    return runner.has_saved_runs or not runner.store.record["complete"]
 
 
 def library_versions(*libraries: str) -> dict[str, str]:

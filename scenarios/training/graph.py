@@ -1,7 +1,6 @@
 """How a deep run differs from a tabular one: it is long, so it keeps a checkpoint and a journal."""
 
 from dataclasses import dataclass, replace
-from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -18,12 +17,13 @@ from scenarios.comparison import Curve, Measure
 from scenarios.comparison.cases import IDS_PER_CASE, Case
 from scenarios.comparison.curves import curve_times
 from scenarios.comparison.recipe import CaseGraph, curve_key
+from scenarios.folder import CHECKPOINTS
 from scenarios.study.jobs import Jobs, Outcomes
-from scenarios.study.recipes import Progress
+from scenarios.study.logs import RowFile
+from scenarios.study.recipes import InputFile, Progress
 from scenarios.training.journal import FILM, RECENT, SOLVED, Journal
-from streams import BatchStage, closed_loop, fingerprint, run
+from streams import BatchStage, closed_loop, run
 
-CHECKPOINTS = "checkpoints"
 SAVE_EVERY = 2**16
 """Transitions between checkpoints."""
 
@@ -67,11 +67,11 @@ class Training(CaseGraph):
     environments: int
     world: Any
     folder: Path | None
-    weights: list[Path]
+    weights: list[InputFile]
     done: int = 0
     """The steps that the run took before it was resumed."""
 
-    def stages(self, group: Jobs) -> list[Any]:
+    def stages(self, group: Jobs, rows: RowFile | None = None) -> list[Any]:
         index = group.runs.item(0) % IDS_PER_CASE
         return checkpointed(
             OneThread(),
@@ -85,11 +85,17 @@ class Training(CaseGraph):
     def _checkpoint(self, group: Jobs) -> Path | None:
         return self.folder and self.folder / CHECKPOINTS / f"{group.runs.item(0)}.pt"
 
-    def check(self, jobs: Jobs) -> str:
+    def check(self, jobs: Jobs) -> None:
         # Starting the stages refuses a device, weights or replay buffer before anything trains.
         run(closed_loop(*self.stages(jobs), steps=1))
-        files = [sha256(file.read_bytes()).hexdigest() for file in self.weights]
-        return fingerprint(super().check(jobs), files)
+
+    def first_stretch(self) -> int | None:
+        """A short run never resumes from its middle, so it can be checked whole."""
+        is_long = self.steps * self.environments > SAVE_EVERY
+        return max(SAVE_EVERY // 8 // self.environments, 1) if is_long else None
+
+    def repeats(self, outcomes: Outcomes) -> bool:
+        return not (outcomes.values("resumed_at") > 0).any()
 
     def most_processes(self, jobs: Jobs) -> int:
         """A replay buffer is reserved at the start, though it is filled only later."""
@@ -101,9 +107,16 @@ class Training(CaseGraph):
         return max(psutil.virtual_memory().available // each, 1)
 
     def simulate(
-        self, group: Jobs, seed: int, workers: int | None = 1, progress: Progress = lambda _: None
+        self,
+        group: Jobs,
+        seed: int,
+        workers: int | None = 1,
+        progress: Progress = lambda _: None,
+        rows: RowFile | None = None,
     ) -> Outcomes:
         file, done = self._checkpoint(group), 0
+        if file and not self.first_stretch():
+            file.unlink(missing_ok=True)
         if file and file.exists():
             done = min(read_checkpoint(file)["Journal"]["done"], self.steps - 1)
         rest = replace(self, steps=self.steps - done, done=done)
@@ -153,7 +166,7 @@ def training(graph: CaseGraph, case: Case, folder: Path | None) -> Training:
     return Training(**vars(graph) | own, world=world, folder=folder, weights=weights)
 
 
-def _pretrained(name: Any) -> list[Path]:
+def _pretrained(name: Any) -> list[InputFile]:
     """A checkpoint, or those of a results folder, which the runs then take in turn."""
     if name == "":
         return []
@@ -165,4 +178,4 @@ def _pretrained(name: Any) -> list[Path]:
         raise UsageError(
             f"weights={name} holds several agents or domains. Name one file, such as {files[0]}"
         )
-    return files
+    return [InputFile(file) for file in files]

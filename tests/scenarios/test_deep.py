@@ -94,12 +94,12 @@ def test_an_interrupted_run_goes_on_from_its_checkpoint(deep, monkeypatch, capsy
     taken, step = [], journal.Journal.step
 
     def counted(self):
-        taken.append(self.done)
+        if self.steps == 500:  # and not the first stretch, which is made as a check
+            taken.append(self.done)
         if len(taken) == 300:
             raise KeyboardInterrupt
         step(self)
 
-    monkeypatch.setattr(graph.Training, "code", lambda *_: {"the same, though `taken` grows"})
     monkeypatch.setattr(journal.Journal, "step", counted)
     flags = "--agent pseudo-count --no-report --out"
     assert deep(f"{flags} cut") == 130

@@ -1,7 +1,8 @@
 import pytest
 
 from scenarios.command import UsageError
-from scenarios.folder import open_folder, read_record
+from scenarios.folder import open_folder
+from scenarios.record import read_record
 
 
 def publish(out, files, settings=None, **details):
@@ -31,7 +32,7 @@ def test_another_study_is_refused_by_the_setting_that_differs(tmp_path):
         ("thesis.tex", "", "other files, such as thesis.tex"),
         ("study.json", "[1, 2]", "another program"),
         ("study.json", "{", "damaged"),
-        ("study.json", '{"format_version": 2}', "format version 2"),
+        ("study.json", '{"format_version": 3}', "format version 3"),
     ],
 )
 def test_a_foreign_folder_is_refused_and_left_as_it_was(tmp_path, name, text, message):

@@ -162,7 +162,7 @@ def test_after_a_crash_the_same_command_ends_with_the_same_table(workers, status
     assert re.search(r"died.* Under way: run \d+, at \{'a': ", crashed.stderr)
     assert not Path("out/runs.csv").exists()
     Path("calls").unlink()
-    resumed = runs_csv(file, "out", "--workers", "1")
+    resumed = runs_csv(file, "out", "--workers", "1", "--unchecked")
     assert Path("calls").stat().st_size < 320 + 64
     assert resumed == runs_csv(file, "whole", "--workers", "1")
 
@@ -182,31 +182,6 @@ def test_a_killed_study_takes_its_workers_with_it():
         study.communicate(timeout=60)  # ends only when no worker holds the pipe
 
 
-LOOPBACK = {
-    "host": "127.0.0.1",
-    "dashboard_address": "127.0.0.1:0",
-    "scheduler_kwargs": {"dashboard": False},
-}
-
-
-@pytest.fixture(scope="module")
-def cluster(tmp_path_factory):
-    distributed = pytest.importorskip("distributed")
-    with distributed.LocalCluster(n_workers=0, **LOOPBACK) as scheduler:
-        command = [sys.executable, "-m", "distributed.cli.dask_worker", scheduler.scheduler_address]
-        command += ["--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0", "--no-dashboard"]
-        command += ["--no-nanny", "--nthreads", "2"]
-        elsewhere = tmp_path_factory.mktemp("workers")
-        workers = [subprocess.Popen(command, cwd=elsewhere) for _ in range(2)]
-        try:
-            scheduler.wait_for_workers(2, timeout=60)
-            yield scheduler.scheduler_address, workers
-        finally:
-            for worker in workers:
-                worker.kill()
-                worker.wait()
-
-
 def test_a_cluster_gives_the_same_table_though_a_worker_dies(cluster):
     address, workers = cluster
     file = write(FUNCTION)
@@ -224,19 +199,19 @@ def test_a_cluster_runs_stages_from_a_module_that_its_workers_lack(cluster, monk
     assert remote == runs_csv(file, "local", "--replicates", "99")
 
 
-def test_a_run_that_kills_every_worker_is_named(capsys):
+def test_a_run_that_kills_every_worker_is_named(capsys, loopback):
     distributed = pytest.importorskip("distributed")
     crash = f"seed == {run_seed(0, 200)} and os._exit(1)"
     file = write(FUNCTION.replace("random.seed(seed)", crash))
     with (
         pytest.importorskip("dask").config.set({"distributed.scheduler.allowed-failures": 1}),
-        distributed.LocalCluster(n_workers=1, threads_per_worker=1, **LOOPBACK) as scheduler,
+        distributed.LocalCluster(n_workers=1, threads_per_worker=1, **loopback) as scheduler,
     ):
         assert screen.main([file, "--scheduler", scheduler.scheduler_address]) == 2
     assert "Under way: run 200, at {'a': " in capsys.readouterr().err
 
 
 def test_workers_with_other_code_are_refused(cluster, monkeypatch, capsys):
-    monkeypatch.setattr("scenarios.study.pools.source_digest", lambda *packages: "another")
+    monkeypatch.setattr("scenarios.study.cluster.source_digest", lambda: "another")
     assert screen.main([write(FUNCTION), "--scheduler", cluster[0]]) == 2
     assert "another version" in capsys.readouterr().err

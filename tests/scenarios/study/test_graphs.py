@@ -142,7 +142,7 @@ def test_a_parameter_set_outside_the_function_is_part_of_the_study(tmp_path):
         return replace(DRIFT, graph=lambda rate: [stage])
 
     conduct(study(Drift(noise=1)), tmp_path)
-    with pytest.raises(UsageError, match="parameters"):
+    with pytest.raises(UsageError, match="cannot be continued"):
         conduct(study(Drift(noise=2)), tmp_path)
 
 
