@@ -70,7 +70,8 @@ def globals_in(code: CodeType) -> frozenset[str]:
 
 def unwrapped(thing: Any) -> Any:
     """The Python function inside one that a user has decorated with numba."""
-    return getattr(thing, "py_func", thing) if type(thing).__module__.startswith("numba") else thing
+    is_numbas = str(type(thing).__module__).startswith("numba")  # not always text in a C extension
+    return getattr(thing, "py_func", thing) if is_numbas else thing
 
 
 def _opened(thing: Any, names: Names) -> tuple[str, list[Any]]:

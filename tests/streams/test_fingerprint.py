@@ -6,6 +6,7 @@ import sys
 HOLDERS = {
     "namespace": "from types import SimpleNamespace\nc = SimpleNamespace(k={})\nf = lambda: c.k",
     "series": "import pandas\nc = pandas.Series([{}])\nf = lambda: c[0]",
+    "frame": "import pandas\nc = pandas.DataFrame([{}])\nf = lambda: c[0]",
     "path": "import pathlib\nc = pathlib.Path('{}')\nf = lambda: c",
     "distribution": "from scipy import stats\nc = stats.norm({})\nf = lambda: c.mean()",
     "slots": "import dataclasses\n@dataclasses.dataclass(slots=True)\nclass C: gain: int\n"
