@@ -74,7 +74,7 @@ class Planner(Stage):
 
     def __init__(self, **settings: Any) -> None:
         super().__init__(**settings)
-        self._is_told = "optimism" in settings
+        self._is_told = "optimism" in settings or bool(self.optimism)  # a subclass's own default
 
     def __repr__(self) -> str:
         return (
