@@ -84,7 +84,7 @@ def from_frame(
     padded = max(4096, 1 << (rows - 1).bit_length())  # so that few lengths need compiling
     players = []
     for field, values in fields.items():
-        played = {"column": np.resize(values, padded)}
+        played: dict[str, Any] = {"column": np.resize(values, padded)}
         if is_next := field in POSITIONS and field.startswith("next_"):
             played["present"] = np.resize(fields[field.removeprefix("next_")], padded)
         players.append(_player(values.dtype, is_next)(rows=padded, value=field, **played))

@@ -1,6 +1,6 @@
 """The two kinds of stage."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
@@ -28,8 +28,8 @@ class Neighbours:
 
     operators: Sequence[Any]
     position: int
-    upstream: Container[str] = ()
-    """The fields that come with the source's events."""
+    upstream: Step | None = None
+    """The source's first event, unless the graph is a loop."""
 
     def writer(self, field: str) -> "Declared | None":
         """The stage that writes the field."""
@@ -37,7 +37,7 @@ class Neighbours:
 
     def has(self, field: str) -> bool:
         """Whether a stage or the source supplies the field."""
-        return field in self.upstream or self.writer(field) is not None
+        return field in (self.upstream or ()) or self.writer(field) is not None
 
     def writes_later(self, field: str) -> bool:
         """Whether the field's writer comes after this stage."""

@@ -39,7 +39,7 @@ class Wiring:
         whole_number("The number of operators", len(operators), 1, MAX_OPERATORS)
         self.sizes = _sizes(operators, sizes)
         self.nodes: list[Node] = [
-            self._node(each.among(Neighbours(operators, at, upstream or ())))
+            self._node(each.among(Neighbours(operators, at, upstream)))
             if isinstance(each, Declared)
             else each
             for at, each in enumerate(operators)

@@ -14,7 +14,7 @@ def is_matrices(given: Any) -> bool:
         if any(hasattr(each, "tocoo") for each in given):
             return True
         shapes = {getattr(each, "shape", ()) for each in given}
-        shape = shapes.pop() if len(shapes) == 1 else ()
+        shape: Any = shapes.pop() if len(shapes) == 1 else ()
         return len(shape) == 2 and shape[0] == shape[1] != len(given)
     return hasattr(given, "tocoo")
 

@@ -96,7 +96,8 @@ class Outcomes:
             np.r_[rows.data, ends[empty // actions]],
         )
         pay = rewards_at(rewards, (states, actions), pair, following)
-        table = cls(*np.divmod(pair, actions), following, chance, pay, ends[following], start=start)
+        state, action = np.divmod(pair, actions)
+        table = cls(state, action, following, chance, pay, ends[following], start=start)
         table.end_in(ends)
         return table
 

@@ -79,7 +79,9 @@ class GaussianThompson(IndexPolicy):
     prior_sigma: float = parameter(FLAT, low=1e-50, high=FLAT)
 
     def __init__(self, **settings: Any) -> None:
-        super().__init__(**({"prior_sigma": 1.0} if "prior_mean" in settings else {}) | settings)
+        if "prior_mean" in settings:
+            settings.setdefault("prior_sigma", 1.0)
+        super().__init__(**settings)
 
     def score(self, mean: float, tries: int) -> float:
         prior = (self.sigma / self.prior_sigma) ** 2
