@@ -93,7 +93,8 @@ def analyze_file(flags: argparse.Namespace, command: str) -> None:
     )
     with open_folder(flags.out, "analyze", settings) as folder:
         folder.write(result_files(screening, not flags.no_report))
-    print(short_table(screening), text(table.remarks), sep="\n")
+    # The remarks name the log scales that were inferred.
+    print(short_table(screening, with_scales=bool(flags.log)), text(table.remarks), sep="\n")
     print(f"\n{folder.path if flags.no_report else folder.path / 'report.html'}")
 
 

@@ -10,6 +10,7 @@ from scipy.special import stdtrit
 from scenarios.analysis.coding import Settings
 from scenarios.analysis.conditions import in_effect
 from scenarios.analysis.fit import ALPHA
+from scenarios.analysis.misfit import ENOUGH_REPLICATES
 from scenarios.analysis.model import Model
 from scenarios.analysis.observed import Observed
 from scenarios.analysis.optimum import Optimum
@@ -17,7 +18,7 @@ from scenarios.analysis.optimum import Optimum
 Source = Literal["model", "observed", "search"]
 Doubt = Literal["failures", "misfit", "nearby", "beaten", "beyond", "unchecked"]
 
-# The level of the tests that can overrule even a close fit.
+# The level of the tests that can overrule the model.
 OVERRULE = 0.01
 # A fit is close if it explains over the first share of the variance, and loose under the second.
 CLOSE, LOOSE = 0.9, 0.8
@@ -58,7 +59,8 @@ def doubt(
         return None
     ran = observed.count > 0
     gain = predicted - observed.mean[ran].max()
-    if misfit_p < (ALPHA if full.r2 < CLOSE else OVERRULE):
+    tests_are_weak = full.pure_error[1] < ENOUGH_REPLICATES and full.r2 < CLOSE
+    if misfit_p < (ALPHA if tests_are_weak else OVERRULE):
         misfit = reduced.misfit.sum()
         is_slight = misfit < SLIGHT * (data.total_ss - data.scatter.sum())
         return None if is_slight and gain > 3 * np.sqrt(misfit / data.size) else "misfit"

@@ -8,7 +8,6 @@ The robust test throws out what only unequal variance or a few wild runs made si
 import gc
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import prod
 from typing import Literal
 
 import numpy as np
@@ -18,10 +17,9 @@ from statsmodels.stats.multitest import multipletests
 
 from scenarios.analysis.coding import Array
 from scenarios.analysis.fit import ALPHA, Fit, condensed
+from scenarios.analysis.replicates import layout_of
 from scenarios.analysis.terms import Term
 
-# A composite design has five levels of a factor. More were drawn at random, unless in a grid.
-DESIGNED_LEVELS = 5
 # With this many observations or fewer, a corrected robust test would miss large effects.
 SMALL = 30
 # The level at which a small design's residuals are taken to show unequal variance.
@@ -48,10 +46,10 @@ def weigh(fit: Fit) -> Evidence:
         # Without the other terms, leverages are low and the residuals show each run's variance.
         lean = Fit(*fit.with_terms([fit.terms[i] for i in passed]))
         if fit.data.size <= SMALL and not _varies_unequally(lean, fit):
-            adjusted[passed] = np.maximum(adjusted[passed], _robust_p(lean, few_runs=False))
+            adjusted[passed] = np.maximum(adjusted[passed], _robust_p(lean, satterthwaite=False))
         else:
             classical[passed] = np.maximum(
-                classical[passed], _robust_p(lean, few_runs=fit.data.size > SMALL)
+                classical[passed], _robust_p(lean, satterthwaite=fit.data.size > SMALL)
             )
             adjusted = np.maximum(adjusted, holm(classical))
     return Evidence(unit, dict(zip(fit.terms, adjusted.tolist(), strict=True)))
@@ -77,9 +75,9 @@ def _on_its_unit(fit: Fit) -> tuple[Literal["run", "setting"], Fit]:
     _, spare_df, _, _, p = fit.lack_of_fit
     if not (spare_df and fit.pure_error[1]):
         return "run", fit
-    levels = max(len(set(data.arrays[factor.name])) for factor in fit.columns.factors)
-    is_grid = _is_grid(fit)
-    if p >= ALPHA and (is_grid or levels <= DESIGNED_LEVELS):
+    layout = layout_of(data, fit.columns.factors)
+    is_grid = layout == "grid"
+    if p >= ALPHA and layout != "random":
         return "run", fit
     # The harmonic mean of the counts gives Yates's (1934) analysis of unweighted means.
     evened = data.evened(1 / np.mean(1 / data.count) if is_grid else 1)
@@ -87,20 +85,12 @@ def _on_its_unit(fit: Fit) -> tuple[Literal["run", "setting"], Fit]:
     return "run" if is_grid else "setting", refit
 
 
-def _is_grid(fit: Fit) -> bool:
-    """Whether every combination of levels was run, of the factors that exist together."""
-    parents = sorted({name for factor in fit.columns.factors for name, _ in factor.when})
-    points = fit.data.settings
-    groups = [group for _, group in points.groupby(parents)] if parents else [points]
-    return all(len(g) == prod(column.nunique() for _, column in g.items()) for g in groups)
-
-
-def _robust_p(fit: Fit, few_runs: bool) -> Array:
-    """Each term's p-value from HC3 errors. `few_runs` allows for errors that rest on few runs."""
+def _robust_p(fit: Fit, satterthwaite: bool) -> Array:
+    """P-values from HC3 errors, on Satterthwaite's or the residual degrees of freedom."""
     covariance, widths = fit.hc3(), [term.width for term in fit.terms]
     f = [fit.wald(term, covariance) for term in fit.terms]
-    df = fit.satterthwaite_df() if few_runs else np.full(fit.columns.width, fit.residual_df)
-    return fdtrc(widths, [df[fit.spans[term]].min() for term in fit.terms], f)
+    df = fit.satterthwaite_df() if satterthwaite else np.full(fit.columns.width, fit.residual_df)
+    return fdtrc(widths, [df[fit.spans[term]].mean() for term in fit.terms], f)
 
 
 def _varies_unequally(lean: Fit, full: Fit) -> bool:

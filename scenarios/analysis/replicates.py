@@ -1,13 +1,19 @@
 """Runs collapsed to one row per design point, which is all that least squares needs of them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from math import prod
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from scenarios.analysis.coding import Array, Settings
+from scenarios.analysis.coding import Array, Coding, Numeric, Settings
+
+# A composite design has five levels of a factor, which is the most of any classical design.
+DESIGNED_LEVELS = 5
 
 
 @dataclass(frozen=True)
@@ -74,6 +80,20 @@ def design_points(settings: pd.DataFrame) -> tuple[pd.DataFrame, NDArray[np.intp
     example = np.empty(point.max() + 2, dtype=np.intp)  # the last slot takes the -1s
     example[point] = np.arange(len(point))
     return settings.iloc[example[:-1]].reset_index(drop=True), point
+
+
+def layout_of(data: Replicates, codings: Sequence[Coding]) -> Literal["grid", "design", "random"]:
+    """How the settings were chosen.
+
+    A grid has every combination of the levels of the factors that exist together. Other designs
+    have a few levels of each factor, and a random sweep has many.
+    """
+    parents = sorted({name for factor in codings for name, _ in factor.when})
+    groups = [group for _, group in data.settings.groupby(parents)] if parents else [data.settings]
+    if all(len(g) == prod(column.nunique() for _, column in g.items()) for g in groups):
+        return "grid"
+    levels = (data.settings[f.name].nunique() for f in codings if isinstance(f, Numeric))
+    return "random" if max(levels, default=0) > DESIGNED_LEVELS else "design"
 
 
 def collapse(points: pd.DataFrame, point: NDArray[np.intp], response: Array) -> Replicates:

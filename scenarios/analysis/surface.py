@@ -21,11 +21,13 @@ from scenarios.analysis.model import Model
 from scenarios.analysis.observed import Observed
 from scenarios.analysis.optimum import Optimum, StationaryPoint, optimum, stationary_point
 from scenarios.analysis.region import Region, shape_of
-from scenarios.analysis.replicates import Replicates, collapse, design_points
+from scenarios.analysis.replicates import Replicates, collapse, design_points, layout_of
 from scenarios.analysis.terms import INTERCEPT, Columns, Term, checked_width, polynomial
 
 # Beyond these, a response's or a coded factor's powers would overflow.
 DIVERGED, FARTHEST = 1e100, 1e15
+# With so many settings to spare, a model of any size can be tested.
+AMPLE_DF = 100
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,8 @@ class Surface:
     full: Model
     # Terms that cannot be estimated, each with the terms that it is confounded with.
     left_out: dict[Term, tuple[Term, ...]]
+    # Terms that a random sweep has too few settings to spare.
+    omitted: list[Term]
     # For each term that survives, the terms outside the model whose effects would pass for its own.
     aliases: dict[Term, list[str]]
     # The settings of every run, and of those that failed, indexed by run id.
@@ -193,7 +197,7 @@ def _surface(
     given = [INTERCEPT]
     if block is not None:
         given.append(Term((Categorical(block, tuple(data.settings[block].unique().tolist())),)))
-    terms = polynomial(region.codings, order)
+    terms, omitted = _affordable(polynomial(region.codings, order), given, data, region)
     checked_width([*given, *terms], len(data.mean))
     columns = Columns([*given, *terms])
     r = condensed(columns, data)
@@ -207,7 +211,30 @@ def _surface(
         for term in full.survivors
     }
     aliased = {term: names for term, names in twins.items() if names}
-    return Surface(name, minimize, region, full, left_out, aliased, settings, failed)
+    return Surface(name, minimize, region, full, left_out, omitted, aliased, settings, failed)
+
+
+def _affordable(
+    terms: list[Term], given: list[Term], data: Replicates, region: Region
+) -> tuple[list[Term], list[Term]]:
+    """The terms to fit, and those to omit so that a short random sweep can test the others.
+
+    Interactions need two settings for each coefficient, and squares need three settings to spare.
+    """
+
+    def width(some: list[Term]) -> int:
+        return sum(term.width for term in [*given, *some])
+
+    size = len(data.mean)
+    if (
+        size >= min(2 * width(terms), width(terms) + AMPLE_DF)
+        or layout_of(data, region.codings) != "random"
+    ):
+        return terms, []
+    mains = [term for term in terms if len(term.factors) == 1]
+    squares = [t for t in terms if t.is_square and len(set(data.arrays[t.factors[0].name])) > 2]
+    kept = mains + squares if size >= width(mains + squares) + 3 else mains
+    return kept, [term for term in terms if term not in kept]
 
 
 def _as_sampled(factor: Coding, settings: pd.DataFrame) -> Coding:

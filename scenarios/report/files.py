@@ -88,6 +88,7 @@ def _response(screening: Screening, surface: Surface) -> dict[str, Any]:
             term.name: [partner.name for partner in partners]
             for term, partners in surface.left_out.items()
         },
+        "omitted": [term.name for term in surface.omitted],
         "aliases": {term.name: names for term, names in surface.aliases.items()},
         "identical_replicates": bool(surface.full.data.copies),
         "outliers": surface.outliers.index.tolist(),

@@ -28,7 +28,8 @@ def findings(screening: Screening) -> list[str]:
         *recommendation(screening, surface),
         *_agreement(screening),
         *fit(surface),
-        *method(surface),
+        *scales(surface),
+        *unit(surface),
         *best(screening, surface),
         *rivals(screening),
         *gaps(surface),
@@ -148,10 +149,12 @@ def lack_of_fit(surface: Surface) -> Iterator[str]:
         )
 
 
-def method(surface: Surface) -> Iterator[str]:
-    """How the factors were scaled, and what counted as evidence."""
+def scales(surface: Surface) -> Iterator[str]:
     if logs := [f.name for f in surface.region.codings if isinstance(f, Numeric) and f.log]:
         yield f"On a log scale: {listed(logs, 12)}."
+
+
+def unit(surface: Surface) -> Iterator[str]:
     if surface.full.evidence.unit == "setting":
         yield (
             f"The tests count each of the {len(surface.full.data.mean):,} settings once, because "
@@ -211,6 +214,12 @@ def gaps(surface: Surface) -> Iterator[str]:
             f"{count(len(surface.failed), 'run')} failed or had an empty cell, and "
             f"{surface.runs:,} remain. Left out: {surface.failed.index.name} "
             f"{listed(surface.failed.index)}."
+        )
+    if surface.omitted:
+        has_squares = any(term.is_square for term in surface.full.terms)
+        yield (
+            f"{len(surface.full.data.mean):,} settings are too few to test every term, so the "
+            f"model has only main effects{' and squares' * has_squares}."
         )
     if surface.left_out:
         yield (

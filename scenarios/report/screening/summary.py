@@ -19,8 +19,9 @@ from scenarios.report.screening.findings import (
     effects,
     gaps,
     lack_of_fit,
-    method,
     published_agreement,
+    scales,
+    unit,
     variance_shares,
 )
 from scenarios.report.screening.fresh_runs import earned, failures
@@ -30,7 +31,7 @@ from scenarios.report.wording import cell, count, number, p_is, p_value, with_er
 MOST_TERMS = 10
 
 
-def short_table(screening: Screening) -> str:
+def short_table(screening: Screening, with_scales: bool = True) -> str:
     """The terms that survive the stricter tests, then the best settings and what they earn."""
     surface = screening.surface
     model = surface.full
@@ -64,7 +65,7 @@ def short_table(screening: Screening) -> str:
             f"chi^2({test.df}) = {test.chi_squared:,.1f}, {p_is(test.p)}"
         )
     lines += [*variance_shares(screening, surface), *cautions(surface)]
-    lines += [*lack_of_fit(surface), *method(surface)]
+    lines += [*lack_of_fit(surface), *unit(surface), *(scales(surface) if with_scales else [])]
     lines += [*failures(screening), *gaps(surface)]
     return text(lines)
 

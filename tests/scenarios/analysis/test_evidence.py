@@ -81,6 +81,14 @@ def test_unequal_replication_of_a_grid_lends_no_effect_to_an_idle_factor():
     assert surface.active == {"a"}
 
 
+def test_a_short_sweep_of_many_factors_fits_no_interactions_and_finds_the_peak():
+    random = np.random.default_rng(0)
+    runs = pd.DataFrame(random.uniform(-1, 1, (46, 8)), columns=list("abcdefgh"))
+    surface = fit(runs.assign(y=random.normal(-5 * runs.a**2, 0.5)))
+    assert (len(surface.full.terms), len(surface.omitted)) == (16, 28)
+    assert surface.full.survivors[0].name == "a^2"
+
+
 @pytest.mark.parametrize("seeds", ["20", "1 to 20"])
 def test_an_idle_factor_is_seldom_named_in_a_random_sweep(seeds):
     assert error_rates.inert_rates("Random, 20 settings", seeds, 50).max() <= at_most_5_percent(50)
