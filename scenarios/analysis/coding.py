@@ -29,7 +29,7 @@ class Numeric:
     """A quantity. `low` and `high` are the natural values that code to -1 and +1.
 
     They need not be limits: a central composite design has its cube there, and its star points
-    beyond.
+    beyond. With `log_gap` the log scale is that of 1 - x, as for discounts of 0.9, 0.99 and 0.999.
     """
 
     name: str
@@ -38,6 +38,7 @@ class Numeric:
     log: bool = False
     integer: bool = False
     when: Condition = ()
+    log_gap: bool = False
 
     def __post_init__(self) -> None:
         given = f"factor {self.name!r} has the range {self.low!r} to {self.high!r}"
@@ -48,6 +49,12 @@ class Numeric:
             raise DataError(f"{given}, which is too narrow or too wide to code")
         if self.log and self.low <= 0:
             raise DataError(f"{given}; a log scale needs positive values")
+        if self.log_gap and (self.log or self.high >= 1):
+            raise DataError(f"{given}; log_gap needs values below 1, and cannot go with log")
+
+    @property
+    def scale(self) -> str:
+        return "log of 1 − x" if self.log_gap else "log" if self.log else "linear"
 
     def encode(self, natural: ArrayLike) -> Array:
         low, high, values = (self._straighten(v) for v in (self.low, self.high, natural))
@@ -59,11 +66,11 @@ class Numeric:
         low, high = self._straighten(self.low), self._straighten(self.high)
         values = (low + high) / 2 + x * (high - low) / 2
         with np.errstate(over="ignore"):
-            return np.exp(values) if self.log else values
+            return -np.expm1(-values) if self.log_gap else np.exp(values) if self.log else values
 
     def _straighten(self, natural: ArrayLike) -> Array:
         values = np.asarray(natural, dtype=float)
-        return np.log(values) if self.log else values
+        return -np.log1p(-values) if self.log_gap else np.log(values) if self.log else values
 
 
 @dataclass(frozen=True)

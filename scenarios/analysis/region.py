@@ -1,7 +1,7 @@
 """The region that a design sampled, outside which a fitted model is not to be believed."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -37,7 +37,7 @@ class Region:
             low, high = float(points[factor.name].min()), float(points[factor.name].max())
             middle = low
             if low < high:
-                sampled.append(Numeric(factor.name, low, high, factor.log, factor.integer))
+                sampled.append(replace(factor, low=low, high=high, when=()))
                 middle = float(factor.decode(0))
                 if not low < middle < high:
                     middle = float(sampled[-1].decode(0))

@@ -113,9 +113,9 @@ def _aligned(text: str) -> Rows:
     if len(set(map(len, lines))) > 1 or "  " not in text or '"' in lines[0]:
         return []
     is_filled = (np.array([list(line) for line in lines]) != " ").any(axis=0)
-    ends = np.flatnonzero(np.diff(is_filled, append=False) & is_filled) + 1
+    words = np.flatnonzero(np.diff(is_filled, append=False) & is_filled) + 1
     # Columns are aligned on the right, so a word with nothing under it begins the next name.
-    ends = [b for a, b in pairwise([0, *ends]) if any(line[a:b].strip() for line in lines[1:HEAD])]
+    ends = [b for a, b in pairwise([0, *words]) if any(line[a:b].strip() for line in lines[1:HEAD])]
     return [[line[a:b].strip() for a, b in pairwise([0, *ends])] for line in lines]
 
 

@@ -1,10 +1,8 @@
 """A file as an experiment: its runs, its factors and their coding."""
 
-import json
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import get_args
 
 import numpy as np
 import pandas as pd
@@ -22,9 +20,10 @@ from scenarios.reading.cells import (
 )
 from scenarios.reading.factors import candidates, settings_among, varied
 from scenarios.reading.formats import read_sheet
-from scenarios.reading.names import key
+from scenarios.reading.names import COST, key
 from scenarios.reading.scales import as_laid_out
 from scenarios.reading.sheets import Sheet, filled_down, without_summary, without_units
+from scenarios.reading.studies import design_of
 from scenarios.reading.unset import conditions, described
 from scenarios.record import RECORD, read_record
 from scenarios.report.wording import listed
@@ -62,19 +61,9 @@ class Experiment:
     remarks: list[str]
 
 
-@dataclass(frozen=True)
-class _Study:
-    """What a study's folder knows of its runs."""
-
-    codings: Mapping[str, Coding] = field(default_factory=dict)
-    minimize: Sequence[str] = ()
-    region: Shape | None = None
-    order: Order = "quadratic"
-
-
 def read_experiment(path: Path, request: Request) -> Experiment:
     """Read a table, or the runs in a study's folder, which keep that study's coding and model."""
-    study = _study(path)
+    study = design_of(path)
     named = [*request.responses, *request.factors, *filter(None, [request.block])]
     whole = read_sheet(path / "runs.csv" if path.is_dir() else path, named, request.sheet)
     below_units = without_units(whole.cells)
@@ -116,13 +105,20 @@ def read_experiment(path: Path, request: Request) -> Experiment:
 
     runs = runs[list(dict.fromkeys([*responses, *filter(None, [block]), *factors]))]
     inferred = [coding for coding in codings if kinds.get(coding.name, "?") == "" and not known]
-    remarks = {
+    lower = _among(sheet, responses, request, "minimize") | set(study.minimize) & set(responses)
+    unused = [name for name in cells if name and name not in runs]
+    remarks: dict[str, Sequence[object]] = {
         "Taken as factors: {}. Choose others with --factor.": factors * is_chosen,
         "Taken as blocks: {}.": [block] * bool(block and not request.block),
-        "Columns not used: {}.": [listed(n for n in cells if n and n not in runs)]
-        * (is_chosen and any(n and n not in runs for n in cells)),
+        "Columns not used: {}.": [listed(unused)] * (is_chosen and bool(unused)),
+        "More is taken to be better for {}. If less is better, give --minimize NAME.": [
+            name for name in responses if not known and name not in lower and COST.search(key(name))
+        ],
         "On a log scale, since the values are spaced by ratios: {}. --linear NAME undoes this.": [
             coding.name for coding in inferred if isinstance(coding, Numeric) and coding.log
+        ],
+        "On a log scale of 1 - x, since the gaps to 1 are spaced by ratios: {}.": [
+            coding.name for coding in inferred if isinstance(coding, Numeric) and coding.log_gap
         ],
         "Categorical, since 0 stands beside values that are spaced by ratios: {}.": [
             c.name for c in inferred if isinstance(c, Categorical) and c.name not in parents
@@ -138,7 +134,6 @@ def read_experiment(path: Path, request: Request) -> Experiment:
             if name in cells and len(runs[name].cat.categories) < cells[name].nunique()
         ],
     }
-    lower = _among(sheet, responses, request, "minimize") | set(study.minimize) & set(responses)
     return Experiment(
         runs.set_axis(_run_ids(sheet, runs.columns)),
         codings,
@@ -149,31 +144,6 @@ def read_experiment(path: Path, request: Request) -> Experiment:
         study.order,
         [remark.format(listed(items, 100)) for remark, items in remarks.items() if items],
     )
-
-
-def _study(path: Path) -> _Study:
-    """From the summary.json of the study that `path` is the folder, or the runs.csv, of."""
-    folder = path if path.is_dir() else path.parent
-    if not (path.is_dir() or (path.name == "runs.csv" and (folder / RECORD).is_file())):
-        return _Study()
-    if not read_record(folder).get("complete"):
-        raise UsageError(f"the study in {folder} is not finished; run its command again")
-    if not (folder / "summary.json").exists():  # a comparison, which has no design
-        return _Study()
-    try:
-        summary = json.loads((folder / "summary.json").read_bytes())
-        optima = {name: each["optimum"] for name, each in summary["responses"].items()}
-        region, order = optima[summary["response"]]["region"], summary["order"]
-        if region not in get_args(Shape) or order not in get_args(Order):
-            raise ValueError
-        codings = {
-            name: Categorical(name, tuple(f["levels"])) if "levels" in f else Numeric(name, **f)
-            for name, f in summary["factors"].items()
-        }
-        lower = [name for name, optimum in optima.items() if optimum["goal"] == "minimum"]
-    except (ValueError, KeyError, TypeError, AttributeError):
-        raise UsageError(f"{folder / 'summary.json'} is damaged") from None
-    return _Study(codings, lower, region, order)
 
 
 def _block_and_factors(

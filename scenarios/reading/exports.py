@@ -10,8 +10,7 @@ from typing import Any
 import pandas as pd
 
 from scenarios.reading import Doubt
-from scenarios.reading.cells import has_numbers
-from scenarios.reading.names import SETTING_PREFIX, key, stem
+from scenarios.reading.names import SETTING_PREFIX, key
 from scenarios.report.wording import listed
 
 # What MLflow and Weights & Biases record of every run. Their web pages export these columns, then
@@ -19,12 +18,12 @@ from scenarios.report.wording import listed
 RECORDS = re.compile(
     r"|name|state|status|notes|user|tags|created|updated|runtime|sweep|group|job type|hostname|id"
     r"|start time|end time|duration|run id|source (type|name)|description|commit|github|gpu .*"
-    r"|_.*|.*/.*|mlflow\..*|global_step"
+    r"|_.*|[\w.-]+/.*|mlflow\..*|global_step"
 )
 FINISHED = r"completed?|finished|terminated|success|succeeded|done|ok"
 UNFINISHED = (
     r"pruned|fail(ed)?|error|crashed|killed|running|waiting|pending|scheduled|paused"
-    r"|preempt(ed|ing)|abandoned|aborted|cancell?ed|(early_)?stopped|timeout"
+    r"|preempt(ed|ing)|abandoned|aborted|cancell?ed|(early_)?stopped"
 )
 # How far a trial got, in Ray Tune, scikit-learn's successive halving, SMAC and ARLBench.
 BUDGETS = (
@@ -46,7 +45,10 @@ def marked_settings(cells: pd.DataFrame) -> list[str]:
 
 def is_web_export(cells: pd.DataFrame) -> bool:
     """Whether the table comes from the web page of MLflow or of Weights & Biases."""
-    return _has(cells, "name|run id") and _has(cells, "created|runtime|sweep|source type|state")
+    return _has(cells, "name|run id") and (
+        _has(cells, "created|sweep|source type|_runtime|_step")
+        or (_has(cells, "state") and _has(cells, "runtime"))
+    )
 
 
 def listed_first(cells: pd.DataFrame, response: str) -> list[str]:
@@ -119,9 +121,9 @@ def _entries(node: Any, name: str) -> dict[str, str]:
 def state_column(cells: pd.DataFrame) -> str | None:
     """The column that says whether each trial finished."""
     for name, column in cells.items():
-        if re.fullmatch("(trial_)?stat(e|us)", key(name)):
-            if _states(column).str.fullmatch(f"{FINISHED}|{UNFINISHED}").mean() > 0.5:
-                return name
+        is_named = re.fullmatch("(trial_)?stat(e|us)", key(name))
+        if is_named and _states(column).str.fullmatch(f"{FINISHED}|{UNFINISHED}").mean() > 0.5:
+            return name
     return None
 
 
@@ -136,20 +138,8 @@ def unfinished(cells: pd.DataFrame, responses: Sequence[str], used: Collection[s
     if (name := state_column(cells)) and name not in used:
         states = _states(cells[name])
         reasons = states.where(states.str.fullmatch(UNFINISHED))
-    progress = {
-        stem(name): pd.to_numeric(column[reasons.isna()], errors="coerce")
-        for name, column in cells.items()
-        if key(name) in (*BUDGETS, "time_total_s") and has_numbers(column) and column.count()
-    }
-    budgets = [progress[name] for name in BUDGETS if name in progress]
-    is_studied = any(stem(name) in progress for name in used)
-    if budgets and marked_settings(cells) and not is_studied:
-        budget = budgets[0]
-        # Trials that stop at a number of steps or seconds overshoot it by different amounts.
-        short = budget.index[budget < 0.9 * budget.max()]
-        clock = progress.get("time_total_s")
-        if len(short) and not (clock is not None and clock.min() >= 0.9 * clock.max()):
-            reasons[short] = f"stopped short of {budget.name} {budget.max():g}"
+    if marked_settings(cells):
+        reasons[_stopped_early(cells[reasons.isna()], used)] = "stopped early"
     finished = cells.loc[reasons.isna(), list(responses)].notna().any(axis=1).sum()
     if reasons.count() and finished < 3:
         raise Doubt(
@@ -158,6 +148,27 @@ def unfinished(cells: pd.DataFrame, responses: Sequence[str], used: Collection[s
             ("--keep-unfinished", None),
         )
     return reasons.dropna()
+
+
+def _stopped_early(cells: pd.DataFrame, used: Collection[str]) -> pd.Index:
+    """The trials that got less far than the others, or than their own settings asked for."""
+    names = {key(name): name for name, column in cells.items() if column.count()}
+    progress = [names[name] for name in (*BUDGETS, "time_total_s") if name in names]
+    if not progress or key(progress[0]) not in BUDGETS or set(progress) & set(used):
+        return cells.index[:0]
+    table = cells[[*progress, *used]].apply(pd.to_numeric, errors="coerce")
+    got = table[progress[0]]
+    plans = (table[name] for name in used if got[got == table[name]].nunique() > 1)
+    planned = next((plan for plan in plans if (got <= plan).all()), got.max())
+    # Trials that stop at a number of steps or seconds overshoot it by different amounts.
+    is_short = got < 0.9 * planned
+    if clock := names.get("time_total_s"):
+        is_short &= table[clock].min() < 0.9 * table[clock].max()
+    # Ray leaves `done` false where a function simply returns, so it counts only if mostly true.
+    if done := names.get("done"):
+        is_running = cells[done].str.lower() == "false"
+        is_short |= is_running & (is_running[~is_short].mean() < 0.5)
+    return cells.index[is_short]
 
 
 def tally(reasons: pd.Series) -> list[str]:

@@ -25,6 +25,8 @@ def as_laid_out(
     is_own_range = (factor.low, factor.high) == (levels[0], levels[-1])
     if is_parent or (is_own_range and not has_scale and _is_zero_and_ratios(levels)):
         return Categorical(factor.name, tuple(v if v % 1 else int(v) for v in levels.tolist()))
+    if not has_scale and is_own_range and _is_closing_on_one(levels):
+        return replace(factor, log_gap=True)
     log = factor.log or (not has_scale and factor.low > 0 and _is_by_ratios(levels))
     # Whole values do not make an integer: a design's 80, 85 and 90 minutes allow 87.5 too.
     is_count = (
@@ -53,6 +55,13 @@ def _is_zero_and_ratios(levels: Array) -> bool:
     """True of 0, 0.0001, 0.001 and 0.01, which neither a linear nor a log scale can tell apart."""
     is_wide = 3 < len(levels) <= FEW_LEVELS and levels[-1] >= 50 * levels[1]
     return bool(is_wide and levels[0] == 0 and _is_by_ratios(levels[1:]))
+
+
+def _is_closing_on_one(levels: Array) -> bool:
+    """True of 0.9, 0.99 and 0.999, whose gaps to 1 are spaced by ratios over a wide range."""
+    gaps = 1 - levels[::-1]
+    is_wide = levels[0] >= 0.5 and gaps[0] > 0 and gaps[-1] > 49 * gaps[0]
+    return bool(is_wide and _is_by_ratios(gaps) and np.median(gaps) < gaps[-1] / 4)
 
 
 def _unevenness(levels: Array) -> float:

@@ -68,7 +68,8 @@ def explanation(others: pd.DataFrame, is_set: pd.Series) -> Condition:
     when, active = dict[str, tuple](), pd.Series(True, is_set.index)
     while allowed:
         left = {name: active & others[name].isin(allowed[name]) for name in allowed}
-        parent = min(left, key=lambda name: left[name].sum())
+        # A sibling that spells its empty cells as None would explain as much as the parent does.
+        parent = min(left, key=lambda name: (left[name].sum(), -_is_set(others[name]).sum()))
         if active.sum() - left[parent].sum() < 2:
             break
         when[parent], active = allowed.pop(parent), left[parent]

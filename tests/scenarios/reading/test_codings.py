@@ -28,7 +28,7 @@ def read(tmp_path):
         ([0.1, 0.3, 0.5], False, False),
         ([1, 5, 10], False, False),
         ([80, 85, 90], False, False),
-        ([0.9, 0.99, 0.999], False, False),
+        ([0.9, 0.95, 0.99], False, False),
         ([1e-6, 0.25, 0.5, 0.75, 1], False, False),
         ([-1, 10, 100], False, False),
     ],
@@ -46,6 +46,23 @@ def test_random_draws_keep_the_scale_that_they_were_drawn_on(read):
     drawn["c"] = 10 ** np.r_[rng.uniform(-6, -2, 20), rng.uniform(-2.5, -2, 40)]  # closing in
     codings = read(drawn, factors={"*": None}).codings
     assert [coding.log for coding in codings] == [False, True, True]
+
+
+def test_discounts_that_close_in_on_one_are_evenly_spaced_when_coded(read):
+    (gamma,) = read({"gamma": [0.9, 0.99, 0.999] * 2}).codings
+    assert gamma.encode([0.9, 0.99, 0.999]) == pytest.approx([-1, 0, 1])
+    assert gamma.decode(0.5) == pytest.approx(1 - 10**-2.5)
+    even = read({"gamma": np.linspace(0.9, 0.9999, 30)}).codings
+    assert [coding.scale for coding in even] == ["linear"]
+
+
+def test_a_sibling_is_not_taken_for_the_parent(read):
+    rows = [("None", None, "adam"), ("no", 0.5, "sgd"), ("yes", 0.9, "sgd")] * 4
+    table = pd.DataFrame(rows, columns=["nesterov", "momentum", "rule"]).rename(
+        columns="my {}".format
+    )
+    when = (("my rule", ("sgd",)),)
+    assert [c.when for c in read(table, factors={"my *": None}).codings] == [when, when, ()]
 
 
 def test_zero_beside_ratios_is_a_level_like_the_others(read):

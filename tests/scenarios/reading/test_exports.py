@@ -127,6 +127,13 @@ def test_trials_of_one_budget_in_steps_are_all_finished_and_a_lone_long_one_is_a
     assert read(text, keep_unfinished=True).runs.score.count() == 16
 
 
+def test_a_short_trial_is_finished_if_its_settings_asked_for_no_more(read):
+    table = pd.DataFrame({"config/epochs": [5, 10] * 4, "score": SCORE[:8], "done": True})
+    table["training_iteration"] = [5, 10, 5, 10, 5, 5, 5, 10]
+    table.loc[0, "done"] = False
+    assert np.flatnonzero(read(table.to_csv()).runs.score.isna()).tolist() == [0, 5]
+
+
 def test_a_pattern_names_the_settings_that_vary_and_an_exact_name_overrides_it(read):
     text = pd.DataFrame({**prefixed("my "), "my score": SCORE, "other": LOSS}).to_csv()
     codings = read(text, "my score", factors={"MY *": None, "my kappa": (0, 1)}).codings

@@ -1,0 +1,46 @@
+"""What a study's folder knows of the runs in it."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import get_args
+
+from scenarios.analysis.coding import Categorical, Coding, Numeric, Order, Shape
+from scenarios.command import UsageError
+from scenarios.folder import RECORD, read_record
+
+
+@dataclass(frozen=True)
+class Design:
+    """A study's factors and model. A table from elsewhere has the defaults."""
+
+    codings: Mapping[str, Coding] = field(default_factory=dict)
+    minimize: Sequence[str] = ()
+    region: Shape | None = None
+    order: Order = "quadratic"
+
+
+def design_of(path: Path) -> Design:
+    """From the summary.json of the study that `path` is the folder, or the runs.csv, of."""
+    folder = path if path.is_dir() else path.parent
+    if not (path.is_dir() or (path.name == "runs.csv" and (folder / RECORD).is_file())):
+        return Design()
+    if not read_record(folder).get("complete"):
+        raise UsageError(f"the study in {folder} is not finished; run its command again")
+    if not (folder / "summary.json").exists():  # a comparison, which has no design
+        return Design()
+    try:
+        summary = json.loads((folder / "summary.json").read_bytes())
+        optima = {name: each["optimum"] for name, each in summary["responses"].items()}
+        region, order = optima[summary["response"]]["region"], summary["order"]
+        if region not in get_args(Shape) or order not in get_args(Order):
+            raise ValueError
+        codings = {
+            name: Categorical(name, tuple(f["levels"])) if "levels" in f else Numeric(name, **f)
+            for name, f in summary["factors"].items()
+        }
+        lower = [name for name, optimum in optima.items() if optimum["goal"] == "minimum"]
+    except (ValueError, KeyError, TypeError, AttributeError):
+        raise UsageError(f"{folder / 'summary.json'} is damaged") from None
+    return Design(codings, lower, region, order)
