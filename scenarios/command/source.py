@@ -13,6 +13,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
+from scenarios import require_own_packages
 from scenarios.command import UsageError
 from scenarios.command.blame import users_code
 
@@ -86,6 +87,7 @@ def defined_in(file: Path, kind: type[Kind]) -> list[Kind]:
     token = _is_reading.set(True)
     try:
         with users_code():
+            require_own_packages()
             exec(compile(file.read_bytes(), module.__file__, "exec"), names)
     except _AboutToRun as stop:
         likely += stop.args

@@ -171,9 +171,9 @@ def difference(
             differs[name] = ~is_same.reshape(len(jobs), -1).all(axis=1)
         else:
             differs[name] = ~failed[1]
-    name = next((name for name, rows in differs.items() if rows.any()), None)
-    if name is None:
+    if not (names := [name for name, rows in differs.items() if rows.any()]):
         return None
+    name = names[0]
     row = int(differs[name].argmax())
     run = jobs.runs.item(row)
     if name:

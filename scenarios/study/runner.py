@@ -50,7 +50,8 @@ class Runner:
     def reuse(self) -> str:
         """A sentence on how many saved runs were reused and checked, if any were reused."""
         none = np.empty(0, np.int64)
-        reused = np.setdiff1d(*(np.concatenate([none, *r]) for r in (self._reused, self._made)))
+        asked, made = (np.concatenate([none, *runs]) for runs in (self._reused, self._made))
+        reused = np.setdiff1d(asked, made)
         return self._checker.summary(reused) if len(reused) else ""
 
     def missing(self, jobs: Jobs) -> Jobs:

@@ -67,17 +67,15 @@ def open_workspace(
     ``recipe`` is given the folder's path. ``order`` is that in which a run gets its settings.
     """
     with ExitStack() as stack:
-        folder = None
+        folder, runner = _open(stack, identity, options, recipe, options.fresh)
         try:
-            for fresh in (options.fresh, True):
-                folder, runner = _open(stack, identity, options, recipe, fresh)
-                if _can_go_on(runner, order, options):
-                    break
+            if not _can_go_on(runner, order, options):
                 stack.close()
+                folder, runner = _open(stack, identity, options, recipe, fresh=True)
             folder.note(source=identity.source, directory=str(Path.cwd()))
             yield folder, runner
         except (KeyboardInterrupt, MemoryError, OSError) as error:
-            if folder and not hasattr(error, "__notes__"):  # one folder may lie within another
+            if not hasattr(error, "__notes__"):  # one folder may lie within another
                 same = "the same command without --fresh" if options.fresh else "the same command"
                 error.add_note(f"Finished runs are kept in {folder.path}; {same} goes on.")
             raise
