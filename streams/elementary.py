@@ -35,8 +35,8 @@ def log(x: float) -> float:
 
 
 def exp(x: float) -> float:
-    """eˣ, for x up to 709. Below -708 it is 0. With x = k ln 2 + r, it is 2ᵏ eʳ."""
-    within = max(x, -708.0)
+    """eˣ, for x up to 709. Below -708.7 it is 0. With x = k ln 2 + r, it is 2ᵏ eʳ."""
+    within = max(x, -708.7)
     rounded = within * (1 / LN2) + (_ROUNDER + 1023)
     k = rounded - (_ROUNDER + 1023)
     power = np.uint64(np.float64(rounded).view(np.uint64) << _FRACTION).view(np.float64)

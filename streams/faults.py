@@ -1,13 +1,14 @@
 """How a failed run is recorded. A `raise` would stop a loop vectorising, so runs are flagged."""
 
 import dis
+import traceback
 from functools import cache
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from streams.binding import Binding, Slot
+from streams.binding import SMALL_TABLE, Binding, Slot
 from streams.fields import Role
 
 REASON_BITS = 20
@@ -16,9 +17,16 @@ FAILED, SUSPECT, STUCK = 1, 2, 4
 """The status of a step: a run is flagged; a number is NaN or infinite; a `while` has not ended,
 in which case the status is STUCK times the code of the reason."""
 MAX_PASSES = 2**30
-"""Through one `while` in one call. Ctrl-C cannot break into compiled code, so there is a limit."""
+"""Through one `while` in one call. A loop that needs more is taken to be endless."""
+SMALL_LOOP = SMALL_TABLE
+"""A loop of up to this many passes is unrolled, and is too short to need watching."""
 ENDLESS = -9
 """What a stage's compiled method returns at that limit. numba has no use for this code."""
+ARITHMETIC_FAULTS = {
+    "zero_division": "divided by zero",
+    "undefined": "gave a function or an operator a number outside its domain",
+    "overflow": "made a number too large for its type",
+}
 
 
 class Faults:
@@ -35,6 +43,15 @@ class Faults:
         code = self._code(f"{stage.key} raised an exception, which debug=True shows, at step")
         self._raisers[code] = stage
         return code
+
+    def arithmetic(self, stage: Binding, fault: str) -> int:
+        return self._code(f"{stage.key} {ARITHMETIC_FAULTS[fault]} at step")
+
+    def caught(self, stage: Binding, error: Exception) -> int:
+        """An exception from a stage that runs as Python."""
+        line = traceback.extract_tb(error.__traceback__)[-1]
+        place = f"{line.filename}:{line.lineno}"
+        return self._code(f"{stage.key} raised {type(error).__name__} ({place}) at step")
 
     def diverged(self, stage: Binding, slot: Slot | None = None) -> int:
         what = slot.key if slot else "a table"
@@ -104,13 +121,17 @@ def checked_on_write(slot: Slot) -> bool:
 
 
 def swept(stage: Binding) -> list[Slot]:
-    """The rest, looked through before each event: checking each write would cost a quarter more."""
+    """The rest, looked through before each event.
+
+    A field that changes only by `+=` and the like keeps a NaN until then, and checking it at every
+    step would cost a quarter more. The kernel does check the others at every step.
+    """
     others = watched(stage)
     return [s for s in stage.slots() if can_diverge(s) and not s.is_large and s not in others]
 
 
 def may_be_infinite(slot: Slot) -> bool:
-    return bool(np.isinf(slot.value))
+    return bool(np.isinf(slot.value).any())
 
 
 def diverges(slot: Slot, values: Any) -> np.ndarray:
@@ -120,4 +141,4 @@ def diverges(slot: Slot, values: Any) -> np.ndarray:
 
 
 def can_diverge(slot: Slot) -> bool:
-    return slot.writable and slot.kind is float and not np.isnan(slot.value)
+    return slot.writable and np.dtype(slot.kind).kind == "f" and not np.isnan(slot.value).any()

@@ -1,8 +1,9 @@
 """A random stream for each run and stage."""
 
+import operator
 from collections.abc import Mapping
 from hashlib import sha256
-from math import copysign, erfc, pi, sqrt
+from math import copysign, erfc, inf, pi, sqrt
 from types import SimpleNamespace
 from typing import Any
 
@@ -14,6 +15,7 @@ from streams.fields import memory
 from streams.parts import Part
 
 ONE = np.uint64(0x3FF << 52)  # the bits of 1.0
+_HALF, _LOW_HALF = np.uint64(32), np.uint64(2**32 - 1)
 _LAYERS, _TAIL = 256, 3.6541528853610088  # Marsaglia and Tsang's (2000) ziggurat
 
 
@@ -29,6 +31,12 @@ def _layers() -> tuple[np.ndarray, np.ndarray]:
 
 
 _EDGES, _HEIGHTS = _layers()
+
+
+def require(holds: bool, message: str) -> None:
+    """Fails the run unless the condition holds. Compiled, it makes no branch."""
+    if not holds:
+        raise ValueError(message)
 
 
 class Random(Part):
@@ -61,7 +69,9 @@ class Random(Part):
 
     def integer(self, count: int) -> int:
         """One of 0, 1, ..., count - 1, each with probability 1 / count to within 2⁻³²."""
-        drawn = (self.bits() >> np.uint64(32)) * np.uint64(count) >> np.uint64(32)
+        require(operator.index(count) > 0, "random.integer needs a count of at least 1.")
+        bits, size = self.bits(), np.uint64(count)
+        drawn = (bits >> _HALF) * size >> _HALF if count <= 2**32 else _scaled(bits, size)
         return int(np.int64(drawn))  # compiled, int() alone would leave it unsigned
 
     def normal(self) -> float:
@@ -70,6 +80,9 @@ class Random(Part):
 
     def gamma(self, shape: float) -> float:
         """A draw from the gamma distribution of scale 1 (Marsaglia and Tsang, 2000)."""
+        if not 0 < shape < inf:
+            require(False, "The shapes of random.gamma and random.beta must be finite and above 0.")
+            return 1.0
         d = shape - 1 / 3 if shape >= 1 else shape + 2 / 3
         c = 1 / sqrt(9 * d)
         while True:
@@ -85,7 +98,12 @@ class Random(Part):
     def beta(self, a: float, b: float) -> float:
         """A draw from Beta(a, b)."""
         first = self.gamma(a)
-        return first / (first + self.gamma(b))
+        second = self.gamma(b)
+        if 0 < first + second < inf:
+            return first / (first + second)
+        share = 1 / (1 + b / a)
+        # Huge shapes leave no spread. With tiny ones both draws round to 0, and one dwarfs the other.
+        return share if first else 1.0 * (self.uniform() < share)
 
     def _ziggurat(self) -> float:
         """N(0, 1) by rejection: quicker than `normal` where runs go one at a time anyway."""
@@ -111,6 +129,13 @@ class _RunByRun(Random):
 
     def normal(self) -> float:
         return self._ziggurat()
+
+
+def _scaled(bits: np.uint64, count: np.uint64) -> np.uint64:
+    """The first 64 bits of the 128-bit product."""
+    a, b, c, d = bits >> _HALF, bits & _LOW_HALF, count >> _HALF, count & _LOW_HALF
+    middle = a * d + (b * d >> _HALF)
+    return a * c + (middle >> _HALF) + (b * c + (middle & _LOW_HALF) >> _HALF)
 
 
 def _fraction(bits: np.uint64) -> float:

@@ -44,7 +44,7 @@ class Table(Generic[Cell]):
         return smallest
 
     def sum(self) -> Any:
-        total = self.flat[0]
+        total = +self.flat[0]  # a flag becomes an integer
         for cell in range(1, len(self.flat)):
             total += self.flat[cell]
         return total

@@ -3,6 +3,8 @@
 import inspect
 import linecache
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from types import FunctionType
 from typing import Any
 
@@ -16,8 +18,8 @@ from numba.core.registry import cpu_target
 from streams.binding import SMALL_TABLE, Binding, Slot
 from streams.compiler import substitutes
 from streams.compiler.fingerprint import unwrapped
-from streams.compiler.kernel import HEADER, stage_digest
-from streams.compiler.lanes import ChoiceType, Member, MethodType, PartType, TableType
+from streams.compiler.kernel import HEADER, OVERWRITES, stage_digest
+from streams.compiler.lanes import REFUSED, ChoiceType, Member, MethodType, PartType, TableType
 from streams.compiler.rules import PYTHON_ONLY, Rules
 from streams.errors import CompileError
 from streams.faults import checked_on_write, may_be_infinite
@@ -27,10 +29,10 @@ from streams.table import Table
 
 _TYPING = cpu_target.typing_context
 _FOR_LARGE, _FOR_SMALL = Rules(substitutes.NUMBERS), Rules(substitutes.VECTORS)
-_TABLE_METHODS = {
-    name: types.Dispatcher(_FOR_LARGE.of(getattr(Table, name)))
-    for name in ("max", "min", "sum", "fill")
-}
+_TABLE_METHODS = ("max", "min", "sum", "fill")
+# Were numba to vectorise a stage's own loops, the loop over lanes could no longer be. And
+# NUMBA_DISABLE_JIT is meant for the user's own numba code: stages have CURIOSITY_DEBUG.
+_SETTINGS = {"LOOP_VECTORIZE": False, "DISABLE_JIT": False}
 _FORBIDDEN = {
     r"@numba_(get_\w+_random_state|rnd_)": "draws from a global generator, so a run could not be "
     "replayed. Declare `random: Random = part()` and use self.random",
@@ -39,20 +41,28 @@ _FORBIDDEN = {
 }
 
 
+@contextmanager
+def _configured() -> Iterator[None]:
+    config.reload_config()  # else numba may do so while compiling, and undo these settings
+    usual = {name: getattr(config, name) for name in _SETTINGS}
+    vars(config).update(_SETTINGS)
+    try:
+        yield
+    finally:
+        vars(config).update(usual)
+
+
+@_configured()
 def translate(stage: Binding, hook: str, wide: bool, symbol: str) -> str:
-    """A module that defines `i32 symbol(ptr result, ptr exception, ptr self)`."""
+    """A module that defines `i32 symbol(ptr result, ptr notes, ptr self)`."""
     # Not by the tile's width, so that rounding is the same in every batch.
     rules = _FOR_LARGE if stage.in_large_world else _FOR_SMALL
     method = getattr(type(stage.part), hook)
     rule, signature = rules.of(method), (_part_type(stage, wide, rules),)
-    # Were numba to vectorise a stage's own loops, the loop over lanes could no longer be.
-    usual, config.LOOP_VECTORIZE = config.LOOP_VECTORIZE, False
     try:
         rule.compile(signature)
     except (NumbaError, UnsupportedBytecodeError) as error:
         raise CompileError(_explained(stage, method, error, rules.files)) from None
-    finally:
-        config.LOOP_VECTORIZE = usual
     text = rule.inspect_llvm(signature)
     for pattern, fault in _FORBIDDEN.items():
         if re.search(pattern, text):
@@ -61,6 +71,8 @@ def translate(stage: Binding, hook: str, wide: bool, symbol: str) -> str:
     # Mangled names count compilations, so those from different processes can collide.
     entry = rule.overloads[signature].fndesc.llvm_func_name
     text = re.sub(rf'@"?{re.escape(entry)}"?\(', f"@{symbol}(", text)
+    if hook == "start":  # no step has yet made a NaN that it could hide
+        text = text.replace(f"@{OVERWRITES}.", "@initialises.")
     return re.sub(r"^define (linkonce_odr|weak_odr) ", "define internal ", text, flags=re.M)
 
 
@@ -75,7 +87,7 @@ def _part_type(binding: Binding, wide: bool, rules: Rules) -> PartType:
             writable = inner.writable and not inner.shape
             stored = _slot_type(inner, wide)
             kind = stored if inner.shape else _number_type(inner.field.kind)
-            members[name] = Member(kind, index, writable=writable, stored=stored)
+            members[name] = Member(kind, index, writable=writable, stored=stored, kind=inner.kind)
             index += 1
     owner, constants = type(binding.part), binding.constants
 
@@ -102,6 +114,8 @@ def _number_type(kind: Any) -> Any:
 
 def _slot_type(slot: Slot, wide: bool) -> Any:
     dtype = _number_type(slot.kind)
+    if slot.writable and np.dtype(slot.kind).char in "egFDG":
+        raise CompileError(f"A stage cannot write {slot.key} as {slot.kind.__name__}. Use float.")
     if not slot.shape:
         return dtype
     return TableType(
@@ -113,14 +127,17 @@ def _slot_type(slot: Slot, wide: bool) -> Any:
         selected=slot.cells <= (SMALL_TABLE if wide else 4),
         refuses_nan=checked_on_write(slot),
         refuses_infinity=checked_on_write(slot) and not may_be_infinite(slot),
-        methods=_TABLE_METHODS,
+        methods={n: types.Dispatcher(_FOR_LARGE.of(getattr(Table, n))) for n in _TABLE_METHODS},
+        name=slot.field.name,
+        kind=slot.kind,
     )
 
 
 def _constant(value: Any) -> Member:
     if isinstance(value, str):
         return Member(ChoiceType(value))
-    return Member(_TYPING.resolve_value_type(value), constant=value)
+    kind = types.literal(value) if type(value) is int else _TYPING.resolve_value_type(value)
+    return Member(kind, constant=value)
 
 
 def _explained(stage: Binding, method: FunctionType, error: Exception, files: set[str]) -> str:
@@ -139,6 +156,10 @@ def _explained(stage: Binding, method: FunctionType, error: Exception, files: se
     cause = " ".join(each.strip() for each in lines[:2] if not each.startswith(("During", "File")))
     if "PythonOnly" in report:
         cause = f"{', '.join(PYTHON_ONLY)} need the interpreter."
+    elif "LongList" in report:
+        cause = "A list this long must hold only numbers, or rows of numbers of equal length."
+    elif refusal := re.search(f"{REFUSED}(.*)", report):
+        cause = refusal[1]
     elif re.search(r"NRT required|numpy\.\w+_like|function (zeros|ones|empty|full|array)", report):
         cause += " A stage cannot make lists or arrays: declare a memory() table."
     source = linecache.getline(file, line).strip()

@@ -1,36 +1,49 @@
-"""Stops compiled code where Python would raise, and where a `while` never ends.
+"""Stops compiled code where Python would raise, and where a loop does not end.
 
-Left to itself, numba gives 0 for an unassigned variable and for an integer divided by zero.
+A `raise` is a branch, and would keep runs from sharing vector instructions. So arithmetic only
+notes its fault and carries on, and the kernel reads the notes once the stage has returned. They
+lie behind numba's pointer to the exception, which every function hands on to those that it calls.
 LLVM removes each guard that it can prove needless.
 """
 
+from functools import cache
 from typing import Any
 
+from llvmlite import ir as llvm
 from numba import types
-from numba.core import analysis, callconv, cgutils, ir, ir_utils
-from numba.core.compiler_machinery import FunctionPass, register_pass
+from numba.core import callconv, cgutils, cpu, ir, lowering
+from numba.core.compiler_machinery import register_pass
+from numba.core.typed_passes import NativeLowering
 from numba.extending import intrinsic
 
-from streams.compiler.lanes import word
-from streams.faults import ENDLESS, MAX_PASSES
+from streams.compiler.kernel import NOTES, OVERWRITES, symbol_for
+from streams.compiler.lanes import PartType, TableType, note, note_address, word
+from streams.faults import ENDLESS, MAX_PASSES, SMALL_LOOP
 
-ERROR_MODEL = "curiosity_streams"
-
-
-class _ErrorModel(callconv.NumpyErrorModel):
-    """Floats become infinite or NaN, which is checked later. Integers cannot."""
-
-    def fp_zero_division(self, builder: Any, exc_args: Any = None, loc: Any = None) -> bool:
-        if is_integer := bool(exc_args) and exc_args[0].startswith("integer"):
-            self.call_conv.return_user_exc(builder, ZeroDivisionError, exc_args, loc)
-        return is_integer
+EXACT = 2**53
+"""Every integer up to this size is also a float."""
+_LONG_LOOP = 4096
+"""A longer loop counts each of its passes. A shorter one counts them all as it begins."""
+_PATIENCE = 2**22
+"""Passes through loops between two looks for Ctrl-C."""
 
 
-callconv.error_models[ERROR_MODEL] = _ErrorModel
+def _guard(name: str) -> Any:
+    def guard(typing: Any, failed: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            note(builder, name, args[0])
+            return context.get_dummy_value()
+
+        return types.none(types.boolean), generate
+
+    return intrinsic(guard)
+
+
+zero_division, undefined, overflow = map(_guard, ("zero_division", "undefined", "overflow"))
 
 
 @intrinsic
-def _require(typing: Any, assigned: Any) -> Any:
+def require_assigned(typing: Any, assigned: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         with cgutils.if_unlikely(builder, builder.not_(args[0])):
             context.call_conv.return_user_exc(builder, UnboundLocalError)
@@ -40,69 +53,134 @@ def _require(typing: Any, assigned: Any) -> Any:
 
 
 @intrinsic
-def _count_pass(typing: Any) -> Any:
+def count_pass(typing: Any) -> Any:
+    """Begins each pass through a `while`."""
+
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         counter = cgutils.alloca_once(builder, word)  # zero when the function is entered
         passes = builder.add(builder.load(counter), word(1))
         builder.store(passes, counter)
-        with cgutils.if_unlikely(builder, builder.icmp_signed(">", passes, word(MAX_PASSES))):
-            builder.ret(cgutils.int32_t(ENDLESS))
+        with cgutils.if_unlikely(builder, builder.icmp_signed(">", passes, word(SMALL_LOOP))):
+            for name in NOTES[2:]:  # after a fault, the loop may be waiting on a NaN
+                with builder.if_then(builder.load(note_address(builder, name, llvm.IntType(1)))):
+                    context.call_conv.return_user_exc(builder, ArithmeticError)
+            with builder.if_then(builder.icmp_signed(">", passes, word(MAX_PASSES))):
+                builder.ret(cgutils.int32_t(ENDLESS))
+            _spend(builder, word(1))
         return context.get_dummy_value()
 
     return types.none(), generate
 
 
-@register_pass(mutates_CFG=False, analysis_only=False)
-class AddGuards(FunctionPass):
-    _name = "add_stage_guards"
-
-    def __init__(self) -> None:
-        super().__init__()
-
-    def run_pass(self, state: Any) -> bool:
-        blocks = state.func_ir.blocks
-        graph, names = analysis.compute_cfg_from_blocks(blocks), analysis.compute_use_defs(blocks)
-        for header in graph.loops():
-            block = blocks[header]
-            if not any(block.find_exprs("iternext")):
-                block.body[:0] = _call(_count_pass, block.scope, block.loc)
-        for name in sorted(set().union(*names.usemap.values())):
-            if not name.startswith("$") and _may_be_unassigned(name, graph, names):
-                _track(name, blocks, blocks[graph.entry_point()])
-        state.func_ir._definitions = ir_utils.build_definitions(blocks)
-        return True
+def _spend(builder: Any, passes: Any) -> None:
+    """Counts passes through loops, and after every few million lets Python handle its signals."""
+    counter = note_address(builder, "passes", word)
+    spent = builder.add(builder.load(counter), passes)
+    builder.store(spent, counter)
+    with cgutils.if_unlikely(builder, builder.icmp_unsigned(">", spent, word(_PATIENCE))):
+        builder.store(word(0), counter)
+        kind = llvm.FunctionType(llvm.IntType(1), [])
+        look = cgutils.get_or_insert_function(builder.module, kind, "curiosity_interrupted")
+        with builder.if_then(builder.call(look, [])):
+            builder.ret(cgutils.int32_t(ENDLESS))
 
 
-def _may_be_unassigned(name: str, graph: Any, names: Any) -> bool:
-    """Whether some path from the entry reaches a use of the variable before an assignment."""
-    reached = [graph.entry_point()]
-    for label in reached:
-        if name in names.usemap[label]:
-            return True
-        if name not in names.defmap[label]:
-            reached += [each for each, _ in graph.successors(label) if each not in reached]
-    return False
+class _SharedNotes(callconv.CPUCallConv):
+    def call_function(self, builder: Any, callee: Any, *args: Any, **options: Any) -> Any:
+        result = super().call_function(builder, callee, *args, **options)
+        call = next(
+            each
+            for each in reversed(builder.block.instructions)
+            if isinstance(each, llvm.CallInstr) and each.callee is callee
+        )
+        call.replace_usage(call.args[1], builder.function.args[1])
+        return result
 
 
-def _track(name: str, blocks: dict[int, Any], entry: Any) -> None:
-    """Notes when the variable is assigned, and requires that at each use."""
-    assigned = entry.scope.define(f"{name}_is_assigned$", entry.loc)
-    for block in blocks.values():
-        body = [ir.Assign(ir.Const(False, entry.loc), assigned, entry.loc)] * (block is entry)
-        for statement in block.body:
-            target = statement.target.name if isinstance(statement, ir.Assign) else None
-            mentions = [each.name for each in statement.list_vars()].count(name)
-            if mentions > (target == name):
-                body += _call(_require, block.scope, statement.loc, assigned)
-            body.append(statement)
-            if target == name:
-                body.append(ir.Assign(ir.Const(True, statement.loc), assigned, statement.loc))
-        block.body = body
+class _Context(cpu.CPUContext):
+    @property
+    def call_conv(self) -> Any:
+        return _SharedNotes(self)
 
 
-def _call(guard: Any, scope: Any, place: Any, *arguments: Any) -> list[Any]:
-    function, result = scope.make_temp(place), scope.make_temp(place)
-    return [
-        ir.Assign(ir.Global("guard", guard, place), function, place),
-        ir.Assign(ir.Expr.call(function, arguments, (), place), result, place),
-    ]
+class _Lower(lowering.Lower):
+    """Adds the guards that depend on types."""
+
+    def __init__(self, context: Any, *args: Any, **options: Any) -> None:
+        context = context.subtarget()
+        context.__class__ = _Context
+        super().__init__(context, *args, **options)
+        self._is_long = cache(lambda loop: cgutils.alloca_once(self.builder, llvm.IntType(1)))
+
+    def lower_inst(self, statement: Any) -> None:
+        if isinstance(statement, ir.SetAttr | ir.SetItem | ir.StaticSetItem):
+            self._mark_overwriting(statement)
+        elif isinstance(statement, ir.Assign):
+            value, operation = statement.value, getattr(statement.value, "op", None)
+            if isinstance(value, ir.Var) or operation == "cast":
+                self._guard_merging(value.value if operation else value, statement.target)
+            elif operation == "getiter":
+                self._begin_loop(value)
+            elif operation == "iternext" and not _is_small(self.typeof(value.value.name)):
+                loop = self._definition(value.value)
+                is_known = getattr(loop, "op", None) == "getiter"
+                is_long = self.builder.load(self._is_long(id(loop))) if is_known else None
+                with cgutils.if_unlikely(self.builder, is_long or cgutils.true_bit):
+                    _spend(self.builder, word(1))
+        super().lower_inst(statement)
+
+    def _definition(self, variable: Any) -> Any:
+        try:
+            return self.func_ir.get_definition(variable)
+        except KeyError:
+            return None
+
+    def _guard_merging(self, source: Any, target: Any) -> None:
+        """A variable that is an integer on one path and a float on another becomes a float."""
+        given, held = self.typeof(source.name), self.typeof(target.name)
+        if types.unliteral(given) == types.int64 and isinstance(held, types.Float):
+            shifted = self.builder.add(self.loadvar(source.name), word(EXACT))
+            note(
+                self.builder, "overflow", self.builder.icmp_unsigned(">", shifted, word(2 * EXACT))
+            )
+
+    def _begin_loop(self, loop: Any) -> None:
+        builder, kind = self.builder, self.typeof(loop.value.name)
+        is_long = cgutils.true_bit
+        if isinstance(kind, types.RangeType | TableType | types.UniTuple | types.Array):
+            signature = self.context.typing_context.resolve_function_type(len, (kind,), {})
+            length = self.context.get_function(len, signature)(
+                builder, [self.loadvar(loop.value.name)]
+            )
+            length = self.context.cast(builder, length, signature.return_type, types.int64)
+            is_long = builder.icmp_unsigned(">", length, word(_LONG_LOOP))
+            with builder.if_then(builder.icmp_unsigned(">", length, word(SMALL_LOOP))):
+                _spend(builder, builder.select(is_long, word(0), length))
+        builder.store(is_long, self._is_long(id(loop)))
+
+    def _mark_overwriting(self, statement: Any) -> None:
+        """Tells the kernel of a write that could hide a NaN. One such as `x += y` keeps it."""
+        target = self.typeof(statement.target.name)
+        if not isinstance(target, PartType | TableType) or getattr(statement, "accumulates", False):
+            return
+        name = statement.attr if isinstance(target, PartType) else target.traits["name"]
+        if (symbol := symbol_for(OVERWRITES, name)) not in self.module.globals:
+            mark = llvm.GlobalVariable(self.module, llvm.IntType(8), symbol)
+            mark.linkage, mark.initializer = "weak_odr", llvm.IntType(8)(1)
+
+
+def _is_small(iterator: Any) -> bool:
+    """Whether an `enumerate` or a `zip` is known to end within a few passes."""
+    if isinstance(iterator, types.EnumerateType):
+        return _is_small(iterator.source_type)
+    if isinstance(iterator, types.ZipType):
+        return any(map(_is_small, iterator.source_types))
+    if isinstance(iterator, types.UniTupleIter):
+        return len(iterator.container) <= SMALL_LOOP
+    return hasattr(iterator, "table") and iterator.table.shape[0] <= SMALL_LOOP
+
+
+@register_pass(mutates_CFG=True, analysis_only=False)
+class GuardedLowering(NativeLowering):
+    _name = "guarded_lowering"
+    lowering_class = _Lower

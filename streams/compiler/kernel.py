@@ -15,10 +15,13 @@ from math import inf
 from sys import float_info
 from typing import Any
 
+import numpy as np
+
 from streams.binding import Binding, Slot
 from streams.compiler.fingerprint import fingerprint
 from streams.compiler.recording import Recording, Recordings
 from streams.faults import (
+    ARITHMETIC_FAULTS,
     ENDLESS,
     FAILED,
     REASON_BITS,
@@ -29,10 +32,15 @@ from streams.faults import (
     swept,
     watched,
 )
-from streams.layout import FAULT_ROW, STARTING_ROW, Layout, Place
+from streams.layout import FAULT_ROW, STARTING_ROW, Layout, Place, stored_as
 
 HEADER = {"clock": "i64", "width": "i64", "outside": "i1", "diverged": "i1"}
 """What every part can reach beside its members: the step, the tile's width, and two faults."""
+NOTES = ("exception", "passes", *ARITHMETIC_FAULTS)
+"""The cells that all functions of one call of a stage share: see `guards`."""
+OVERWRITES, OVERWRITTEN = "overwrites", "overwritten"
+"""A stage's IR has a symbol of the first kind for each field that it may overwrite. The kernel
+reads a flag of the second kind, which `native` defines once it has seen the stages' IR."""
 GROUP = 10
 """Stages in one lane loop. Beyond this LLVM's time grows faster than the graph."""
 INTERLEAVED = ", !llvm.loop !0"
@@ -41,6 +49,10 @@ The loop over lanes is never unrolled: that would stop it being vectorised, or m
 SERIAL = ", !llvm.loop !3"
 """Tiles and steps are not for the vectoriser, which can take many minutes to find that out."""
 LANE = "ptr %lane, ptr %shared, i64 %t"
+
+
+def symbol_for(kind: str, field: str) -> str:
+    return f"{kind}.{field.encode().hex()}"
 
 
 def stage_digest(stage: Binding, wide: bool) -> str:
@@ -74,6 +86,8 @@ class Kernel(Recordings):
         super().__init__()
         self.nodes, self.layout, self.faults, self.endings = nodes, layout, faults, endings
         self.needs: dict[str, tuple[Binding, str, bool]] = {}
+        self.flags: dict[str, str] = {}
+        """The `OVERWRITTEN` flags that it reads, each with the symbol that makes it true."""
         # Knowing that settings can always be read, LLVM takes them out of a stage's branches.
         self._shared = f"ptr noalias align 8 dereferenceable({8 * layout.shared_cells + 8}) %shared"
         self.stages = stages = [node for node in nodes if isinstance(node, Binding)]
@@ -92,6 +106,7 @@ class Kernel(Recordings):
                 name, body, [slot for s in stages if name == "advance" for slot in swept(s)]
             )
         declared = [f"declare i32 @{symbol}(ptr, ptr, ptr)" for symbol in self.needs]
+        declared += [f"@{flag} = external constant i1" for flag in self.flags]
         self.text = "\n".join([*self._globals, *declared, *self._lines, _FOOTER])
 
     @contextmanager
@@ -132,8 +147,14 @@ class Kernel(Recordings):
         # All at the top, where LLVM can turn them into registers.
         headers = [{n: self._let(f"alloca {kind}") for n, kind in HEADER.items()} for _ in stages]
         selves = [self._let(f"alloca [{len(HEADER) * len([*s.walk()])} x ptr]") for s in stages]
-        for stage, header, this in zip(stages, headers, selves, strict=True):
-            for name, value in zip(HEADER, ("%t", self.layout.width, 0, 0), strict=True):
+        books = [self._let(f"alloca [{len(NOTES)} x i64]") for _ in stages]
+        # Knowing that the step is small and not negative, LLVM drops the guards of 1 / (t + 1).
+        t = self._let(f"and i64 %t, {2 ** (63 - REASON_BITS) - 1}")
+        for stage, header, this, notes in zip(stages, headers, selves, books, strict=True):
+            self._emit(f"store i64 0, ptr {self._at(notes, NOTES.index('passes'))}")
+            for name in ARITHMETIC_FAULTS:
+                self._emit(f"store i1 0, ptr {self._at(notes, NOTES.index(name))}")
+            for name, value in zip(HEADER, (t, self.layout.width, 0, 0), strict=True):
                 self._emit(f"store {HEADER[name]} {value}, ptr {header[name]}")
             addresses: list[str] = []
             for each in stage.walk():
@@ -142,25 +163,48 @@ class Kernel(Recordings):
                 self._emit(f"store ptr {address}, ptr {self._at(this, index)}")
             symbol = f"{hook}_{self._digests[stage]}"
             self.needs[symbol] = stage, hook, self._wide[stage]
-            status = self._let(
-                f"call i32 @{symbol}(ptr {unused}, ptr {self._at(unused, 7)}, ptr {this})"
-            )
+            status = self._let(f"call i32 @{symbol}(ptr {unused}, ptr {notes}, ptr {this})")
             stuck = self._let(f"icmp eq i32 {status}, {ENDLESS}")
             self._return_if(stuck, STUCK * self.faults.endless(stage))
             for name, code in ("outside", self.faults.outside), ("diverged", self.faults.diverged):
                 checks.append((self._let(f"load i1, ptr {header[name]}"), code(stage)))
             # numba's status is 0 after returning a value, and -2 after returning None.
             odd = self._let(f"icmp ne i32 {status}, 0"), self._let(f"icmp ne i32 {status}, -2")
-            checks.append((self._let("and i1 {}, {}".format(*odd)), self.faults.raised(stage)))
-            for slot in watched(stage) if hook == "step" else ():
-                bad = self._beyond(self._find(slot), 0, f"{float_info.max!r}")
-                checks.append((bad, self.faults.diverged(stage, slot)))
+            noted = {n: self._load(notes, NOTES.index(n), "i1") for n in ARITHMETIC_FAULTS}
+            raised = self._let("and i1 {}, {}".format(*odd))
+            for each in noted.values():  # an exception after such a fault is only its echo
+                raised = self._let(f"select i1 {each}, i1 false, i1 {raised}")
+            checks.append((raised, self.faults.raised(stage)))
+            if hook == "step":
+                checks += self._divergences(stage)
+            checks += [(seen, self.faults.arithmetic(stage, n)) for n, seen in noted.items()]
         failed = "true"
         if not self._wide[stages[0]]:  # a lone run can branch, where lanes must all do the same
             some = reduce(lambda a, b: self._let(f"or i1 {a}, {b}"), (each for each, _ in checks))
             failed = self._let(f"call i1 @llvm.expect.i1(i1 {some}, i1 false)")
         with self._if(failed):
             self._flag(checks)
+
+    def _divergences(self, stage: Binding) -> Iterator[tuple[str, int]]:
+        """Checks the outputs, and whatever else could lose a NaN before the next sweep."""
+        for slot in watched(stage):
+            bad = self._beyond(self._find(slot), 0, f"{float_info.max!r}")
+            yield bad, self.faults.diverged(stage, slot)
+        for slot in swept(stage):
+            base, flag = self._find(slot), symbol_for(OVERWRITTEN, slot.field.name)
+            self.flags[flag] = symbol_for(OVERWRITES, slot.field.name)
+            cells = [self._load(base, at * self.layout.width, "double") for at in range(slot.cells)]
+            bad = "false"
+            if not may_be_infinite(slot):  # 0 times infinity is NaN, and NaN survives a sum
+                total = self._let(f"fmul double {cells[0]}, 0.0")
+                for cell in cells[1:]:
+                    terms = f"double {cell}, double 0.0, double {total}"
+                    total = self._let(f"call double @llvm.fmuladd.f64({terms})")
+                cells = [total]
+            for cell in cells:
+                bad = self._let(f"or i1 {bad}, {self._let(f'fcmp uno double {cell}, 0.0')}")
+            is_due = self._let(f"load i1, ptr @{flag}")
+            yield self._let(f"and i1 {bad}, {is_due}"), self.faults.diverged(stage, slot)
 
     def _flag(self, checks: list[tuple[str, int]]) -> None:
         """Keeps a run's first failure."""
@@ -181,7 +225,8 @@ class Kernel(Recordings):
         if place := self.layout.places.get(slot.key):
             base, stride = ("%shared", 1) if place.shared else ("%lane", self.layout.width)
             return self._at(base, place.offset * stride)
-        return self._constants([_bits(slot.value, slot.kind)] * slot.cells * self.layout.width)
+        cells = np.broadcast_to(slot.value, slot.shape).astype(stored_as(slot.kind))
+        return self._constants(cells.reshape(-1).view(np.int64).repeat(self.layout.width).tolist())
 
     def _beyond(self, base: str, cell: str | int, limit: str) -> str:
         """Whether the cell is NaN, or larger than the limit."""
@@ -193,9 +238,11 @@ class Kernel(Recordings):
         with self._function(f"i64 @{name}(ptr %job) #0", end="ret i64 %status"):
             kinds = ["i64"] * 4 + ["ptr"] * 3
             words = ", ".join(f"{k} {self._load('%job', at, k)}" for at, k in enumerate(kinds))
+            self._emit("%thread = call ptr @PyEval_SaveThread()")
             self._emit("%mode = call i32 @flush_subnormals()")
             self._emit(f"%status = call i64 @{name}.tiles({words})")
             self._emit("call void @restore(i32 %mode)")
+            self._emit("call void @PyEval_RestoreThread(ptr %thread)")
 
     def _tiles(self, name: str, body: list[str | Recording], checked: list[Slot]) -> None:
         """Runs tiles [%first, %last) for steps [%start, %stop)."""
@@ -235,7 +282,7 @@ class Kernel(Recordings):
         width, starts = self.layout.width, [self.layout.places[slot.key].offset for slot in slots]
         firsts = self._constants([start * width for start in starts])
         lasts = self._constants([(a + s.cells) * width for a, s in zip(starts, slots, strict=True)])
-        limits = [_bits(inf if may_be_infinite(slot) else float_info.max, float) for slot in slots]
+        limits = [_bits(inf if may_be_infinite(slot) else float_info.max) for slot in slots]
         with self._for(0, len(slots)) as index:
             limit = self._load(self._constants(limits), index, "double")
             with self._for(self._load(firsts, index), self._load(lasts, index)) as cell:
@@ -246,13 +293,16 @@ class Kernel(Recordings):
         self._emit(f"store i64 {self._let(f'or i64 {bit}, ' + self._load('%seen', 0))}, ptr %seen")
 
 
-def _bits(value: Any, kind: Any) -> int:
-    return struct.unpack("q", struct.pack("d" if kind is float else "q", value))[0]
+def _bits(value: float) -> int:
+    return struct.unpack("q", struct.pack("d", value))[0]
 
 
 _FOOTER = """
 declare i1 @llvm.expect.i1(i1, i1)
 declare double @llvm.fabs.f64(double)
+declare double @llvm.fmuladd.f64(double, double, double)
+declare ptr @PyEval_SaveThread()
+declare void @PyEval_RestoreThread(ptr)
 declare i32 @flush_subnormals()
 declare void @restore(i32)
 ; Vectors that spill to an unaligned stack cost up to a fifth more, by the luck of the thread.

@@ -5,11 +5,11 @@ member in turn, a nested part having the same form. Once a stage is inlined into
 address is a constant offset from the lane, and the array disappears.
 """
 
-import operator
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -17,17 +17,24 @@ from numba.core.errors import TypingError
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_global
 from numba.extending import (
     infer_getattr,
-    lower_builtin,
     lower_getattr_generic,
     lower_setattr_generic,
     models,
     register_model,
 )
 
-from streams.compiler.kernel import HEADER
+from streams.compiler.kernel import HEADER, NOTES
 from streams.errors import suggest
 
 word = ir.IntType(64)
+REFUSED = "Refused: "
+
+
+class Refusal(TypingError):
+    """A cause in our own words. Its mark lets it be found in numba's long report."""
+
+    def __init__(self, cause: str, loc: Any = None) -> None:
+        super().__init__(cause if REFUSED in cause else f"{REFUSED}{cause}\n", loc=loc)
 
 
 @dataclass(frozen=True)
@@ -41,6 +48,8 @@ class Member:
     getter: Any = None
     stored: Any = None
     """The type of the cell, which for an input may be narrower than the one declared."""
+    kind: Any = None
+    """The declared type, such as `np.uint8`, which every value that is written must fit."""
 
 
 class PartType(types.Type):
@@ -55,6 +64,7 @@ class TableType(types.IterableType):
     def __init__(self, dtype: Any, shape: tuple[int, ...], cells: int, **traits: Any) -> None:
         self.dtype, self.shape, self.cells, self.traits = dtype, shape, cells, traits
         flags = [name for name, trait in traits.items() if trait is True]
+        flags += [traits["name"], traits["kind"].__name__]
         super().__init__(f"Table[{dtype}, {shape} of {cells}, {flags}]")
 
     def reshaped(self, shape: tuple[int, ...]) -> Any:
@@ -128,9 +138,31 @@ def from_cell(builder: Any, dtype: Any, value: Any) -> Any:
     return builder.icmp_signed("!=", value, word(0)) if dtype == types.boolean else value
 
 
-def to_cell(context: Any, builder: Any, value: Any, given: Any, dtype: Any) -> Any:
+def to_cell(context: Any, builder: Any, value: Any, given: Any, dtype: Any, kind: Any) -> Any:
+    """The value as a cell holds it. An integer that does not fit `kind` fails the run."""
     value = context.cast(builder, value, given, dtype)
+    if isinstance(dtype, types.Integer):
+        is_signed, limits = getattr(given, "signed", True), np.iinfo(kind)
+        if is_signed and limits.min > -(2**63):
+            note(builder, "overflow", builder.icmp_signed("<", value, word(limits.min)))
+        if limits.max < (2**63 - 1 if is_signed else 2**64 - 1):
+            compare = builder.icmp_signed if is_signed else builder.icmp_unsigned
+            note(builder, "overflow", compare(">", value, word(limits.max)))
+    elif kind is np.float32:
+        value = builder.fpext(builder.fptrunc(value, ir.FloatType()), value.type)
     return builder.zext(value, word) if dtype == types.boolean else value
+
+
+def note_address(builder: Any, name: str, kind: Any) -> Any:
+    """The address of one of the kernel's `NOTES`."""
+    notes = builder.bitcast(builder.function.args[1], word.as_pointer())
+    return builder.bitcast(builder.gep(notes, [word(NOTES.index(name))]), kind.as_pointer())
+
+
+def note(builder: Any, name: str, failed: Any) -> None:
+    """Notes a fault if the condition holds, without a branch."""
+    seen = note_address(builder, name, ir.IntType(1))
+    builder.store(builder.or_(builder.load(seen), failed), seen)
 
 
 def _address(builder: Any, part: Any, index: int) -> Any:
@@ -183,7 +215,7 @@ def write_member(context: Any, builder: Any, signature: Any, args: Any, name: st
     part, given = signature.args
     member = part.member(part, name)
     base = builder.load(_address(builder, args[0], member.index))
-    value = to_cell(context, builder, args[1], given, member.type)
+    value = to_cell(context, builder, args[1], given, member.type, member.kind)
     builder.store(value, cell_address(context, builder, base, member.type, word(0)))
 
 
@@ -194,16 +226,3 @@ def declare_operator(function: Any, owner: type, result: Callable[..., Any]) -> 
             return None if returned is None else returned(*args)
 
     infer_global(function)(Template)
-
-
-for _comparison in (operator.eq, operator.ne):
-    declare_operator(
-        _comparison,
-        ChoiceType,
-        lambda choice, text: types.boolean if isinstance(text, types.StringLiteral) else None,
-    )
-    lower_builtin(_comparison, ChoiceType, types.StringLiteral)(
-        lambda context, builder, sig, args, compare=_comparison: ir.IntType(1)(
-            compare(sig.args[0].text, sig.args[1].literal_value)
-        )
-    )

@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import re
 import signal
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -13,7 +14,7 @@ import llvmlite.binding as llvm
 
 from streams.binding import SMALL_TABLE, Binding
 from streams.compiler.cache import cached
-from streams.compiler.kernel import Kernel
+from streams.compiler.kernel import OVERWRITES, Kernel
 from streams.errors import CompileError
 from streams.faults import Faults
 from streams.layout import Layout
@@ -21,7 +22,9 @@ from streams.layout import Layout
 Entry = Callable[[ctypes.c_void_p], int]
 ENTRIES = ("start", "reset", "advance")
 # With no types declared for its arguments, a call takes half the time.
-_prototype = ctypes.CFUNCTYPE(ctypes.c_int64)
+# A kernel releases the GIL by itself, so that a signal handler's exception can come back from it.
+_prototype = ctypes.PYFUNCTYPE(ctypes.c_int64)
+_stopping = ctypes.c_int8(0)
 _loaded: dict[str, tuple[Any, dict[str, Entry]]] = {}
 _lock = threading.RLock()
 _UNROLLING = {
@@ -56,6 +59,34 @@ _OTHER_MODE = """
 define void @restore(i32 %mode) { ret void }
 define i32 @flush_subnormals() { ret i32 0 }
 """
+# A long loop inside a stage calls this. Python handles signals in its main thread only.
+_INTERRUPTS = """
+@curiosity_stopping = external global i8
+declare i32 @PyGILState_Ensure()
+declare i32 @PyErr_CheckSignals()
+declare void @PyGILState_Release(i32)
+define i1 @curiosity_interrupted() cold noinline nounwind memory(inaccessiblemem: readwrite) {
+  %held = call i32 @PyGILState_Ensure()
+  %status = call i32 @PyErr_CheckSignals()
+  call void @PyGILState_Release(i32 %held)
+  %raised = icmp ne i32 %status, 0
+  %stopping = load volatile i8, ptr @curiosity_stopping
+  %told = icmp ne i8 %stopping, 0
+  %either = or i1 %raised, %told
+  ret i1 %either
+}
+"""
+_OWN_IMPORTS = ("PyEval_SaveThread", "PyEval_RestoreThread", "PyErr_CheckSignals", "PyGILState_")
+
+
+@contextmanager
+def stopping() -> Iterator[None]:
+    """Meanwhile, a long loop inside a stage gives up, in whichever thread it runs."""
+    _stopping.value = 1
+    try:
+        yield
+    finally:
+        _stopping.value = 0
 
 
 def load(kernel: Kernel) -> dict[str, Entry]:
@@ -91,10 +122,13 @@ def optimised(kernel: Kernel, entries: Sequence[str] = ENTRIES) -> Any:
     """The kernel with its stages inlined and vectorised, as an LLVM module."""
     machine = _machine()
     module = llvm.parse_assembly(kernel.text)
-    sources = [_X86_MODE if machine.triple.startswith("x86_64") else _OTHER_MODE]
+    sources = [_X86_MODE if machine.triple.startswith("x86_64") else _OTHER_MODE, _INTERRUPTS]
     for symbol in kernel.needs:
         key = f"{_processor()} {symbol}"
         sources.append(cached(key, partial(_translate, kernel, symbol)).decode())
+    marks = set(re.findall(rf"{OVERWRITES}\.\w+", "".join(sources)))
+    flags = (f"@{flag} = constant i1 {int(mark in marks)}" for flag, mark in kernel.flags.items())
+    sources.append("\n".join(flags))
     for source in [module, *map(llvm.parse_assembly, sources)]:
         source.triple, source.data_layout = machine.triple, str(machine.target_data)
         if source is not module:
@@ -165,6 +199,7 @@ def _build(kernel: Kernel) -> bytes:
 def _resolve(imports: list[str]) -> None:
     """LLVM would abort the process on a missing symbol. numba supplies some, such as `gamma`."""
     llvm.create_mcjit_compiler(llvm.parse_assembly(""), _machine())  # exposes the process's own
+    llvm.add_symbol("curiosity_stopping", ctypes.addressof(_stopping))
     if not all(map(llvm.address_of_symbol, imports)):
         from numba.core.registry import cpu_target
 
@@ -172,7 +207,8 @@ def _resolve(imports: list[str]) -> None:
     for name in imports:
         if "numba.unresolved" in name or name.startswith("_ZN"):
             raise CompileError("A stage calls a function that calls itself. Write it as a loop.")
-        if name.startswith(("Py", "_Py", "NRT_")) or not llvm.address_of_symbol(name):
+        is_pythons = name.startswith(("Py", "_Py", "NRT_")) and not name.startswith(_OWN_IMPORTS)
+        if is_pythons or not llvm.address_of_symbol(name):
             raise CompileError(f"A stage needs the interpreter ({name}). Make it a BatchStage.")
 
 

@@ -7,33 +7,48 @@ from types import CellType, FunctionType, ModuleType
 from typing import Any
 
 import numba
+import numpy as np
 from numba.core.compiler import CompilerBase, DefaultPassBuilder
-from numba.core.typed_passes import NopythonTypeInference
+from numba.core.typed_passes import NativeLowering, NopythonTypeInference
 from numba.core.untyped_passes import LiteralUnroll
 
-from streams.compiler.assignments import CheckAssignments
 from streams.compiler.fingerprint import fingerprint, globals_in, names_in, unwrapped
-from streams.compiler.guards import ERROR_MODEL, AddGuards
+from streams.compiler.guards import EXACT, GuardedLowering
 from streams.compiler.origins import is_library
+from streams.compiler.provenance import Listed
+from streams.compiler.refusals import Refuse
+from streams.compiler.rewriting import RULES, Rewrite
 
 PYTHON_ONLY = ("print", "breakpoint", "input", "open")
+LONG_LIST = 100
+"""numba's time grows with the square of a tuple's length, so a longer list becomes an array."""
+_UNCHECKED = ("streams.compiler.arithmetic", "streams.elementary", "streams.randomness")
+"""These modules are written for numba's own arithmetic, and have the guards that they need."""
 
 
 class PythonOnly:
     """Stands in for a builtin that needs the interpreter, so that numba points at its use."""
 
 
+class LongList:
+    """Stands in for a long list that no array can hold, to the same end."""
+
+
 class _Compiler(CompilerBase):
     def define_pipelines(self) -> list[Any]:
         pipeline = DefaultPassBuilder.define_nopython_pipeline(self.state)
-        pipeline.add_pass_after(AddGuards, LiteralUnroll)
-        pipeline.add_pass_after(CheckAssignments, NopythonTypeInference)
+        pipeline.add_pass_after(Rewrite, LiteralUnroll)
+        pipeline.add_pass_after(Refuse, NopythonTypeInference)
+        pipeline.passes = [
+            (GuardedLowering if each is NativeLowering else each, description)
+            for each, description in pipeline.passes
+        ]
         pipeline.finalize()
         return [pipeline]
 
 
 _rule = numba.njit(
-    error_model=ERROR_MODEL,
+    error_model="numpy",
     boundscheck=True,
     forceinline=True,
     no_cpython_wrapper=True,
@@ -48,36 +63,66 @@ class Rules:
 
     def __init__(self, substitutes: Mapping[Any, Any]) -> None:
         self._substitutes = {id(original): other for original, other in substitutes.items()}
-        self._rules: dict[tuple[str, str, int], Any] = {}
+        self._rules: dict[Any, Any] = {}
+        self.files: set[str] = set()
+        """Where the functions come from, but for the engine's own."""
 
-    @property
-    def files(self) -> set[str]:
-        return {file for _, file, _ in self._rules}
+    def substitute(self, original: Any) -> Any:
+        """What is called in place of a library's function or class, or None."""
+        other = self._substitutes.get(id(original))
+        return self.of(other) if isinstance(other, FunctionType) else other
+
+    def adopted(self, function: Any) -> Any:
+        """A numba function as a rule. One nested in a rule has that rule's globals already."""
+        is_rule = function._compiler.pipeline_class is _Compiler
+        return function if is_rule else _rule(function.py_func)
 
     def of(self, thing: Any) -> Any:
         """The thing as compiled code can hold it: functions as rules, and lists as tuples."""
-        if isinstance(thing, list):
-            return tuple(map(self.of, thing))
-        function = self._substitutes.get(id(thing), unwrapped(thing))
+        if type(thing) in (list, tuple):
+            size = _cells(thing)
+            if size > LONG_LIST and (array := _as_array(thing)) is not None:
+                return array
+            return tuple(map(self.of, thing)) if size <= 10 * LONG_LIST else LongList()
+        function = unwrapped(thing)
+        is_engines = getattr(function, "__module__", None) in _UNCHECKED
+        if id(thing) in self._substitutes and not isinstance(thing, type):
+            return self.substitute(thing)
         if not isinstance(function, FunctionType) or is_library(
             function.__globals__.get("__name__")
         ):
             return function
         code = function.__code__
-        key = fingerprint(function), code.co_filename, code.co_firstlineno
+        key = (
+            function if is_engines else fingerprint(function),
+            code.co_filename,
+            code.co_firstlineno,
+        )
         if key not in self._rules:
             names, used = names_in(code), globals_in(code)
             scope: dict[str, Any] = {"__name__": function.__module__, "__builtins__": builtins}
+            scope[RULES] = None if is_engines else self
             cells = tuple(CellType() for _ in function.__closure__ or ())
-            twin = FunctionType(code, scope, function.__name__, function.__defaults__, cells)
+            defaults = function.__defaults__ and tuple(map(self.of, function.__defaults__))
+            twin = FunctionType(code, scope, function.__name__, defaults, cells)
             twin.__kwdefaults__ = function.__kwdefaults__
             self._rules[key] = _rule(twin)
+            if not (function.__module__ or "").startswith("streams."):
+                self.files.add(code.co_filename)
             known = vars(builtins) | dict.fromkeys(PYTHON_ONLY, PythonOnly()) | function.__globals__
+            reached = self._unchecked if is_engines else self._reached
             for name in used & known.keys():
-                scope[name] = self._reached(known[name], names)
+                scope[name] = reached(known[name], names)
             for cell, original in zip(cells, function.__closure__ or (), strict=True):
-                cell.cell_contents = self._reached(original.cell_contents, names)
+                cell.cell_contents = reached(original.cell_contents, names)
         return self._rules[key]
+
+    def _unchecked(self, thing: Any, names: frozenset[str]) -> Any:
+        """The engine's own code keeps the libraries' functions."""
+        module = (
+            thing.__name__ if isinstance(thing, ModuleType) else getattr(thing, "__module__", "")
+        )
+        return self._reached(thing, names) if module in _UNCHECKED else thing
 
     def _reached(self, thing: Any, names: frozenset[str]) -> Any:
         """A module or a user's class becomes a module of just the named attributes, compiled."""
@@ -93,3 +138,22 @@ class Rules:
         for name in names.intersection(dir(thing)):
             setattr(module, name, self._reached(getattr(thing, name), names - {name}))
         return module
+
+
+def _cells(thing: Any) -> int:
+    return sum(map(_cells, thing)) if type(thing) in (list, tuple) else 1
+
+
+def _as_array(items: Any) -> np.ndarray | None:
+    """A list of numbers, or of equal rows of them, as an array if that changes no value."""
+    cells = np.array(items, object)
+    kinds = set(map(type, cells.flat))
+    if len(kinds) == 1 and issubclass(*kinds, np.number | np.bool_):  # type: ignore[call-arg]
+        return np.array(items)
+    if not all(issubclass(kind, int | float) for kind in kinds):
+        return None
+    array = np.array(items)
+    is_exact = array.dtype.kind in "bi" or (
+        array.dtype.kind == "f" and all(abs(n) <= EXACT for n in cells.flat if isinstance(n, int))
+    )
+    return array.view(Listed) if is_exact else None

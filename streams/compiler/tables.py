@@ -7,7 +7,6 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.core.errors import TypingError
 from numba.core.imputils import RefType, iternext_impl
 from numba.core.typing.templates import AttributeTemplate
 from numba.extending import (
@@ -19,6 +18,7 @@ from numba.extending import (
 from streams.binding import SMALL_TABLE
 from streams.compiler.lanes import (
     MethodType,
+    Refusal,
     RowsType,
     TableType,
     cell_address,
@@ -28,6 +28,8 @@ from streams.compiler.lanes import (
     to_cell,
     word,
 )
+
+_WHOLE = types.Integer | types.Boolean | types.IntEnumMember
 
 
 @infer_getattr
@@ -51,9 +53,9 @@ def read_table_attribute(context: Any, builder: Any, table: Any, value: Any, nam
 def indexed(table: Any, index: Any) -> Any:
     """The type of `table[index]`."""
     indices = list(index) if isinstance(index, types.BaseTuple) else [index]
-    whole = all(isinstance(each, types.Integer | types.Boolean) for each in indices)
+    whole = all(isinstance(each, _WHOLE) for each in indices)
     if not whole or len(indices) > len(table.shape):
-        raise TypingError(f"A table of shape {table.shape} takes integer indices, not {index}.")
+        raise Refusal(f"A table of shape {table.shape} takes integer indices, not {index}.")
     return table.reshaped(table.shape[len(indices) :])
 
 
@@ -122,7 +124,7 @@ def read_cell(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 def write_cell(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     table, kind, given = signature.args
     base, part, cell = _narrow(context, builder, table, args[0], kind, args[1])
-    value = to_cell(context, builder, args[2], given, table.dtype)
+    value = to_cell(context, builder, args[2], given, table.dtype, table.traits["kind"])
     if table.traits["refuses_infinity"]:
         size = builder.call(builder.module.declare_intrinsic("llvm.fabs", [value.type]), [value])
         _flag(builder, part, "diverged", builder.fcmp_unordered("==", size, value.type(inf)))
