@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from streams.errors import GraphError, suggest
-from streams.fields import Field, Role
+from streams.fields import Field, Role, whole_number
 from streams.parts import PORTS, Part, is_part
 from streams.stage import Declared
 
@@ -31,6 +31,11 @@ class Slot:
     @property
     def cells(self) -> int:
         return prod(self.shape)
+
+    @property
+    def start(self) -> Any:
+        """What the cells hold before anything is written."""
+        return 0 if self.value is None else self.value
 
     @property
     def is_large(self) -> bool:
@@ -104,14 +109,21 @@ def bind(key: str, part: Part, sizes: Mapping[str, int]) -> Binding:
                 f"not {np.shape(setting)}."
             )
         value = field.default if field.role in PORTS else setting
+        if field.role in (*PORTS, Role.MEMORY) and np.ndim(value):
+            if np.shape(value) != shape[max(0, len(shape) - np.ndim(value)) :]:
+                raise GraphError(
+                    f"{key}: {name} has shape {shape}, so it cannot start from values of shape "
+                    f"{np.shape(value)}."
+                )
+            value = np.broadcast_to(value, shape)
         members[name] = Slot(label, field.role, field.kind, shape, value, field)
     return Binding(key, part, constants, members, is_large_world(sizes))
 
 
 def _dimension(owner: str, dimension: str | int, sizes: Mapping[str, int]) -> int:
-    if isinstance(dimension, int):
-        return dimension
+    if not isinstance(dimension, str):
+        return whole_number(f"{owner}: a table's dimension", dimension)
     if dimension not in sizes:
         hint = suggest(dimension, sizes) if sizes else "Begin the loop with a domain."
         raise GraphError(f"{owner} needs the size {dimension!r}, which no stage declares. {hint}")
-    return sizes[dimension]
+    return whole_number(f"{owner}: the dimension {dimension!r}", sizes[dimension])

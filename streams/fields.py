@@ -7,6 +7,7 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from streams.errors import GraphError, suggest
 
@@ -62,6 +63,12 @@ class Field:
             return self._numbers(label, value).item()
         return value
 
+    def starting(self, label: str) -> Any:
+        """The `initial` or `default` value, as a number or a table of the field's type."""
+        keyword = "default" if self.role is Role.READS else "initial"
+        numbers = self._numbers(f"{label}: {keyword}", self.default)
+        return numbers if numbers.ndim else numbers.item()
+
     def _numbers(self, label: str, value: Any) -> np.ndarray:
         try:
             given = np.asarray(value)
@@ -71,9 +78,9 @@ class Field:
             raise GraphError(f"{label} must be a number or numbers, not {value!r:.60}.")
         if self.role is Role.PARAMETER and given.ndim > 1:
             raise GraphError(f"{label} takes a number or one per run, not shape {given.shape}.")
-        rules = {"finite": np.isfinite(given)}
-        if self.kind is not float and given.dtype.kind == "f":
-            rules["a whole number"] = (given == np.round(given)) & (abs(given) < 2.0**63)
+        is_setting = self.role not in (Role.READS, Role.WRITES, Role.MEMORY)
+        rules = {"finite": np.isfinite(given)} if is_setting else {}
+        rules |= _fitting(given, np.dtype(self.kind))
         if self.bounds:
             allowed = " and ".join(f"{words} {limit:g}" for words, limit in self.bounds)
             rules[allowed] = np.all([_BOUNDS[w](given, limit) for w, limit in self.bounds], axis=0)
@@ -83,6 +90,23 @@ class Field:
         numbers = given.astype(self.kind)
         numbers.flags.writeable = False
         return numbers
+
+
+def _fitting(given: np.ndarray, kind: np.dtype) -> dict[str, np.ndarray]:
+    """What the numbers must be for that type to hold them, and which of them are."""
+    if kind.kind == "b":
+        return {"True or False": (given == 0) | (given == 1)}
+    if kind.kind not in "iu":
+        return {
+            f"within the range of {kind}": ~np.isfinite(given) | (abs(given) <= np.finfo(kind).max)
+        }
+    if given.dtype.kind == "b":
+        return {}
+    low, high = np.iinfo(kind).min, np.iinfo(kind).max
+    return {
+        "a whole number": np.isfinite(given) & (given == np.round(given)),
+        f"from {low} to {high}": (given >= low) & (given < high + 1),
+    }
 
 
 def _bounds(*limits: float | None) -> tuple[tuple[str, float], ...]:
@@ -134,13 +158,13 @@ def reads(
     return Field(Role.READS, default, dimensions, port=field, delayed=delayed)
 
 
-def writes(*dimensions: Dimension, field: str | None = None, initial: float = 0) -> Any:
+def writes(*dimensions: Dimension, field: str | None = None, initial: ArrayLike = 0) -> Any:
     """An output, to the field of the same name or to `field`. It keeps its value between steps."""
     return Field(Role.WRITES, initial, dimensions, port=field)
 
 
-def memory(*dimensions: Dimension, initial: float = 0) -> Any:
-    """Private state: a number, or with dimensions a table."""
+def memory(*dimensions: Dimension, initial: ArrayLike = 0) -> Any:
+    """Private state: a number, or with dimensions a table. `initial` may give each cell's value."""
     return Field(Role.MEMORY, initial, dimensions)
 
 

@@ -8,7 +8,16 @@ import numpy as np
 
 from streams.binding import Binding, Slot
 from streams.errors import GraphError
-from streams.faults import FAILED, SUSPECT, Faults, checked_on_write, may_be_infinite, watched
+from streams.faults import (
+    FAILED,
+    SUSPECT,
+    Faults,
+    checked_on_write,
+    diverges,
+    may_be_infinite,
+    swept,
+    watched,
+)
 from streams.state import State
 from streams.table import Table
 
@@ -16,9 +25,11 @@ from streams.table import Table
 class Interpreted:
     """One stage, with an object for each run whose attributes are that run's cells."""
 
-    def __init__(self, stage: Binding, state: State) -> None:
-        self.stage, self.state, self.t = stage, state, 0
-        self._watched = [(s.key, state.faults.diverged(stage, s)) for s in watched(stage)]
+    def __init__(self, stage: Binding, state: State, flags_errors: bool) -> None:
+        """With `flags_errors`, an exception fails its own run, and the other runs go on."""
+        self.stage, self.state, self.t, self._flags_errors = stage, state, 0, flags_errors
+        checked = [*watched(stage), *swept(stage)]
+        self._checked = [(slot, state.faults.diverged(stage, slot)) for slot in checked]
         self._runs = [self._view(stage, index) for index in range(len(state.ids))]
 
     def start(self) -> int:
@@ -39,9 +50,11 @@ class Interpreted:
                     getattr(self._runs[index], hook)()
                 except Exception as error:
                     error.add_note(f"In {self.stage.key}, run {self.state.ids[index]}, step {t}.")
-                    raise
-                for key, code in self._watched if hook == "step" else ():
-                    if not isfinite(self.state.lane(key, index)):
+                    if isinstance(error, GraphError) or not self._flags_errors:
+                        raise
+                    self._flag(index, self.state.faults.caught(self.stage, error))
+                for slot, code in self._checked if hook == "step" else ():
+                    if diverges(slot, self.state.lane(slot.key, index))[0]:
                         self._flag(index, code)
         return FAILED | SUSPECT
 
@@ -110,16 +123,22 @@ class _Cells(Table[Any]):
         if isinstance(found, np.ndarray):
             return _Cells(found, self._slot, self._flag)
         kind = self._slot.kind if self._slot.shape else self._slot.field.kind
-        return np.float64(found) if kind is float else kind(found) if kind in (bool, int) else found
+        if kind is np.uint64:
+            return kind(found)
+        return {"b": bool, "f": float}.get(np.dtype(kind).kind, int)(found)
 
     def __setitem__(self, index: Any, value: Any) -> None:
         slot = self._slot
         if not slot.writable:
             raise GraphError(f"{slot.key} cannot be assigned: only writes() and memory() can.")
-        given = type(value) if isinstance(value, int) else np.asarray(value).dtype
-        stored = bool if slot.kind is bool else self._cells.dtype  # any integer takes 8 bytes
-        if not np.can_cast(given, stored, "same_kind"):
+        given = "i" if type(value) is int else np.asarray(value).dtype.kind
+        held = np.dtype(slot.kind).kind
+        if given == "c":
+            raise ValueError(f"{slot.key} cannot hold the complex number {value}.")
+        if given not in {"b": "b", "f": "biuf"}.get(held, "biu"):
             raise GraphError(f"{slot.key} holds {slot.kind.__name__}, and cannot take {value!r}.")
+        # NumPy raises if an integer of Python's does not fit.
+        value = slot.kind(int(value) if held in "iu" else value)
         self._cells[self._clamped(index)] = value
         is_allowed = isfinite(value) or (isinf(value) and may_be_infinite(slot))
         if not is_allowed and checked_on_write(slot):

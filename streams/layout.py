@@ -79,7 +79,7 @@ class Layout:
         shared = slot.role is Role.DATA or (slot.role is Role.PARAMETER and not slot.value.ndim)
         offset = self.shared_cells if shared else self.rows
         self.places[slot.key] = Place(offset, slot.kind, slot.shape, shared)
-        self.initial[slot.key] = 0 if slot.value is None else slot.value
+        self.initial[slot.key] = slot.start
         self.shared_cells += slot.cells * shared
         self.rows += slot.cells * (not shared)
 

@@ -103,7 +103,10 @@ def _complete(owner: type, name: str, field: Field, annotation: Any) -> Field:
         kind in (float, int, bool) or (isinstance(kind, type) and issubclass(kind, np.number))
     ):
         raise GraphError(f"{label} must be annotated float, int, bool or Table, not {kind}.")
-    return replace(field, name=name, kind=kind)
+    field = replace(field, name=name, kind=kind)
+    if field.role in (*PORTS, Role.MEMORY) and field.default is not None and not is_part(kind):
+        return replace(field, default=field.starting(label))
+    return field
 
 
 def _default(field: Field) -> Any:

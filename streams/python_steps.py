@@ -48,7 +48,7 @@ class Batched:
             if slot.role in (Role.PARAMETER, Role.DATA):
                 fields[name] = slot.value
                 continue
-            fields[name] = np.full((len(batch.run), *slot.shape), slot.value or 0, slot.kind)
+            fields[name] = np.full((len(batch.run), *slot.shape), slot.start, slot.kind)
             if slot.writable:
                 self._outputs.append((name, slot, column, None if column is None else fields[name]))
             else:

@@ -39,6 +39,11 @@ def require(holds: bool, message: str) -> None:
         raise ValueError(message)
 
 
+def whole(count: int) -> int:
+    """Refuses a float, whether compiled or not."""
+    return operator.index(count)
+
+
 class Random(Part):
     """Doty-Humphrey's SFC64 generator, as in NumPy. Declare it as `random: Random = part()`.
 
@@ -69,7 +74,7 @@ class Random(Part):
 
     def integer(self, count: int) -> int:
         """One of 0, 1, ..., count - 1, each with probability 1 / count to within 2⁻³²."""
-        require(operator.index(count) > 0, "random.integer needs a count of at least 1.")
+        require(whole(count) > 0, "random.integer needs a count of at least 1.")
         bits, size = self.bits(), np.uint64(count)
         drawn = (bits >> _HALF) * size >> _HALF if count <= 2**32 else _scaled(bits, size)
         return int(np.int64(drawn))  # compiled, int() alone would leave it unsigned

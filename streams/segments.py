@@ -88,8 +88,11 @@ class Fused:
         others = [self.threads.submit(entry, job) for job in self._shares[1:workers]]
         try:
             own = entry(self._shares[0])
-        finally:
             wait(others)
+        except BaseException:  # Ctrl-C, of which the other threads know nothing
+            with native.stopping():
+                wait(others)
+            raise
         statuses = [own, *(other.result() for other in others)]
         return max(statuses) if max(statuses) >= STUCK else reduce(or_, statuses)
 

@@ -104,7 +104,11 @@ class Simulation:
                 continue
             for position, node in nodes.items():
                 if isinstance(node, Binding):
-                    stage = Interpreted(node, self.state) if compiled else Batched(node, self)
+                    stage = (
+                        Interpreted(node, self.state, self.batch.on_failure == "flag")
+                        if compiled
+                        else Batched(node, self)
+                    )
                     segments.append((stage, self._required(node)))
                 else:
                     kind = Logged if isinstance(node, Tap) else Mailed
@@ -138,7 +142,7 @@ class Simulation:
             return self.state.snapshot().read(name)
         if name in self.wiring.expected and name not in self._added:
             slot = self.wiring.expected[name]
-            return np.full((len(self.batch.run), *slot.shape), slot.value or 0, slot.kind)
+            return np.full((len(self.batch.run), *slot.shape), slot.start, slot.kind)
         return self._held.get(name, self._added.get(name))
 
     def assign(self, name: str, value: np.ndarray) -> None:

@@ -41,7 +41,7 @@ class State:
         self._keeps_all = layout.rows <= KEPT_CELLS
         self._snapshot: weakref.ref[Snapshot] | None = None
         for key, value in layout.initial.items():
-            if layout.places[key].shared or not np.ndim(value):
+            if np.ndim(value) <= len(layout.places[key].shape):
                 if np.any(value) or np.any(np.signbit(value)):  # untouched pages cost no memory
                     self.views[key][...] = value
             else:

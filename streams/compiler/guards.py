@@ -9,6 +9,7 @@ LLVM removes each guard that it can prove needless.
 from functools import cache
 from typing import Any
 
+from llvmlite import binding
 from llvmlite import ir as llvm
 from numba import types
 from numba.core import callconv, cgutils, cpu, ir, lowering
@@ -26,6 +27,8 @@ _LONG_LOOP = 4096
 """A longer loop counts each of its passes. A shorter one counts them all as it begins."""
 _PATIENCE = 2**22
 """Passes through loops between two looks for Ctrl-C."""
+# `native` defines this. numba never runs what it compiles for us, but links it, and needs an address.
+binding.add_symbol("curiosity_interrupted", 1)
 
 
 def _guard(name: str) -> Any:
@@ -87,10 +90,11 @@ def _spend(builder: Any, passes: Any) -> None:
 
 class _SharedNotes(callconv.CPUCallConv):
     def call_function(self, builder: Any, callee: Any, *args: Any, **options: Any) -> Any:
+        block = builder.block
         result = super().call_function(builder, callee, *args, **options)
         call = next(
             each
-            for each in reversed(builder.block.instructions)
+            for each in reversed(block.instructions)
             if isinstance(each, llvm.CallInstr) and each.callee is callee
         )
         call.replace_usage(call.args[1], builder.function.args[1])

@@ -176,6 +176,7 @@ NUMBERS: dict[Any, Any] = OPERATORS | {
     np.clip: _clip,
     np.where: _where,
     math.log: Operation("log", partial(_logarithm, arithmetic.log), "python"),
+    randomness.whole: Operation("random.integer", partial(_typed, operator.pos, (INT,))),
     randomness.require: arithmetic.require,
 }
 """For a graph whose runs go one at a time."""

@@ -72,12 +72,12 @@ def test_divergence_in_private_memory_is_found_too():
 
 class Spoils(Stage):
     cells: int = option(3)
-    divisor: float = parameter(1)
+    factor: float = parameter(1)
     table: Table = memory("cells")
     least: Table = memory("cells", initial=np.inf)
 
     def step(self):
-        self.table[1] = 1 / self.divisor if self.t >= 2 else 0.0
+        self.table[1] = self.factor * 1e300 if self.t >= 2 else 0.0
         self.least[1] = np.inf
 
 
@@ -85,7 +85,7 @@ class Spoils(Stage):
 @pytest.mark.parametrize("debug", [False, True])
 @pytest.mark.parametrize("cells", [3, 100])
 def test_no_event_is_emitted_once_a_table_has_diverged(cells, debug, between):
-    seen, stage = [], Spoils(cells=cells, divisor=[1, 1, 1, 0, 1])
+    seen, stage = [], Spoils(cells=cells, factor=[1, 1, 1, 1e300, 1])
     loop = closed_loop(stage, *between, debug=debug)
     with pytest.raises(RunError, match=r"Run 3 failed: .*table.* NaN or infinite .. step 2"):
         run(loop.pipe(ops.do_action(lambda step: seen.append(step.t)), ops.take(5)))
