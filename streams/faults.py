@@ -105,14 +105,14 @@ def _messages(part: type) -> list[str]:
     return found
 
 
+def is_watched(slot: Slot) -> bool:
+    """Whether it is an output that is checked at every step."""
+    is_output = slot.role is Role.WRITES and not slot.shape
+    return is_output and can_diverge(slot) and not may_be_infinite(slot)
+
+
 def watched(stage: Binding) -> list[Slot]:
-    """The outputs that are checked at every step."""
-    return [
-        slot
-        for slot in stage.slots()
-        if slot.role is Role.WRITES and can_diverge(slot)
-        if not (slot.shape or may_be_infinite(slot))
-    ]
+    return list(filter(is_watched, stage.slots()))
 
 
 def checked_on_write(slot: Slot) -> bool:
@@ -126,8 +126,7 @@ def swept(stage: Binding) -> list[Slot]:
     A field that changes only by `+=` and the like keeps a NaN until then, and checking it at every
     step would cost a quarter more. The kernel does check the others at every step.
     """
-    others = watched(stage)
-    return [s for s in stage.slots() if can_diverge(s) and not s.is_large and s not in others]
+    return [s for s in stage.slots() if can_diverge(s) and not s.is_large and not is_watched(s)]
 
 
 def may_be_infinite(slot: Slot) -> bool:

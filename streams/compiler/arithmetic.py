@@ -78,7 +78,7 @@ def remainder(x: Any, y: Any) -> Any:
 
 def square(x: float) -> float:
     result = x * x
-    overflow((result == inf) & (abs(x) != inf))
+    overflow(result - abs(x) == inf)  # for an infinite x, this is NaN
     return result
 
 

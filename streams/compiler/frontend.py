@@ -17,8 +17,9 @@ from numba.core.registry import cpu_target
 
 from streams.binding import SMALL_TABLE, Binding, Slot
 from streams.compiler import substitutes
+from streams.compiler.failures import OVERWRITES
 from streams.compiler.fingerprint import unwrapped
-from streams.compiler.kernel import HEADER, OVERWRITES, stage_digest
+from streams.compiler.kernel import HEADER, stage_digest
 from streams.compiler.lanes import REFUSED, ChoiceType, Member, MethodType, PartType, TableType
 from streams.compiler.rules import PYTHON_ONLY, Rules
 from streams.errors import CompileError

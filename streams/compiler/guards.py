@@ -17,7 +17,8 @@ from numba.core.compiler_machinery import register_pass
 from numba.core.typed_passes import NativeLowering
 from numba.extending import intrinsic
 
-from streams.compiler.kernel import NOTES, OVERWRITES, symbol_for
+from streams.compiler.failures import OVERWRITES, symbol_for
+from streams.compiler.kernel import NOTES
 from streams.compiler.lanes import PartType, TableType, note, note_address, word
 from streams.faults import ENDLESS, MAX_PASSES, SMALL_LOOP
 

@@ -6,18 +6,15 @@ for tile in tiles:
             stage, stage, ...
 """
 
-import struct
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
-from functools import reduce
+from contextlib import AbstractContextManager, contextmanager
 from itertools import groupby
-from math import inf
-from sys import float_info
 from typing import Any
 
 import numpy as np
 
 from streams.binding import Binding, Slot
+from streams.compiler.failures import Check, Failures
 from streams.compiler.fingerprint import fingerprint
 from streams.compiler.recording import Recording, Recordings
 from streams.faults import (
@@ -26,11 +23,8 @@ from streams.faults import (
     FAILED,
     REASON_BITS,
     STUCK,
-    SUSPECT,
     Faults,
-    may_be_infinite,
     swept,
-    watched,
 )
 from streams.layout import FAULT_ROW, STARTING_ROW, Layout, Place, stored_as
 
@@ -38,9 +32,6 @@ HEADER = {"clock": "i64", "width": "i64", "outside": "i1", "diverged": "i1"}
 """What every part can reach beside its members: the step, the tile's width, and two faults."""
 NOTES = ("exception", "passes", *ARITHMETIC_FAULTS)
 """The cells that all functions of one call of a stage share: see `guards`."""
-OVERWRITES, OVERWRITTEN = "overwrites", "overwritten"
-"""A stage's IR has a symbol of the first kind for each field that it may overwrite. The kernel
-reads a flag of the second kind, which `native` defines once it has seen the stages' IR."""
 GROUP = 10
 """Stages in one lane loop. Beyond this LLVM's time grows faster than the graph."""
 INTERLEAVED = ", !llvm.loop !0"
@@ -49,10 +40,6 @@ The loop over lanes is never unrolled: that would stop it being vectorised, or m
 SERIAL = ", !llvm.loop !3"
 """Tiles and steps are not for the vectoriser, which can take many minutes to find that out."""
 LANE = "ptr %lane, ptr %shared, i64 %t"
-
-
-def symbol_for(kind: str, field: str) -> str:
-    return f"{kind}.{field.encode().hex()}"
 
 
 def stage_digest(stage: Binding, wide: bool) -> str:
@@ -68,7 +55,7 @@ def stage_digest(stage: Binding, wide: bool) -> str:
     )
 
 
-class Kernel(Recordings):
+class Kernel(Recordings, Failures):
     """The IR `text` of `start`, `reset` and `advance`, and the stage methods that it `needs`.
 
     With `endings`, the places of the flags that end an episode, `advance` resets runs by itself.
@@ -86,8 +73,7 @@ class Kernel(Recordings):
         super().__init__()
         self.nodes, self.layout, self.faults, self.endings = nodes, layout, faults, endings
         self.needs: dict[str, tuple[Binding, str, bool]] = {}
-        self.flags: dict[str, str] = {}
-        """The `OVERWRITTEN` flags that it reads, each with the symbol that makes it true."""
+        self.flags = {}
         # Knowing that settings can always be read, LLVM takes them out of a stage's branches.
         self._shared = f"ptr noalias align 8 dereferenceable({8 * layout.shared_cells + 8}) %shared"
         self.stages = stages = [node for node in nodes if isinstance(node, Binding)]
@@ -109,17 +95,20 @@ class Kernel(Recordings):
         declared += [f"@{flag} = external constant i1" for flag in self.flags]
         self.text = "\n".join([*self._globals, *declared, *self._lines, _FOOTER])
 
+    def _of_tile(self, name: str, inlining: str = "alwaysinline") -> AbstractContextManager[None]:
+        arguments = f"ptr noalias %tile, {self._shared}, i64 %t"
+        return self._function(f"internal i64 @{name}({arguments}) {inlining} #0")
+
     @contextmanager
-    def _over_lanes(self, name: str, inlining: str = "alwaysinline") -> Iterator[str]:
-        """A function of a tile, whose body is repeated for the address of each lane."""
-        header = f"internal i64 @{name}(ptr noalias %tile, {self._shared}, i64 %t) {inlining} #0"
-        with self._function(header), self._for(0, self.layout.width, INTERLEAVED) as index:
-            yield self._at("%tile", index)
+    def _lanes(self, hint: str = INTERLEAVED) -> Iterator[tuple[str, str]]:
+        """A loop whose body is repeated for the address and the index of each lane of the tile."""
+        with self._for(0, self.layout.width, hint) as index:
+            yield self._at("%tile", index), index
 
     def _latch(self, endings: Sequence[Place]) -> str:
         """Notes which runs begin an episode, before any stage's `reset` can clear the flags."""
         width, ended = self.layout.width, "0"
-        with self._over_lanes("latch") as lane:
+        with self._of_tile("latch"), self._lanes() as (lane, _):
             for place in endings:
                 ended = self._let(f"or i64 {ended}, {self._load(lane, place.offset * width)}")
             self._emit(f"store i64 {ended}, ptr {self._at(lane, STARTING_ROW * width)}")
@@ -132,18 +121,46 @@ class Kernel(Recordings):
         alike = [list(run) for _, run in groupby(calling, self._wide.get)]
         for group in (run[at : at + GROUP] for run in alike for at in range(0, len(run), GROUP)):
             name = f"{hook}{next(self._numbers)}"
-            with self._function(f"internal i64 @{name}.lane({LANE}) alwaysinline"):
-                self._lane(group, hook)
-            with self._over_lanes(name, inlining) as lane:
-                due = self._load(lane, STARTING_ROW * self.layout.width) if hook == "reset" else 1
-                with self._if(self._let(f"icmp ne i64 {due}, 0")):
-                    self._call(f"{name}.lane", f"ptr {lane}, ptr %shared, i64 %t")
+            if hook == "step" and self._wide[group[0]]:
+                self._shared_step(name, group, inlining)
+            else:
+                self._lone_calls(name, group, hook, inlining)
             names.append(name)
         return names
 
-    def _lane(self, stages: list[Binding], hook: str) -> None:
+    def _lone_calls(self, name: str, stages: list[Binding], hook: str, inlining: str) -> None:
+        """Each run flags its own failure, there and then."""
+        with self._function(f"internal i64 @{name}.lane({LANE}) alwaysinline"):
+            flag = self._flag if self._wide[stages[0]] else self._flag_if_amiss
+            flag(self._lane(stages, hook), "%lane")
+        with self._of_tile(name, inlining), self._lanes() as (lane, _):
+            due = self._load(lane, STARTING_ROW * self.layout.width) if hook == "reset" else 1
+            with self._if(self._let(f"icmp ne i64 {due}, 0")):
+                self._call(f"{name}.lane", f"ptr {lane}, ptr %shared, i64 %t")
+
+    def _shared_step(self, name: str, stages: list[Binding], inlining: str) -> None:
+        """Runs that share instructions each leave a verdict, which a second loop seldom reads."""
+        with self._function(f"internal i64 @{name}.lane({LANE}, ptr %verdict) alwaysinline"):
+            checks = self._lane(stages, "step")
+            self._emit(f"store i64 {self._verdict(checks, '%lane')}, ptr %verdict")
+        with self._of_tile(name, inlining):
+            verdicts = self._let(f"alloca [{self.layout.width} x i64], align 64")
+            self._emit("%amiss = alloca i64\n  store i64 0, ptr %amiss")
+            with self._lanes() as (lane, index):
+                verdict = self._at(verdicts, index)
+                self._call(f"{name}.lane", f"ptr {lane}, ptr %shared, i64 %t, ptr {verdict}")
+                amiss = self._let(f"or i64 {self._load(verdict, 0)}, {self._load('%amiss', 0)}")
+                self._emit(f"store i64 {amiss}, ptr %amiss")
+            with (
+                self._if(self._seldom(self._let(f"icmp ne i64 {amiss}, 0"))),
+                self._lanes(SERIAL) as (lane, index),
+            ):
+                self._flag_by_verdict(checks, lane, self._load(verdicts, index))
+
+    def _lane(self, stages: list[Binding], hook: str) -> list[Check]:
+        """Calls the stages for one run. Returns the ways in which it may have failed, in order."""
         unused = self._let("alloca [8 x i64]")
-        checks: list[tuple[str, int]] = []
+        checks: list[Check] = []
         # All at the top, where LLVM can turn them into registers.
         headers = [{n: self._let(f"alloca {kind}") for n, kind in HEADER.items()} for _ in stages]
         selves = [self._let(f"alloca [{len(HEADER) * len([*s.walk()])} x ptr]") for s in stages]
@@ -178,47 +195,7 @@ class Kernel(Recordings):
             if hook == "step":
                 checks += self._divergences(stage)
             checks += [(seen, self.faults.arithmetic(stage, n)) for n, seen in noted.items()]
-        failed = "true"
-        if not self._wide[stages[0]]:  # a lone run can branch, where lanes must all do the same
-            some = reduce(lambda a, b: self._let(f"or i1 {a}, {b}"), (each for each, _ in checks))
-            failed = self._let(f"call i1 @llvm.expect.i1(i1 {some}, i1 false)")
-        with self._if(failed):
-            self._flag(checks)
-
-    def _divergences(self, stage: Binding) -> Iterator[tuple[str, int]]:
-        """Checks the outputs, and whatever else could lose a NaN before the next sweep."""
-        for slot in watched(stage):
-            bad = self._beyond(self._find(slot), 0, f"{float_info.max!r}")
-            yield bad, self.faults.diverged(stage, slot)
-        for slot in swept(stage):
-            base, flag = self._find(slot), symbol_for(OVERWRITTEN, slot.field.name)
-            self.flags[flag] = symbol_for(OVERWRITES, slot.field.name)
-            cells = [self._load(base, at * self.layout.width, "double") for at in range(slot.cells)]
-            bad = "false"
-            if not may_be_infinite(slot):  # 0 times infinity is NaN, and NaN survives a sum
-                total = self._let(f"fmul double {cells[0]}, 0.0")
-                for cell in cells[1:]:
-                    terms = f"double {cell}, double 0.0, double {total}"
-                    total = self._let(f"call double @llvm.fmuladd.f64({terms})")
-                cells = [total]
-            for cell in cells:
-                bad = self._let(f"or i1 {bad}, {self._let(f'fcmp uno double {cell}, 0.0')}")
-            is_due = self._let(f"load i1, ptr @{flag}")
-            yield self._let(f"and i1 {bad}, {is_due}"), self.faults.diverged(stage, slot)
-
-    def _flag(self, checks: list[tuple[str, int]]) -> None:
-        """Keeps a run's first failure."""
-        reason = "0"
-        for failed, code in reversed(checks):
-            reason = self._let(f"select i1 {failed}, i64 {code}, i64 {reason}")
-        address = self._at("%lane", FAULT_ROW * self.layout.width)
-        before = self._let(f"load i64, ptr {address}")
-        flag = self._let(f"or i64 {reason}, {self._let(f'shl i64 %t, {REASON_BITS}')}")
-        flag = self._let(f"select i1 {self._let(f'icmp ne i64 {reason}, 0')}, i64 {flag}, i64 0")
-        flag = self._let(
-            f"select i1 {self._let(f'icmp eq i64 {before}, 0')}, i64 {flag}, i64 {before}"
-        )
-        self._emit(f"store i64 {flag}, ptr {address}")
+        return checks
 
     def _find(self, slot: Slot) -> str:
         """The slot's address. An input that nobody writes is a constant, which LLVM folds."""
@@ -227,11 +204,6 @@ class Kernel(Recordings):
             return self._at(base, place.offset * stride)
         cells = np.broadcast_to(slot.value, slot.shape).astype(stored_as(slot.kind))
         return self._constants(cells.reshape(-1).view(np.int64).repeat(self.layout.width).tolist())
-
-    def _beyond(self, base: str, cell: str | int, limit: str) -> str:
-        """Whether the cell is NaN, or larger than the limit."""
-        size = self._let(f"call double @llvm.fabs.f64(double {self._load(base, cell, 'double')})")
-        return self._let(f"fcmp ugt double {size}, {limit}")
 
     def _entry(self, name: str) -> None:
         """Takes the address of the arguments of `_tiles`, and returns a status."""
@@ -277,30 +249,10 @@ class Kernel(Recordings):
                         self._look_through(tile, checked)
             self._emit("%status = load i64, ptr %seen")
 
-    def _look_through(self, tile: str, slots: list[Slot]) -> None:
-        """Notes whether any of the slots has diverged. Which, and in what run, is left to NumPy."""
-        width, starts = self.layout.width, [self.layout.places[slot.key].offset for slot in slots]
-        firsts = self._constants([start * width for start in starts])
-        lasts = self._constants([(a + s.cells) * width for a, s in zip(starts, slots, strict=True)])
-        limits = [_bits(inf if may_be_infinite(slot) else float_info.max) for slot in slots]
-        with self._for(0, len(slots)) as index:
-            limit = self._load(self._constants(limits), index, "double")
-            with self._for(self._load(firsts, index), self._load(lasts, index)) as cell:
-                self._note(self._beyond(tile, cell, limit), SUSPECT)
-
-    def _note(self, condition: str, status: int) -> None:
-        bit = self._let(f"select i1 {condition}, i64 {status}, i64 0")
-        self._emit(f"store i64 {self._let(f'or i64 {bit}, ' + self._load('%seen', 0))}, ptr %seen")
-
-
-def _bits(value: float) -> int:
-    return struct.unpack("q", struct.pack("d", value))[0]
-
 
 _FOOTER = """
 declare i1 @llvm.expect.i1(i1, i1)
 declare double @llvm.fabs.f64(double)
-declare double @llvm.fmuladd.f64(double, double, double)
 declare ptr @PyEval_SaveThread()
 declare void @PyEval_RestoreThread(ptr)
 declare i32 @flush_subnormals()

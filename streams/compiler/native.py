@@ -14,7 +14,8 @@ import llvmlite.binding as llvm
 
 from streams.binding import SMALL_TABLE, Binding
 from streams.compiler.cache import cached
-from streams.compiler.kernel import OVERWRITES, Kernel
+from streams.compiler.failures import OVERWRITES
+from streams.compiler.kernel import Kernel
 from streams.errors import CompileError
 from streams.faults import Faults
 from streams.layout import Layout

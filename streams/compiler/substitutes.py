@@ -180,7 +180,20 @@ NUMBERS: dict[Any, Any] = OPERATORS | {
     randomness.require: arithmetic.require,
 }
 """For a graph whose runs go one at a time."""
-for _name in "add sub mul truediv floordiv mod pow lshift rshift and or xor".split():
+for _name in [
+    "add",
+    "sub",
+    "mul",
+    "truediv",
+    "floordiv",
+    "mod",
+    "pow",
+    "lshift",
+    "rshift",
+    "and",
+    "or",
+    "xor",
+]:
     _plain = getattr(operator, f"__{_name}__")
     NUMBERS[getattr(operator, f"i{_name}")] = OPERATORS[_plain]
 for _kind in (*_SCALARS, np.float32, np.float64, np.bool_):

@@ -1,0 +1,130 @@
+"""Writes the part of a kernel that finds out whether a run has failed, and why.
+
+Failures are rare, so a step only asks whether anything is amiss: it adds up the fields that must
+stay finite, and looks at the sum. Which field it was is worked out afterwards, from memory.
+"""
+
+import struct
+from collections.abc import Iterator, Sequence
+from functools import reduce
+from math import inf
+from sys import float_info
+
+from streams.binding import Binding, Slot
+from streams.compiler.assembly import Assembly
+from streams.faults import REASON_BITS, SUSPECT, Faults, is_watched, may_be_infinite, swept, watched
+from streams.layout import FAULT_ROW, Layout
+
+OVERWRITES, OVERWRITTEN = "overwrites", "overwritten"
+"""A stage's IR has a symbol of the first kind for each field that it may overwrite. The kernel
+reads a flag of the second kind, which `native` defines once it has seen the stages' IR."""
+Check = tuple[str | Slot, int]
+"""A condition, or a slot that must not diverge; and the code of the reason."""
+
+
+def symbol_for(kind: str, field: str) -> str:
+    return f"{kind}.{field.encode().hex()}"
+
+
+class Failures(Assembly):
+    layout: Layout
+    faults: Faults
+    flags: dict[str, str]
+    """The `OVERWRITTEN` flags that the kernel reads, each with the symbol that makes it true."""
+
+    def _divergences(self, stage: Binding) -> list[Check]:
+        return [(s, self.faults.diverged(stage, s)) for s in (*watched(stage), *swept(stage))]
+
+    def _cells(self, slot: Slot, lane: str) -> Iterator[str]:
+        """The slot's values, if it is an output or could lose a NaN before the next sweep."""
+        width, first, is_due = self.layout.width, self.layout.places[slot.key].offset, "true"
+        if not is_watched(slot):
+            flag = symbol_for(OVERWRITTEN, slot.field.name)
+            self.flags[flag] = symbol_for(OVERWRITES, slot.field.name)
+            is_due = self._let(f"load i1, ptr @{flag}")
+        for row in range(first, first + slot.cells):
+            value = self._load(lane, row * width, "double")
+            yield self._let(f"select i1 {is_due}, double {value}, double -0.0")
+
+    def _any(self, conditions: Sequence[str]) -> str:
+        return reduce(lambda a, b: self._let(f"or i1 {a}, {b}"), conditions, "false")
+
+    def _diverges(self, slot: Slot, lane: str) -> str:
+        limit = _limit(slot)
+        return self._any([self._beyond(cell, f"0x{limit:X}") for cell in self._cells(slot, lane)])
+
+    def _may_diverge(self, checks: list[Check], lane: str) -> str:
+        """True if one of the slots diverges, and also if their sum is merely too large."""
+        slots = [each for each, _ in checks if isinstance(each, Slot)]
+        cells = [c for slot in slots if not may_be_infinite(slot) for c in self._cells(slot, lane)]
+        total = reduce(lambda a, b: self._let(f"fadd double {a}, {b}"), cells, "-0.0")
+        others = [self._diverges(slot, lane) for slot in slots if may_be_infinite(slot)]
+        return self._any([self._beyond(total, repr(float_info.max)), *others])
+
+    def _first(self, checks: list[Check], otherwise: str = "0") -> str:
+        """The code of the first condition that holds. Slots are passed over."""
+        for failed, code in reversed(checks):
+            if isinstance(failed, str):
+                otherwise = self._let(f"select i1 {failed}, i64 {code}, i64 {otherwise}")
+        return otherwise
+
+    def _flag(self, checks: list[Check], lane: str) -> None:
+        """Keeps a run's first failure."""
+        reason = self._first(
+            [(c if isinstance(c, str) else self._diverges(c, lane), code) for c, code in checks]
+        )
+        address = self._at(lane, FAULT_ROW * self.layout.width)
+        before = self._let(f"load i64, ptr {address}")
+        flag = self._let(f"or i64 {reason}, {self._let(f'shl i64 %t, {REASON_BITS}')}")
+        flag = self._let(f"select i1 {self._let(f'icmp ne i64 {reason}, 0')}, i64 {flag}, i64 0")
+        flag = self._let(
+            f"select i1 {self._let(f'icmp eq i64 {before}, 0')}, i64 {flag}, i64 {before}"
+        )
+        self._emit(f"store i64 {flag}, ptr {address}")
+
+    def _flag_if_amiss(self, checks: list[Check], lane: str) -> None:
+        """For a run that goes by itself, and so can branch."""
+        conditions = [each for each, _ in checks if isinstance(each, str)]
+        with self._if(self._seldom(self._any([*conditions, self._may_diverge(checks, lane)]))):
+            self._flag(checks, lane)
+
+    def _verdict(self, checks: list[Check], lane: str) -> str:
+        """For runs that share instructions: a condition's code, -1 for a suspect sum, or 0."""
+        return self._first(checks, self._let(f"sext i1 {self._may_diverge(checks, lane)} to i64"))
+
+    def _flag_by_verdict(self, checks: list[Check], lane: str, verdict: str) -> None:
+        before = self._load(lane, FAULT_ROW * self.layout.width)
+        is_new = self._let(f"icmp ne i64 {verdict}, 0"), self._let(f"icmp eq i64 {before}, 0")
+        with self._if(self._let("and i1 {}, {}".format(*is_new))):
+            recalled: list[Check] = [
+                (self._let(f"icmp eq i64 {verdict}, {code}") if isinstance(c, str) else c, code)
+                for c, code in checks
+            ]
+            self._flag(recalled, lane)
+
+    def _seldom(self, condition: str) -> str:
+        return self._let(f"call i1 @llvm.expect.i1(i1 {condition}, i1 false)")
+
+    def _beyond(self, value: str, limit: str) -> str:
+        """Whether the value is NaN, or larger than the limit."""
+        size = self._let(f"call double @llvm.fabs.f64(double {value})")
+        return self._let(f"fcmp ugt double {size}, {limit}")
+
+    def _look_through(self, tile: str, slots: list[Slot]) -> None:
+        """Notes whether any of the slots has diverged. Which, and in what run, is left to NumPy."""
+        width, starts = self.layout.width, [self.layout.places[slot.key].offset for slot in slots]
+        firsts = self._constants([start * width for start in starts])
+        lasts = self._constants([(a + s.cells) * width for a, s in zip(starts, slots, strict=True)])
+        with self._for(0, len(slots)) as index:
+            limit = self._load(self._constants([*map(_limit, slots)]), index, "double")
+            with self._for(self._load(firsts, index), self._load(lasts, index)) as cell:
+                self._note(self._beyond(self._load(tile, cell, "double"), limit), SUSPECT)
+
+    def _note(self, condition: str, status: int) -> None:
+        bit = self._let(f"select i1 {condition}, i64 {status}, i64 0")
+        self._emit(f"store i64 {self._let(f'or i64 {bit}, ' + self._load('%seen', 0))}, ptr %seen")
+
+
+def _limit(slot: Slot) -> int:
+    """The bits of the largest value that the slot may hold."""
+    return struct.unpack("q", struct.pack("d", inf if may_be_infinite(slot) else float_info.max))[0]
