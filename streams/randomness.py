@@ -107,7 +107,7 @@ class Random(Part):
         if 0 < first + second < inf:
             return first / (first + second)
         share = 1 / (1 + b / a)
-        # Huge shapes leave no spread. With tiny ones both draws round to 0, and one dwarfs the other.
+        # Huge shapes leave no spread. With tiny ones, one draw dwarfs the other.
         return share if first else 1.0 * (self.uniform() < share)
 
     def _ziggurat(self) -> float:

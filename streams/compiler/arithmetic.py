@@ -199,6 +199,16 @@ def unary(function: Callable[[float], float]) -> Callable[[float], float]:
     return checked
 
 
+def periodic(function: Callable[[float], float]) -> Callable[[float], float]:
+    """The guard looks only at the argument, so that LLVM can skip a call whose result is unused."""
+
+    def checked(x: float) -> float:
+        undefined(abs(x) == inf)
+        return function(x)
+
+    return checked
+
+
 def sqrt(x: float) -> float:
     undefined(x < 0)
     return math.sqrt(x)

@@ -5,7 +5,7 @@ stay finite, and looks at the sum. Which field it was is worked out afterwards, 
 """
 
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import reduce
 from math import inf
 from sys import float_info
@@ -18,6 +18,7 @@ from streams.layout import FAULT_ROW, Layout
 OVERWRITES, OVERWRITTEN = "overwrites", "overwritten"
 """A stage's IR has a symbol of the first kind for each field that it may overwrite. The kernel
 reads a flag of the second kind, which `native` defines once it has seen the stages' IR."""
+_LARGEST = repr(float_info.max)
 Check = tuple[str | Slot, int]
 """A condition, or a slot that must not diverge; and the code of the reason."""
 
@@ -53,26 +54,22 @@ class Failures(Assembly):
         limit = _limit(slot)
         return self._any([self._beyond(cell, f"0x{limit:X}") for cell in self._cells(slot, lane)])
 
-    def _may_diverge(self, checks: list[Check], lane: str) -> str:
-        """True if one of the slots diverges, and also if their sum is merely too large."""
-        slots = [each for each, _ in checks if isinstance(each, Slot)]
-        cells = [c for slot in slots if not may_be_infinite(slot) for c in self._cells(slot, lane)]
-        total = reduce(lambda a, b: self._let(f"fadd double {a}, {b}"), cells, "-0.0")
-        others = [self._diverges(slot, lane) for slot in slots if may_be_infinite(slot)]
-        return self._any([self._beyond(total, repr(float_info.max)), *others])
-
-    def _first(self, checks: list[Check], otherwise: str = "0") -> str:
-        """The code of the first condition that holds. Slots are passed over."""
-        for failed, code in reversed(checks):
-            if isinstance(failed, str):
-                otherwise = self._let(f"select i1 {failed}, i64 {code}, i64 {otherwise}")
-        return otherwise
+    def _summed(self, checks: list[Check], lane: str, total: str) -> str:
+        """Adds the slots to a total, which is then not finite if one of them has diverged."""
+        for slot in (each for each, _ in checks if isinstance(each, Slot)):
+            for cell in self._cells(slot, lane):
+                if may_be_infinite(slot):
+                    is_nan = self._let(f"fcmp uno double {cell}, 0.0")
+                    cell = self._let(f"select i1 {is_nan}, double {cell}, double -0.0")
+                total = self._let(f"fadd double {total}, {cell}")
+        return total
 
     def _flag(self, checks: list[Check], lane: str) -> None:
         """Keeps a run's first failure."""
-        reason = self._first(
-            [(c if isinstance(c, str) else self._diverges(c, lane), code) for c, code in checks]
-        )
+        reason = "0"
+        for check, code in reversed(checks):
+            failed = check if isinstance(check, str) else self._diverges(check, lane)
+            reason = self._let(f"select i1 {failed}, i64 {code}, i64 {reason}")
         address = self._at(lane, FAULT_ROW * self.layout.width)
         before = self._let(f"load i64, ptr {address}")
         flag = self._let(f"or i64 {reason}, {self._let(f'shl i64 %t, {REASON_BITS}')}")
@@ -85,22 +82,40 @@ class Failures(Assembly):
     def _flag_if_amiss(self, checks: list[Check], lane: str) -> None:
         """For a run that goes by itself, and so can branch."""
         conditions = [each for each, _ in checks if isinstance(each, str)]
-        with self._if(self._seldom(self._any([*conditions, self._may_diverge(checks, lane)]))):
+        is_suspect = self._beyond(self._summed(checks, lane, "-0.0"), _LARGEST)
+        with self._if(self._seldom(self._any([*conditions, is_suspect]))):
             self._flag(checks, lane)
 
-    def _verdict(self, checks: list[Check], lane: str) -> str:
-        """For runs that share instructions: a condition's code, -1 for a suspect sum, or 0."""
-        return self._first(checks, self._let(f"sext i1 {self._may_diverge(checks, lane)} to i64"))
+    def _verdict(self, stages: Iterable[list[Check]], lane: str) -> tuple[str, list[Check]]:
+        """For runs that share instructions: a bit for each condition, and the last for the sum.
 
-    def _flag_by_verdict(self, checks: list[Check], lane: str, verdict: str) -> None:
+        It grows stage by stage, as values that were kept until the end would crowd the registers.
+        """
+        verdict, total, bits = "0", "-0.0", (1 << at for at in range(63))
+        coded: list[Check] = []
+        for checks in stages:
+            total = self._summed(checks, lane, total)
+            for check, code in checks:
+                if isinstance(check, str):
+                    failed, check = check, str(next(bits))
+                    bit = self._let(f"select i1 {failed}, i64 {check}, i64 0")
+                    verdict = self._let(f"or i64 {verdict}, {bit}")
+                coded.append((check, code))
+        bit = self._let(f"select i1 {self._beyond(total, _LARGEST)}, i64 {-(2**63)}, i64 0")
+        return self._let(f"or i64 {verdict}, {bit}"), coded
+
+    def _flag_by_verdict(self, coded: list[Check], lane: str, verdict: str) -> None:
         before = self._load(lane, FAULT_ROW * self.layout.width)
         is_new = self._let(f"icmp ne i64 {verdict}, 0"), self._let(f"icmp eq i64 {before}, 0")
         with self._if(self._let("and i1 {}, {}".format(*is_new))):
-            recalled: list[Check] = [
-                (self._let(f"icmp eq i64 {verdict}, {code}") if isinstance(c, str) else c, code)
-                for c, code in checks
+            checks = [
+                (self._has(verdict, each) if isinstance(each, str) else each, code)
+                for each, code in coded
             ]
-            self._flag(recalled, lane)
+            self._flag(checks, lane)
+
+    def _has(self, verdict: str, bit: str) -> str:
+        return self._let(f"icmp ne i64 {self._let(f'and i64 {verdict}, {bit}')}, 0")
 
     def _seldom(self, condition: str) -> str:
         return self._let(f"call i1 @llvm.expect.i1(i1 {condition}, i1 false)")

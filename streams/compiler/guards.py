@@ -28,7 +28,7 @@ _LONG_LOOP = 4096
 """A longer loop counts each of its passes. A shorter one counts them all as it begins."""
 _PATIENCE = 2**22
 """Passes through loops between two looks for Ctrl-C."""
-# `native` defines this. numba never runs what it compiles for us, but links it, and needs an address.
+# `native` defines this. numba never runs our code, but links it, and needs some address.
 binding.add_symbol("curiosity_interrupted", 1)
 
 

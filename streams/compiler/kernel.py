@@ -33,7 +33,8 @@ HEADER = {"clock": "i64", "width": "i64", "outside": "i1", "diverged": "i1"}
 NOTES = ("exception", "passes", *ARITHMETIC_FAULTS)
 """The cells that all functions of one call of a stage share: see `guards`."""
 GROUP = 10
-"""Stages in one lane loop. Beyond this LLVM's time grows faster than the graph."""
+"""Stages in one lane loop. Beyond this LLVM's time grows faster than the graph. Nor would
+a verdict have bits for more."""
 INTERLEAVED = ", !llvm.loop !0"
 """Two vectors at a time, as one step is a long chain in which each result waits for the last.
 The loop over lanes is never unrolled: that would stop it being vectorised, or multiply the code."""
@@ -132,7 +133,8 @@ class Kernel(Recordings, Failures):
         """Each run flags its own failure, there and then."""
         with self._function(f"internal i64 @{name}.lane({LANE}) alwaysinline"):
             flag = self._flag if self._wide[stages[0]] else self._flag_if_amiss
-            flag(self._lane(stages, hook), "%lane")
+            for checks in self._lane(stages, hook):
+                flag(checks, "%lane")
         with self._of_tile(name, inlining), self._lanes() as (lane, _):
             due = self._load(lane, STARTING_ROW * self.layout.width) if hook == "reset" else 1
             with self._if(self._let(f"icmp ne i64 {due}, 0")):
@@ -141,8 +143,8 @@ class Kernel(Recordings, Failures):
     def _shared_step(self, name: str, stages: list[Binding], inlining: str) -> None:
         """Runs that share instructions each leave a verdict, which a second loop seldom reads."""
         with self._function(f"internal i64 @{name}.lane({LANE}, ptr %verdict) alwaysinline"):
-            checks = self._lane(stages, "step")
-            self._emit(f"store i64 {self._verdict(checks, '%lane')}, ptr %verdict")
+            verdict, checks = self._verdict(self._lane(stages, "step"), "%lane")
+            self._emit(f"store i64 {verdict}, ptr %verdict")
         with self._of_tile(name, inlining):
             verdicts = self._let(f"alloca [{self.layout.width} x i64], align 64")
             self._emit("%amiss = alloca i64\n  store i64 0, ptr %amiss")
@@ -157,10 +159,9 @@ class Kernel(Recordings, Failures):
             ):
                 self._flag_by_verdict(checks, lane, self._load(verdicts, index))
 
-    def _lane(self, stages: list[Binding], hook: str) -> list[Check]:
-        """Calls the stages for one run. Returns the ways in which it may have failed, in order."""
+    def _lane(self, stages: list[Binding], hook: str) -> Iterator[list[Check]]:
+        """Calls the stages for one run. After each, yields the ways in which it may have failed."""
         unused = self._let("alloca [8 x i64]")
-        checks: list[Check] = []
         # All at the top, where LLVM can turn them into registers.
         headers = [{n: self._let(f"alloca {kind}") for n, kind in HEADER.items()} for _ in stages]
         selves = [self._let(f"alloca [{len(HEADER) * len([*s.walk()])} x ptr]") for s in stages]
@@ -183,6 +184,7 @@ class Kernel(Recordings, Failures):
             status = self._let(f"call i32 @{symbol}(ptr {unused}, ptr {notes}, ptr {this})")
             stuck = self._let(f"icmp eq i32 {status}, {ENDLESS}")
             self._return_if(stuck, STUCK * self.faults.endless(stage))
+            checks: list[Check] = []
             for name, code in ("outside", self.faults.outside), ("diverged", self.faults.diverged):
                 checks.append((self._let(f"load i1, ptr {header[name]}"), code(stage)))
             # numba's status is 0 after returning a value, and -2 after returning None.
@@ -195,7 +197,7 @@ class Kernel(Recordings, Failures):
             if hook == "step":
                 checks += self._divergences(stage)
             checks += [(seen, self.faults.arithmetic(stage, n)) for n, seen in noted.items()]
-        return checks
+            yield checks
 
     def _find(self, slot: Slot) -> str:
         """The slot's address. An input that nobody writes is a constant, which LLVM folds."""

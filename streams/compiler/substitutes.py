@@ -155,9 +155,8 @@ def _math(name: str, function: Any, *wanted: Any) -> dict[Any, Operation]:
     return {getattr(math, name): operation}
 
 
-_CAN_RAISE = (
-    "acos acosh asin atanh cos cosh exp exp2 expm1 gamma lgamma log10 log1p log2 sin sinh tan"
-)
+_CAN_RAISE = "acos acosh asin atanh cosh exp exp2 expm1 gamma lgamma log10 log1p log2 sinh"
+_IN_PLACE = "add sub mul truediv floordiv mod pow lshift rshift and or xor"
 _NEVER_RAISE = "asinh atan degrees erf erfc fabs frexp isfinite isinf isnan radians tanh"
 _SCALARS = (np.int8, np.int16, np.int32, np.int64, np.uint8, np.uint16, np.uint32, np.uint64)
 
@@ -180,20 +179,7 @@ NUMBERS: dict[Any, Any] = OPERATORS | {
     randomness.require: arithmetic.require,
 }
 """For a graph whose runs go one at a time."""
-for _name in [
-    "add",
-    "sub",
-    "mul",
-    "truediv",
-    "floordiv",
-    "mod",
-    "pow",
-    "lshift",
-    "rshift",
-    "and",
-    "or",
-    "xor",
-]:
+for _name in _IN_PLACE.split():
     _plain = getattr(operator, f"__{_name}__")
     NUMBERS[getattr(operator, f"i{_name}")] = OPERATORS[_plain]
 for _kind in (*_SCALARS, np.float32, np.float64, np.bool_):
@@ -203,6 +189,8 @@ for _name in ("floor", "ceil", "trunc"):
     NUMBERS[getattr(math, _name)] = Operation(_name, partial(_whole, getattr(np, _name)), "python")
 for _name in _CAN_RAISE.split():
     NUMBERS |= _math(_name, arithmetic.unary(getattr(math, _name)), FLOAT)
+for _name in ("sin", "cos", "tan"):
+    NUMBERS |= _math(_name, arithmetic.periodic(getattr(math, _name)), FLOAT)
 for _name in _NEVER_RAISE.split():
     NUMBERS |= _math(_name, getattr(math, _name), FLOAT)
 for _name in ("atan2", "copysign", "hypot", "nextafter"):
