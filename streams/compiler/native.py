@@ -193,7 +193,25 @@ def _build(kernel: Kernel) -> bytes:
         module = optimised(Kernel(kernel.nodes, layout, kernel.faults, kernel.endings, apart))
     values = (*module.functions, *module.global_variables)
     imports = [v.name for v in values if v.is_declaration and not v.name.startswith("llvm.")]
-    return " ".join(imports).encode() + b"\n" + _machine().emit_object(module)
+    return " ".join(imports).encode() + b"\n" + _machine().emit_object(_unmasked(module))
+
+
+def _unmasked(module: Any) -> Any:
+    """Keeps LLVM from turning a store of a select into a masked store, unless AVX-512 has one.
+
+    AVX2's masked store takes a dozen cycles on AMD's processors. A volatile store is left alone.
+    """
+    if "+avx2" not in _processor()[1] or "+avx512f" in _processor()[1]:
+        return module
+    text = str(module)
+    selects = set(re.findall(r"(%[\w.]+) = select <", text))
+    return llvm.parse_assembly(
+        re.sub(
+            r"store (<\d+ x \w+> (%[\w.]+),)",
+            lambda store: f"store volatile {store[1]}" if store[2] in selects else store[0],
+            text,
+        )
+    )
 
 
 @_interrupts_held()
