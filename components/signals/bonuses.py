@@ -2,6 +2,8 @@
 
 from math import sqrt
 
+import numpy as np
+
 from streams import Stage, parameter, reads, writes
 
 
@@ -22,7 +24,9 @@ class CountBonus(Stage):
     def step(self) -> None:
         n = self.offset + self.pair_count + 1
         # A general power takes several times as long as the two usual ones.
-        divisor = sqrt(n) if self.power == 0.5 else n if self.power == 1 else n**self.power
+        divisor = (
+            sqrt(n) if self.power == 0.5 else n if self.power == 1 else np.power(n, self.power)
+        )
         self.bonus = self.beta / divisor
 
 

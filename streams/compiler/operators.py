@@ -97,7 +97,7 @@ def converting(kind: Any, wanted: Any) -> Form:
 
 def _arithmetic(function: Any, *kinds: Any) -> Form | None:
     if not are_numbers(*kinds):
-        return calling(function, *kinds)
+        return calling(abs if function is operator.abs else function, *kinds)
     _, counterpart, for_integers, for_floats = _TABLE[function]
     if any(map(is_narrow, kinds)):
         return _ufunc(counterpart, *kinds)
