@@ -25,7 +25,6 @@ from scenarios.reading.scales import as_laid_out
 from scenarios.reading.sheets import Sheet, filled_down, without_summary, without_units
 from scenarios.reading.studies import design_of
 from scenarios.reading.unset import conditions, described
-from scenarios.record import RECORD, read_record
 from scenarios.report.wording import listed
 
 Range = tuple[float, float]

@@ -55,8 +55,8 @@ def listed_first(cells: pd.DataFrame, response: str) -> list[str]:
     """A web export's settings, if the alphabetical order starts again where its results begin."""
     names = list(cells)[: list(cells).index(response) + 1] * is_web_export(cells)
     names = list(dropwhile(lambda name: RECORDS.fullmatch(key(name)), names))
-    starts = (i for i in range(1, len(names)) if key(names[i]) < key(names[i - 1]))
-    return names[: next(starts, 0)]
+    starts = [i for i in range(1, len(names)) if key(names[i]) < key(names[i - 1])]
+    return names[: starts[0]] if len(starts) == 1 and starts[0] > 1 else []
 
 
 def is_sweep(cells: pd.DataFrame) -> bool:

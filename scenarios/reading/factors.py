@@ -67,32 +67,37 @@ def settings_among(table: pd.DataFrame, cells: pd.DataFrame, response: str) -> l
     counts = {name: n for name, column in table.items() if len(n := _counts(column))}
     before = [name for name in list(cells)[: list(cells).index(response)] if name in counts]
     familiar = {name for name in counts if HYPERPARAMETER.fullmatch(stem(name))}
+    results = {name for name in counts if MEASUREMENT.fullmatch(stem(name))}
     listed_first = [name for name in exports.listed_first(cells, response) if name in counts]
     named = familiar.intersection(before or counts).union(listed_first)
     balanced = {name for name, n in counts.items() if _is_balanced(n, max(2, n.sum() / 100))}
+    # A parent has more runs at the levels under which other settings vary.
+    for child in (named | balanced) & set(table.columns[table.isna().any()]):
+        named.update(dict(explanation(table.drop(columns=child), table[child].notna())))
     even = {name for name in counts if _is_even(table[name], counts[name])}
     is_design, is_web_export = exports.is_design(cells), exports.is_web_export(cells)
 
     def is_measured(name: str) -> bool:
         """People and tools write the settings first, and a design's runs share their levels."""
         is_after = bool(before) and name not in before
-        if name in named | balanced:
-            return False
         if is_after and is_web_export:
-            return True
-        if name in familiar or table[name].dtype == "category" or not _has_many(counts[name]):
+            return name not in familiar & balanced
+        if name in named | familiar | balanced or table[name].dtype == "category":
             return False
-        is_result = MEASUREMENT.fullmatch(stem(name)) is not None
-        return (is_after and is_result) if name in even else (is_after or is_result or is_design)
+        is_beyond = is_after and (name not in even or set(before) <= balanced | named | results)
+        return _has_many(counts[name]) and (name in results or is_beyond or is_design)
 
     kept = [name for name in counts if not is_measured(name)]
     if not kept:
         raise UsageError("no column looks like a factor; name them with --factor")
-    if doubt := _doubt(table[kept], named, before, response):
-        guess = [name for name in kept if name in before or name in familiar] or kept
-        likely = [name for name in guess if name in named | familiar | balanced | even]
-        if listed_first or (balanced and 2 * len(likely) > len(guess)):
-            guess = likely
+    guess = [name for name in kept if name in before or name in familiar] or kept
+    likely = [name for name in guess if name in familiar or not _has_many(counts[name])]
+    if listed_first and (late := [name for name in kept if name not in named]):
+        doubt = f"the order of the columns puts {listed(late)} among the results"
+        guess = [name for name in kept if name in named]
+    elif (doubt := _doubt(table[kept], named, before, response)) and balanced:
+        guess = likely if 2 * len(likely) > len(guess) else guess
+    if doubt:
         raise Doubt(
             f"which of the columns {listed(kept, 30)} were set, and which measured? Here {doubt}",
             f"If the factors are {listed(guess, 30)}",

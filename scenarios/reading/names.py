@@ -14,6 +14,7 @@ RESULT_PREFIX = r"(metrics|summary)[./]|values?_|user_attrs_|userattribute "
 LABEL = re.compile(
     r"|(run|trial|std)[ _]?(order|id|no\.?|number|name)?|id|index|order|#|no\.|number|unnamed: \d+"
     r"|(.*[ _./])?(seed|random_state|(job|config|sweep|experiment)_id)|rep|replicate|repetition"
+    r"|config|configuration"
     r"|pt[ _]?type|center[ _]?pt|(space|build) type|failure|(note|comment|remark)s?"
 )
 COUNT = re.compile(
@@ -22,7 +23,7 @@ COUNT = re.compile(
 HYPERPARAMETER = re.compile(
     r"(.*[_.])?(lr|learning[ _]rate|step[ _]size|gamma|discount|alpha|beta|tau|lambda|epsilon"
     r"|momentum|dropout|coeff?|decay|clip(_range)?|scale|optimizer|activation|algo(rithm)?"
-    r"|(batch|buffer|hidden)_?size|layers|units|n_steps)"
+    r"|(batch|buffer|hidden)_?size|layers|units|n_steps|step_reward)"
 )
 MEASUREMENT = re.compile(
     r"(.*[ _./])?(loss|reward|return|score|regret|acc|accuracy|error|seconds|runtime|duration"

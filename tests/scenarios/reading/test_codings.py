@@ -56,6 +56,20 @@ def test_discounts_that_close_in_on_one_are_evenly_spaced_when_coded(read):
     assert [coding.scale for coding in even] == ["linear"]
 
 
+def test_a_parent_is_a_factor_though_its_levels_are_not_balanced(read):
+    rows = [
+        (x, *branch)
+        for x in (1, 2)
+        for branch in [("a", None), *zip("bbbb", range(4), strict=True)]
+    ]
+    codings = read(pd.DataFrame(rows * 3, columns=["x", "rule", "z"])).codings
+    assert [(c.name, c.when) for c in codings] == [
+        ("x", ()),
+        ("rule", ()),
+        ("z", (("rule", ("b",)),)),
+    ]
+
+
 def test_a_sibling_is_not_taken_for_the_parent(read):
     rows = [("None", None, "adam"), ("no", 0.5, "sgd"), ("yes", 0.9, "sgd")] * 4
     table = pd.DataFrame(rows, columns=["nesterov", "momentum", "rule"]).rename(

@@ -108,6 +108,14 @@ def test_an_export_gives_its_settings_and_its_finished_trials(read, tool, index)
     assert any("left out, as failed runs are: 4 " in remark for remark in experiment.remarks)
 
 
+def test_a_web_exports_other_results_are_never_factors_however_even_they_are(read):
+    table = pd.DataFrame({"Name": NAMES, "Sweep": "x1", **SETTINGS, "epoch": [8, 9] * 8})
+    table = table.assign(loss=np.linspace(0, 1, SIZE), score=SCORE, wins=[0, 1] * 8)
+    with pytest.raises(Doubt, match=r"epoch among the results.* --factor zeta$"):
+        read(table.to_csv())
+    assert [c.name for c in read(table.drop(columns="epoch").to_csv()).codings] == list(SETTINGS)
+
+
 def test_optunas_two_rows_of_names_are_joined(read):
     table = SETTINGS.set_axis([("params", name) for name in SETTINGS], axis=1)
     table["value", ""] = SCORE
