@@ -43,7 +43,13 @@ class DomainEnv(gymnasium.Env[Any, Any]):
             )
         self.stages, self.render_mode = stages, render_mode
         self._run, self._begun = ByHand(*stages), False
-        image = self._run.fields.get("next_observation")
+        fields = self._run.fields
+        if "reward" not in fields or not fields.keys() & {"next_state", "next_observation"}:
+            raise GraphError(
+                "DomainEnv needs a compiled domain that writes reward, and next_state or "
+                "next_observation."
+            )
+        image = fields.get("next_observation")
         if image is None:
             self.observation_space = Discrete(self._run.sizes["states"])
         elif self._run.kinds["next_observation"] is np.uint8:

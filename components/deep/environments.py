@@ -100,7 +100,7 @@ class Doom(MappedGym):
 
 
 @cache
-def _with_floats(kind: type[VectorGym]) -> type[VectorGym]:
+def _with_floats(kind: Any) -> Any:
     """The same kind of game, for observations that are not bytes."""
     annotations = {"next_observation": NDArray[np.float32]}
     body = {"next_observation": writes(*FRAME), "__annotations__": annotations}
@@ -126,7 +126,7 @@ def deep_gym(
     if isinstance(environment, str):
         keywords = _suite_keywords(environment) | keywords
     with make(environment, keywords) as sample:
-        kinds: dict[str, type[VectorGym]] = {"minigrid": MiniGrid, "vizdoom": Doom}
+        kinds: dict[str, Any] = {"minigrid": MiniGrid, "vizdoom": Doom}
         kind, spec = kinds.get(suite(sample), ImageGym), sample.unwrapped.spec
         if suite(sample) == "ale_py" and "MontezumaRevenge" in (spec.id if spec else ""):
             kind = Montezuma

@@ -32,10 +32,12 @@ class LiveSignal:
     def __call__(self, transition: dict[str, Any]) -> float:
         if self._subscription is None:
             recall = Recall()
-            recall.stages, recall.memories = self._kept, self._memories()
+            # Copied here, as a tensor made in torch's inference mode could never be trained.
+            recall.stages, recall.memories = self._kept, deepcopy(self._memories())
             self._transitions: Subject[dict[str, Any]] = Subject()
             self._answers: list[Step] = []
-            stream = self._transitions.pipe(as_transitions(*self._settings), *self._stages, recall)
+            operators = [as_transitions(*self._settings), *self._stages, recall]
+            stream = self._transitions.pipe(*operators)
             self._subscription = stream.subscribe(self._answers.append)
         self._transitions.on_next(transition)
         if not self._answers:

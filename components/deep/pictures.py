@@ -46,7 +46,7 @@ class Picture:
         self.largest = high
         # A learner divides bytes by 255, and takes floats as they are.
         if self.dtype == np.uint8:
-            self.gain = 255 // max(high, 1)
+            self.gain: float = 255 // max(high, 1)
         else:
             self.gain = 1 / 255 if (low, high) == (0, 255) else 1
         frame = space.shape[self.stacked :]

@@ -136,8 +136,8 @@ class Viewed(gymnasium.ObservationWrapper):
 def _parts(space: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
     """The spaces within any dicts and tuples, in Gymnasium's order."""
     if isinstance(space, spaces.Dict | spaces.Tuple):
-        for key in space.spaces if isinstance(space, spaces.Dict) else range(len(space)):
-            yield from _parts(space[key], (*path, key))
+        for key, part in space.items() if isinstance(space, spaces.Dict) else enumerate(space):
+            yield from _parts(part, (*path, key))
     else:
         yield path, space
 

@@ -48,7 +48,7 @@ class CuriosityBonus(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
         self._signal = LiveSignal(signal, as_frame(space.low).shape, self._actions.size, seed)
 
     @property
-    def spec(self) -> EnvSpec | None:
+    def spec(self) -> EnvSpec:  # type: ignore[override]
         """How to make the wrapper again. As the signal learns, one step can earn two rewards."""
         spec = super().spec or EnvSpec(self.class_name(), _Copier(self), max_episode_steps=None)
         return replace(spec, nondeterministic=True)

@@ -102,6 +102,17 @@ def test_the_picture_of_a_domain_with_images_is_what_the_agent_sees():
     assert (picture[::cell, ::cell, 1] == observation[0]).all()
 
 
+def test_stages_without_a_domain_are_refused():
+    class Judge(Stage):
+        reward: float = writes()
+
+        def step(self):
+            pass
+
+    with pytest.raises(GraphError, match="needs a compiled domain"):
+        DomainEnv(Judge())
+
+
 def test_an_environment_can_be_used_after_it_is_closed():
     environment = DomainEnv(GridWorld("S.G"), TimeLimit(steps=5))
     environment.reset(seed=0)

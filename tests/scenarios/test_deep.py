@@ -82,7 +82,7 @@ def test_a_random_agent_presses_the_remote_on_a_fifth_of_its_steps_in_the_first_
     assert shares.mean() * 16_000 == pytest.approx(inside / 5, abs=4 * np.sqrt(inside * 0.16))
     assert results.runs.late_share_tv.item() == pytest.approx(shares[80:].mean())
     page = (results.folder / "report.html").read_text(encoding="utf-8")
-    assert f"on pixel-maze-tv: {shares[80:].mean():.0%} for none." in page
+    assert f"last fifth of a run is {shares[80:].mean():.0%} for none." in page
 
 
 def test_an_interrupted_run_goes_on_from_its_checkpoint(deep, monkeypatch, capsys):

@@ -44,6 +44,10 @@ WORLDS = {
 }
 
 
+def pickled(env):
+    return pickle.loads(pickle.dumps(env))
+
+
 def bonuses(env, steps):
     env.action_space.seed(0)
     return [env.step(env.action_space.sample())[-1]["curiosity"] for _ in range(steps)]
@@ -69,7 +73,7 @@ def test_a_copy_goes_on_with_all_that_was_learned(signal, tmp_path):
     for each in (unbroken, env):
         each.reset(seed=0)
     # Copies are taken before any step, within the first rollout, and within later ones.
-    for copier in (deepcopy, lambda env: pickle.loads(pickle.dumps(env))) * 2:
+    for copier in (deepcopy, pickled, torch.inference_mode()(deepcopy), pickled):
         original, env = env, copier(env)
         expected = bonuses(unbroken, 3)
         assert bonuses(env, 3) == bonuses(original, 3) == expected
