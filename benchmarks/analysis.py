@@ -21,7 +21,7 @@ from benchmarks.measuring import Row, peak_megabytes, python, seconds
 from scenarios.analysis.coding import Numeric, Order
 from scenarios.analysis.sobol import sobol_indices
 from scenarios.analysis.surface import Analysis, analyze
-from scenarios.reading.experiment import Request, read_experiment
+from scenarios.reading.run_table import Request, read_run_table
 from scenarios.report.files import result_files
 from scenarios.report.screening import Screening
 
@@ -144,7 +144,7 @@ def formats(folder: Path) -> Iterator[Row]:
         ("Parquet", runs.to_parquet, pd.read_parquet),
     ):
         write(path, index=False)
-        reading = seconds(partial(read_experiment, path, Request(["y0"])), 3)
+        reading = seconds(partial(read_run_table, path, Request(["y0"])), 3)
         yield Row(
             f"Reading 100,000 rows: {what}", reading, seconds(partial(read, path), 3), "s", "pandas"
         )

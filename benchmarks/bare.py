@@ -10,16 +10,16 @@ from typing import Any
 
 import numpy as np
 
+from scenarios.catalog.rewards.spaces import lifetime
 from scenarios.command.source import defined_at
 from scenarios.comparison import Comparison
 from scenarios.comparison.cases import Case
 from scenarios.comparison.recipe import case_graph
-from scenarios.motivation.rewards import lifetime
-from scenarios.record import read_record
+from scenarios.runs.graph_recipe import GraphRecipe
+from scenarios.runs.jobs import Jobs
+from scenarios.runs.store import Store
+from scenarios.storage.record import read_record
 from scenarios.study import Study
-from scenarios.study.jobs import Jobs
-from scenarios.study.recipes import Graph
-from scenarios.study.store import Store
 from streams import closed_loop, run
 
 
@@ -36,9 +36,9 @@ def loops(folder: Path) -> Iterator[tuple[Any, int, int]]:
         return
     if "runs_in" in record:
         yield from loops(folder / record["runs_in"])
-        graph = Graph(lifetime, {}, 1, {name: settings[name] for name in ("domain", "over")})
+        graph = GraphRecipe(lifetime, {}, 1, {name: settings[name] for name in ("domain", "over")})
     else:
-        graph = Graph(defined_at(record["source"], Study)[0].graph, {}, 1, settings["fixed"])
+        graph = GraphRecipe(defined_at(record["source"], Study)[0].graph, {}, 1, settings["fixed"])
     batches = [jobs.settings for jobs, _ in Store(folder)]
     columns = {name: np.concatenate([each[name] for each in batches]) for name in batches[0]}
     for group in Jobs(np.arange(len(next(iter(columns.values())))), columns).groups():

@@ -12,6 +12,8 @@ import pydoe
 from benchmarks.measuring import Row, peak_megabytes, seconds
 from scenarios import cci, factorial
 from scenarios.agent import curious_agent
+from scenarios.runs.runner import open_runner
+from scenarios.runs.store import Store
 from scenarios.study import (
     BoxBehnken,
     CentralComposite,
@@ -24,8 +26,6 @@ from scenarios.study import (
     designs,
 )
 from scenarios.study.plan import Plan
-from scenarios.study.runner import open_runner
-from scenarios.study.store import Store
 from streams import closed_loop, run
 from streams.loop import usable_cores
 

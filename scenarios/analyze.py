@@ -30,7 +30,7 @@ def factor(text: str) -> tuple[str, tuple[float, float] | None]:
 
 
 def analyze_file(flags: argparse.Namespace, command: str) -> None:
-    from scenarios.reading.experiment import Request, read_experiment
+    from scenarios.reading.run_table import Request, read_run_table
 
     factors = dict(flags.factor)
     if len(factors) < len(flags.factor):
@@ -48,17 +48,17 @@ def analyze_file(flags: argparse.Namespace, command: str) -> None:
         flags.keep_unfinished,
     )
     try:
-        table = read_experiment(flags.file, request)
+        table = read_run_table(flags.file, request)
     except Doubt as doubt:
         raise UsageError(doubt.advice(f"run: {command}")) from None
 
     from scenarios.analysis.surface import analyze
-    from scenarios.folder import open_folder
     from scenarios.report.files import result_files
     from scenarios.report.screening import Screening
     from scenarios.report.screening.summary import short_table
     from scenarios.report.terminal import text
     from scenarios.report.wording import listed
+    from scenarios.storage.folder import open_folder
 
     model: dict[str, Any] = {
         "block": table.block,

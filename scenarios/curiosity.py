@@ -19,10 +19,10 @@ CONTROLS = ("novelty:form=log", "none:optimism=1")
 
 def comparison() -> Comparison:
     from components import FourRooms
-    from scenarios.motivation.agents import AGENTS
-    from scenarios.motivation.bandits import CURIOSITY_BANDIT, DRIFTER_DISTRACTOR
-    from scenarios.motivation.findings import exploring
-    from scenarios.motivation.maps import visit_maps
+    from scenarios.catalog.curiosity.agents import AGENTS
+    from scenarios.catalog.curiosity.bandits import CURIOSITY_BANDIT, DRIFTER_DISTRACTOR
+    from scenarios.catalog.curiosity.findings import exploring
+    from scenarios.catalog.curiosity.maps import visit_maps
     from sinks import Coverage, FirstReward, Return
 
     rooms = Domain(

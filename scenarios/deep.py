@@ -21,9 +21,9 @@ def comparison() -> Comparison:
     except ModuleNotFoundError as error:
         raise UsageError(str(error)) from None
     from components import PixelMaze
-    from scenarios.training.agents import AGENTS
-    from scenarios.training.graph import MEASURES, training
-    from scenarios.training.report import findings, sections
+    from scenarios.catalog.deep.agents import AGENTS
+    from scenarios.catalog.deep.graph import MEASURES, training
+    from scenarios.catalog.deep.report import findings, sections
 
     def maze(about: str, tv: bool = False, layout: str = "rows", texture: int = 0) -> Domain:
         def build(layout: str = layout, texture: int = texture) -> list[Any]:

@@ -30,10 +30,10 @@ def comparison() -> Comparison:
 
     from components import SampleAverage, TVGrid, TVMaze
     from scenarios.agent import curious_agent
-    from scenarios.motivation.agents import AGENTS, LEARNERS
-    from scenarios.motivation.bandits import CURIOSITY_BANDIT
-    from scenarios.motivation.findings import tv_findings, watching, why_ude_likes_noise
-    from scenarios.motivation.maps import visit_maps
+    from scenarios.catalog.curiosity.agents import AGENTS, LEARNERS
+    from scenarios.catalog.curiosity.bandits import CURIOSITY_BANDIT
+    from scenarios.catalog.curiosity.findings import tv_findings, watching, why_ude_likes_noise
+    from scenarios.catalog.curiosity.maps import visit_maps
     from sinks import Coverage, Occupancy, Return
 
     def watchers(domain: list[Any]) -> list[Any]:

@@ -39,10 +39,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     command.add_shared("seed", *RUNNING, steps=80_000)
 
     def act(arguments: Namespace) -> None:
-        from scenarios.motivation.evolution import evolve
+        from scenarios.catalog.rewards.evolution import evolve
 
         names = ("domain", "over", "search_runs", "runs", "steps", "seed")
-        command.conduct(partial(evolve, *(getattr(arguments, name) for name in names)), arguments)
+        command.print_results(
+            partial(evolve, *(getattr(arguments, name) for name in names)), arguments
+        )
 
     return command.run(act, argv)
 

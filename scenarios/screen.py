@@ -59,15 +59,13 @@ def screen(
             print(forecast(study, search, arguments.workers))
             return
         run = partial(study.run, response=arguments.response, search=search)
-        command.conduct(run, arguments)
+        command.print_results(run, arguments)
 
     return command.run(act, argv)
 
 
 def _load(arguments: Namespace) -> Study:
-    from scenarios.study import Study
-
-    return replace(defined_in(arguments.study, Study)[0], source=str(arguments.study.resolve()))
+    return replace(defined_in(arguments.study, "Study")[0], source=str(arguments.study.resolve()))
 
 
 def main(argv: Sequence[str] | None = None) -> int:

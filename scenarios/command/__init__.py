@@ -128,7 +128,7 @@ class Command(argparse.ArgumentParser):
             default = {"default": defaults[name]} if name in defaults else {}
             self.add_argument("--" + name.replace("_", "-"), **_SHARED[name] | default)
 
-    def conduct(self, run: Callable[..., Any], arguments: argparse.Namespace) -> None:
+    def print_results(self, run: Callable[..., Any], arguments: argparse.Namespace) -> None:
         """Call a study's or comparison's ``run`` with the shared flags, and print its result."""
         results = run(
             arguments.out,

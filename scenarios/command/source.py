@@ -1,7 +1,5 @@
 """What a study and a comparison share: the code that defined them, and finding them there again."""
 
-from __future__ import annotations
-
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -11,15 +9,11 @@ from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+from typing import Any, ClassVar
 
 from scenarios import require_own_packages
 from scenarios.command import UsageError
 from scenarios.command.blame import users_code
-
-if TYPE_CHECKING:
-    from scenarios.study.jobs import Jobs
-    from scenarios.study.recipes import Graph
 
 _MODULE, _OURS = "__study__", "scenarios."
 _NAMES = ("study", "comparison")
@@ -54,8 +48,8 @@ class Definition(ABC):
         return self.name or (module.split(".")[-1] if module.startswith(_OURS) else self.kind)
 
     @abstractmethod
-    def rebuilt(self, settings: Mapping[str, Any], job: Jobs) -> tuple[Graph, dict[str, Any]]:
-        """A saved run's graph and settings. ``settings`` are those of its study.json."""
+    def rebuilt(self, settings: Mapping[str, Any], job: Any) -> tuple[Any, dict[str, Any]]:
+        """The recipe and settings of a saved ``job``. ``settings`` are those of its study.json."""
 
     @abstractmethod
     def code(self, settings: Mapping[str, Any]) -> str:
@@ -66,14 +60,15 @@ class Definition(ABC):
             raise _AboutToRun(self)
 
 
-Kind = TypeVar("Kind", bound=Definition)
+def _is(kind: str, thing: Any) -> bool:
+    return isinstance(thing, Definition) and kind in (each.__name__ for each in type(thing).__mro__)
 
 
-def defined_in(file: Path, kind: type[Kind]) -> list[Kind]:
+def defined_in(file: Path, kind: str) -> list[Any]:
     """Execute a file, up to any call of ``run``, and give its definitions, the likeliest first.
 
     That is the one named ``study`` or ``comparison``, or else the one that the file runs. Either
-    name may also be a function that returns it.
+    name may also be a function that returns it. ``kind`` is "Study" or "Comparison".
     """
     import cloudpickle
 
@@ -93,24 +88,23 @@ def defined_in(file: Path, kind: type[Kind]) -> list[Kind]:
         likely += stop.args
     finally:
         _is_reading.reset(token)
-    found = {name: value for name, value in names.items() if isinstance(value, kind)}
-    likely = [each for each in (*map(names.get, _NAMES), *likely) if isinstance(each, kind)]
+    found = {name: value for name, value in names.items() if _is(kind, value)}
+    likely = [each for each in (*map(names.get, _NAMES), *likely) if _is(kind, each)]
     if not (likely or found):
         with users_code():
             made = [names[name]() for name in _NAMES if callable(names.get(name))]
-        likely = [each for each in made if isinstance(each, kind)]
+        likely = [each for each in made if _is(kind, each)]
     if not (likely or found):
-        what = kind.__name__
         raise UsageError(
-            f"{file} defines no {what} at its top level; add: {what.lower()} = {what}(...)"
+            f"{file} defines no {kind} at its top level; add: {kind.lower()} = {kind}(...)"
         )
     if len(found) > 1 and not likely:
-        name = kind.__name__.lower()
+        name = kind.lower()
         raise UsageError(f"{file} defines {', '.join(found)}; name one of them {name!r}")
     return [*likely, *found.values()]
 
 
-def defined_at(source: str, kind: type[Kind]) -> list[Kind]:
+def defined_at(source: str, kind: str) -> list[Any]:
     """The definitions that a `Definition.source` may mean."""
     module, _, function = source.partition(":")
     if not module.startswith(_OURS):
@@ -120,6 +114,6 @@ def defined_at(source: str, kind: type[Kind]) -> list[Kind]:
         found = getattr(import_module(module), function, None)
     with users_code():
         found = found and found()
-    if not isinstance(found, kind):
-        raise UsageError(f"this release has no {kind.__name__} at {source!r}")
+    if not _is(kind, found):
+        raise UsageError(f"this release has no {kind} at {source!r}")
     return [found]

@@ -56,6 +56,7 @@ in ``compare(..., flags=["learner"])``.
 """
 
 from scenarios.comparison.command_line import compare
-from scenarios.comparison.definition import Agent, Comparison, Curve, Domain, Experiment, Measure
+from scenarios.comparison.comparison import Comparison
+from scenarios.comparison.definition import Agent, Curve, Domain, Experiment, Measure
 
 __all__ = ["Agent", "Comparison", "Curve", "Domain", "Experiment", "Measure", "compare"]

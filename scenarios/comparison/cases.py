@@ -10,9 +10,9 @@ import numpy as np
 from scenarios.command import MAX_STEPS, UsageError, require_count, unknown
 from scenarios.command.blame import users_code
 from scenarios.command.settings import like
-from scenarios.comparison.definition import Agent, Comparison, Domain, Experiment, Sweep
+from scenarios.comparison.definition import Agent, ComparisonDefinition, Domain, Experiment, Sweep
 from scenarios.comparison.names import Named, look_up
-from scenarios.study.jobs import Jobs
+from scenarios.runs.jobs import Jobs
 
 MAX_RUNS, MAX_CASES = 500_000, 2000
 # A run's id is nine digits from its case's names, then six that count. Spreadsheets keep fifteen.
@@ -63,7 +63,7 @@ def cases_of(panels: Sequence[Panel]) -> list[Case]:
 
 
 def lay_out(
-    comparison: Comparison,
+    comparison: ComparisonDefinition,
     domains: Sequence[str],
     agents: Sequence[str],
     settings: Mapping[str, Any],
@@ -99,7 +99,7 @@ def lay_out(
 
 
 def _panel(
-    comparison: Comparison,
+    comparison: ComparisonDefinition,
     experiment: Experiment,
     settings: Mapping[str, Any],
     runs: int | None,

@@ -6,7 +6,8 @@ from functools import partial
 
 from scenarios.command import RUNNING, Command, UsageError, whole_number
 from scenarios.command.settings import assignment, parsed, settings_of
-from scenarios.comparison.definition import Comparison, Sweep
+from scenarios.comparison.comparison import Comparison
+from scenarios.comparison.definition import Sweep
 
 
 def compare(
@@ -54,7 +55,7 @@ def compare(
             steps=arguments.steps,
             seed=arguments.seed,
         )
-        command.conduct(run, arguments)
+        command.print_results(run, arguments)
 
     return command.run(act, argv)
 

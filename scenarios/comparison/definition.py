@@ -5,16 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from scenarios.command.source import Definition
-
-if TYPE_CHECKING:
-    from scenarios.comparison.cases import Panel
-    from scenarios.comparison.results import Results
-    from scenarios.report.page import Section
-    from scenarios.study.jobs import Jobs
-    from scenarios.study.recipes import Graph
 
 Build = Callable[..., Sequence[Any]]
 Sweep = tuple[str, Sequence[Any]]
@@ -129,8 +122,8 @@ class Experiment:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Comparison(Definition):
-    """Named domains and agents, and what to measure. The first measure ranks the agents."""
+class ComparisonDefinition(Definition):
+    """The fields of a `Comparison`. Its functions get the `Results`, and `notes` a `Panel`."""
 
     domains: Mapping[str, Domain]
     agents: Mapping[str, Agent]
@@ -142,66 +135,15 @@ class Comparison(Definition):
     steps: int = 1000
     runs: int = 100
     # Sentences that go before the rankings, and sections that go after the experiments' own.
-    findings: Callable[[Results], Sequence[str]] = lambda results: []
-    sections: Callable[[Results], Sequence[Section]] = lambda results: []
+    findings: Callable[[Any], Sequence[str]] = lambda results: []
+    sections: Callable[[Any], Sequence[Any]] = lambda results: []
     # Sentences on one experiment, the chief first. They open the page, or else its section.
-    notes: Callable[[Results, Panel], Sequence[str]] = lambda results, panel: []
+    notes: Callable[[Any, Any], Sequence[str]] = lambda results, panel: []
     # Sentences that go after the rankings.
-    remarks: Callable[[Results], Sequence[str]] = lambda results: []
+    remarks: Callable[[Any], Sequence[str]] = lambda results: []
     # Use a process per core in place of the engine's threads. It suits graphs with much Python.
     processes: bool = False
     # Given a case's `CaseGraph`, the case and the results folder, the graph to run in its place.
     adapt: Callable[[Any, Any, Path | None], Any] = lambda graph, case, folder: graph
     title: str = "A comparison of agents"
     kind = "comparison"
-
-    def run(
-        self,
-        out: Path | str | None = None,
-        *,
-        domains: Sequence[str] = (),
-        agents: Sequence[str] = (),
-        settings: Mapping[str, Any] | None = None,
-        sweep: Sweep | None = None,
-        runs: int | None = None,
-        steps: int | None = None,
-        seed: int = 0,
-        report: bool = True,
-        workers: int | None = None,
-        scheduler: str | None = None,
-        command: str = "",
-        fresh: bool = False,
-        unchecked: bool = False,
-    ) -> Results:
-        """Make the runs, and write the tables and the report to ``out`` or under ``results/``.
-
-        Saved runs are reused as in `Study.run`, which also explains ``fresh`` and ``unchecked``.
-        ``command`` is shown in the report as the way to repeat the comparison.
-        """
-        self._stop_if_only_read()
-        from scenarios.comparison.cases import lay_out
-        from scenarios.comparison.running import conduct
-        from scenarios.study.workspace import Options
-
-        panels = lay_out(self, domains, agents, settings or {}, sweep, runs, steps)
-        options = Options(out, report, workers, scheduler, command, fresh, unchecked)
-        return conduct(self, panels, seed, options)
-
-    def rebuilt(self, settings: Mapping[str, Any], job: Jobs) -> tuple[Graph, dict[str, Any]]:
-        from scenarios.comparison.cases import Case
-        from scenarios.comparison.recipe import case_graph
-
-        saved = settings["cases"][job.shared()["case"]]
-        case = Case(saved["domain"], saved["agent"], saved["settings"], saved["steps"], runs=1)
-        return case_graph(self, case), {"domain": case.domain, "agent": case.agent, **case.settings}
-
-    def code(self, settings: Mapping[str, Any]) -> str:
-        from scenarios.comparison.names import look_up
-        from scenarios.study.users_code import UsersCode
-
-        entries = [
-            look_up(kind, case[kind], declared).entry  # type: ignore[type-var]
-            for case in settings["cases"].values()
-            for kind, declared in (("domain", self.domains), ("agent", self.agents))
-        ]
-        return UsersCode(entries, self.sinks, self.measures, self.curves).digest

@@ -14,11 +14,19 @@ from scenarios.command import UsageError, require_count
 from scenarios.command.settings import built
 from scenarios.comparison.cases import Case
 from scenarios.comparison.curves import CurveLog, curve_times
-from scenarios.comparison.definition import Agent, Build, Comparison, Curve, Domain, Measure
+from scenarios.comparison.definition import (
+    Agent,
+    Build,
+    ComparisonDefinition,
+    Curve,
+    Domain,
+    Measure,
+)
 from scenarios.comparison.names import Named, look_up
-from scenarios.study.jobs import Jobs, Outcomes
-from scenarios.study.logs import RowFile
-from scenarios.study.recipes import Graph, InputFile, Recipe, run_seed
+from scenarios.runs.graph_recipe import GraphRecipe
+from scenarios.runs.jobs import Jobs, Outcomes
+from scenarios.runs.logs import RowFile
+from scenarios.runs.recipe import InputFile, Recipe, run_seed
 from streams.loop import unpacked
 
 MAX_ENVIRONMENTS = 65_536
@@ -30,8 +38,8 @@ def curve_key(name: str) -> str:
 
 
 @dataclass(frozen=True, kw_only=True)
-class CaseGraph(Graph):
-    """A `Graph` that also records curves, and whose run may be a batch of environments.
+class CaseGraph(GraphRecipe):
+    """A `GraphRecipe` that also records curves, and whose run may be a batch of environments.
 
     ``steps`` is the loop's own, so for each environment.
     """
@@ -99,7 +107,9 @@ def _per_step(totals: np.ndarray, times: np.ndarray) -> np.ndarray:
     return (rises.swapaxes(1, -1) / np.diff(times, prepend=0)).swapaxes(1, -1)
 
 
-def case_graph(comparison: Comparison, case: Case, folder: Path | None = None) -> CaseGraph:
+def case_graph(
+    comparison: ComparisonDefinition, case: Case, folder: Path | None = None
+) -> CaseGraph:
     domain = look_up("domain", case.domain, comparison.domains)
     files = (InputFile(each) if os.path.isfile(each) else each for each in domain.arguments)
     domain = replace(domain, arguments=tuple(files))

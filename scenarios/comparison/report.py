@@ -14,9 +14,9 @@ from scenarios.comparison.ranking import in_order
 from scenarios.comparison.results import Results
 from scenarios.comparison.shown_settings import shown_settings
 from scenarios.comparison.tables import means_table, pairs_table
-from scenarios.report.page import Block, Page, Section, Table, how_to_repeat
+from scenarios.report.page import Content, Page, Section, Table, how_to_repeat
 from scenarios.report.wording import cell, count
-from scenarios.study.workspace import trace_command
+from scenarios.runs.workspace import trace_command
 
 MOST_PAIRS = 300
 """An experiment with more pairs of agents than this gets no table of them."""
@@ -37,7 +37,10 @@ def page(results: Results, command: str, versions: Mapping[str, str]) -> Page:
 
 def _experiment(results: Results, panel: Panel, index: int, opening: list[str]) -> Section:
     about = look_up("domain", panel.domain, results.comparison.domains).entry.about
-    blocks: list[Block] = [f"{about} Each agent has {size(panel)}.".strip(), *shown_settings(panel)]
+    blocks: list[Content] = [
+        f"{about} Each agent has {size(panel)}.".strip(),
+        *shown_settings(panel),
+    ]
     if more := [note for note in notes(results, panel) if note not in opening]:
         blocks.append(more)
     measures, name = results.numbers(*panel.cases), f"experiment-{index}"
@@ -54,10 +57,10 @@ def _experiment(results: Results, panel: Panel, index: int, opening: list[str]) 
     return Section(panel.title, [*blocks, *_tables(results, panel)])
 
 
-def _tables(results: Results, panel: Panel) -> list[Block]:
+def _tables(results: Results, panel: Panel) -> list[Content]:
     header, *rows = means_table(results, panel, medians=True)
     means = Table(pd.DataFrame(rows, columns=header), "Means over all runs", bool(panel.sweep))
-    blocks: list[Block] = [means, *restrictions(results, panel.cases)]
+    blocks: list[Content] = [means, *restrictions(results, panel.cases)]
     for measure in [] if panel.sweep else results.numbers(*panel.cases)[:1]:
         header, *rows = pairs_table(results, panel.cases, measure)
         if 0 < len(rows) <= MOST_PAIRS:
@@ -73,7 +76,9 @@ def _methods(results: Results) -> Section:
         [case.key, ", ".join(f"{k}={cell(v)}" for k, v in case.settings.items() if v is not None)]
         for case in results.cases
     ]
-    blocks: list[Block] = [[f"{name}: {about}" for name, about in agents.items()]] if agents else []
+    blocks: list[Content] = (
+        [[f"{name}: {about}" for name, about in agents.items()]] if agents else []
+    )
     blocks += [
         Table(pd.DataFrame(settings, columns=["case", "settings"]), "Every setting", folded=True),
         "Runs are independent. Each interval is Student's 95% confidence interval for one mean, so "

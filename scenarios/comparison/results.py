@@ -6,7 +6,7 @@ each is imported by the function that uses it.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -16,12 +16,12 @@ import numpy as np
 
 from scenarios.comparison.cases import Case, Panel, cases_of
 from scenarios.comparison.censoring import goal_of, horizon_of
-from scenarios.comparison.definition import Comparison, Curve, Measure
+from scenarios.comparison.definition import ComparisonDefinition, Curve, Measure
 from scenarios.comparison.names import look_up
 from scenarios.comparison.pairs import Pair, Pairs, compare_pairs
 from scenarios.comparison.recipe import CaseGraph, curve_key
 from scenarios.report.wording import with_error
-from scenarios.study.jobs import Outcomes
+from scenarios.runs.jobs import Outcomes
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -78,7 +78,7 @@ class Results:
     A *case* is one agent on one domain, and a *panel* holds the cases of one experiment.
     """
 
-    comparison: Comparison
+    comparison: ComparisonDefinition
     panels: Sequence[Panel]
     graphs: Mapping[str, CaseGraph]
     outcomes: Mapping[str, Outcomes]
@@ -86,6 +86,8 @@ class Results:
     seed: int
     # If this is 0 or 1, `values` gives only every second run, starting from that one.
     half: int | None = None
+    # Gives the text that is shown when the results are printed.
+    printed: Callable[[Results], str] = object.__repr__
 
     @property
     def cases(self) -> list[Case]:
@@ -215,6 +217,4 @@ class Results:
         return pd.concat(tables or [pd.DataFrame(columns=_CURVE_COLUMNS)], ignore_index=True)
 
     def __repr__(self) -> str:
-        from scenarios.comparison.findings import short_table
-
-        return short_table(self)
+        return self.printed(self)

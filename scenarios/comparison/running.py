@@ -9,17 +9,18 @@ from typing import Any
 from scenarios.command import UsageError, progress_bar, require_count
 from scenarios.command.blame import blaming
 from scenarios.comparison.cases import Case, Panel, cases_of
-from scenarios.comparison.definition import Comparison
+from scenarios.comparison.definition import ComparisonDefinition
+from scenarios.comparison.findings import short_table
 from scenarios.comparison.names import look_up
 from scenarios.comparison.recipe import CaseGraph, Cases, case_graph
 from scenarios.comparison.results import Results
 from scenarios.report.spreadsheet import csv_bytes
-from scenarios.study.jobs import Jobs
-from scenarios.study.workspace import Identity, Options, library_versions, open_workspace
+from scenarios.runs.jobs import Jobs
+from scenarios.runs.workspace import Identity, Options, library_versions, open_workspace
 
 
-def conduct(
-    comparison: Comparison, panels: Sequence[Panel], seed: int, options: Options
+def run_comparison(
+    comparison: ComparisonDefinition, panels: Sequence[Panel], seed: int, options: Options
 ) -> Results:
     """See `Comparison.run`."""
     require_count("seed", seed, 0)
@@ -52,7 +53,9 @@ def conduct(
             runner.store.clear()
             raise UsageError(f"every run failed. {cases[0].key}: {failures[jobs.runs[0]]}")
 
-        results = Results(comparison, panels, trials, outcomes, folder.path, seed)
+        results = Results(
+            comparison, panels, trials, outcomes, folder.path, seed, printed=short_table
+        )
         files = {"runs.csv": csv_bytes(results.runs), "curves.csv": csv_bytes(results.curves)}
         folder.settle(files)
         results = replace(results, folder=folder.path)
@@ -74,7 +77,7 @@ def _described(case: Case) -> dict[str, Any]:
     return {name: getattr(case, name) for name in ("domain", "agent", "steps", "settings")}
 
 
-def _checked_graph(comparison: Comparison, case: Case) -> CaseGraph:
+def _checked_graph(comparison: ComparisonDefinition, case: Case) -> CaseGraph:
     """The case's graph, without a folder. Bad wiring or settings are refused here."""
 
     def checked(settings: dict[str, Any]) -> CaseGraph:

@@ -14,7 +14,7 @@ A new scenario's whole report::
     sections = [Section("Learning", ["A paragraph.", curve, Table(frame)]), how_to_repeat(command)]
     folder.write(Page("Walking", ["The headline.", "Another finding."], sections).files())
 
-Files come back as bytes under their relative paths, for a `scenarios.folder.Folder` to save in one
+Files come back as bytes under their relative paths, for a results `Folder` to save in one
 step. Import from the modules, so that nothing heavy loads before it is needed.
 
 `screening` is the report of a response-surface analysis, and `files.result_files` gives its files.

@@ -46,7 +46,7 @@ class Heading:
 
 
 # A string is a paragraph, and a list has bullets. Neighbouring plots share a row if there is room.
-Block = str | list[str] | Heading | Code | Table | Plot
+Content = str | list[str] | Heading | Code | Table | Plot
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class Section:
     """A section with no blocks is left off the page."""
 
     title: str
-    blocks: Sequence[Block]
+    blocks: Sequence[Content]
 
 
 def how_to_repeat(
@@ -63,7 +63,7 @@ def how_to_repeat(
     """A report's last section. `replay` is a command that shows every step of one run."""
     import pandas as pd
 
-    blocks: list[Block] = [Code(command)] if command else []
+    blocks: list[Content] = [Code(command)] if command else []
     if rows := [(label, str(value)) for label, value in facts]:
         blocks.append(Table(pd.DataFrame(rows, columns=["", ""])))
     if replay:

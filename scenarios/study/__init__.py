@@ -1,11 +1,6 @@
-"""Designed experiments on an agent, which resume after a kill and run on clusters.
+"""Designed experiments on an agent: factors, a design, and a graph or a function to run."""
 
-A `Study` is factors, a design, and a graph or function. Beneath it, and free of designs:
-`jobs` (what goes in and comes out), `recipes` (how a run is made), `runner`, `store` and
-`workspace`, which comparisons use too.
-"""
-
-from scenarios.study.definition import Study
+from scenarios.runs.replaying import Replay, replay
 from scenarios.study.designs import (
     BoxBehnken,
     CentralComposite,
@@ -15,7 +10,7 @@ from scenarios.study.designs import (
     Sobol,
 )
 from scenarios.study.factors import Categorical, Integer, Linear, Log
-from scenarios.study.replaying import Replay, replay
+from scenarios.study.study import Study
 
 __all__ = [
     "BoxBehnken",

@@ -7,24 +7,23 @@ import json
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path, PureWindowsPath
+from pathlib import PureWindowsPath
 from typing import TYPE_CHECKING, Any
 
 from scenarios.command import MAX_STEPS, UsageError, require_count, unknown
 from scenarios.command.source import Definition
+from scenarios.runs.function_recipe import FunctionRecipe
+from scenarios.runs.graph_recipe import GraphRecipe, Response
+from scenarios.runs.jobs import Jobs
+from scenarios.runs.recipe import run_seed
+from scenarios.runs.users_code import UsersCode
 from scenarios.study.designs import CentralComposite, Design
 from scenarios.study.factors import Factor
-from scenarios.study.function import Function
-from scenarios.study.jobs import Jobs
-from scenarios.study.recipes import Graph, Measure, run_seed
-from scenarios.study.users_code import UsersCode
-from scenarios.study.workspace import Options
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from scenarios.report.screening import Published
-    from scenarios.study.results import Results
 
 MAX_FACTORS = 100
 _RESERVED = (
@@ -34,15 +33,8 @@ _RESERVED = (
 
 
 @dataclass(frozen=True, kw_only=True)
-class Study(Definition):
-    """A designed experiment on an agent. Give either ``graph`` or ``function``.
-
-    ``graph(**settings)`` returns the stages of a closed loop. It gets an array, with a value per
-    run, for each continuous factor, and a single value for each other one. A response is then a
-    field of the final step, or a function of that step.
-
-    ``function(settings, seed)`` makes one run, and returns a dict of the responses.
-    """
+class StudyDefinition(Definition):
+    """The fields of a `Study`, and the checks on them."""
 
     factors: Sequence[Factor]
     graph: Callable[..., Sequence[Any]] | None = None
@@ -50,7 +42,7 @@ class Study(Definition):
     design: Design = field(default_factory=CentralComposite)
     replicates: int = 10
     steps: int | None = None
-    responses: Sequence[str] | Mapping[str, Measure] = ("return",)
+    responses: Sequence[str] | Mapping[str, Response] = ("return",)
     # Responses for which less is better.
     minimize: Collection[str] = ()
     # Settings that every run gets.
@@ -110,11 +102,11 @@ class Study(Definition):
                     f"{name!r} is used twice among the factors, fixed settings, responses, "
                     "and the columns 'run' and 'failure'"
                 )
-        _require_known("response", self.minimize, list(self.responses))
+        require_known("response", self.minimize, list(self.responses))
         for label, settings in self.references.items():
             if not isinstance(settings, Mapping):
                 raise UsageError(f"the reference {label!r} must be a dict of settings")
-            _require_known("factor", settings, factors)
+            require_known("factor", settings, factors)
             for name, value in settings.items():
                 try:
                     self.factors[factors.index(name)].check(value)
@@ -123,53 +115,23 @@ class Study(Definition):
         if self.graph:
             takes = inspect.signature(self.graph).parameters
             if all(parameter.kind != parameter.VAR_KEYWORD for parameter in takes.values()):
-                _require_known("argument of the graph", [*factors, *self.fixed], list(takes))
+                require_known("argument of the graph", [*factors, *self.fixed], list(takes))
 
     @property
-    def recipe(self) -> Graph | Function:
+    def recipe(self) -> GraphRecipe | FunctionRecipe:
         """What the runner needs of this study."""
         if self.function:
-            return Function(self.function, list(self.responses), self.fixed)
+            return FunctionRecipe(self.function, list(self.responses), self.fixed)
         return self._graph(int(self.steps or 0), self.fixed)
 
-    def _graph(self, steps: int, fixed: Mapping[str, Any]) -> Graph:
+    def _graph(self, steps: int, fixed: Mapping[str, Any]) -> GraphRecipe:
         if not self.graph:
             raise UsageError("the study no longer has a graph")
         names = self.responses
         measures = names if isinstance(names, Mapping) else {name: name for name in names}
-        return Graph(self.graph, measures, steps, fixed)
+        return GraphRecipe(self.graph, measures, steps, fixed)
 
-    def run(
-        self,
-        out: Path | str | None = None,
-        *,
-        response: str | None = None,
-        search: bool = False,
-        report: bool = True,
-        workers: int | None = None,
-        scheduler: str | None = None,
-        command: str = "",
-        fresh: bool = False,
-        unchecked: bool = False,
-    ) -> Results:
-        """Make the runs, analyse them, and write the results to ``out`` or under ``results/``.
-
-        Runs that ``out`` already holds are reused, once a sample has been made again and agrees.
-        ``fresh`` reuses none, and ``unchecked`` skips the sample.
-
-        ``response`` is the one that the headline and a search are about: by default ``return``,
-        or else the first. ``command`` is shown in the report as the way to repeat the study.
-        """
-        self._stop_if_only_read()
-        from scenarios.study.results import conduct
-
-        names = list(self.responses)
-        response = response or ("return" if "return" in names else names[0])
-        _require_known("response", [response], names)
-        options = Options(out, report, workers, scheduler, command, fresh, unchecked)
-        return conduct(self, response, search, options)
-
-    def rebuilt(self, settings: Mapping[str, Any], job: Jobs) -> tuple[Graph, dict[str, Any]]:
+    def rebuilt(self, settings: Mapping[str, Any], job: Jobs) -> tuple[GraphRecipe, dict[str, Any]]:
         shown, run = settings["fixed"] | job.row(0), job.runs.item()
         if settings["steps"] is None:
             raise UsageError(
@@ -194,7 +156,7 @@ def _check_tables(names: Collection[str]) -> None:
         taken.add(str(path))
 
 
-def _require_known(kind: str, names: Collection[str], known: Sequence[str]) -> None:
+def require_known(kind: str, names: Collection[str], known: Sequence[str]) -> None:
     for name in names:
         if name not in known:
             raise unknown(kind, name, known)

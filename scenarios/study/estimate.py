@@ -3,13 +3,13 @@
 from math import inf
 
 from scenarios.command import UsageError
-from scenarios.study import function
-from scenarios.study.definition import Study
-from scenarios.study.jobs import Jobs, Outcomes
+from scenarios.runs.function_recipe import PATIENCE_SECONDS
+from scenarios.runs.jobs import Jobs, Outcomes
+from scenarios.study.definition import StudyDefinition
 from scenarios.study.plan import Plan
 
 
-def forecast(study: Study, search: bool, workers: int | None) -> str:
+def forecast(study: StudyDefinition, search: bool, workers: int | None) -> str:
     """What ``--dry-run`` prints."""
     plan = Plan(study)
     further = plan.confirmation_runs * (len(study.responses) + len(study.references) + search)
@@ -17,7 +17,7 @@ def forecast(study: Study, search: bool, workers: int | None) -> str:
     jobs = plan.jobs()
     seconds, tried = study.recipe.rehearse(jobs, study.seed, workers)
     if seconds == inf:
-        time = f"unknown, since one run takes over {function.PATIENCE_SECONDS} s"
+        time = f"unknown, since one run takes over {PATIENCE_SECONDS} s"
     else:
         time = f"about {_duration(seconds * (plan.runs + further))} of simulation on this machine"
     purpose = "search and confirm" if search else "confirm"

@@ -11,9 +11,9 @@ import numpy as np
 from scenarios.analysis import terms
 from scenarios.command import UsageError
 from scenarios.command.blame import users_code
-from scenarios.study.definition import Study
+from scenarios.runs.jobs import Jobs
+from scenarios.study.definition import StudyDefinition
 from scenarios.study.designs import Columns
-from scenarios.study.jobs import Jobs
 
 MAX_RUNS = 5_000_000
 MAX_CELLS = 100_000_000
@@ -24,7 +24,7 @@ FIRST_FRESH_RUN = 2**52
 class Plan:
     """A study's design, laid out and checked. Run r × points + p is replicate r of point p."""
 
-    def __init__(self, study: Study) -> None:
+    def __init__(self, study: StudyDefinition) -> None:
         self.study = study
         self.points = study.design.size(study.factors)
         self.runs = self.points * study.replicates

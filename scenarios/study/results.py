@@ -13,23 +13,23 @@ from scenarios.command import UsageError, progress_bar
 from scenarios.report.files import result_files
 from scenarios.report.screening import Screening
 from scenarios.report.spreadsheet import csv_bytes
-from scenarios.study.definition import Study
-from scenarios.study.designs import Sobol
-from scenarios.study.jobs import Jobs, Outcomes
-from scenarios.study.plan import Plan
-from scenarios.study.store import Store
-from scenarios.study.trials import follow_up
-from scenarios.study.workspace import (
+from scenarios.runs.jobs import Jobs, Outcomes
+from scenarios.runs.store import Store
+from scenarios.runs.workspace import (
     Identity,
     Options,
     library_versions,
     open_workspace,
     trace_command,
 )
+from scenarios.study.definition import StudyDefinition
+from scenarios.study.designs import Sobol
+from scenarios.study.plan import Plan
+from scenarios.study.trials import follow_up
 
 
 @dataclass(frozen=True, repr=False)
-class Results:
+class StudyResults:
     """What a study found, as its folder's files of the same names hold it."""
 
     folder: Path
@@ -55,7 +55,9 @@ class Results:
         return short_table(self.screening)
 
 
-def conduct(study: Study, response: str, search: bool, options: Options) -> Results:
+def run_study(
+    study: StudyDefinition, response: str, search: bool, options: Options
+) -> StudyResults:
     """See `Study.run`."""
     plan = Plan(study)
     jobs = plan.jobs()
@@ -115,11 +117,11 @@ def conduct(study: Study, response: str, search: bool, options: Options) -> Resu
             search_runs=int(plan.search_runs) if search else None,
             versions=versions,
         )
-    return Results(folder.path, runs, json.loads(files["summary.json"]), screening)
+    return StudyResults(folder.path, runs, json.loads(files["summary.json"]), screening)
 
 
 def _table(
-    study: Study, jobs: Jobs, outcomes: Outcomes, response: str, store: Store
+    study: StudyDefinition, jobs: Jobs, outcomes: Outcomes, response: str, store: Store
 ) -> pd.DataFrame:
     """A row per run. A study that measured nothing gives up its folder, to be tried again."""
     for name, values in outcomes.measures.items():

@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 
 from scenarios.command import progress_bar
+from scenarios.runs.jobs import Jobs
+from scenarios.runs.recipe import Progress
 from scenarios.study.factors import Factor
-from scenarios.study.jobs import Jobs
 from scenarios.study.plan import fresh_jobs
-from scenarios.study.recipes import Progress
 
 # Makes the runs, and gives a number for each: NaN if it failed.
 Score = Callable[[Jobs, Progress], np.ndarray]

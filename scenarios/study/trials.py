@@ -10,8 +10,8 @@ from scenarios.analysis.advice import Source
 from scenarios.analysis.surface import Analysis, Surface
 from scenarios.command import progress_bar
 from scenarios.report.screening import Contest, Trial
+from scenarios.runs.runner import Runner
 from scenarios.study.plan import Plan
-from scenarios.study.runner import Runner
 from scenarios.study.search import search
 
 # So many of the design's best points challenge the model's optimum.

@@ -53,7 +53,7 @@ def test_the_journal_agrees_with_the_steps_themselves(deep):
     from reactivex import operators as ops
 
     from components.deep import PPO, checkpointed, deep_gym
-    from scenarios.training.journal import Journal
+    from scenarios.catalog.deep.journal import Journal
     from streams import closed_loop, run
 
     stages = checkpointed(
@@ -88,7 +88,7 @@ def test_a_random_agent_presses_the_remote_on_a_fifth_of_its_steps_in_the_first_
 def test_an_interrupted_run_goes_on_from_its_checkpoint(deep, monkeypatch, capsys):
     from components.deep.checkpoints import read_checkpoint
     from scenarios import trace
-    from scenarios.training import graph, journal
+    from scenarios.catalog.deep import graph, journal
 
     monkeypatch.setattr(graph, "SAVE_EVERY", 800)
     taken, step = [], journal.Journal.step

@@ -1,8 +1,8 @@
 import pytest
 
 from scenarios.command import UsageError
-from scenarios.folder import open_folder
-from scenarios.record import read_record
+from scenarios.storage.folder import open_folder
+from scenarios.storage.record import read_record
 
 
 def publish(out, files, settings=None, **details):

@@ -11,8 +11,8 @@ import pytest
 from scenarios import screen
 from scenarios.command import UsageError
 from scenarios.command.source import defined_in
-from scenarios.study import Study, replay
-from scenarios.study.recipes import run_seed
+from scenarios.runs.recipe import run_seed
+from scenarios.study import replay
 from streams import closed_loop, run
 
 STAGE = """
@@ -91,7 +91,7 @@ def test_replay_names_the_call_of_a_plain_function():
     with pytest.raises(UsageError, match="its call with") as refusal:
         replay("out", int(row[0]))
     arguments = ast.literal_eval(str(refusal.value).partition("its call with ")[2])
-    assert defined_in(Path("study.py"), Study)[0].function(*arguments) == float(row[-1])
+    assert defined_in(Path("study.py"), "Study")[0].function(*arguments) == float(row[-1])
 
 
 def test_a_file_that_runs_its_own_study_is_read_only_that_far(capsys):
@@ -139,7 +139,8 @@ def test_a_dry_run_tells_of_runs_that_fail(capsys):
 
 
 def test_a_dry_run_does_not_wait_for_a_slow_function(capsys, monkeypatch):
-    monkeypatch.setattr("scenarios.study.function.PATIENCE_SECONDS", 0.5)
+    for module in ("runs.function_recipe", "study.estimate"):
+        monkeypatch.setattr(f"scenarios.{module}.PATIENCE_SECONDS", 0.5)
     file = write(FUNCTION.replace("random.seed(seed)", "time.sleep(90)"))
     assert screen.main([file, "--dry-run"]) == 0
     assert "one run takes over 0.5 s" in capsys.readouterr().out
@@ -212,6 +213,6 @@ def test_a_run_that_kills_every_worker_is_named(capsys, loopback):
 
 
 def test_workers_with_other_code_are_refused(cluster, monkeypatch, capsys):
-    monkeypatch.setattr("scenarios.study.cluster.source_digest", lambda: "another")
+    monkeypatch.setattr("scenarios.runs.workers.cluster.source_digest", lambda: "another")
     assert screen.main([write(FUNCTION), "--scheduler", cluster[0]]) == 2
     assert "another version" in capsys.readouterr().err

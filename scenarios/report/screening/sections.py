@@ -7,7 +7,7 @@ import pandas as pd
 
 from scenarios.analysis.misfit import ENOUGH_REPLICATES
 from scenarios.analysis.surface import Surface
-from scenarios.report.page import Block, Code, Heading, Page, Section, Table, how_to_repeat
+from scenarios.report.page import Code, Content, Heading, Page, Section, Table, how_to_repeat
 from scenarios.report.screening import Screening, advice, findings, fresh_runs, tables
 from scenarios.report.screening.effect_plots import (
     against_published,
@@ -48,7 +48,7 @@ def screening_page(screening: Screening) -> Page:
     )
 
 
-def _published(screening: Screening) -> Iterator[Block]:
+def _published(screening: Screening) -> Iterator[Content]:
     published, test = screening.published, findings.published_agreement(screening)
     if published is None or test is None:
         return
@@ -66,7 +66,7 @@ def _published(screening: Screening) -> Iterator[Block]:
     yield Table(pd.DataFrame(both), "Both sets of coefficients", folded=True)
 
 
-def _sobol(screening: Screening) -> Iterator[Block]:
+def _sobol(screening: Screening) -> Iterator[Content]:
     if screening.sobol is None:
         return
     indices = screening.sobol[screening.sobol.response == screening.response]
@@ -83,7 +83,7 @@ def _sobol(screening: Screening) -> Iterator[Block]:
     yield Table(indices.drop(columns="response"), "Shares, with 95% intervals.")
 
 
-def _terms(surface: Surface) -> Iterator[Block]:
+def _terms(surface: Surface) -> Iterator[Content]:
     yield (
         f"The full model of {surface.name} has every term that the design can estimate. The "
         "reduced model keeps those with p < 0.05, and the main effects of their factors. That rule "
@@ -107,7 +107,7 @@ def _terms(surface: Surface) -> Iterator[Block]:
     yield Table(tables.codings(surface), "The coding of the factors", folded=True)
 
 
-def _folded(surface: Surface) -> Iterator[Block]:
+def _folded(surface: Surface) -> Iterator[Content]:
     yield Table(tables.anova(surface.reduced), "ANOVA of the reduced model", folded=True)
     yield Table(tables.effects(surface, surface.full), "Effects in the full model", folded=True)
     yield Table(tables.anova(surface.full), "ANOVA of the full model", folded=True)
@@ -115,7 +115,7 @@ def _folded(surface: Surface) -> Iterator[Block]:
         yield Table(tables.left_out(surface), "Terms that cannot be estimated", folded=True)
 
 
-def _slices(surface: Surface) -> Iterator[Block]:
+def _slices(surface: Surface) -> Iterator[Content]:
     if surface.full.terms:
         yield (
             "Each main effect is the full model's prediction, with its robust 95% band, while the "
@@ -128,7 +128,7 @@ def _slices(surface: Surface) -> Iterator[Block]:
         yield from plots
 
 
-def _best(screening: Screening) -> Iterator[Block]:
+def _best(screening: Screening) -> Iterator[Content]:
     surface = screening.surface
     ball = surface.region.shape == "ball"
     yield (
@@ -160,7 +160,7 @@ def _best(screening: Screening) -> Iterator[Block]:
     yield from contours(surface)
 
 
-def _checks(surface: Surface) -> Iterator[Block]:
+def _checks(surface: Surface) -> Iterator[Content]:
     if not surface.full.residual_df:
         return
     for label, model in (("full", surface.full), ("reduced", surface.reduced)):
@@ -180,7 +180,7 @@ def _checks(surface: Surface) -> Iterator[Block]:
     yield from residual_plots(surface)
 
 
-def _outliers(screening: Screening) -> Iterator[Block]:
+def _outliers(screening: Screening) -> Iterator[Content]:
     outliers = screening.surface.outliers
     rule = "from the reduced model than chance allows (Bonferroni's test of studentised residuals)"
     if len(outliers):
@@ -190,7 +190,7 @@ def _outliers(screening: Screening) -> Iterator[Block]:
         yield f"No run is farther {rule}."
 
 
-def _failed(screening: Screening) -> Iterator[Block]:
+def _failed(screening: Screening) -> Iterator[Content]:
     failed = screening.surface.failed
     if len(failed):
         yield f"Left out of the analysis of {screening.response}: {count(len(failed), 'run')}."
@@ -199,7 +199,7 @@ def _failed(screening: Screening) -> Iterator[Block]:
         yield from _runs(screening, pd.concat([column, failed], axis=1))
 
 
-def _runs(screening: Screening, runs: pd.DataFrame) -> Iterator[Block]:
+def _runs(screening: Screening, runs: pd.DataFrame) -> Iterator[Content]:
     more = f"The first {MOST_RUNS}; summary.json lists them all." * (len(runs) > MOST_RUNS)
     yield Table(runs.head(MOST_RUNS).reset_index(allow_duplicates=True), more)
     if screening.replay:
@@ -207,7 +207,7 @@ def _runs(screening: Screening, runs: pd.DataFrame) -> Iterator[Block]:
         yield Code("\n".join(map(screening.replay, runs.index[:MOST_RUNS])))
 
 
-def _others(screening: Screening) -> Iterator[Block]:
+def _others(screening: Screening) -> Iterator[Content]:
     others = [s for name, s in screening.analysis.responses.items() if name != screening.response]
     for i, surface in enumerate(others, 1):
         yield Heading(surface.name)

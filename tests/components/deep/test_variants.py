@@ -17,7 +17,7 @@ from torch.nn.functional import conv2d, cross_entropy, elu
 from components import EpsilonGreedy, PixelMaze, TimeLimit, WatkinsQ
 from components.deep import ICM, PPO, RND, ForwardModel, checkpointed, from_observations
 from components.deep.checkpoints import read_checkpoint
-from scenarios.training.agents import AGENTS
+from scenarios.catalog.deep.agents import AGENTS
 from sinks import Return
 from streams import GraphError, closed_loop, formula, run
 

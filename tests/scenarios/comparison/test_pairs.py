@@ -22,7 +22,7 @@ from scenarios.comparison.recipe import case_graph
 from scenarios.comparison.report import page
 from scenarios.comparison.results import Results
 from scenarios.comparison.tables import means_table
-from scenarios.study.jobs import Outcomes
+from scenarios.runs.jobs import Outcomes
 from sinks import FirstReward
 
 DRAWS = {

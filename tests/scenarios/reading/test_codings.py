@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from scenarios.analysis.coding import Categorical, Numeric
-from scenarios.reading.experiment import Request, read_experiment
+from scenarios.reading.run_table import Request, read_run_table
 
 
 @pytest.fixture
@@ -13,7 +13,7 @@ def read(tmp_path):
     def read(columns, empty="", **request):
         table = pd.DataFrame(columns)
         table.assign(y=range(len(table))).to_csv(tmp_path / "t.csv", index=False, na_rep=empty)
-        return read_experiment(tmp_path / "t.csv", Request(["y"], **request))
+        return read_run_table(tmp_path / "t.csv", Request(["y"], **request))
 
     return read
 

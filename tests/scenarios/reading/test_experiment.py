@@ -5,7 +5,7 @@ from openpyxl import Workbook
 
 from scenarios.analysis.coding import Categorical, Numeric
 from scenarios.command import UsageError
-from scenarios.reading.experiment import Request, read_experiment
+from scenarios.reading.run_table import Request, read_run_table
 
 CLEAN = (
     "Temp (°C),rule,Yield\n1.5,none,-0.1\n2,adam,1234.5\n1.5,adam,0.30000000000000004\n2,none,4\n"
@@ -23,7 +23,7 @@ def read(tmp_path):
     def read(content, response="Yield", **request):
         path = tmp_path / "table.dat"
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_experiment(path, Request([response], **request))
+        return read_run_table(path, Request([response], **request))
 
     return read
 
@@ -73,7 +73,7 @@ def test_parquet_and_workbooks_give_it_too(tmp_path):
         sheet.append(row)
     book.save(tmp_path / "b")
     for name, first in (("a", 1), ("b", 4)):
-        runs = read_experiment(tmp_path / name, Request(["Yield"])).runs
+        runs = read_run_table(tmp_path / name, Request(["Yield"])).runs
         assert runs.to_dict("list") == table.to_dict("list")
         assert runs.index[0] == first
 
@@ -169,16 +169,16 @@ def test_merged_cells_fill_their_range_and_one_of_two_sheets_must_be_chosen(tmp_
             sheet.merge_cells(cells)
     book.save(path := tmp_path / "book.xlsx")
     with pytest.raises(UsageError, match=r"sheets Sheet and Final .* --sheet"):
-        read_experiment(path, Request(["Yield"]))
+        read_run_table(path, Request(["Yield"]))
     with pytest.raises(UsageError, match="Did you mean 'Final'"):
-        read_experiment(path, Request(["Yield"], sheet="Finale"))
-    runs = read_experiment(path, Request(["Yield"], sheet="final")).runs
+        read_run_table(path, Request(["Yield"], sheet="Finale"))
+    runs = read_run_table(path, Request(["Yield"], sheet="final")).runs
     assert runs.to_dict("list") == {"Yield": [5, 2, 3, 4], "x": [1, 1, 3, 3]}
 
 
 def test_true_and_false_are_a_response_of_one_and_zero_but_levels_of_a_factor(tmp_path):
     pd.DataFrame({"on": [True, True, False], "won": [False, True, None]}).to_parquet(tmp_path / "a")
-    experiment = read_experiment(tmp_path / "a", Request(["won"]))
+    experiment = read_run_table(tmp_path / "a", Request(["won"]))
     np.testing.assert_array_equal(experiment.runs.won, [0, 1, np.nan])
     assert experiment.codings == [Categorical("on", ("false", "true"))]
 

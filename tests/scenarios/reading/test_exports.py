@@ -12,8 +12,8 @@ import pytest
 from scenarios.analysis.coding import Categorical, Numeric
 from scenarios.analyze import main
 from scenarios.reading import Doubt
-from scenarios.reading.experiment import Request, read_experiment
 from scenarios.reading.names import stem
+from scenarios.reading.run_table import Request, read_run_table
 
 RANDOM = np.random.default_rng(0)
 SIZE = 16
@@ -92,7 +92,7 @@ EXPORTS = {
 def read(tmp_path):
     def read(content, response="score", **request):
         (tmp_path / "table").write_text(content, encoding="utf-8")
-        return read_experiment(tmp_path / "table", Request([response], **request))
+        return read_run_table(tmp_path / "table", Request([response], **request))
 
     return read
 
@@ -241,7 +241,7 @@ def test_merged_cells_of_an_opendocument_sheet_fill_their_range(tmp_path):
             f'<table:table table:name="Runs">{body}</table:table>'
             "</office:spreadsheet></office:body></office:document-content>",
         )
-    runs = read_experiment(tmp_path / "book.ods", Request(["score"])).runs
+    runs = read_run_table(tmp_path / "book.ods", Request(["score"])).runs
     assert runs.to_dict("list") == {"score": [5, 6, 7], "x": [1, 1, 3]}
 
 

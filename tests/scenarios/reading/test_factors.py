@@ -10,7 +10,7 @@ from scipy.stats import qmc
 
 from scenarios.command import UsageError
 from scenarios.reading import Doubt
-from scenarios.reading.experiment import Request, read_experiment
+from scenarios.reading.run_table import Request, read_run_table
 
 DESIGNS = {
     "composite": lambda rng: np.tile(pydoe.ccdesign(3, face="cci"), (3, 1)),
@@ -41,7 +41,7 @@ def runs_of(design):
 
 def factors(table, folder):
     table.to_csv(folder / "table.csv", index=False)
-    return [f.name for f in read_experiment(folder / "table.csv", Request(["y"])).codings]
+    return [f.name for f in read_run_table(folder / "table.csv", Request(["y"])).codings]
 
 
 @pytest.mark.parametrize("design", DESIGNS)

@@ -13,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from scenarios.analyze import main
-from scenarios.reading.experiment import Request, read_experiment
+from scenarios.reading.run_table import Request, read_run_table
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -49,7 +49,7 @@ def test_a_table_reads_back_exactly(rows, delimiter, mark, quoting, ending, enco
     request = Request(["y"], {"x": None, "rule": None}, decimal=mark)
     with TemporaryDirectory() as folder:
         (path := Path(folder, "table")).write_bytes(text.getvalue().encode(encoding))
-        runs = read_experiment(path, request).runs
+        runs = read_run_table(path, request).runs
     assert list(zip(runs.x, runs.rule, runs.y, strict=True)) == rows
 
 

@@ -11,12 +11,13 @@ from hypothesis import strategies as st
 from reactivex import operators as ops
 
 from scenarios.command import UsageError
-from scenarios.folder import open_folder
-from scenarios.study import Categorical, FullFactorial, Integer, Linear, Study, recipes, replay
-from scenarios.study.jobs import Jobs
-from scenarios.study.recipes import Graph
-from scenarios.study.runner import open_runner
-from scenarios.study.store import Store
+from scenarios.runs import graph_recipe
+from scenarios.runs.graph_recipe import GraphRecipe
+from scenarios.runs.jobs import Jobs
+from scenarios.runs.runner import open_runner
+from scenarios.runs.store import Store
+from scenarios.storage.folder import open_folder
+from scenarios.study import Categorical, FullFactorial, Integer, Linear, Study, replay
 from streams import BatchStage, Random, Stage, closed_loop, parameter, part, run, writes
 
 
@@ -81,8 +82,8 @@ def test_any_workers_and_batches_give_the_runs_of_one_loop(
     jobs, folder = Jobs(ids, {"rate": rates}), tmp_path_factory.mktemp("cut")
     definition = {"seed": seed, "steps": 10, "fixed": {}, "code": []}
     with pytest.MonkeyPatch.context() as patch, open_folder(folder, "cut", definition):
-        patch.setattr(recipes, "_BATCH_BYTES", memory)
-        patch.setattr(Graph, "smallest_batch", lambda *_: cuts.randint(1, 90))
+        patch.setattr(graph_recipe, "_BATCH_BYTES", memory)
+        patch.setattr(GraphRecipe, "smallest_batch", lambda *_: cuts.randint(1, 90))
         for stop in (cuts.randint(0, runs), runs):
             with open_runner(DRIFT.recipe, seed, Store(folder), workers) as runner:
                 outcomes = runner.run(jobs[:stop])
@@ -148,7 +149,7 @@ def test_a_parameter_set_outside_the_function_is_part_of_the_study(tmp_path):
 
 def test_the_runner_keeps_array_measures_without_any_design(tmp_path):
     measures = {"curve": lambda last: last["return"][:, None] * [1, 2]}
-    recipe = Graph(lambda agent: [Drift(rate=len(agent))], measures, steps=10)
+    recipe = GraphRecipe(lambda agent: [Drift(rate=len(agent))], measures, steps=10)
     jobs = Jobs(np.array([7, 2, 99]), {"agent": np.array(["a", "bbb", "a"], dtype=object)})
     with open_runner(recipe, 0, Store(tmp_path)) as runner:
         runner.run(jobs)

@@ -10,6 +10,7 @@ import pytest
 
 from scenarios.analysis import DataError
 from scenarios.command import UsageError
+from scenarios.runs.store import Store
 from scenarios.study import (
     Categorical,
     CentralComposite,
@@ -22,7 +23,6 @@ from scenarios.study import (
     Study,
 )
 from scenarios.study.plan import Plan
-from scenarios.study.store import Store
 
 
 def bowl(settings, seed):

@@ -1,0 +1,194 @@
+"""Tests saved runs before they are reused, by making a sample of them again.
+
+What arbitrary Python depends on cannot be inferred. A file, a variable of the environment or a new
+version of a library may each change a result, and only making the run again can show it.
+"""
+
+from collections.abc import Sequence
+from functools import cache
+
+import numpy as np
+
+from scenarios.command import UsageError
+from scenarios.runs.jobs import Jobs, Outcomes
+from scenarios.runs.recipe import LONG_SECONDS
+from scenarios.runs.sampling import samples
+from scenarios.runs.store import Store
+from scenarios.runs.users_code import UsersCode
+from scenarios.runs.workers.batches import Made, Task
+from scenarios.runs.workers.dispatch import Dispatcher
+
+_UNCHECKED = "--unchecked (in Python, unchecked=True)"
+
+
+class Changed(UsageError):
+    """A saved run gives another result when it is made again."""
+
+
+class Checker:
+    """The checks of one runner. Of a long run, it records and checks only a first stretch."""
+
+    def __init__(self, dispatcher: Dispatcher, seed: int, store: Store, is_on: bool) -> None:
+        self._dispatcher, self._seed, self._store, self._is_on = dispatcher, seed, store, is_on
+        self._recipe = recipe = dispatcher.recipe
+        self._stretches = list(store.stretches())
+        self._stretches_checked = len(self._stretches) * is_on
+        self._timed = {recipe.kind(jobs) for jobs, _, _ in self._stretches}
+        self._checked = [np.empty(0, np.int64)]
+        self._trusts_workers = not (is_on and dispatcher.uses_pool)
+
+    def check_saved(self, batches: Sequence[tuple[Jobs, Outcomes]], order: Sequence[str]) -> None:
+        """Raise `Changed` if a saved run differs, or `UsageError` if the runs do not repeat."""
+        if not self._is_on:
+            return
+        for jobs, outcomes, steps in self._stretches:
+            task = Task(Jobs.joined([jobs], order), self._seed, is_trial=True, steps=steps)
+            self._compare(task, [task.jobs], outcomes, f" in its first {steps:,} steps")
+        batches = [
+            (Jobs.joined([jobs], order), outcomes)
+            for jobs, outcomes in batches
+            if self._recipe.kind(jobs) not in self._timed
+            and self._recipe.of(jobs).repeats(outcomes)
+        ]
+        if not batches:
+            return
+        saved, parts = Jobs.joined([jobs for jobs, _ in batches]), [part for _, part in batches]
+        failed = np.array([run for part in parts for run in part.failures], np.int64)
+        first_of = {self._recipe.kind(jobs): jobs for jobs, _ in batches}
+        is_coupled = cache(lambda kind: self._recipe.of(j := first_of[kind]).is_coupled(j))
+        coupled = [jobs for jobs, _ in batches if is_coupled(self._recipe.kind(jobs))]
+        for sample in samples(saved, failed, self._smallest):
+            sample = sample[~np.isin(sample.runs, np.concatenate(self._checked))]
+            # A run that depends on its batch is made again with that batch.
+            groups = [jobs for jobs in coupled if np.isin(jobs.runs, sample.runs).any()]
+            whole = np.concatenate([sample.runs[:0], *(jobs.runs for jobs in groups)])
+            groups += self._recipe.split(sample[~np.isin(sample.runs, whole)])
+            if groups:
+                self._check_sample(groups, batches, parts)
+
+    def _check_sample(
+        self, groups: list[Jobs], batches: Sequence[tuple[Jobs, Outcomes]], parts: list[Outcomes]
+    ) -> None:
+        task = Task(Jobs.joined(groups), self._seed, is_trial=True)
+        earlier = Outcomes.gather(task.jobs.runs, parts)
+        now = self._again(task, groups)
+        if (found := difference(task.jobs, earlier, now)) and _is_close(earlier, now):
+            # A response with a matrix product rounds by the batch, so try the batch as it was.
+            batch, outcomes = next(b for b in batches if task.jobs.runs[found[0]] in b[0].runs)
+            if not difference(batch, outcomes, self._here(batch)):
+                found = None
+        if found:
+            self._refuse(task, groups, now, *found)
+        self._checked.append(task.jobs.runs)
+
+    def _compare(self, task: Task, groups: list[Jobs], earlier: Outcomes, when: str) -> None:
+        now = self._dispatcher.here(task).outcomes
+        if found := difference(task.jobs, earlier, now):
+            self._refuse(task, groups, now, found[0], found[1] + when)
+
+    def _refuse(self, task: Task, groups: list[Jobs], now: Outcomes, row: int, told: str) -> None:
+        """Make the run once more, to tell a study that has changed from one that never repeats."""
+        group = next(each for each in groups if task.jobs.runs[row] in each.runs)
+        if not self._recipe.of(group).is_coupled(group) and self._recipe.processes:
+            group = task.jobs[row : row + 1]
+        once = Task(group, self._seed, is_trial=True, steps=task.steps)
+        last = self._dispatcher.here(once).outcomes if task.steps else self._again(once, [group])
+        if found := difference(group, Outcomes.gather(group.runs, [now]), last, ("once", "then")):
+            raise UsageError(
+                f"the runs in {self._store.folder} cannot be checked, because they do not repeat: "
+                f"{found[1]}. Draw all randomness from the seed; or add {_UNCHECKED} to reuse "
+                "them as they are, or --fresh to make them again."
+            )
+        raise Changed(told)
+
+    def _again(self, task: Task, groups: list[Jobs]) -> Outcomes:
+        parts = [made.outcomes for _, made in self._dispatcher.batches(task, groups)]
+        return Outcomes.gather(task.jobs.runs, parts)
+
+    def _here(self, jobs: Jobs) -> Outcomes:
+        return self._dispatcher.here(Task(jobs, self._seed, is_trial=True)).outcomes
+
+    def _smallest(self, group: Jobs) -> int:
+        return self._recipe.of(group).smallest_batch(group, 1)
+
+    def check_worker(self, batch: Jobs, made: Made) -> None:
+        """Make the workers' first batch in this process too, if it was quick, and compare."""
+        if self._trusts_workers:
+            return
+        self._trusts_workers, scheduler = True, self._dispatcher.scheduler
+        can_differ = scheduler or UsersCode(self._recipe).digest
+        is_quick = made.seconds < 2 * LONG_SECONDS and self._recipe.of(batch).repeats(made.outcomes)
+        if not (can_differ and is_quick):
+            return
+        here = self._here(batch)
+        found = difference(batch, here, made.outcomes, ("in this process", "in a worker"))
+        is_for_cluster = scheduler and here.failures and not made.outcomes.failures
+        if found and not is_for_cluster and not difference(batch, here, self._here(batch)):
+            raise UsageError(
+                f"the workers do not compute what this process computes: {found[1]}. They may "
+                "lack a file, or a setting that your script gives a library: set that inside your "
+                f"function. Or use --workers 1, or add {_UNCHECKED} to accept their results."
+            )
+
+    def before(self, group: Jobs) -> None:
+        """Record a first stretch of runs that save themselves as they go."""
+        if steps := self._recipe.of(group).first_stretch():
+            self._record(group, steps)
+
+    def after(self, batch: Jobs, made: Made) -> None:
+        """Record a first stretch of runs that have proved to be long."""
+        if made.seconds > LONG_SECONDS and len(batch) <= (size := 4 * self._smallest(batch)):
+            self._record(batch[: size // 4], None)
+
+    def _record(self, jobs: Jobs, steps: int | None) -> None:
+        if (kind := self._recipe.kind(jobs)) in self._timed:
+            return
+        self._timed.add(kind)
+        if steps := steps or self._recipe.on_trial().of(jobs).timed_stretch(jobs, self._seed):
+            task = Task(jobs, self._seed, is_trial=True, steps=steps)
+            outcomes = self._dispatcher.here(task).outcomes
+            if len(outcomes.failures) < len(jobs):
+                self._store.add(jobs, outcomes, steps)
+
+    def summary(self, reused: np.ndarray) -> str:
+        checked = np.isin(reused, np.concatenate(self._checked)).sum()
+        told = f"Reused {len(reused):,} saved runs, and checked {checked:,} by making them again"
+        if self._stretches_checked:
+            runs = sum(len(jobs) for jobs, _, _ in self._stretches)
+            told += f", and a first stretch of {runs:,} long ones"
+        return told + "."
+
+
+def difference(
+    jobs: Jobs, earlier: Outcomes, later: Outcomes, labels: tuple[str, str] = ("before", "now")
+) -> tuple[int, str] | None:
+    """The row of the first run whose two outcomes differ, and a sentence with both its results."""
+    failed = [np.isin(jobs.runs, list(each.failures)) for each in (earlier, later)]
+    differs = {"": failed[0] != failed[1]}
+    for name, values in later.measures.items():
+        if (old := earlier.values(name)).shape == values.shape:
+            is_same = (old == values) | np.isnan(old) & np.isnan(values)
+            differs[name] = ~is_same.reshape(len(jobs), -1).all(axis=1)
+        else:
+            differs[name] = ~failed[1]
+    if not (names := [name for name, rows in differs.items() if rows.any()]):
+        return None
+    name = names[0]
+    row = int(differs[name].argmax())
+    run = jobs.runs.item(row)
+    if name:
+        old, new = earlier.values(name)[row], later.values(name)[row]
+        cell = np.argmax(old != new) if old.shape == new.shape else 0
+        found = [f"gave {name} = {each.flat[cell].item()!r}" for each in (old, new)]
+    else:
+        reasons = [each.failures.get(run) for each in (earlier, later)]
+        found = [f"failed ({why})" if why else "did not fail" for why in reasons]
+    return row, f"run {run}, at {jobs.row(row)}, {found[0]} {labels[0]}, but {found[1]} {labels[1]}"
+
+
+def _is_close(earlier: Outcomes, later: Outcomes) -> bool:
+    return all(
+        earlier.values(name).shape == values.shape
+        and np.allclose(earlier.values(name), values, rtol=1e-12, atol=1e-12, equal_nan=True)
+        for name, values in later.measures.items()
+    )

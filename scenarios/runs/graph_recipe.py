@@ -1,0 +1,194 @@
+"""A graph of stages as a recipe: each batch of runs is one closed loop."""
+
+from collections.abc import Callable, Mapping, Sequence
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+
+from scenarios.command import UsageError, unknown
+from scenarios.command.blame import users_code
+from scenarios.runs.independence import require_own_parameters, require_own_response
+from scenarios.runs.jobs import Jobs, Outcomes
+from scenarios.runs.logs import RowFile, with_stand_ins
+from scenarios.runs.recipe import LONG_SECONDS, Progress, Recipe, is_the_runs_own
+from streams import Stage, Tap, closed_loop, run
+from streams.layout import WIDE_TILE
+from streams.loop import unpacked, usable_cores
+
+# A field of a run's last step, or a function of that step.
+Response = str | Callable[[Any], Any]
+
+_STRETCH_SECONDS = 0.2
+_BATCH_BYTES = 128 * 2**20
+_COUPLED_BATCH = 256
+# For an estimate: the most groups that are timed, and how long a timing must last.
+_MOST_GROUPS, _ENOUGH_SECONDS = 8, 0.1
+
+
+@dataclass(frozen=True)
+class GraphRecipe(Recipe):
+    """``build(**settings, **fixed)`` gives the stages of a closed loop, sinks included.
+
+    Each measure is a field of the final step, or a function of that step.
+    """
+
+    build: Callable[..., Sequence[Any]]
+    measures: Mapping[str, Response]
+    steps: int
+    fixed: Mapping[str, Any] = field(default_factory=dict)
+
+    def operators(self, group: Jobs) -> Sequence[Any]:
+        """The user's graph, for runs that agree on every setting that is not a float."""
+        settings = {name: values.copy() for name, values in group.settings.items()}
+        return unpacked(list(self.build(**deepcopy({**self.fixed}) | settings | group.shared())))
+
+    def logs(self, group: Jobs) -> list[Tap]:
+        return [each for each in self.operators(group) if isinstance(each, Tap)]
+
+    def stages(self, group: Jobs, rows: RowFile | None = None) -> list[Any]:
+        """The operators of the loop that makes the group's runs."""
+        return with_stand_ins(self.operators(group), group.runs, rows)
+
+    def lanes(self, group: Jobs, seed: int) -> tuple[np.ndarray, int]:
+        """The ``runs`` and ``seed`` of the loop that makes the group's runs."""
+        return group.runs, seed
+
+    def entries(self, last: Any) -> tuple[int, ...]:
+        """How many entries a measure may have."""
+        return (len(last.run),)
+
+    def outcomes(self, group: Jobs, stages: list[Any], last: Any) -> Outcomes:
+        """What the stages have measured, once their loop has given its last step."""
+        return Outcomes.checked(group.runs, self.measure(last), last.failures)
+
+    def measure(self, last: Any) -> dict[str, np.ndarray]:
+        """The measures of a final step, with an entry per run."""
+        measures = {}
+        for name, source in self.measures.items():
+            if isinstance(source, str) and source not in last.fields:
+                raise unknown("field", source, list(last.fields))
+            with users_code():
+                measures[name] = np.asarray(
+                    last[source] if isinstance(source, str) else source(last)
+                )
+            if not measures[name].ndim or len(measures[name]) not in self.entries(last):
+                raise UsageError(
+                    f"the response {name!r} needs an entry for each of {len(last.run)} runs, "
+                    f"but has shape {measures[name].shape}"
+                )
+            if callable(source) and self.entries(last) == (len(last.run),):
+                require_own_response(name, source, measures[name], last)
+        return measures
+
+    def check(self, jobs: Jobs) -> None:
+        """Raise now for any bad wiring or parameter that these runs would meet."""
+        for group in jobs.groups():
+            operators = self.operators(group)
+            closed_loop(*self.stages(group), runs=group.runs, steps=self.steps)
+            if any(isinstance(each, Tap) for each in operators):
+                closed_loop(*operators, runs=group.runs, steps=self.steps)
+            for row in (0, len(group) - 1) if len(group) > 1 else ():
+                require_own_parameters(operators, self.operators(group[row : row + 1]), row)
+
+    def split(self, jobs: Jobs) -> list[Jobs]:
+        pieces = []
+        for group in jobs.groups():
+            size = _COUPLED_BATCH if self.is_coupled(group) else len(group)
+            ordered = group[group.runs.argsort()]
+            pieces += [ordered[first : first + size] for first in range(0, len(group), size)]
+        return pieces
+
+    def smallest_batch(self, group: Jobs, workers: int | None) -> int:
+        return _COUPLED_BATCH if self.is_coupled(group) else WIDE_TILE * (workers or usable_cores())
+
+    def is_coupled(self, group: Jobs) -> bool:
+        """A batch stage or an Rx operator sees the whole batch, and may share state across it."""
+        return not all(isinstance(each, Stage | Tap) for each in self.stages(group[:1]))
+
+    def simulate(
+        self,
+        group: Jobs,
+        seed: int,
+        workers: int | None = 1,
+        progress: Progress = lambda _: None,
+        rows: RowFile | None = None,
+    ) -> Outcomes:
+        logged = len(rows.index) if rows else 0
+        try:
+            stages = self.stages(group, rows)
+            loop = self._loop(stages, group, seed, workers, progress)
+            if len(group) == 1 or len(group) * loop.bytes_per_run <= _BATCH_BYTES:
+                last = run(loop)
+                if last.t + 1 < self.steps and len(group) > 1:
+                    self._require_own_ending(group, seed, last.t)
+                return self.outcomes(group, stages, last)
+        except (Exception, SystemExit) as error:
+            if not is_the_runs_own(error):
+                raise
+            if len(group) == 1:
+                return Outcomes.failure(group.runs.item(), error)
+        # Too large, or a Python operator raised for some run among these: halve the batch.
+        if rows:
+            del rows.index[logged:]
+        half = len(group) // 2
+        first = self.simulate(group[:half], seed, workers, progress, rows)
+        second = self.simulate(group[half:], seed, workers, lambda n: progress(half + n), rows)
+        return Outcomes.gather(group.runs, [first, second])
+
+    def _loop(
+        self, stages: list[Any], group: Jobs, seed: int, workers: int | None, progress: Progress
+    ) -> Any:
+        lanes, loop_seed = self.lanes(group, seed)
+        return closed_loop(
+            *stages,
+            runs=lanes,
+            steps=self.steps,
+            seed=loop_seed,
+            workers=workers,
+            on_failure="flag",
+            progress=lambda steps: progress(len(group) * steps / self.steps),
+        )
+
+    def _require_own_ending(self, group: Jobs, seed: int, t: int) -> None:
+        """An operator such as ``take_while`` has ended the loop for all its runs at step ``t``."""
+        for row in np.unique(np.linspace(0, len(group) - 1, 4).astype(int)):
+            one = group[row : row + 1]
+            if (own := run(self._loop(self.stages(one), one, seed, 1, lambda _: None)).t) != t:
+                raise UsageError(
+                    f"an operator ends run {one.runs[0]} at step {t} in its batch, but at step "
+                    f"{own} alone, so the run depends on the others. Record the result in a stage "
+                    "when the condition is met, or give the study a function that makes one run."
+                )
+
+    def timed_stretch(self, group: Jobs, seed: int) -> int | None:
+        steps, seconds, _ = self._timed(group, seed, 1, _STRETCH_SECONDS)
+        return steps if steps < self.steps and seconds * self.steps / steps > LONG_SECONDS else None
+
+    def rehearse(self, jobs: Jobs, seed: int, workers: int | None) -> tuple[float, list[Outcomes]]:
+        """Wall-clock seconds for each of many runs, scaled up from fewer and shorter ones.
+
+        Also gives the outcomes of those that were timed.
+        """
+        groups, total, tried = jobs.groups(), 0.0, []
+        sample = groups[:: -(-len(groups) // _MOST_GROUPS)]
+        for group in sample:
+            size = self.smallest_batch(group, workers) * (1 if self.is_coupled(group) else 8)
+            steps, seconds, outcomes = self._timed(group[:size], seed, workers, _ENOUGH_SECONDS)
+            total += seconds * self.steps / steps * len(group) / len(group[:size])
+            tried.append(outcomes)
+        return total / sum(map(len, sample)), tried
+
+    def _timed(
+        self, batch: Jobs, seed: int, workers: int | None, enough: float
+    ) -> tuple[int, float, Outcomes]:
+        """Make ever more steps of the batch, until that takes ``enough`` seconds."""
+        steps, seconds = 1, 0.0
+        outcomes = replace(self, steps=1).simulate(batch, seed, workers)  # compiles
+        while seconds < enough and steps < self.steps:
+            steps, start = min(8 * steps, self.steps), perf_counter()
+            outcomes = replace(self, steps=steps).simulate(batch, seed, workers)
+            seconds = perf_counter() - start
+        return steps, seconds, outcomes

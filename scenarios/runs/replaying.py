@@ -1,0 +1,117 @@
+"""One run of a study or comparison, found again by its id, without pandas, pydoe or SciPy."""
+
+import os
+from collections.abc import Callable
+from contextlib import chdir, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from scenarios.command import UsageError
+from scenarios.command.blame import users_code
+from scenarios.command.source import Definition, defined_at
+from scenarios.runs.checking import difference
+from scenarios.runs.graph_recipe import GraphRecipe
+from scenarios.runs.jobs import Jobs, Outcomes
+from scenarios.runs.store import Store
+from scenarios.storage.record import PYTHON, Record, read_record
+
+
+@dataclass(frozen=True)
+class Replay:
+    """``closed_loop(*stages, runs=runs, steps=steps, seed=seed)`` repeats that run of the study.
+
+    ``runs`` is ``[run]``, except that a graph with a `BatchStage` or an Rx operator needs the
+    run's whole batch. The graph's own logs are left out, so that their files stay as they are.
+    ``recorded`` has its responses as saved, and ``measure(last_step)`` computes them anew.
+    ``failure`` says why it failed, if it did.
+    """
+
+    run: int
+    runs: list[int]
+    settings: dict[str, Any]
+    stages: list[Any]
+    seed: int
+    steps: int
+    recorded: dict[str, Any]
+    measure: Callable[[Any], dict[str, Any]]
+    failure: str | None
+    code_changed: bool
+
+
+def replay(folder: Path | str, run: int, study: Definition | None = None) -> Replay:
+    """Rebuild a run from the study's source as it is now, and the seed and settings as they were.
+
+    This executes the file that defined the study. For one made in a notebook, pass ``study``.
+    """
+    record = read_record(folder)
+    if record.get("runs_in"):  # a search, whose runs.csv lists the runs that confirmed it
+        record = read_record(folder := Path(folder, record["runs_in"]))
+    found = next(Store(Path(folder)).batches(run), None)
+    if not found:
+        raise UsageError(f"{folder} has no saved run {run}; the ids are in its runs.csv")
+    batch, outcome = found[0], Outcomes.gather(np.array([run]), found[1:])
+    job, settings = batch[batch.runs == run], record["settings"]
+    if study is None and not record.get("source"):
+        raise UsageError(
+            f"the study in {folder} was not defined in a file; "
+            f"in Python, call scenarios.study.replay(folder, {run}, study)"
+        )
+    kind = "Comparison" if "cases" in settings else "Study"
+    # A relative path among the settings, or in the code, means what it meant when the run was made.
+    directory = record.get("directory") or ""
+    with chdir(directory if os.path.isdir(directory) else "."):
+        candidates = [study] if study else defined_at(record["source"], kind)
+        graph, shown, code_changed = _likeliest(candidates, record, batch, outcome)
+        with users_code():
+            needed = batch if graph.is_coupled(job) else job
+            stages = graph.stages(needed)
+    lanes, seed = graph.lanes(needed, settings["seed"])
+    return Replay(
+        run=run,
+        runs=lanes.tolist(),
+        settings=shown,
+        stages=stages,
+        seed=seed,
+        steps=graph.steps,
+        recorded=_plain(outcome, run),
+        measure=lambda last: _plain(graph.outcomes(needed, stages, last), run),
+        failure=outcome.failures.get(run),
+        code_changed=code_changed,
+    )
+
+
+def _likeliest(
+    candidates: list[Definition], record: Record, batch: Jobs, outcome: Outcomes
+) -> tuple[GraphRecipe, dict[str, Any], bool]:
+    """The run as one of a file's definitions rebuilds it, and whether that one's code has changed.
+
+    Those with unchanged code come first. Among them, making the run shows which one it came from.
+    """
+    job, settings = batch[batch.runs == outcome.runs[0]], record["settings"]
+    rebuilt, errors = [], []
+    for each in {id(each): each for each in candidates}.values():
+        try:
+            with users_code():
+                code = each.code(settings)
+                graph, shown = each.rebuilt(settings, job)
+                graph.stages(job)
+            rebuilt.append((graph, shown, record["code"].get(PYTHON, code) != code))
+        except UsageError as error:  # a file's other studies need not fit this run
+            errors.append(error)
+    if not rebuilt:
+        raise errors[0]
+    unchanged = [found for found in rebuilt if not found[-1]]
+    for found in unchanged if len(unchanged) > 1 else ():
+        with suppress(UsageError):
+            again = found[0].simulate(batch if found[0].is_coupled(job) else job, settings["seed"])
+            if not difference(job, outcome, Outcomes.gather(job.runs, [again])):
+                return found
+    return (unchanged or rebuilt)[0]
+
+
+def _plain(outcomes: Outcomes, run: int) -> dict[str, Any]:
+    row = outcomes.runs.tolist().index(run)
+    return {name: values[row].tolist() for name, values in outcomes.measures.items()}

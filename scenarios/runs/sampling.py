@@ -1,0 +1,56 @@
+"""Chooses which saved runs to make again, as a check on them all."""
+
+from collections.abc import Callable, Iterator
+from time import perf_counter
+
+import numpy as np
+
+from scenarios.runs.jobs import Jobs
+
+# Every run is checked if that takes no longer than the first. Otherwise the second is spent.
+ALL_SECONDS, SAMPLE_SECONDS = 10.0, 2.0
+# A number with this many values or fewer is covered like a category.
+_FEW_LEVELS = 8
+
+
+def samples(saved: Jobs, failed: np.ndarray, smallest: Callable[[Jobs], int]) -> Iterator[Jobs]:
+    """Ever larger samples of the saved runs, for as long as checking them is quick.
+
+    The first has every category and agent, both ends of every number, and a run that failed.
+    ``smallest`` gives the number of a group's runs that can be made as quickly as one.
+    """
+    order = np.random.default_rng(0).permutation(len(saved))
+    order = order[np.isin(saved.runs[order], failed).argsort(kind="stable")]
+    needed = {*_cover(saved[order]), *[len(saved) - 1] * bool(len(failed))}
+    ids, first = saved.runs[order[sorted(needed)]], []
+    for group in saved.groups():
+        if count := int((is_needed := np.isin(group.runs, ids)).sum()):
+            ranked = group.runs[(~is_needed).argsort(kind="stable")]
+            first.append(ranked[: max(count, smallest(group))])
+    in_first, start = np.isin(saved.runs, np.concatenate(first)), perf_counter()
+    yield saved[in_first]
+
+    # The first sample pays for imports and compiling, so the others' time is counted apart.
+    rest, done = order[~in_first[order]], 0
+    is_slow, start = perf_counter() - start > 6 * ALL_SECONDS, perf_counter()
+    size = min(int(in_first.sum()), smallest(saved[in_first].groups()[0]))
+    while done < len(rest) and not is_slow:
+        yield saved[np.sort(rest[done : done + size])]
+        done, seconds = done + size, perf_counter() - start
+        is_slow = seconds > SAMPLE_SECONDS and seconds * len(rest) / done > ALL_SECONDS
+        size = done
+
+
+def _cover(jobs: Jobs) -> list[int]:
+    """Few rows, early ones if possible, that have every category and both ends of every number."""
+    rows = [0]
+    for values in jobs.settings.values():
+        if values.dtype == object:
+            firsts = {value: row for row, value in reversed(list(enumerate(values.tolist())))}
+        else:
+            levels, places = np.unique(values, return_index=True)
+            chosen = slice(None) if len(levels) <= _FEW_LEVELS else [0, -1]
+            firsts = dict(zip(levels[chosen].tolist(), places[chosen].tolist(), strict=True))
+        covered = set(values[rows].tolist())
+        rows += [row for value, row in firsts.items() if value not in covered]
+    return rows

@@ -1,0 +1,1 @@
+"""Results folders: choosing and locking one, its record, and writing its files."""

@@ -1,0 +1,221 @@
+"""A folder of results. It belongs to one study and one process, and is never half-written.
+
+::
+
+    with open_folder(out, "cci", settings) as folder:
+        folder.write({"runs.csv": csv_bytes(table)}, replicates=20)
+"""
+
+import filecmp
+import shutil
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from scenarios.command import UsageError
+from scenarios.storage.record import (
+    RECORD,
+    RECORD_DRAFT,
+    Record,
+    as_stored,
+    continued,
+    difference,
+    new_record,
+    read_record,
+    short_digest,
+    write_record,
+)
+
+SAVED, CHECKPOINTS = "saved", "checkpoints"
+_LOCK, _DRAFT, _EARLIER = ".lock", ".draft", "earlier"
+_RESULTS = Path("results")
+
+
+class Folder:
+    """An open, locked folder. See `open_folder`."""
+
+    def __init__(self, path: Path, wanted: Record, locks: ExitStack) -> None:
+        self.path, self._wanted, self._locks = path, wanted, locks
+        # Folders with finished results of this study, whose runs are being made again here.
+        self.rivals: list[Path] = []
+
+    def note(self, **entries: Any) -> None:
+        """Set entries of ``study.json``."""
+        write_record(self.path, continued(read_record(self.path), self._wanted) | entries)
+
+    def settle(self, tables: Mapping[str, bytes]) -> None:
+        """If a rival holds these very results, keep one copy of the two. ``path`` may change."""
+        rivals, self.rivals = self.rivals, []
+        for rival in rivals:
+            if not self._is_repeated_in(rival, tables):
+                continue
+            if rival.parent == self.path:  # set aside by `fresh`
+                shutil.rmtree(rival)
+                return
+            with suppress(UsageError):  # another process has it
+                self._locks.enter_context(_locked(rival, str(rival)))
+                self._move_into(rival)
+                return
+        if rivals:
+            say(f"These results differ from the earlier ones, which are kept in {rivals[0]}.")
+
+    def _is_repeated_in(self, rival: Path, tables: Mapping[str, bytes]) -> bool:
+        """Whether the rival has these tables, and every other file that the runs have made."""
+        tops = [top for top in self.path.iterdir() if top.name not in (RECORD, _LOCK, SAVED)]
+        if rival.parent == self.path:
+            tops = [top for top in tops if (rival / top.name).exists()]
+        files = [file for top in tops for file in (top, *top.rglob("*")) if file.is_file()]
+        try:
+            return all((rival / name).read_bytes() == t for name, t in tables.items()) and all(
+                filecmp.cmp(file, rival / file.relative_to(self.path), False) for file in files
+            )
+        except OSError:
+            return False
+
+    def _move_into(self, rival: Path) -> None:
+        mine, record, theirs = self.path, read_record(self.path), read_record(rival)
+        if (mine / SAVED).exists():
+            shutil.rmtree(rival / SAVED, ignore_errors=True)
+            (mine / SAVED).replace(rival / SAVED)
+        self.path = rival
+        self.note(**record | {key: theirs.get(key) for key in ("complete", "files", "details")})
+        shutil.rmtree(mine, ignore_errors=True)
+
+    def write(self, files: Mapping[str, bytes], **details: Any) -> None:
+        """Write files, given by their paths in the folder, aside; then move them all in.
+
+        ``details`` say what the files show beyond the study's settings, such as the number of
+        replicates. Earlier results with other details are removed; a user's own files stay.
+        """
+        self.settle({name: files[name] for name in files if name.endswith((".csv", ".json"))})
+        draft, record = self.path / _DRAFT, read_record(self.path)
+        old, new = set(record["files"]), set(files)
+        is_same = record["complete"] and record.get("details") == as_stored(details)
+        try:
+            draft.mkdir(exist_ok=True)
+            for index, content in enumerate(files.values()):
+                (draft / str(index)).write_bytes(content)
+            self.note(complete=False, files=sorted(old | new))
+            if not is_same:
+                for path in list(self.path.rglob("*")):
+                    if path.relative_to(self.path).as_posix() in old:
+                        path.unlink()
+            for index, name in enumerate(files):
+                (self.path / name).parent.mkdir(parents=True, exist_ok=True)
+                (draft / str(index)).replace(self.path / name)
+            self.note(complete=True, details=details, files=sorted(old | new if is_same else new))
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
+
+
+@contextmanager
+def open_folder(
+    out: Path | str | None,
+    command: str,
+    settings: Mapping[str, Any],
+    code: str = "",
+    fresh: bool = False,
+    adds_runs: Callable[[Mapping[str, Any]], bool] = lambda details: False,
+) -> Iterator[Folder]:
+    """Make or reopen a folder for the study that ``settings`` and ``code`` identify, and lock it.
+
+    Without ``out``, the study's latest folder under ``results/`` is reopened if it is unfinished,
+    or if the study ``adds_runs`` to the ``details`` of its results. Otherwise, or with ``fresh``,
+    the folder is new. An ``out`` is made new by moving what it holds into ``earlier-N``.
+    """
+    wanted = new_record(command, settings, code)
+    path, rivals = (Path(out).expanduser(), []) if out else _default(wanted, fresh, adds_runs)
+    label = f"--out {path}" if out else f"the folder {path}"
+    with ExitStack() as locks:
+        try:
+            _held(path, label)  # before the lock leaves a file there
+            path.mkdir(parents=True, exist_ok=True)
+            locks.enter_context(_locked(path, label))
+            if (held := _held(path, label)) and fresh:
+                rivals, held = [_set_aside(path, held)], None
+            if not held:
+                write_record(path, wanted)
+            elif found := difference(held, wanted):
+                raise UsageError(
+                    f"{label} holds a different study: {found}. Choose another folder, or add "
+                    "--fresh to set its results aside."
+                )
+        except OSError as error:
+            raise UsageError(f"{label} cannot be written: {error.strerror}") from None
+        folder = Folder(path, wanted, locks)
+        folder.rivals = rivals
+        yield folder
+
+
+def say(message: str) -> None:
+    """Tell the user what is happening to their saved runs or results."""
+    print(message, file=sys.stderr)
+
+
+@contextmanager
+def _locked(path: Path, label: str) -> Iterator[None]:
+    from filelock import FileLock, Timeout
+
+    lock = FileLock(path / _LOCK, timeout=0)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise UsageError(f"{label} is in use by another process; wait for it to end") from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _default(
+    wanted: Record, fresh: bool, adds_runs: Callable[[Mapping[str, Any]], bool]
+) -> tuple[Path, list[Path]]:
+    """The folder to use, and the study's other folders with finished results, newest first."""
+    prefix, own = f"{wanted['command']}-", {}
+    for path in _RESULTS.glob("*"):
+        with suppress(UsageError, OSError):
+            if path.name.startswith(prefix) and not difference(held := read_record(path), wanted):
+                own[path] = held, (path / RECORD).stat().st_mtime_ns
+    paths = sorted(own, key=lambda path: (own[path][1], len(path.name), path), reverse=True)
+    finished = [path for path in paths if own[path][0]["complete"]]
+    if paths and not fresh:
+        if paths[0] not in finished:
+            return paths[0], finished
+        if adds_runs(own[paths[0]][0].get("details") or {}):
+            return paths[0], []
+    name = prefix + short_digest([wanted["digest"], wanted["code"]])
+    return _unused(_RESULTS / name), finished
+
+
+def _unused(path: Path) -> Path:
+    """The first of NAME, NAME-2, NAME-3, ... that does not exist."""
+    numbered = (path.with_name(f"{path.name}-{n}") if n > 1 else path for n in count(1))
+    return next(each for each in numbered if not each.exists())
+
+
+def _held(path: Path, label: str) -> Record | None:
+    """The record of the study that has a claim on the folder, if any has."""
+    if path.is_file():
+        raise UsageError(f"{label} is a file, not a folder")
+    names = {each.name for each in path.glob("*")} - {_LOCK, RECORD_DRAFT}
+    if names and RECORD not in names:
+        raise UsageError(f"{label} holds other files, such as {min(names)}; choose an empty folder")
+    if not names:
+        return None
+    # A study that ended before it had made anything has no claim.
+    record, made = read_record(path), [n for n in names - {RECORD} if not n.startswith(_EARLIER)]
+    return record if made or record["complete"] else None
+
+
+def _set_aside(path: Path, record: Record) -> Path:
+    """Move a study's results and saved runs into a subfolder. The user's own files stay."""
+    (aside := _unused(path / _EARLIER)).mkdir()
+    shutil.copy(path / RECORD, aside)
+    ours = {SAVED, CHECKPOINTS, record.get("runs_in"), *(n.split("/")[0] for n in record["files"])}
+    for each in list(path.iterdir()):
+        if each.name in ours:
+            each.replace(aside / each.name)
+    return aside
