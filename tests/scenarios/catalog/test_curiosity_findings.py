@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from scenarios import curiosity, noisy_tv
-from scenarios.catalog.curiosity import rewards
 from scenarios.catalog.curiosity.findings import why_ude_likes_noise
+from scenarios.catalog.rewards import spaces
 from scenarios.comparison.cases import cases_of, lay_out
 from scenarios.comparison.findings import findings
 from scenarios.comparison.recipe import case_graph, curve_key
@@ -112,7 +112,7 @@ def test_the_runs_that_reached_the_goal_are_counted():
 
 def searched(**returns):
     measures = {name.replace("_", "-"): {"return": values} for name, values in returns.items()}
-    return said(rewards.comparison("signals", flat=-0.1), "tv-maze", measures)
+    return said(spaces.comparison("signals", flat=-0.1), "tv-maze", measures)
 
 
 @pytest.mark.parametrize(
