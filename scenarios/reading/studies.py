@@ -8,7 +8,7 @@ from typing import get_args
 
 from scenarios.analysis.coding import Categorical, Coding, Numeric, Order, Shape
 from scenarios.command import UsageError
-from scenarios.storage.folder import RECORD, read_record
+from scenarios.storage.record import RECORD, read_record
 
 
 @dataclass(frozen=True)

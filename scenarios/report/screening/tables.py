@@ -52,7 +52,7 @@ def equation(surface: Surface) -> str:
 def codings(surface: Surface) -> pd.DataFrame:
     ranges = {f.name: f"{number(f.low)} to {number(f.high)}" for f in surface.region.sampled}
     rows = [
-        (f.name, "log" if f.log else "linear", f.low, f.high, ranges.get(f.name, "constant"))
+        (f.name, f.scale, f.low, f.high, ranges.get(f.name, "constant"))
         if isinstance(f, Numeric)
         else (f.name, "categorical", None, None, listed(f.levels))
         for f in surface.region.codings
