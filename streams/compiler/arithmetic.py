@@ -226,7 +226,7 @@ def fmod(x: float, y: float) -> float:
 
 
 def ldexp(x: float, exponent: int) -> float:
-    result = math.ldexp(x, np.int32(max(-5000, min(exponent, 5000))))
+    result = math.ldexp(x, max(-5000, min(exponent, 5000)))
     overflow(math.isinf(result) & (abs(x) < inf))
     return result
 
@@ -262,6 +262,17 @@ def shifting(function: Any, kind: Any, is_right: bool) -> Callable[[Any, Any], A
         return kind(where(is_within, result, kind(where(is_right & (n < 0), -1, 0))))
 
     return shifted
+
+
+def wrapping_quotient(a: int, b: int) -> int:
+    """NumPy's floor_divide of signed integers. As in numba, dividing by 0 gives 0."""
+    return where(b == -1, -a, a // b)
+
+
+def truncated_remainder(a: int, b: int) -> int:
+    """NumPy's fmod of signed integers, which has the sign of a."""
+    rest = a % b
+    return where((rest != 0) & ((rest < 0) != (a < 0)), rest - b, rest)
 
 
 def wrapping_power(base: Any, exponent: Any) -> Any:

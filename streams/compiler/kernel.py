@@ -191,8 +191,8 @@ class Kernel(Recordings, Failures):
             odd = self._let(f"icmp ne i32 {status}, 0"), self._let(f"icmp ne i32 {status}, -2")
             noted = {n: self._load(notes, NOTES.index(n), "i1") for n in ARITHMETIC_FAULTS}
             raised = self._let("and i1 {}, {}".format(*odd))
-            for each in noted.values():  # an exception after such a fault is only its echo
-                raised = self._let(f"select i1 {each}, i1 false, i1 {raised}")
+            for seen in noted.values():  # an exception after such a fault is only its echo
+                raised = self._let(f"select i1 {seen}, i1 false, i1 {raised}")
             checks.append((raised, self.faults.raised(stage)))
             if hook == "step":
                 checks += self._divergences(stage)

@@ -61,6 +61,8 @@ _COMPARISONS: dict[Any, tuple[str, np.ufunc, Any]] = {
     operator.gt: (">", np.greater, operator.lt),
     operator.ge: (">=", np.greater_equal, operator.le),
 }
+# numba's versions of these ufuncs differ from NumPy's on negative integers.
+_SIGNED = {np.floor_divide: arithmetic.wrapping_quotient, np.fmod: arithmetic.truncated_remainder}
 _BITWISE = (operator.and_, operator.or_, operator.xor)
 _WRAPPING = (operator.add, operator.sub, operator.mul)
 
@@ -70,10 +72,8 @@ def exactly(function: Any, *kinds: Any) -> Form:
     return calling(_ARITHMETIC.of(function), *kinds)
 
 
-@cache
-def made(factory: Callable[..., Any], *arguments: Any) -> Any:
-    """The function that one of `arithmetic`'s factories makes. It is compiled only once."""
-    return factory(*arguments)
+made: Callable[..., Any] = cache(operator.call)
+"""The function that one of `arithmetic`'s factories makes of its arguments, compiled only once."""
 
 
 def is_float(kind: Any) -> bool:
@@ -99,6 +99,8 @@ def _arithmetic(function: Any, *kinds: Any) -> Form | None:
     if not are_numbers(*kinds):
         return calling(abs if function is operator.abs else function, *kinds)
     _, counterpart, for_integers, for_floats = _TABLE[function]
+    if len(kinds) != counterpart.nin:
+        return None
     if any(map(is_narrow, kinds)):
         return _ufunc(counterpart, *kinds)
     if any(map(is_float, kinds)):
@@ -121,7 +123,7 @@ def _with_first(form: Form, kinds: Any) -> Form:
     return Form((*form.takes, kinds[1]), form.result, lambda c, b, v: form.emit(c, b, v[:1]))
 
 
-def _comparison(function: Any, *kinds: Any) -> Form:
+def _comparison(function: Any, *kinds: Any) -> Form | None:
     texts = [getattr(kind, "text", getattr(kind, "literal_value", None)) for kind in kinds]
     if any(isinstance(kind, ChoiceType) for kind in kinds) and None not in texts:
         known = function(*texts)
@@ -166,6 +168,10 @@ def _ufunc(function: np.ufunc, *kinds: Any) -> Form | None:
         if function in (np.left_shift, np.right_shift):
             is_right = function is np.right_shift
             form = exactly(made(arithmetic.shifting, function, output.type, is_right), *wanted)
+        elif function in _SIGNED and result.signed:
+            form = unchanged(result).around(exactly(_SIGNED[function], INT, INT))
+        elif function is np.reciprocal:
+            raise Refusal("NumPy's reciprocal of an integer is an integer. Write 1 / n.")
         elif function is np.power:
             form = unchanged(result).around(exactly(arithmetic.wrapping_power, *wanted))
     return form.after(*map(converting, kinds, wanted))

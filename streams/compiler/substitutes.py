@@ -64,21 +64,23 @@ def _smaller(first: Any, second: Any) -> Any:
 
 
 def _largest(values: Any) -> Any:
-    best = values[0]
-    for at in range(1, len(values)):
-        best = _larger(best, values[at])
+    items = iter(values)
+    best = next(items)
+    for item in items:
+        best = _larger(best, item)
     return best
 
 
 def _smallest(values: Any) -> Any:
-    best = values[0]
-    for at in range(1, len(values)):
-        best = _smaller(best, values[at])
+    items = iter(values)
+    best = next(items)
+    for item in items:
+        best = _smaller(best, item)
     return best
 
 
 def _extreme(of_two: Any, of_all: Any, *kinds: Any) -> Form | None:
-    """`max` or `min`. As in Python, the first wins unless a later one beats it, which NaN never."""
+    """`max` or `min`. As in Python, the first value wins unless a later one beats it."""
     if len(kinds) == 1 and isinstance(kinds[0], types.Tuple):
         each = _extreme(of_two, of_all, *kinds[0])
         return each and Form(
