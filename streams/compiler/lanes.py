@@ -140,6 +140,7 @@ def from_cell(builder: Any, dtype: Any, value: Any) -> Any:
 
 def to_cell(context: Any, builder: Any, value: Any, given: Any, dtype: Any, kind: Any) -> Any:
     """The value as a cell holds it. An integer that does not fit `kind` fails the run."""
+    given = given.dtype if isinstance(given, types.IntEnumMember) else given
     value = context.cast(builder, value, given, dtype)
     if isinstance(dtype, types.Integer):
         is_signed, limits = getattr(given, "signed", True), np.iinfo(kind)

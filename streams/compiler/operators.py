@@ -61,8 +61,12 @@ _COMPARISONS: dict[Any, tuple[str, np.ufunc, Any]] = {
     operator.gt: (">", np.greater, operator.lt),
     operator.ge: (">=", np.greater_equal, operator.le),
 }
-# numba's versions of these ufuncs differ from NumPy's on negative integers.
-_SIGNED = {np.floor_divide: arithmetic.wrapping_quotient, np.fmod: arithmetic.truncated_remainder}
+# numba's versions of these ufuncs differ from NumPy's on negative integers, or end the process.
+_SIGNED = {
+    np.floor_divide: arithmetic.wrapping_quotient,
+    np.fmod: arithmetic.truncated_remainder,
+    np.remainder: operator.mod,
+}
 _BITWISE = (operator.and_, operator.or_, operator.xor)
 _WRAPPING = (operator.add, operator.sub, operator.mul)
 

@@ -107,6 +107,8 @@ def test_every_batch_agrees(body, right):
         ("self.singles[0] = 0.1\nself.value = self.singles[0]", float(np.float32(0.1))),
         ("(BYTES[2] + 100) // 2 + (BYTES[2] << self.n + 5) + (BYTES[2] < 300)", 23),
         ("np.fmod(-7, self.n) + 10 * np.fmod(7, -self.n) + np.floor_divide(-7, self.n)", 6),
+        ("np.remainder(self.zero - 2**62 - 2**62, self.n - 4)", 0),
+        ("Move.GO", 1),
         ("1 / (1 + np.exp(1000.0 * self.n))", 0),
         ("self.passing = -math.inf\nself.passing = self.value = max(self.passing, 1.0)", 1),
         ("self.passing / self.passing > 0.5", None),
