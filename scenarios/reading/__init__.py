@@ -2,7 +2,7 @@
 
 `formats` and `delimited` turn a file into the cells of a `sheets.Sheet`, and `cells` turns those
 into numbers. `exports` knows the tools' conventions, and `factors` finds the factors where nothing
-marks them. `experiment` puts these together, and codes the factors with `scales` and `unset`.
+marks them. `run_table` puts these together, and codes the factors with `scales` and `unset`.
 """
 
 from scenarios.command import UsageError, shell_line
