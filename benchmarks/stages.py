@@ -13,8 +13,8 @@ import sinks
 from benchmarks import plain_agent
 from benchmarks.measuring import one_core, seconds
 from streams import GraphError, Stage, closed_loop, run
-from streams.feedback import ENDINGS
 from streams.fields import Role
+from streams.graph.feedback import ENDINGS
 from streams.stage import ports
 
 HEADER = (

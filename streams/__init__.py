@@ -1,17 +1,17 @@
 """Stages that are RxPY operators, and the loop that fuses them into SIMD code."""
 
-from streams.binding import is_large_world
 from streams.by_hand import ByHand
 from streams.checks import StageCheckError, check_stage
 from streams.compiler.fingerprint import fingerprint
 from streams.errors import CompileError, GraphError, RunError
 from streams.fields import data, memory, option, parameter, part, reads, size, whole_number, writes
 from streams.formula import formula
+from streams.large_world import is_large_world
 from streams.loop import Loop, closed_loop
+from streams.numerics.randomness import Random
 from streams.parts import Part
-from streams.randomness import Random
-from streams.records import as_steps
-from streams.scheduling import run
+from streams.plain_values import as_steps
+from streams.runtime.scheduling import run
 from streams.sources import from_frame
 from streams.stage import BatchStage, Neighbours, Stage
 from streams.step import Step

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from streams.feedback import ENDINGS
 from streams.fields import writes
+from streams.graph.feedback import ENDINGS
+from streams.graph.wiring import is_compiled
 from streams.loop import closed_loop
-from streams.simulation import Simulation
+from streams.runtime.simulation import Simulation
 from streams.stage import Stage
-from streams.wiring import is_compiled
 
 
 class Caller(Stage):

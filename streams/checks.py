@@ -7,13 +7,13 @@ import numpy as np
 from reactivex import operators as ops
 
 from streams.errors import GraphError, RunError
-from streams.feedback import ENDINGS
 from streams.fields import Field, Role, part, size, writes
+from streams.graph.feedback import ENDINGS
 from streams.loop import closed_loop
+from streams.numerics.randomness import Random
 from streams.parts import is_part
-from streams.randomness import Random
-from streams.records import POSITIONS
-from streams.scheduling import run
+from streams.plain_values import POSITIONS
+from streams.runtime.scheduling import run
 from streams.stage import BatchStage, Declared, Stage, ports
 from streams.step import Step
 

@@ -12,19 +12,19 @@ import numpy as np
 from reactivex import Observable, abc
 
 from streams.compiler import native
-from streams.drawing import Graph
 from streams.errors import GraphError, suggest
 from streams.fields import whole_number
-from streams.joining import is_same_in_every_run, joining
-from streams.layout import Layout
+from streams.graph.drawing import Chain
+from streams.graph.joining import is_same_in_every_run, joining
+from streams.graph.layout import Layout
+from streams.graph.wiring import Wiring, count_runs, is_compiled
 from streams.pipeline import Pipeline
-from streams.python_steps import Finished
-from streams.records import debugging
-from streams.scheduling import drive, refuse_old_rx, run
-from streams.simulation import Simulation
+from streams.plain_values import debugging
+from streams.runtime.python_segments import Finished
+from streams.runtime.scheduling import drive, refuse_old_rx, run
+from streams.runtime.simulation import Simulation
 from streams.stage import Declared, Operator
 from streams.step import MAX_RUNS, Batch, Gap, Step
-from streams.wiring import Wiring, count_runs, is_compiled
 
 FOREVER = 2**42
 KEPT_BYTES = 2**18
@@ -92,7 +92,7 @@ def closed_loop(
     return Loop(unpacked(operators), batch, timing)
 
 
-class Loop(Graph, Observable[Step]):
+class Loop(Chain, Observable[Step]):
     """What `closed_loop` returns. Its wiring is checked when it is made."""
 
     def __init__(

@@ -10,19 +10,19 @@ from typing import Any
 from reactivex import Observable, abc
 from reactivex.disposable import CompositeDisposable, Disposable
 
-from streams.drawing import Graph
 from streams.errors import GraphError
 from streams.fields import Role
-from streams.layout import Layout
-from streams.records import Records
-from streams.scheduling import refuse_old_rx
-from streams.simulation import Simulation
+from streams.graph.drawing import Chain
+from streams.graph.layout import Layout
+from streams.graph.wiring import Wiring, count_runs
+from streams.plain_values import StepMaker
+from streams.runtime.scheduling import refuse_old_rx
+from streams.runtime.simulation import Simulation
 from streams.stage import Declared, Operator, ports
 from streams.step import Batch, Step, per_run
-from streams.wiring import Wiring, count_runs
 
 
-class Pipeline(Graph, Observable[Step]):
+class Pipeline(Chain, Observable[Step]):
     """Stages and logs that follow a source. Neighbours share one kernel call per event."""
 
     def __init__(self, source: Observable[Any], operators: Sequence[Any]) -> None:
@@ -33,7 +33,7 @@ class Pipeline(Graph, Observable[Step]):
         return extend(self.source, [*self.operators, *operators])
 
     def _heading(self) -> tuple[str, list[str]]:
-        return f"{self.source!r}.pipe" if isinstance(self.source, Graph) else "source.pipe", []
+        return f"{self.source!r}.pipe" if isinstance(self.source, Chain) else "source.pipe", []
 
     def _subscribe_core(
         self, observer: abc.ObserverBase[Step], scheduler: abc.SchedulerBase | None = None
@@ -48,7 +48,7 @@ class _Follower(abc.ObserverBase[Any]):
 
     def __init__(self, operators: Sequence[Any], observer: abc.ObserverBase[Step]) -> None:
         self._operators, self._observer = operators, observer
-        self._records = Records(count_runs(operators))
+        self._records = StepMaker(count_runs(operators))
         self._resources, self._lock, self._closed = ExitStack(), RLock(), False
         self._simulation: Simulation | None = None
         self._known_steps = maxsize
@@ -142,6 +142,6 @@ def extend(source: Observable[Any], operators: Sequence[Operator]) -> Observable
         raise GraphError(
             f"{operators[0]!r} is an Rx operator: give it an Observable, or use pipe()."
         )
-    if isinstance(source, Graph):
+    if isinstance(source, Chain):
         return source.followed_by(operators)
     return Pipeline(source, operators)

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from streams.errors import GraphError, suggest
-from streams.feedback import ENDINGS
 from streams.fields import data, option, whole_number, writes
+from streams.graph.feedback import ENDINGS
 from streams.loop import Loop, closed_loop
-from streams.records import POSITIONS
+from streams.plain_values import POSITIONS
 from streams.stage import Stage
 from streams.step import Gap
 

@@ -6,6 +6,8 @@ from typing import Any, Generic
 from typing_extensions import TypeVar
 
 Cell = TypeVar("Cell", default=float)
+SMALL_TABLE = 16
+"""Up to this many cells, a computed index becomes vector selects. Larger tables go run by run."""
 
 
 class Table(Generic[Cell]):

@@ -14,8 +14,8 @@ import numpy as np
 from numba import types
 from numba.extending import intrinsic
 
-from streams import elementary
 from streams.compiler.guards import EXACT, overflow, undefined, zero_division
+from streams.numerics import vector_math
 
 LEAST = -(2**63)
 _TENS = tuple(float(10**n) for n in range(23))  # no higher power of ten is a float
@@ -241,14 +241,14 @@ def shared_log(x: float) -> float:
     """It has no branches, so that LLVM can take it out of a loop."""
     undefined(x <= 0)
     scale = where(x < 1e-300, 2.0**128, 1.0)
-    usual = elementary.log(x * scale) - where(x < 1e-300, 128 * elementary.LN2, 0.0)
+    usual = vector_math.log(x * scale) - where(x < 1e-300, 128 * vector_math.LN2, 0.0)
     unusual = where(x == 0, -inf, where(x > 0, inf, math.nan))
     return where((x > 0) & (x < inf), usual, unusual)
 
 
 def shared_exp(x: float) -> float:
     overflow((x > 709.782712893384) & (x < inf))  # the logarithm of the largest float
-    usual = elementary.exp(where(x > 709, x - 1, x)) * where(x > 709, math.e, 1.0)
+    usual = vector_math.exp(where(x > 709, x - 1, x)) * where(x > 709, math.e, 1.0)
     return where(x < 710, usual, x * inf)
 
 

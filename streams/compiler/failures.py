@@ -10,10 +10,18 @@ from functools import reduce
 from math import inf
 from sys import float_info
 
-from streams.binding import Binding, Slot
 from streams.compiler.assembly import Assembly
-from streams.faults import REASON_BITS, SUSPECT, Faults, is_watched, may_be_infinite, swept, watched
-from streams.layout import FAULT_ROW, Layout
+from streams.graph.binding import Binding, Slot
+from streams.graph.faults import (
+    REASON_BITS,
+    SUSPECT,
+    Faults,
+    is_watched,
+    may_be_infinite,
+    swept,
+    watched,
+)
+from streams.graph.layout import FAULT_ROW, Layout
 
 OVERWRITES, OVERWRITTEN = "overwrites", "overwritten"
 """A stage's IR has a symbol of the first kind for each field that it may overwrite. The kernel

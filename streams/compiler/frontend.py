@@ -15,7 +15,6 @@ from numba.core import config
 from numba.core.errors import NumbaError, UnsupportedBytecodeError
 from numba.core.registry import cpu_target
 
-from streams.binding import SMALL_TABLE, Binding, Slot
 from streams.compiler import substitutes
 from streams.compiler.failures import OVERWRITES
 from streams.compiler.fingerprint import unwrapped
@@ -23,10 +22,11 @@ from streams.compiler.kernel import HEADER, stage_digest
 from streams.compiler.lanes import REFUSED, ChoiceType, Member, MethodType, PartType, TableType
 from streams.compiler.rules import PYTHON_ONLY, Rules
 from streams.errors import CompileError
-from streams.faults import checked_on_write, may_be_infinite
 from streams.fields import Role
-from streams.layout import stored_as
-from streams.table import Table
+from streams.graph.binding import Binding, Slot
+from streams.graph.faults import checked_on_write, may_be_infinite
+from streams.graph.layout import stored_as
+from streams.table import SMALL_TABLE, Table
 
 _TYPING = cpu_target.typing_context
 _FOR_LARGE, _FOR_SMALL = Rules(substitutes.NUMBERS), Rules(substitutes.VECTORS)

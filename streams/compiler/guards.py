@@ -20,7 +20,7 @@ from numba.extending import intrinsic
 from streams.compiler.failures import OVERWRITES, symbol_for
 from streams.compiler.kernel import NOTES
 from streams.compiler.lanes import PartType, TableType, note, note_address, word
-from streams.faults import ENDLESS, MAX_PASSES, SMALL_LOOP
+from streams.graph.faults import ENDLESS, MAX_PASSES, SMALL_LOOP
 
 EXACT = 2**53
 """Every integer up to this size is also a float."""

@@ -13,11 +13,11 @@ from typing import Any
 
 import numpy as np
 
-from streams.binding import Binding, Slot
 from streams.compiler.failures import Check, Failures
 from streams.compiler.fingerprint import fingerprint
-from streams.compiler.recording import Recording, Recordings
-from streams.faults import (
+from streams.compiler.logs import LogCopying, LoggedFields
+from streams.graph.binding import Binding, Slot
+from streams.graph.faults import (
     ARITHMETIC_FAULTS,
     ENDLESS,
     FAILED,
@@ -26,7 +26,7 @@ from streams.faults import (
     Faults,
     swept,
 )
-from streams.layout import FAULT_ROW, STARTING_ROW, Layout, Place, stored_as
+from streams.graph.layout import FAULT_ROW, STARTING_ROW, Layout, Place, stored_as
 
 HEADER = {"clock": "i64", "width": "i64", "outside": "i1", "diverged": "i1"}
 """What every part can reach beside its members: the step, the tile's width, and two faults."""
@@ -56,7 +56,7 @@ def stage_digest(stage: Binding, wide: bool) -> str:
     )
 
 
-class Kernel(Recordings, Failures):
+class Kernel(LogCopying, Failures):
     """The IR `text` of `start`, `reset` and `advance`, and the stage methods that it `needs`.
 
     With `endings`, the places of the flags that end an episode, `advance` resets runs by itself.
@@ -65,7 +65,7 @@ class Kernel(Recordings, Failures):
 
     def __init__(
         self,
-        nodes: Sequence[Binding | Recording],
+        nodes: Sequence[Binding | LoggedFields],
         layout: Layout,
         faults: Faults,
         endings: Sequence[Place] = (),
@@ -218,7 +218,7 @@ class Kernel(Recordings, Failures):
             self._emit("call void @restore(i32 %mode)")
             self._emit("call void @PyEval_RestoreThread(ptr %thread)")
 
-    def _tiles(self, name: str, body: list[str | Recording], checked: list[Slot]) -> None:
+    def _tiles(self, name: str, body: list[str | LoggedFields], checked: list[Slot]) -> None:
         """Runs tiles [%first, %last) for steps [%start, %stop)."""
         width, ranges = self.layout.width, "i64 %start, i64 %stop, i64 %first, i64 %last"
         arrays = f"ptr noalias %memory, {self._shared}, ptr noalias %logs"

@@ -12,13 +12,14 @@ from typing import Any
 
 import llvmlite.binding as llvm
 
-from streams.binding import SMALL_TABLE, Binding
 from streams.compiler.cache import cached
 from streams.compiler.failures import OVERWRITES
 from streams.compiler.kernel import Kernel
 from streams.errors import CompileError
-from streams.faults import Faults
-from streams.layout import Layout
+from streams.graph.binding import Binding
+from streams.graph.faults import Faults
+from streams.graph.layout import Layout
+from streams.table import SMALL_TABLE
 
 Entry = Callable[[ctypes.c_void_p], int]
 ENTRIES = ("start", "reset", "advance")

@@ -40,7 +40,7 @@ def known_by_name(thing: Any) -> str | None:
         return None  # made at run time, so its name says nothing
     package = module.partition(".")[0]
     if package == "streams":
-        return None if module == "streams.randomness" else f"{module}.{name}"
+        return None if module == "streams.numerics.randomness" else f"{module}.{name}"
     if package in OURS or is_part(thing) or not installed(package):
         return None
     return f"{module}.{name} {installed(package)}"

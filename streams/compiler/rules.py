@@ -22,7 +22,11 @@ from streams.compiler.rewriting import RULES, Rewrite
 PYTHON_ONLY = ("print", "breakpoint", "input", "open")
 LONG_LIST = 100
 """numba's time grows with the square of a tuple's length, so a longer list becomes an array."""
-_UNCHECKED = ("streams.compiler.arithmetic", "streams.elementary", "streams.randomness")
+_UNCHECKED = (
+    "streams.compiler.arithmetic",
+    "streams.numerics.vector_math",
+    "streams.numerics.randomness",
+)
 """These modules are written for numba's own arithmetic, and have the guards that they need."""
 
 

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 from numba import from_dtype, types
 
-from streams import randomness
 from streams.compiler import arithmetic
 from streams.compiler.operation import Form, Operation, are_numbers, number
 from streams.compiler.operators import (
@@ -21,6 +20,7 @@ from streams.compiler.operators import (
     is_float,
     made,
 )
+from streams.numerics import randomness
 
 
 def _sum(values: Any, start: Any = 0) -> Any:

@@ -15,7 +15,6 @@ from numba.extending import (
     lower_getattr_generic,
 )
 
-from streams.binding import SMALL_TABLE
 from streams.compiler.lanes import (
     MethodType,
     Refusal,
@@ -28,6 +27,7 @@ from streams.compiler.lanes import (
     to_cell,
     word,
 )
+from streams.table import SMALL_TABLE
 
 _WHOLE = types.Integer | types.Boolean | types.IntEnumMember
 

@@ -11,7 +11,7 @@ from scipy import stats
 from scenarios.agent import curious_agent
 from sinks import LogFrame
 from streams import Random, Stage, closed_loop, part, run, writes
-from streams.randomness import seeded
+from streams.numerics.randomness import seeded
 
 FIELDS = ["return", "rms_td_error", "counts", "values", "curiosity", "next_action", "UDE.xi"]
 RUNS = 37

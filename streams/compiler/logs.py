@@ -1,27 +1,27 @@
 """Writes the part of a kernel that fills a log's buffer."""
 
 from streams.compiler.assembly import Assembly
-from streams.layout import Layout, Place
+from streams.graph.layout import Layout, Place
 
-Recording = list[Place]
-"""The fields that a log copies out. Its buffer is described by `RECORDING_WORDS`."""
-RECORDING_WORDS = ("filled", "buffer", "times", "columns", "per_cell", "per_step")
+LoggedFields = list[Place]
+"""The fields that a log copies out. Its buffer is described by `LOG_WORDS`."""
+LOG_WORDS = ("filled", "buffer", "times", "columns", "per_cell", "per_step")
 
 
-class Recordings(Assembly):
+class LogCopying(Assembly):
     layout: Layout
 
     def _log_words(self, number: int) -> dict[str, str]:
         pointers = ("buffer", "times", "columns")
         return {
             name: self._load(
-                "%logs", number * len(RECORDING_WORDS) + at, "ptr" if name in pointers else "i64"
+                "%logs", number * len(LOG_WORDS) + at, "ptr" if name in pointers else "i64"
             )
-            for at, name in enumerate(RECORDING_WORDS)
+            for at, name in enumerate(LOG_WORDS)
         }
 
     def _record(
-        self, places: Recording, log: dict[str, str], cursor: str, tile: str, index: str, t: str
+        self, places: LoggedFields, log: dict[str, str], cursor: str, tile: str, index: str, t: str
     ) -> None:
         """Copies rows to `buffer[cell, step, column]`, if the log wants this step and tile."""
         width, filled = self.layout.width, self._load(cursor, 0)

@@ -10,25 +10,25 @@ import numpy as np
 from reactivex.scheduler import ImmediateScheduler
 from reactivex.subject import Subject
 
-from streams.binding import Binding, Slot
 from streams.errors import GraphError
-from streams.faults import can_diverge, diverges, watched
 from streams.fields import Role
-from streams.interpreter import working_copy
-from streams.randomness import stream_key
-from streams.recorder import EventRecorder, Recorder
+from streams.graph.binding import Binding, Slot
+from streams.graph.faults import can_diverge, diverges, watched
+from streams.numerics.randomness import stream_key
+from streams.runtime.interpreter import working_copy
+from streams.runtime.log_buffers import EventLog, LogBuffer
 from streams.step import Step, per_run
 from streams.tap import Tap
 
 if TYPE_CHECKING:
-    from streams.simulation import Simulation
+    from streams.runtime.simulation import Simulation
 
 
 class Finished(Exception):
     """An operator inside the loop, such as `take_while`, has completed."""
 
 
-class Batched:
+class BatchSegment:
     """Hands a batch stage its inputs as arrays, and publishes its outputs."""
 
     def __init__(self, binding: Binding, simulation: "Simulation") -> None:
@@ -118,7 +118,7 @@ class _EventDriven:
         return 0
 
 
-class Logged(_EventDriven):
+class LogSegment(_EventDriven):
     """A log whose fields are known only at the first step, since an Rx operator may add some."""
 
     def __init__(self, tap: Tap, position: int, simulation: "Simulation") -> None:
@@ -136,16 +136,16 @@ class Logged(_EventDriven):
         shapes = {name: first[name].shape[1:] for name in first.fields}
         names = tap.choose(dict.fromkeys(first._names(), ()) | shapes)
         if simulation.can_fuse and self.view[0].keys() >= set(names):
-            buffer = Recorder(tap, names, simulation.state)
+            buffer = LogBuffer(tap, names, simulation.state)
             log = simulation.fuse([buffer])
             simulation.unopened.append(buffer)
             return lambda t: log.advance(t, t + 1, 1)
-        recorder = EventRecorder(tap, names, first.run)
+        recorder = EventLog(tap, names, first.run)
         simulation.unopened.append(recorder)
         return lambda t: recorder.take(simulation.event(self.view, t))
 
 
-class Mailed(_EventDriven):
+class RxSegment(_EventDriven):
     """Pushes each event through an Rx operator, and takes the answer from a mailbox.
 
     Feeding the answer back through a `Subject` instead would recurse at every step.

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from streams.binding import Binding, Slot
 from streams.errors import GraphError
-from streams.faults import (
+from streams.graph.binding import Binding, Slot
+from streams.graph.faults import (
     FAILED,
     SUSPECT,
     Faults,
@@ -18,11 +18,11 @@ from streams.faults import (
     swept,
     watched,
 )
-from streams.state import State
+from streams.runtime.state import State
 from streams.table import Table
 
 
-class Interpreted:
+class InterpretedSegment:
     """One stage, with an object for each run whose attributes are that run's cells."""
 
     def __init__(self, stage: Binding, state: State, flags_errors: bool) -> None:

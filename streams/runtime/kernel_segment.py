@@ -11,14 +11,14 @@ from typing import Protocol
 
 import numpy as np
 
-from streams.binding import Binding
 from streams.compiler import native
 from streams.compiler.kernel import Kernel
-from streams.compiler.recording import RECORDING_WORDS
-from streams.faults import STUCK
-from streams.layout import STARTING_ROW, Place
-from streams.recorder import Recorder
-from streams.state import State
+from streams.compiler.logs import LOG_WORDS
+from streams.graph.binding import Binding
+from streams.graph.faults import STUCK
+from streams.graph.layout import STARTING_ROW, Place
+from streams.runtime.log_buffers import LogBuffer
+from streams.runtime.state import State
 
 PARALLEL_WORK = 400_000
 """Cells times steps. Less than this is over before another thread has woken."""
@@ -36,21 +36,21 @@ class Segment(Protocol):
     def step(self, t: int) -> int: ...
 
 
-class Fused:
+class KernelSegment:
     def __init__(
         self,
-        nodes: Sequence[Binding | Recorder],
+        nodes: Sequence[Binding | LogBuffer],
         state: State,
         threads: Executor,
         workers: int,
         endings: Sequence[Place] = (),
     ) -> None:
         self.state, self.threads = state, threads
-        self.recorders = [node for node in nodes if isinstance(node, Recorder)]
-        parts = [node.places if isinstance(node, Recorder) else node for node in nodes]
+        self.recorders = [node for node in nodes if isinstance(node, LogBuffer)]
+        parts = [node.places if isinstance(node, LogBuffer) else node for node in nodes]
         kernel = Kernel(parts, state.layout, state.faults, endings)
         self._entries = native.load(kernel)
-        self._logs = np.zeros((len(self.recorders), len(RECORDING_WORDS)), np.int64)
+        self._logs = np.zeros((len(self.recorders), len(LOG_WORDS)), np.int64)
         for recorder, words in zip(self.recorders, self._logs, strict=True):
             recorder.begin(words.data)
         self._tiles, self._workers = state.layout.tiles, min(workers, state.layout.tiles)

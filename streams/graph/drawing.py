@@ -10,7 +10,7 @@ from typing import Any
 import reactivex
 
 from streams.fields import Role
-from streams.scheduling import refuse_old_rx
+from streams.runtime.scheduling import refuse_old_rx
 from streams.stage import Declared, Operator, ports
 from streams.tap import Tap
 
@@ -25,7 +25,7 @@ class Arrow:
     late: bool
 
 
-class Graph:
+class Chain:
     """An Observable that knows its operators. In a notebook it shows as a diagram."""
 
     operators: tuple[Any, ...]

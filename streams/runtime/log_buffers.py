@@ -6,7 +6,7 @@ from time import monotonic
 
 import numpy as np
 
-from streams.state import State
+from streams.runtime.state import State
 from streams.step import Step
 from streams.tap import Block, Tap, Write
 
@@ -32,7 +32,7 @@ class Outlet:
         """Writes any rows that wait for their block to fill."""
 
 
-class Recorder(Outlet):
+class LogBuffer(Outlet):
     """The buffer that a kernel fills for one log: `[cell, step, column]`, a column per lane.
 
     `steps` is the length of the run, if nothing but an error can end it sooner.
@@ -58,7 +58,7 @@ class Recorder(Outlet):
         self._shape = cells, rows | 1, columns
 
     def begin(self, words: memoryview) -> None:
-        """`words` are the log's `RECORDING_WORDS` in the kernel."""
+        """`words` are the log's `LOG_WORDS` in the kernel."""
         self._words = words
         self._renew(0)
 
@@ -94,7 +94,7 @@ class Recorder(Outlet):
         self.write(block)
 
 
-class EventRecorder(Outlet):
+class EventLog(Outlet):
     """Makes a block of each chosen event, for fields that do not lie in compiled memory."""
 
     def __init__(self, tap: Tap, names: list[str], ids: np.ndarray) -> None:

@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from streams.binding import SMALL_TABLE, Binding, Slot
 from streams.fields import Role
+from streams.graph.binding import Binding, Slot
+from streams.table import SMALL_TABLE
 
 REASON_BITS = 20
 """A run's flag is 0, or its first failure: the step, shifted by this much, and a reason's code."""

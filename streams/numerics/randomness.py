@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from streams.binding import is_large_world
-from streams.elementary import exp, log, sin
 from streams.fields import memory
+from streams.large_world import is_large_world
+from streams.numerics.vector_math import exp, log, sin
 from streams.parts import Part
 
 ONE = np.uint64(0x3FF << 52)  # the bits of 1.0

@@ -10,8 +10,8 @@ from reactivex import Observable
 from reactivex import operators as ops
 
 from streams.errors import GraphError
-from streams.feedback import ENDINGS
 from streams.fields import whole_number
+from streams.graph.feedback import ENDINGS
 from streams.step import MAX_RUNS, Batch, Step, per_run
 
 POSITIONS = {
@@ -27,7 +27,7 @@ def debugging() -> bool:
     return os.environ.get("CURIOSITY_DEBUG", "0") not in ("", "0")
 
 
-class Records:
+class StepMaker:
     """Numbers the events of one subscription. A mapping gives fields; a number is the `reward`."""
 
     def __init__(self, runs: int = 1, seed: int = 0, **sizes: int) -> None:
@@ -66,6 +66,6 @@ def as_steps(*, runs: int = 1, seed: int = 0, **sizes: int) -> Any:
     sizes = {name: whole_number(name, size) for name, size in sizes.items()}
 
     def convert(source: Observable[Any]) -> Observable[Step]:
-        return reactivex.defer(lambda _: source.pipe(ops.map(Records(runs, seed, **sizes).step)))
+        return reactivex.defer(lambda _: source.pipe(ops.map(StepMaker(runs, seed, **sizes).step)))
 
     return convert

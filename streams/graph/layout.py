@@ -12,11 +12,11 @@ from typing import Any
 
 import numpy as np
 
-from streams.binding import Slot
 from streams.errors import GraphError
-from streams.feedback import ENDINGS
 from streams.fields import Role
-from streams.wiring import Wiring, is_compiled
+from streams.graph.binding import Slot
+from streams.graph.feedback import ENDINGS
+from streams.graph.wiring import Wiring, is_compiled
 
 FAULT_ROW, STARTING_ROW = 0, 1
 WIDE_TILE = 80

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
-from streams.feedback import ENDINGS
 from streams.fields import Role
+from streams.graph.feedback import ENDINGS
+from streams.numerics.randomness import Random
 from streams.parts import Part, is_part
-from streams.randomness import Random
 from streams.stage import Declared, Stage, ports
 
 

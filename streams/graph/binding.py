@@ -9,11 +9,10 @@ import numpy as np
 
 from streams.errors import GraphError, suggest
 from streams.fields import Field, Role, whole_number
+from streams.large_world import is_large_world
 from streams.parts import PORTS, Part, is_part
 from streams.stage import Declared
-
-SMALL_TABLE = 16
-"""Up to this many cells, a computed index becomes vector selects. Larger tables go run by run."""
+from streams.table import SMALL_TABLE
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,11 +77,6 @@ class Binding:
             for name, member in self.members.items()
         }
         return replace(self, members=members)
-
-
-def is_large_world(sizes: Mapping[str, int]) -> bool:
-    """Whether a table of states and actions is large, so that runs will go one by one."""
-    return sizes.get("states", 1) * sizes.get("actions", 1) > SMALL_TABLE
 
 
 def bind(key: str, part: Part, sizes: Mapping[str, int]) -> Binding:

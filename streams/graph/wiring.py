@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from streams.binding import Binding, Slot, bind
 from streams.errors import GraphError, suggest
-from streams.feedback import carry
 from streams.fields import Role, whole_number
+from streams.graph.binding import Binding, Slot, bind
+from streams.graph.feedback import carry
 from streams.parts import is_part
 from streams.stage import BatchStage, Declared, Neighbours, Stage
 from streams.step import RESERVED, Gap, Step

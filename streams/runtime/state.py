@@ -6,8 +6,8 @@ import weakref
 import numpy as np
 
 from streams.errors import GraphError
-from streams.faults import FAILED, REASON_BITS, Faults
-from streams.layout import FAULT_ROW, Layout, Place
+from streams.graph.faults import FAILED, REASON_BITS, Faults
+from streams.graph.layout import FAULT_ROW, Layout, Place
 
 FAULTS = ".faults"
 LARGE_RUN = 2**19

@@ -3,8 +3,8 @@
 from functools import cache
 from typing import Any
 
-from streams.binding import Slot
 from streams.fields import reads, writes
+from streams.graph.binding import Slot
 from streams.stage import BatchStage, Declared, Stage
 
 ENDINGS = ("terminated", "truncated")

@@ -8,21 +8,21 @@ from typing import Any
 
 import numpy as np
 
-from streams.binding import Binding
 from streams.errors import GraphError, RunError
-from streams.faults import FAILED, STUCK, SUSPECT, Faults, diverges, swept
-from streams.feedback import ENDINGS
 from streams.fields import Role
-from streams.interpreter import Interpreted
-from streams.layout import Layout, Place
-from streams.python_steps import Batched, Logged, Mailed
-from streams.randomness import Random, seeded
-from streams.recorder import Outlet, Recorder
-from streams.segments import Fused, Segment
-from streams.state import State
+from streams.graph.binding import Binding
+from streams.graph.faults import FAILED, STUCK, SUSPECT, Faults, diverges, swept
+from streams.graph.feedback import ENDINGS
+from streams.graph.layout import Layout, Place
+from streams.graph.wiring import UPSTREAM, Wiring, is_compiled, is_python, nobody_writes
+from streams.numerics.randomness import Random, seeded
+from streams.runtime.interpreter import InterpretedSegment
+from streams.runtime.kernel_segment import KernelSegment, Segment
+from streams.runtime.log_buffers import LogBuffer, Outlet
+from streams.runtime.python_segments import BatchSegment, LogSegment, RxSegment
+from streams.runtime.state import State
 from streams.step import Batch, Step
 from streams.tap import Tap
-from streams.wiring import UPSTREAM, Wiring, is_compiled, is_python, nobody_writes
 
 View = tuple[dict[str, Any], list[str]]
 """The fields that an event shows at some position: those in memory, and those held in Python."""
@@ -80,16 +80,16 @@ class Simulation:
                     for name, words in seeded(self.batch.seed, member.key, self.batch.run).items():
                         self.state.write(f"{member.key}.{name}", words)
 
-    def fuse(self, nodes: Sequence[Any], endings: Sequence[Place] = ()) -> Fused:
-        return Fused(nodes, self.state, self._threads, self.batch.workers, endings)
+    def fuse(self, nodes: Sequence[Any], endings: Sequence[Place] = ()) -> KernelSegment:
+        return KernelSegment(nodes, self.state, self._threads, self.batch.workers, endings)
 
-    def _fuse_whole(self, steps: int) -> Fused:
+    def _fuse_whole(self, steps: int) -> KernelSegment:
         """When nothing in the graph needs Python, time moves inside the kernel."""
         nodes: list[Any] = list(self.wiring.nodes)
         for at, node in enumerate(nodes):
             if isinstance(node, Tap):
                 names = self.wiring.logged(node, at)
-                nodes[at] = Recorder(node, names, self.state, steps)
+                nodes[at] = LogBuffer(node, names, self.state, steps)
                 self.unopened.append(nodes[at])
         endings = [self.state.places[name] for name in ENDINGS if name in self.wiring.ports]
         return self.fuse(nodes, endings)
@@ -105,13 +105,13 @@ class Simulation:
             for position, node in nodes.items():
                 if isinstance(node, Binding):
                     stage = (
-                        Interpreted(node, self.state, self.batch.on_failure == "flag")
+                        InterpretedSegment(node, self.state, self.batch.on_failure == "flag")
                         if compiled
-                        else Batched(node, self)
+                        else BatchSegment(node, self)
                     )
                     segments.append((stage, self._required(node)))
                 else:
-                    kind = Logged if isinstance(node, Tap) else Mailed
+                    kind = LogSegment if isinstance(node, Tap) else RxSegment
                     segments.append((kind(node, position, self), []))
         return segments
 

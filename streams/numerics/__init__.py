@@ -1,0 +1,1 @@
+"""Random numbers and mathematical functions, written so that runs share vector instructions."""
