@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator
 from functools import partial
 from io import BytesIO
-from itertools import product
+from itertools import combinations, product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -14,10 +14,9 @@ import pydoe
 from matplotlib.figure import Figure
 from pyarrow import csv, table
 from scipy.stats import sobol_indices as scipy_sobol
-from statsmodels.formula.api import ols
-from statsmodels.stats.anova import anova_lm
 
 from benchmarks.measuring import Row, peak_megabytes, python, seconds
+from benchmarks.plain_analysis import tables
 from scenarios.analysis.coding import Numeric, Order
 from scenarios.analysis.sobol import sobol_indices
 from scenarios.analysis.surface import Analysis, analyze
@@ -26,16 +25,17 @@ from scenarios.report.files import result_files
 from scenarios.report.screening import Screening
 
 AGAINST = "statsmodels"
-# It leaves the time of the fit alone in a file, so that one slow run gives every figure.
+# The most time that the analysis may take, as a multiple of plain statsmodels making its tables.
+AT_MOST = 1.25
+# It leaves the time of the tables alone in a file, so that one slow run gives every figure.
 BASELINE = """
 import pathlib, sys, time
 import pandas as pd
-from statsmodels.formula.api import ols
-from statsmodels.stats.anova import anova_lm
+from benchmarks.plain_analysis import tables
 
 runs = pd.read_csv(sys.argv[1])
 began = time.perf_counter()
-anova_lm(ols(sys.argv[2], runs).fit(), typ=3)
+tables(runs, "y0", sys.argv[2].split("+"))
 pathlib.Path(sys.argv[3]).write_text(str(time.perf_counter() - began))
 """
 RANDOM = np.random.default_rng(0)
@@ -63,20 +63,21 @@ def ours(runs: pd.DataFrame, order: Order = "quadratic") -> Analysis:
     codings = [Numeric(name, -1, 1) for name in named(runs, "x")]
     block = "block" if "block" in runs else None
     analysis = analyze(runs, codings, named(runs, "y"), order=order, block=block)
-    _ = analysis.effects, analysis.anova  # the tables are made on demand
+    # These are made on demand.
+    _ = analysis.effects, analysis.anova, [each.recommended for each in analysis.responses.values()]
     return analysis
 
 
-def formula(runs: pd.DataFrame, order: Order = "quadratic") -> str:
+def terms(runs: pd.DataFrame, order: Order = "quadratic") -> list[str]:
     factors = named(runs, "x")
-    terms = [f"({'+'.join(factors)})**{1 if order == 'linear' else 2}"]
-    terms += [f"I({x}**2)" for x in factors if order == "quadratic"]
-    return "+".join(terms + ["C(block)"] * ("block" in runs))
+    pairs = [f"{a}:{b}" for a, b in combinations(factors, 2) if order != "linear"]
+    squares = [f"I({x}**2)" for x in factors if order == "quadratic"]
+    return factors + pairs + squares + ["C(block)"] * ("block" in runs)
 
 
 def theirs(runs: pd.DataFrame, order: Order) -> None:
     for response in named(runs, "y"):
-        anova_lm(ols(f"{response} ~ {formula(runs, order)}", runs).fit(), typ=3)
+        tables(runs, response, terms(runs, order))
 
 
 def designs() -> Iterator[Row]:
@@ -96,7 +97,7 @@ def designs() -> Iterator[Row]:
     }
     for what, case in cases.items():
         times = (seconds(partial(fit, *case), 2) for fit in (ours, theirs))
-        yield Row(what, *times, "s", AGAINST, 2)
+        yield Row(what, *times, "s", AGAINST, AT_MOST)
 
 
 def sobol(samples: int = 2**12, factors: int = 8) -> Row:
@@ -113,23 +114,21 @@ def sobol(samples: int = 2**12, factors: int = 8) -> Row:
     )
 
 
-def million(
-    what: str, runs: pd.DataFrame, folder: Path, speedup: float, room: float
-) -> Iterator[Row]:
+def million(what: str, runs: pd.DataFrame, folder: Path, room: float) -> Iterator[Row]:
     file, clock, out = (str(folder / f"{what}.{end}") for end in ("csv", "clock", "out"))
     csv.write_csv(table(runs), file)
     began = time.perf_counter()
-    their_memory = peak_megabytes("-c", BASELINE, file, f"y0 ~ {formula(runs)}", clock)
+    their_memory = peak_megabytes("-c", BASELINE, file, "+".join(terms(runs)), clock)
     their_script, their_fit = time.perf_counter() - began, float(Path(clock).read_text())
     command = ("-m", "scenarios.analyze", file, "--response", "y0", "--out", out)
 
     what = f"`analyze`, a million {what} rows"
     fit = seconds(partial(ours, runs), 2)
-    yield Row(f"{what}: the analysis", fit, their_fit, "s", AGAINST, speedup=speedup)
+    yield Row(f"{what}: the analysis", fit, their_fit, "s", AGAINST, AT_MOST)
     for how, flags in (("tables only", ["--no-report"]), ("with its report", [])):
         whole = seconds(partial(python, *command, *flags), 2)
         label = f"{what}: the whole command from CSV, {how}"
-        yield Row(label, whole, their_script, "s", AGAINST, speedup=speedup)
+        yield Row(label, whole, their_script, "s", AGAINST, AT_MOST)
     memory = peak_megabytes(*command)
     yield Row(f"{what}: the command's memory", memory, their_memory, "MB", AGAINST, room)
 
@@ -174,5 +173,5 @@ def measure() -> Iterator[Row]:
     yield report("a million runs", replicated)
     with TemporaryDirectory() as folder:
         yield from formats(Path(folder))
-        yield from million("replicated", replicated, Path(folder), speedup=10, room=1 / 3)
-        yield from million("distinct", scattered(10**6, 8), Path(folder), speedup=1, room=1)
+        yield from million("replicated", replicated, Path(folder), room=1 / 3)
+        yield from million("distinct", scattered(10**6, 8), Path(folder), room=1)

@@ -1,6 +1,8 @@
 """Tests of lack of fit that need no replicates: they ask whether a richer model does better."""
 
-from itertools import product
+from collections.abc import Callable
+from itertools import combinations_with_replacement
+from math import prod
 
 import numpy as np
 from scipy.special import fdtrc
@@ -31,7 +33,7 @@ def reset_p(model: Model) -> float:
     if predicted.var() <= model.data.rounding:
         return np.nan
     z = (predicted - predicted.mean()) / predicted.std()
-    return _added_p(model, np.column_stack([z**2, z**3]))
+    return _added_p(model, lambda rows: np.array([z[rows] ** 2, z[rows] ** 2 * z[rows]]))
 
 
 def quartic_p(model: Model) -> float:
@@ -40,28 +42,33 @@ def quartic_p(model: Model) -> float:
     numeric = dict.fromkeys(f for t in strongest for f in t.factors if isinstance(f, Numeric))
     settings = model.data.arrays
     coded = [f.encode(settings[f.name]) * is_active(f, settings) for f in list(numeric)[:2]]
-    if not coded:
+    standard = [(x - x.mean()) / x.std() for x in coded]
+    terms = [
+        *combinations_with_replacement(standard, 3),
+        *combinations_with_replacement(standard, 4),
+    ]
+    if not terms:
         return np.nan
-    powers = [np.vander((x - x.mean()) / x.std(), 5, increasing=True).T for x in coded]
-    degrees = [each for each in product(range(5), repeat=len(coded)) if 3 <= sum(each) <= 4]
-    added = [np.prod([x[n] for x, n in zip(powers, each, strict=True)], 0) for each in degrees]
-    return _added_p(model, np.column_stack(added))
+    return _added_p(model, lambda rows: np.array([prod(x[rows] for x in t) for t in terms]))
 
 
-def _added_p(model: Model, added: Array) -> float:
-    """The F test of more columns, which have a row for each design point."""
-    data, weight = model.data, np.sqrt(model.data.count)
+def _added_p(model: Model, added: Callable[[slice], Array]) -> float:
+    """The F test of more terms. `added` gives a row for each term, at some of the design points."""
+    data, residuals = model.data, model.data.mean - model.fitted
     if not model.residual_ms > data.rounding:
         return np.nan
-    # Only the part of them that the model's own columns lack can explain anything more.
-    blocks = model.columns.blocks(data.arrays)
-    shared = model.unscaled @ sum((x.T * data.count[rows]) @ added[rows] for rows, x in blocks)
+    # The products of the added columns with the model's columns, themselves and the residuals.
+    sums = [0, 0, 0]
     for rows, x in model.columns.blocks(data.arrays):
-        added[rows] -= x @ shared
-    directions, lengths, _ = np.linalg.svd(added * weight[:, None], full_matrices=False)
-    new = directions[:, lengths > 1e-6 * np.sqrt(data.size)]
-    width, df = new.shape[1], model.residual_df - new.shape[1]
+        z = added(rows)
+        weighted = z * data.count[rows]
+        sums = [s + weighted @ y for s, y in zip(sums, (x, z.T, residuals[rows]), strict=True)]
+    shared, own, explained = map(np.asarray, sums)
+    # Only the part of them that the model's own columns lack can explain anything more.
+    sizes, directions = np.linalg.eigh(own - shared @ model.unscaled @ shared.T)
+    is_new = sizes > 1e-9 * own.max()
+    width, df = is_new.sum(), model.residual_df - is_new.sum()
     if not width or df < 1:
         return np.nan
-    ss = float(np.square(new.T @ (weight * (data.mean - model.fitted))).sum())
+    ss = float(np.square(explained @ directions[:, is_new]) @ (1 / sizes[is_new]))
     return float(fdtrc(width, df, ss / width / model.mean_square(model.residual_ss - ss, df)))

@@ -65,7 +65,7 @@ def recommendation(screening: Screening, surface: Surface) -> Iterator[str]:
         named = {name: named[name] for name in named if name in surface.active} or named
     at = listed((f"{name} = {cell(value)}" for name, value in named.items()), 12)
     rest = " (the other settings are in the table of best settings)" * (named != advice.settings)
-    sentence = f"The recommended settings are {SOURCES[advice.source]}: {at}{rest}. "
+    sentence = f"The recommended settings are those of {SOURCES[advice.source]}: {at}{rest}. "
     figure = with_error(advice.mean, advice.std_error)
     if contest:
         sentence += (

@@ -85,7 +85,7 @@ def _sobol(screening: Screening) -> Iterator[Content]:
 
 def _terms(surface: Surface) -> Iterator[Content]:
     yield (
-        f"The full model of {surface.name} has every term that the design can estimate. The "
+        f"The full model of {surface.name} has the terms that the design can estimate. The "
         "reduced model keeps those with p < 0.05, and the main effects of their factors. That rule "
         "lets some in by chance, so the findings claim only terms that survive two stricter tests: "
         f"the classical test with Holm's correction for {count(len(surface.full.terms), 'term')}, "

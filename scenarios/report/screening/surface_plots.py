@@ -116,7 +116,7 @@ def contours(surface: Surface) -> list[Plot]:
         heights = model.predict(best | varied).reshape(grid[0].shape)
         if np.ptp(heights) ** 2 <= model.data.rounding:
             continue
-        caption = f"Contours of {surface.name} in the {label} model. The star is its optimum"
+        caption = f"Contours of {surface.name} in the {label} model. The star is the optimum"
         caption += ", where the other factors are held." if len(best) > 2 else "."
         with chart(height=3.2) as axes:
             filled = axes.contourf(*grid, heights, 7, cmap=shades)
@@ -158,7 +158,10 @@ def _sweep(factor: Coding, unit: Array = SMOOTH) -> tuple[Array, Sequence[Any]]:
 
 def _slice(surface: Surface, varied: Mapping[str, Any]) -> Settings:
     average = {f.name: AVERAGE for f in surface.region.codings if isinstance(f, Categorical)}
-    return {**surface.region.centre, **average, **varied}
+    # A conditional factor is shown where it exists.
+    conditions = [pair for f in surface.region.codings if f.name in varied for pair in f.when]
+    parents = {name: levels[0] for name, levels in conditions}
+    return {**surface.region.centre, **average, **parents, **varied}
 
 
 def _curve(surface: Surface, factor: Coding) -> tuple[Array, Array, Array]:
