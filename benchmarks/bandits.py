@@ -63,13 +63,7 @@ def peers() -> Iterator[Row]:
     yield Row(what, ucb, loop, UNIT, "plain numba", speedup=3)
 
     river = rivers(lambda: bandit.ThompsonSampling(proba.Beta()), coin)
-    # A step gets cheaper as the arms are told apart, and equal arms never are.
-    for what, beta in {
-        "10,000 steps": ours(c.BetaThompson(), 320),
-        "100,000 steps": ours(c.BetaThompson(), 32, steps=10 * STEPS),
-        "equal arms": ours(c.BetaThompson(), 32, c.BernoulliBandit([0.5] * len(MEANS))),
-    }.items():
-        yield Row(f"Thompson, Beta, {what}", beta, river, UNIT, "river", speedup=300)
+    yield Row("Thompson, Beta", ours(c.BetaThompson(), 320), river, UNIT, "river")
     river = rivers(lambda: bandit.ThompsonSampling(proba.Gaussian(), burn_in=2), random.gauss)
     gaussian = ours(c.GaussianThompson(), 800, c.GaussianBandit(MEANS))
     yield Row("Thompson, Gaussian", gaussian, river, UNIT, "river", speedup=300)

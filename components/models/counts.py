@@ -3,10 +3,11 @@
 from collections.abc import Mapping
 from math import exp
 
-from streams import Part, Table, memory, option
+from components.models.transition_index import TransitionIndex
+from streams import Part, Table, memory
 
 
-class Counts(Part):
+class Counts(TransitionIndex):
     """The counts C(s, a, s'), C(s, a) and C(s') that a `CountModel` writes.
 
     `of_transition`, `of_pair` and `of_state` each take constant time. Every different transition
@@ -21,8 +22,6 @@ class Counts(Part):
     A count is stored with the time of its last change, and fades only when it is read.
     """
 
-    entries: int = option(2)
-    buckets: int = option(1)
     now: int = memory()
     kept_once: float = memory()
     """The share of a count that is left after one step."""
@@ -32,27 +31,12 @@ class Counts(Part):
 
     arrived: Table = memory("states")
     arrived_at: Table[int] = memory("states")
-    first_in: Table[int] = memory("states")
-
-    tried: Table = memory("states", "actions")
-    """C(s, a), as it was just after the pair's last try."""
     tried_at: Table[int] = memory("states", "actions")
-
-    source: Table[int] = memory("entries")
-    """An entry's pair, as state × actions + action."""
-    target: Table[int] = memory("entries")
+    """When `tried`, which is C(s, a), last changed."""
     seen: Table = memory("entries")
     ended: Table = memory("entries")
     """How many of the times `seen` ended an episode."""
     seen_at: Table[int] = memory("entries")
-    next_in: Table[int] = memory("entries")
-    next_out: Table[int] = memory("entries")
-
-    # A pair's first successor has the entry pair + 1. Later ones come after all those, and are
-    # found by hashing, which a deterministic world never needs.
-    hashed: int = memory()
-    first_hashed: Table[int] = memory("buckets")
-    next_hashed: Table[int] = memory("entries")
 
     def sized(self, sizes: Mapping[str, int]) -> Part:
         states = sizes.get("states", 1)
@@ -88,26 +72,6 @@ class Counts(Part):
     def kept(self, steps: int) -> float:
         return exp(self.log_kept * steps) if self.log_kept else 1.0
 
-    def pair(self, state: int, action: int) -> int:
-        return state * self.tried.shape[1] + action
-
-    def first_out(self, state: int, action: int) -> int:
-        """The entry of the pair's first successor, or 0 if it is untried."""
-        return self.pair(state, action) + 1 if self.tried[state, action] else 0
-
-    def bucket(self, pair: int, next_state: int) -> int:
-        """Neighbouring pairs get neighbouring buckets, so unvisited regions touch no memory."""
-        return (pair * (self.buckets // len(self.tried.flat)) + next_state) & (self.buckets - 1)
-
-    def find(self, state: int, action: int, next_state: int) -> int:
-        """The transition's entry, or 0 if it has not been seen."""
-        pair, entry = self.pair(state, action), self.first_out(state, action)
-        if entry and self.target[entry] != next_state:
-            entry = self.first_hashed[self.bucket(pair, next_state)]
-            while entry and (self.source[entry] != pair or self.target[entry] != next_state):
-                entry = self.next_hashed[entry]
-        return entry
-
     def locate(self, state: int, action: int, next_state: int) -> int:
         """The transition's entry, with its own, its pair's and its target's counts up to date."""
         entry = self.find(state, action, next_state)
@@ -133,17 +97,3 @@ class Counts(Part):
         if self.log_kept:
             self.now = now = self.now + 1
             self.arrived_at[next_state] = self.tried_at[state, action] = self.seen_at[entry] = now
-
-    def insert(self, state: int, action: int, next_state: int) -> int:
-        pair, first = self.pair(state, action), self.first_out(state, action)
-        entry = pair + 1
-        if first:
-            entry, bucket = len(self.tried.flat) + 1 + self.hashed, self.bucket(pair, next_state)
-            if entry == self.entries:
-                raise MemoryError("The count model is full. Give CountModel a larger capacity.")
-            self.hashed += 1
-            self.next_hashed[entry], self.first_hashed[bucket] = self.first_hashed[bucket], entry
-            self.next_out[entry], self.next_out[first] = self.next_out[first], entry
-        self.source[entry], self.target[entry] = pair, next_state
-        self.next_in[entry], self.first_in[next_state] = self.first_in[next_state], entry
-        return entry

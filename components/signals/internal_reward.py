@@ -1,21 +1,21 @@
 """Reward as the agent's own judgement (Singh, Lewis, Barto and Sorg, 2010)."""
 
 from collections.abc import Mapping
-from math import sqrt
 
 from numpy.typing import ArrayLike
 
-from streams import GraphError, Stage, memory, parameter, reads, writes
+from components.moments import RunningScore
+from streams import GraphError, Stage, parameter, reads, writes
 
 
-class InternalReward(Stage):
+class InternalReward(Stage, RunningScore):
     """The reward that an agent gives itself. A learner takes it with `reward="drive"`.
 
         drive = extrinsic × reward + intrinsic × curiosity
 
-    Singh, Lewis, Barto and Sorg, 2010. With `normalize`, curiosity is first less its mean so far,
-    and over its standard deviation so far. Signals then share a scale, and a step of less than the
-    usual interest is a cost.
+    Singh, Lewis, Barto and Sorg, 2010. With `normalize`, curiosity is replaced by its z-score among
+    the run's values so far. Different signals then share a scale, and a step that is less
+    interesting than usual counts as a cost.
     """
 
     extrinsic: float = parameter(1.0)
@@ -24,16 +24,9 @@ class InternalReward(Stage):
     reward: float = reads()
     curiosity: float = reads()
     drive: float = writes()
-    mean: float = memory()
-    squares: float = memory()
 
     def step(self) -> None:
-        signal = self.curiosity
-        if self.normalize:  # Welford's method
-            share, deviation = 1 / (self.t + 1), signal - self.mean
-            self.mean += share * deviation
-            self.squares += deviation * (signal - self.mean)
-            signal = (signal - self.mean) / sqrt(share * self.squares) if self.squares > 0 else 0.0
+        signal = self.z_score(self.curiosity) if self.normalize else self.curiosity
         self.drive = self.extrinsic * self.reward + self.intrinsic * signal
 
 

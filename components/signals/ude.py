@@ -2,12 +2,13 @@
 
 from math import sqrt
 
+from components.moments import RunningVariance
 from streams import Stage, memory, option, parameter, reads, writes
 
 READINGS = ("listing", "equation", "white")
 
 
-class UDE(Stage):
+class UDE(Stage, RunningVariance):
     """Unexpected demon error: recent prediction error, relative to its usual spread.
 
         τ ← τ + β₀ (1 - τ);  ξ ← ξ + (β₀ / τ) (δ - ξ)
@@ -25,18 +26,11 @@ class UDE(Stage):
     curiosity: float = writes()
     tau: float = memory()
     xi: float = memory()
-    mean: float = memory()
-    variance: float = memory()
 
     def step(self) -> None:
         self.tau += self.beta_0 * (1 - self.tau)  # Eq. 7
         self.xi += self.beta_0 / self.tau * (self.td_error - self.xi)  # Eq. 8
-
-        deviation, n = self.td_error - self.mean, self.t + 1  # Welford's sample variance
-        kept, weight = ((n - 2) / (n - 1), 1 / n) if n > 1 else (0.0, 0.0)
-        self.mean += deviation * (1 / n)
-        self.variance = kept * self.variance + weight * deviation**2
-
+        self.update_variance(self.td_error)
         spread = self.variance + 1e-4 if self.reading == "listing" else sqrt(self.variance) + 1e-3
         surprise = self.xi / spread  # Eq. 9
         self.curiosity = surprise if self.reading == "equation" else abs(surprise)

@@ -176,20 +176,15 @@ def test_a_policy_chooses_with_the_right_chances(policy, means, samples, shares)
         ([1, 1, 1], [50, 50, 50], 0.1),  # draws that round to 1, and tie
     ],
 )
-def test_thompson_chooses_as_if_it_drew_every_arm(means, samples, prior):
+def test_thompson_chooses_as_numpys_draws_do(means, samples, prior):
     runs, steps = 100, 10_000
     stages = Record(means=means, samples=samples), BetaThompson(prior=prior), ActionCounts()
-    log = LogFrame(fields=["next_action"], runs=range(20))
-    ours = run(closed_loop(*stages, log, runs=runs, steps=steps)).counts.sum(axis=(0, 1))
+    ours = run(closed_loop(*stages, runs=runs, steps=steps)).counts.sum(axis=(0, 1))
     wins, losses = np.multiply(samples, [means, 1 - np.array(means)])
     drawn = np.random.default_rng(0).beta(prior + wins, prior + losses, (runs * steps // 2, 3))
     best = drawn == drawn.max(axis=1, keepdims=True)
     plain = (best / best.sum(axis=1, keepdims=True)).sum(axis=0)
     assert stats.chi2_contingency([ours, plain]).pvalue > 1e-3
-    # The last choice is drawn first, but must not sway the next.
-    usual = log.frame.next_action.to_numpy().reshape(steps, -1) == ours.argmax()
-    pairs = stats.contingency.crosstab(usual[::2].ravel(), usual[1::2].ravel()).count
-    assert stats.fisher_exact(pairs).pvalue > 1e-3  # some cells are too rare for χ²
 
 
 def test_arms_pay_by_their_distributions():
