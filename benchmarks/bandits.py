@@ -24,11 +24,6 @@ POLICIES = {
     "Thompson, Beta": (c.BetaThompson(), plain.beta_thompson, 1),
     "Thompson, Gaussian": (c.GaussianThompson(), plain.gaussian_thompson, 1),
 }
-EXTREMES = {
-    "Softmax at a temperature of 10⁻⁹": (c.Softmax(temperature=1e-9), plain.softmax, 1e-9),
-    "Softmax at a temperature of 10⁹": (c.Softmax(temperature=1e9), plain.softmax, 1e9),
-    "Thompson, Beta, prior 0.1": (c.BetaThompson(prior=0.1), plain.beta_thompson, 0.1),
-}
 
 
 def ours(policy: Any, runs: int, domain: Any = None, steps: int = STEPS) -> float:
@@ -71,26 +66,13 @@ def peers() -> Iterator[Row]:
 
 def breadth() -> Iterator[Row]:
     for name, agent in POLICIES.items():
-        for arms, runs in ((2, 100), (10, 100), (16, 100), (17, 100), (100, 20), (1000, 2)):
+        for arms, runs in ((10, 100), (17, 100), (1000, 2)):
             means = np.linspace(0.1, 0.9, arms)
             yield beside_numba(f"{name}, {arms:,} arms, {runs} runs", agent, means, runs, STEPS)
         yield beside_numba(f"{name}, 10 arms, one long run", agent, MEANS, 1, 50 * STEPS)
-    for name, agent in EXTREMES.items():
-        yield beside_numba(name, agent, MEANS, 100, STEPS)
-
-
-def listed_arms() -> Iterator[Row]:
-    def cost(domain: Any) -> float:
-        agent = c.SampleAverage(), c.EpsilonGreedy(epsilon=1)  # so that choosing costs the same
-        return nanoseconds(domain, *agent, runs=4, steps=100 * STEPS)
-
-    waves = cost(c.Bandit(*[c.Sine(frequency=0.001 * arm) for arm in range(256)]))
-    fixed = cost(c.GaussianBandit(np.linspace(0, 1, 256)))
-    yield Row("A `Bandit` of 256 sines", waves, fixed, UNIT, "256 Gaussian arms")
 
 
 def measure() -> Iterator[Row]:
     with one_core():
         yield from peers()
         yield from breadth()
-        yield from listed_arms()

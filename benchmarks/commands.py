@@ -17,7 +17,7 @@ SURPRISE = "noisy_tv --domain tv-maze --agent surprise --steps 2000 --no-report"
 WARM = [
     *("cci", "factorial", "bandits", "exploration", "curiosity", "noisy_tv", "reward_search"),
     *(f"cci {flags}" for flags in ("--search", "--replicates 200", "--steps 200000")),
-    *(f"{each} --runs {runs}" for each in (UCB1, SURPRISE) for runs in (1, 33, 10_000)),
+    *(f"{each} --runs {runs}" for each in (UCB1, SURPRISE) for runs in (1, 10_000)),
     f"{UCB1} --steps 1000000",
 ]
 COLD = ["cci", "exploration --domain chain --agent beb", "noisy_tv --domain tv-maze --agent ude"]

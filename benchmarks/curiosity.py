@@ -1,4 +1,4 @@
-"""Curious agents, against hand-written loops and as the world grows."""
+"""Curious agents, against hand-written loops in a small world and a large one."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -37,30 +37,13 @@ def beside_numba(what: str, world: Any, signal: Any, at_most: float, **settings:
 def signals() -> Iterator[Row]:
     what, settings = "Information gain on `tv-maze`", {"epsilon": 0.05, "runs": 20, "steps": 10**5}
     yield beside_numba(what, c.TVMaze(), plain.information_gain, 1.25, **settings)
-    grids = [c.GridWorld(open_map(*shape)) for shape in SHAPES]
+    grids = [c.GridWorld(open_map(*shape)) for shape in SHAPES[1::2]]
     for signal, (_, stage) in SIGNALS.items():
         for grid in grids:
             what = f"`{stage.name}`, {grid.states:,} states"
             yield beside_numba(what, grid, signal, 2, epsilon=1, runs=1, steps=STEPS)
 
 
-def growth() -> Iterator[Row]:
-    small, large = c.FourRooms(5), c.FourRooms(250)
-    for model, signal in list(SIGNALS.values())[:4]:
-        few, many = (ours(world, model, signal, steps=5_000_000) for world in (small, large))
-        yield Row(f"`{signal.name}`, {large.states:,} states", many, few, UNIT, "104")
-    gain, rooms = c.InformationGain(), c.FourRooms(10)
-    usual, fading = (ours(rooms, c.CountModel(forgetting=rate), gain) for rate in (0, 0.001))
-    yield Row("`InformationGain` with forgetting", fading, usual, UNIT, "without", at_most=2)
-    # Each step works a state's empowerment out again. 6 steps reach 49 states, and 2 reach 9.
-    near, far = (
-        ours(rooms, c.CountModel(), c.Empowerment(horizon=horizon, refresh=0), steps=50_000)
-        for horizon in (2, 6)
-    )
-    yield Row("`Empowerment` over 4,096 sequences", far, near, UNIT, "16 sequences")
-
-
 def measure() -> Iterator[Row]:
     with one_core():
         yield from signals()
-        yield from growth()

@@ -46,7 +46,7 @@ def measure() -> Iterator[Row]:
         yield Row("5,600 runs, one core", same, jax, unit, "JAX", speedup=4 if wide else 2.5)
         yield Row("The same with `RMSError`, as `cci` runs it", fused, c, unit, "C")
         yield Row("33 runs", nanoseconds(curious_agent(**centre(33)), 33, 10 * STEPS), c, unit, "C")
-        yield Row("One run", nanoseconds(one[:-1], 1, 100 * STEPS), c, unit, "C", at_most=8)
+        yield Row("One run", nanoseconds(one[:-1], 1, 100 * STEPS), c, unit, "C")
         for name, operator in {
             "`do_action`": ops.do_action(lambda step: step.reward),
             "`map` with `replace`": ops.map(lambda step: step.replace(reward=2 * step.reward)),

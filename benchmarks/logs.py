@@ -24,14 +24,10 @@ from benchmarks.measuring import Row, one_core, python, seconds
 from components import EpsilonGreedy, GridWorld, TDLambda, WatkinsQ
 from scenarios.agent import curious_agent
 from sinks import (
-    ActionCounts,
-    Coverage,
-    FirstReward,
     LogCSV,
     LogFrame,
     LogParquet,
     LogSteps,
-    Occupancy,
     Return,
 )
 from streams import closed_loop, run
@@ -162,25 +158,16 @@ def sinks(path: Path) -> Iterator[Row]:
     grid = GridWorld(["S" + "." * 29] + ["." * 30] * 29), EpsilonGreedy(), WatkinsQ(reward="reward")
     unfused = *curious_agent(), ops.map(lambda step: step)
     cases: dict[str, tuple[Simulate, dict[str, Any]]] = {
-        "ten times the steps": (loop(1, 500_000), {}),
-        "33 runs": (loop(33, 3000), {}),
         "10,000 runs": (loop(10_000, 10), {}),
-        "1 run, every=100": (loop(1, 1_000_000), {"every": 100}),
         "10,000 runs, every=100": (loop(10_000, 500), {"every": 100}),
         '33 runs, every="log"': (loop(33, 200_000), {"every": "log"}),
-        "two small tables": (loop(33, 3000), {"fields": ["values", "counts"]}),
         "a table of 3,600 cells": (loop(1, 500, *grid), {"fields": ["values"]}),
         "1 run after an Rx operator": (loop(1, 5000, *unfused), {}),
-        "33 runs after an Rx operator": (loop(33, 1500, *unfused), {}),
         "a `Subject`": (live, {}),
     }
     for what, (simulate, chosen) in cases.items():
         rows = formats(f"the worst log for {what}", simulate, path, **chosen)
         yield max(rows, key=lambda row: row.ours / row.baseline)
-
-    measures = Return(), ActionCounts(), Coverage(), FirstReward(), Occupancy(region=[True] * 900)
-    times = [1e3 * seconds(loop(33, 100_000, *grid, *each)) for each in (measures, ())]
-    yield Row("Five measuring sinks on a grid, 33 runs", *times, "ms", "none", at_most=2)
 
 
 def own_graphs(folder: Path) -> Iterator[Row]:

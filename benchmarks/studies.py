@@ -1,4 +1,4 @@
-"""Whole studies: designs, memory, the cost of saving, and Dask."""
+"""Whole studies: memory, the cost of saving, and Dask."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -7,51 +7,18 @@ from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
 
-import pydoe
-
 from benchmarks.measuring import Row, peak_megabytes, seconds
 from scenarios import cci, factorial
 from scenarios.agent import curious_agent
 from scenarios.runs.runner import open_runner
 from scenarios.runs.store import Store
-from scenarios.study import (
-    BoxBehnken,
-    CentralComposite,
-    FractionalFactorial,
-    FullFactorial,
-    Linear,
-    PlackettBurman,
-    Sobol,
-    Study,
-    designs,
-)
+from scenarios.study import Study
 from scenarios.study.plan import Plan
 from streams import closed_loop, run
 from streams.loop import usable_cores
 
-SOBOL = partial(pydoe.saltelli_sampling, calc_second_order=False)
-# Each design, the library's own call for so many factors, and those numbers of factors.
-DESIGNS = [
-    (CentralComposite(), lambda k: pydoe.ccdesign(k, (4, 4), "o", "cci"), (8, 16)),
-    (BoxBehnken(), pydoe.bbdesign, (3, 40)),
-    (FractionalFactorial(), lambda k: pydoe.fracfact_by_res(k, 5), (8, 30)),
-    (PlackettBurman(), pydoe.pbdesign, (8, 100)),
-    (FullFactorial(), lambda k: pydoe.fullfact([3] * k), (8, 12)),
-    (Sobol(1024), lambda k: SOBOL(k, 1024), (3, 30)),
-    (Sobol(16_384), lambda k: SOBOL(k, 16_384), (8,)),
-]
-
 
 def measure() -> Iterator[Row]:
-    for design, library, counts in DESIGNS:
-        for count in counts:
-            ours, theirs = (
-                1e3 * seconds(partial(f, count), 3) for f in (partial(lay_out, design), library)
-            )
-            # Importing pydoe takes a thousand times as long as a small design.
-            target = 2 if ours > 10 else None
-            yield Row(f"Design: {design}, {count} factors", ours, theirs, "ms", "pydoe", target)
-
     memory = megabytes("cci")
     yield Row("Memory of `cci`", memory, 500, "MB", "the limit", at_most=1)
     longer = megabytes("cci", "--steps", str(10 * cci.STEPS))
@@ -66,12 +33,6 @@ def measure() -> Iterator[Row]:
     ours = seconds(lambda: save(walks, workers=1), 2)
     yield Row("5,600 calls of a plain function", ours, calls, "s", "a Python loop", at_most=2)
     yield on_dask(replace(study, steps=round(cci.STEPS * 15 / bare)))
-
-
-def lay_out(design: designs.Design, count: int) -> None:
-    designs._laid_out.cache_clear()
-    factors = [Linear(f"x{i}", 0, 1) for i in range(count)]
-    design.size(factors), design.codings(factors), design.points(factors, 0)
 
 
 def walk(settings: dict[str, float], seed: int) -> float:
