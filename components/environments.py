@@ -10,8 +10,7 @@ import numpy as np
 
 import components
 from components.gym import rendering
-from streams import ByHand, GraphError, Stage
-from streams.fields import Role
+from streams import ByHand, GraphError, Role, Stage, declarations
 
 try:
     import gymnasium
@@ -117,7 +116,7 @@ def _is_domain(exported: Any) -> bool:
         return False
     arguments = inspect.signature(exported).parameters.values()
     by_keyword = all(each.kind is not each.VAR_POSITIONAL for each in arguments)
-    written = {name for name, field in exported._fields.items() if field.role is Role.WRITES}
+    written = {name for name, field in declarations(exported).items() if field.role is Role.WRITES}
     return by_keyword and {"reward", "next_state"} <= written
 
 

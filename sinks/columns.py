@@ -5,8 +5,7 @@ from itertools import product
 
 import numpy as np
 
-from streams import GraphError
-from streams.tap import Block, Write
+from streams import Block, GraphError, Write
 
 MAX_CELLS = 2**24
 """The most numbers that wait to be joined, however few rows they make."""

@@ -9,8 +9,7 @@ import numpy as np
 from sinks.columns import column_names, matrices
 from sinks.files import FilePath
 from sinks.lines import Render, flat_rows, line_writer, opened, plain
-from streams import Tap
-from streams.tap import Block, Write
+from streams import Block, Tap, Write
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 

@@ -5,8 +5,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from sinks.columns import Gatherer, column_names, joined, matrices
-from streams import GraphError, Tap
-from streams.tap import Block, Write
+from streams import Block, GraphError, Tap, Write
 
 if TYPE_CHECKING:
     import pandas as pd

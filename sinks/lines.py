@@ -9,7 +9,7 @@ import numpy as np
 
 from sinks.columns import width
 from sinks.files import FilePath, LogFile, claimed
-from streams.tap import Block, Write
+from streams import Block, Write
 
 Render = Callable[[Block], bytes]
 Format = Callable[[Block], tuple[bytes, Render]]

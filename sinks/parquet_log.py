@@ -11,8 +11,7 @@ import numpy as np
 
 from sinks.columns import Gatherer, column_names, matrices
 from sinks.files import FilePath, LogFile, claimed, is_special
-from streams import GraphError, Tap
-from streams.tap import Block, Write
+from streams import Block, GraphError, Tap, Write
 
 ROW_GROUP = 50_000
 INDEX_BYTES = 512

@@ -10,9 +10,7 @@ import numpy as np
 from sinks.columns import column_names, matrices
 from sinks.files import FilePath
 from sinks.lines import Render, flat_rows, line_writer, opened, pieces, plain
-from streams import GraphError, Tap
-from streams.errors import suggest
-from streams.tap import Block, Write
+from streams import Block, GraphError, Tap, Write, suggest
 
 
 class LogSteps(Tap):

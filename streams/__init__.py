@@ -3,44 +3,65 @@
 from streams.by_hand import ByHand
 from streams.checks import StageCheckError, check_stage
 from streams.compiler.fingerprint import fingerprint
-from streams.errors import CompileError, GraphError, RunError
-from streams.fields import data, memory, option, parameter, part, reads, size, whole_number, writes
+from streams.errors import CompileError, GraphError, RunError, SettingError, suggest
+from streams.fields import (
+    Role,
+    data,
+    memory,
+    option,
+    parameter,
+    part,
+    reads,
+    size,
+    whole_number,
+    writes,
+)
 from streams.formula import formula
+from streams.graph.layout import WIDE_TILE
 from streams.large_world import is_large_world
-from streams.loop import Loop, closed_loop
+from streams.loop import FOREVER, Loop, closed_loop, unpacked, usable_cores
 from streams.numerics.randomness import Random
-from streams.parts import Part
+from streams.parts import Part, declarations, is_part
 from streams.plain_values import as_steps
 from streams.runtime.scheduling import run
 from streams.sources import from_frame
-from streams.stage import BatchStage, Neighbours, Stage
+from streams.stage import BatchStage, Declared, Neighbours, Stage
 from streams.step import Step
 from streams.table import Table
-from streams.tap import Tap
+from streams.tap import Block, Tap, Write
 
 __all__ = [
+    "FOREVER",
+    "WIDE_TILE",
     "BatchStage",
+    "Block",
     "ByHand",
     "CompileError",
+    "Declared",
     "GraphError",
     "Loop",
     "Neighbours",
     "Part",
     "Random",
+    "Role",
     "RunError",
+    "SettingError",
     "Stage",
     "StageCheckError",
     "Step",
     "Table",
     "Tap",
+    "Write",
     "as_steps",
     "check_stage",
     "closed_loop",
     "data",
+    "declarations",
     "fingerprint",
     "formula",
     "from_frame",
     "is_large_world",
+    "is_part",
     "memory",
     "option",
     "parameter",
@@ -48,6 +69,9 @@ __all__ = [
     "reads",
     "run",
     "size",
+    "suggest",
+    "unpacked",
+    "usable_cores",
     "whole_number",
     "writes",
 ]

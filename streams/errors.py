@@ -2,10 +2,26 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from typing import Any
 
 
 class GraphError(ValueError):
     """A setting is out of range, or the stages do not fit together."""
+
+
+class SettingError(GraphError):
+    """A setting was given a `value` that it cannot take.
+
+    The message is the setting's `label` and then the `complaint`, as in "Autostep: alpha" and
+    "must be above 0, not 0.0."
+    """
+
+    def __init__(self, label: str, complaint: str, value: Any) -> None:
+        super().__init__(label, complaint, value)
+        self.label, self.complaint, self.value = label, complaint, value
+
+    def __str__(self) -> str:
+        return f"{self.label} {self.complaint}"
 
 
 class CompileError(GraphError):
@@ -18,6 +34,16 @@ class RunError(RuntimeError):
     def __init__(self, message: str, failures: dict[int, str] | None = None) -> None:
         super().__init__(message)
         self.failures = failures or {}
+
+
+def refuse_old_rx(given: Any) -> None:
+    """Refuses an operator, Observable or scheduler from RxPY 3 or earlier."""
+    modules = (getattr(each, "__module__", None) for each in (given, *type(given).__mro__))
+    if any(str(module).partition(".")[0] == "rx" for module in modules):
+        raise GraphError(
+            f"{given!r:.80} comes from the old package rx. RxPY is called reactivex from version 4 "
+            "on: write `import reactivex` and `from reactivex import operators as ops`."
+        )
 
 
 def suggest(name: str, known: Iterable[str]) -> str:

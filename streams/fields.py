@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from streams.errors import GraphError, suggest
+from streams.errors import GraphError, SettingError, suggest
 
 Dimension = str | int
 Role = Enum("Role", "PARAMETER OPTION SIZE DATA READS WRITES MEMORY PART")
@@ -57,7 +57,7 @@ class Field:
         elif self.choices:
             if value not in self.choices:
                 hint = suggest(str(value), map(str, self.choices))
-                raise GraphError(f"{label} cannot be {value!r}. {hint}")
+                raise SettingError(label, f"cannot be {value!r}. {hint}", value)
             return self.choices[self.choices.index(value)]
         elif self.kind in (int, float):
             return self._numbers(label, value).item()
@@ -86,7 +86,8 @@ class Field:
             rules[allowed] = np.all([_BOUNDS[w](given, limit) for w, limit in self.bounds], axis=0)
         for rule, holds in rules.items():
             if not holds.all():
-                raise GraphError(f"{label} must be {rule}, not {given[~holds][0]}.")
+                wrong = given[~holds][0]
+                raise SettingError(label, f"must be {rule}, not {wrong}.", wrong)
         numbers = given.astype(self.kind)
         numbers.flags.writeable = False
         return numbers
@@ -177,7 +178,9 @@ def whole_number(label: str, value: Any, low: int = 1, high: int = 2**40) -> int
     """`value` as an int from `low` to `high`, or an error."""
     whole = isinstance(value, Integral) or (isinstance(value, float) and value.is_integer())
     if not whole or isinstance(value, bool) or value < low:
-        raise GraphError(f"{label} must be a whole number of at least {low}, not {value!r}.")
+        raise SettingError(
+            label, f"must be a whole number of at least {low}, not {value!r}.", value
+        )
     if value > high:
-        raise GraphError(f"{label} must be at most {high:,}, not {value!r}.")
+        raise SettingError(label, f"must be at most {high:,}, not {value!r}.", value)
     return int(value)

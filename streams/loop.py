@@ -12,7 +12,7 @@ import numpy as np
 from reactivex import Observable, abc
 
 from streams.compiler import native
-from streams.errors import GraphError, suggest
+from streams.errors import GraphError, refuse_old_rx, suggest
 from streams.fields import whole_number
 from streams.graph.drawing import Chain
 from streams.graph.joining import is_same_in_every_run, joining
@@ -20,8 +20,8 @@ from streams.graph.layout import Layout
 from streams.graph.wiring import Wiring, count_runs, is_compiled
 from streams.pipeline import Pipeline
 from streams.plain_values import debugging
-from streams.runtime.python_segments import Finished
-from streams.runtime.scheduling import drive, refuse_old_rx, run
+from streams.runtime.python_segments import OperatorCompleted
+from streams.runtime.scheduling import drive, run
 from streams.runtime.simulation import Simulation
 from streams.stage import Declared, Operator
 from streams.step import MAX_RUNS, Batch, Gap, Step
@@ -182,7 +182,7 @@ class Loop(Chain, Observable[Step]):
                     now, t = perf_counter(), simulation.t
                     if 2 * (work := done - before) >= budget:
                         budget = max(1, int(work * min(16, SLICE / (now - began + 1e-9))))
-                    if t == self.steps or simulation.finishing:
+                    if t == self.steps or simulation.is_over:
                         last = simulation.finished()
                         break
                     if t == due:
@@ -195,7 +195,7 @@ class Loop(Chain, Observable[Step]):
                         if progress:
                             progress(int(done))
                         yield None
-            except Finished:
+            except OperatorCompleted:
                 if last is None and simulation.t > emitted:
                     raise GraphError(
                         f"An operator ended the loop inside step {simulation.t}, and a batch this "

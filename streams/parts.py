@@ -63,6 +63,11 @@ class Part:
         return f"{type(self).__name__}({', '.join(shown)})"
 
 
+def declarations(part: Part | type[Part]) -> Mapping[str, Field]:
+    """The fields that a stage or part declares, by the names of their attributes."""
+    return part._fields
+
+
 def is_part(kind: Any) -> bool:
     return isinstance(kind, type) and issubclass(kind, Part)
 

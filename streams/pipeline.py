@@ -16,9 +16,8 @@ from streams.graph.drawing import Chain
 from streams.graph.layout import Layout
 from streams.graph.wiring import Wiring, count_runs
 from streams.plain_values import StepMaker
-from streams.runtime.scheduling import refuse_old_rx
 from streams.runtime.simulation import Simulation
-from streams.stage import Declared, Operator, ports
+from streams.stage import Declared, Operator, attach, ports
 from streams.step import Batch, Step, per_run
 
 
@@ -30,7 +29,7 @@ class Pipeline(Chain, Observable[Step]):
         self.source, self.operators = source, tuple(operators)
 
     def followed_by(self, operators: Sequence[Operator]) -> Observable[Step]:
-        return extend(self.source, [*self.operators, *operators])
+        return attach(self.source, [*self.operators, *operators])
 
     def _heading(self) -> tuple[str, list[str]]:
         return f"{self.source!r}.pipe" if isinstance(self.source, Chain) else "source.pipe", []
@@ -135,13 +134,5 @@ def _require_fit(operators: Sequence[Any], source: Batch) -> None:
             )
 
 
-def extend(source: Observable[Any], operators: Sequence[Operator]) -> Observable[Step]:
-    """`source` followed by `operators`, fused with it if the source is the engine's own."""
-    if not isinstance(source, Observable):
-        refuse_old_rx(source)
-        raise GraphError(
-            f"{operators[0]!r} is an Rx operator: give it an Observable, or use pipe()."
-        )
-    if isinstance(source, Chain):
-        return source.followed_by(operators)
-    return Pipeline(source, operators)
+attach.register(Observable, Pipeline)
+attach.register(Chain, lambda source, operators: source.followed_by(operators))

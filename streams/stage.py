@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass
+from functools import singledispatch
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from reactivex import Observable
 
+from streams.errors import GraphError, refuse_old_rx
 from streams.fields import Role
 from streams.parts import Part
 from streams.step import Step
@@ -17,9 +19,18 @@ class Operator:
     """An Rx operator that the engine can run together with its neighbours."""
 
     def __call__(self, source: Observable[Any]) -> Observable[Step]:
-        from streams.pipeline import extend  # pipelines are made of stages, so import them late
+        return attach(source, [self])
 
-        return extend(source, [self])
+
+@singledispatch
+def attach(source: Any, operators: Sequence[Operator]) -> Observable[Step]:
+    """The stream of `source` followed by the operators.
+
+    Stages know nothing of how they are run, so `pipeline.py` registers what to do for each kind of
+    Observable. Any other source is refused here.
+    """
+    refuse_old_rx(source)
+    raise GraphError(f"{operators[0]!r} is an Rx operator: give it an Observable, or use pipe().")
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """The event that flows between operators."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -92,6 +92,11 @@ class Step:
         held = {name: per_run(name, value, runs) for name, value in changes.items()}
         return Step(self._t, self._batch, held, self)
 
+    def select_runs(self, rows: slice) -> "Step":
+        """The same step for only some of its runs, such as `slice(0, 1)` for the first."""
+        batch = replace(self._batch, run=self.run[rows])
+        return Step(self._t, batch, {}, source=_Selection(self, rows), offered=self._names())
+
     def __getitem__(self, name: str) -> np.ndarray:
         step: Step | None = self
         while step is not None:
@@ -132,6 +137,20 @@ class Step:
         if self._parent is None or self._parent is since:
             return own
         return {**self._parent._names(since), **own}
+
+
+class _Selection(NamedTuple):
+    """The `Source` of `Step.select_runs`."""
+
+    step: Step
+    rows: slice
+
+    def read(self, name: str) -> np.ndarray:
+        return self.step[name][self.rows]
+
+    def failures(self) -> dict[int, str]:
+        chosen = self.step.run[self.rows]
+        return {run: why for run, why in self.step.failures.items() if run in chosen}
 
 
 RESERVED = ("t", "run", "fields", "failures", "replace")

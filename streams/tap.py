@@ -66,17 +66,12 @@ class Tap(Operator):
             raise GraphError("A log needs at least one run.")
         return np.flatnonzero(np.isin(ids, self.runs))
 
-    def following(self, start: int) -> int:
-        """The first chosen step from `start` on."""
-        if isinstance(self.every, str):
-            return _LOG_SPACED[bisect_left(_LOG_SPACED, start)]
-        return start + -start % self.every
-
     def times(self, start: int, count: int) -> np.ndarray:
         """The next `count` chosen steps."""
         if isinstance(self.every, str):
             return np.array(_LOG_SPACED[bisect_left(_LOG_SPACED, start) :][:count])
-        return self.following(start) + np.arange(count) * self.every
+        first = start + -start % self.every
+        return np.arange(first, first + count * self.every, self.every)
 
     def __repr__(self) -> str:
         chosen = {"fields": self.fields, "runs": self.runs, "every": self.every}

@@ -13,8 +13,7 @@ import numpy as np
 import torch
 
 from components.deep.remembering import may_learn
-from streams import BatchStage, GraphError, option
-from streams.loop import unpacked
+from streams import BatchStage, GraphError, option, unpacked
 
 FORMAT_VERSION = 1
 

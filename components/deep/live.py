@@ -8,8 +8,7 @@ from reactivex.subject import Subject
 
 from components.deep.checkpoints import Checkpoint, Running, Stateful, Unsettle, packed, unpack
 from components.deep.observations import as_transitions
-from streams import BatchStage, GraphError, Step
-from streams.loop import unpacked
+from streams import BatchStage, GraphError, Step, unpacked
 
 Memory = tuple[dict[str, Any], dict[str, Any]]
 """What a checkpoint holds of a stage, and then the rollout that the stage is in the midst of."""

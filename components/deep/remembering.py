@@ -5,10 +5,7 @@ from inspect import isfunction
 from typing import Any
 
 from components.domains.time_limit import TimeLimit
-from streams import BatchStage, Random
-from streams.fields import Role
-from streams.parts import is_part
-from streams.stage import Declared
+from streams import BatchStage, Declared, Random, Role, declarations, is_part
 
 
 def may_learn(stage: Any) -> bool:
@@ -18,11 +15,11 @@ def may_learn(stage: Any) -> bool:
     """
     if not isinstance(stage, Declared) or type(stage) is TimeLimit:
         return False
-    fields = stage._fields.values()
+    fields = declarations(stage).values()
     written = {field.name for field in fields if field.role is Role.WRITES}
     if written & {"next_state", "next_observation"} and "reward" in written:
         return False
-    if isinstance(stage, BatchStage) and written and stage._defines("start"):
+    if isinstance(stage, BatchStage) and written and type(stage).start is not BatchStage.start:
         return True
     return bool(written & _attributes_read(type(stage))) or any(
         field.role is Role.MEMORY

@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from components.gym.spaces import numbering
-from streams import BatchStage, GraphError, option, reads, size, whole_number, writes
-from streams.errors import suggest
+from streams import BatchStage, GraphError, option, reads, size, suggest, whole_number, writes
 
 Environment = str | Callable[..., Any]
 """A registered id, or a function or class that makes a new environment at each call."""

@@ -45,7 +45,7 @@ def whole_number(low: int, high: int = 2**63 - 1) -> Callable[[str], int]:
 
 def unknown(kind: str, name: str, choices: Sequence[str]) -> UsageError:
     """The error for a name that is not among ``choices``, with the nearest that is."""
-    from streams.errors import suggest
+    from streams import suggest
 
     return UsageError(f"unknown {kind} {name!r}. {suggest(str(name), choices)}")
 

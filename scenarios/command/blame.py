@@ -1,6 +1,5 @@
 """An error told in one line, in terms of the code or the setting that the user wrote."""
 
-import re
 import sysconfig
 import traceback
 from collections.abc import Callable, Iterator, Mapping
@@ -9,10 +8,9 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from scenarios.command import PACKAGES, UsageError
+from streams import SettingError
 
 Made = TypeVar("Made")
-# How a stage refuses a value: "Autostep: alpha must be above 0, not 0.0."
-_REFUSAL = re.compile(r"\w+: \w+ ((?:must|cannot) be .*)")
 
 
 @contextmanager
@@ -63,12 +61,11 @@ def blaming(
         message = str(error)
         changed = [name for name, value in settings.items() if value != usual.get(name, value)]
         causes = {name: settings[name] for name in changed if complaint(name) != message}
+        refusal = error.__cause__
         for name, value in causes.items():
-            spellings = (f"not {value}.", f"not {value}.0.", f"cannot be {value!r}.")
-            refusal = _REFUSAL.fullmatch(message)
-            if refusal and (message.endswith(spellings) or spellings[-1] in message):
-                raise UsageError(f"{name} {refusal[1]}") from error
-        if not causes or any(re.search(rf"\b{re.escape(name)}\b", message) for name in causes):
+            if isinstance(refusal, SettingError) and refusal.value == value:
+                raise UsageError(f"{name} {refusal.complaint}") from error
+        if not causes:
             raise
         named = ", ".join(f"{name}={value}" for name, value in causes.items())
         raise UsageError(f"with {named}: {message}") from error

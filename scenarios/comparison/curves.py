@@ -8,9 +8,7 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from streams import Tap
-from streams.loop import FOREVER
-from streams.tap import Block, Write
+from streams import FOREVER, Block, Tap, Write
 
 POINTS = 100
 

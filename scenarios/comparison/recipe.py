@@ -27,7 +27,7 @@ from scenarios.runs.graph_recipe import GraphRecipe
 from scenarios.runs.jobs import Jobs, Outcomes
 from scenarios.runs.logs import RowFile
 from scenarios.runs.recipe import InputFile, Recipe, run_seed
-from streams.loop import unpacked
+from streams import unpacked
 
 MAX_ENVIRONMENTS = 65_536
 

@@ -16,7 +16,7 @@ from scenarios.runs.logs import RowFile
 from scenarios.runs.recipe import Progress, Recipe, is_the_runs_own, run_seed
 from scenarios.runs.workers.batches import Task
 from scenarios.runs.workers.pools import local_pool
-from streams.loop import usable_cores
+from streams import usable_cores
 
 # The longest that an estimate waits for one call.
 PATIENCE_SECONDS = 20

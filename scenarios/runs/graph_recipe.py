@@ -14,9 +14,7 @@ from scenarios.runs.independence import require_own_parameters, require_own_resp
 from scenarios.runs.jobs import Jobs, Outcomes
 from scenarios.runs.logs import RowFile, with_stand_ins
 from scenarios.runs.recipe import LONG_SECONDS, Progress, Recipe, is_the_runs_own
-from streams import Stage, Tap, closed_loop, run
-from streams.graph.layout import WIDE_TILE
-from streams.loop import unpacked, usable_cores
+from streams import WIDE_TILE, Stage, Tap, closed_loop, run, unpacked, usable_cores
 
 # A field of a run's last step, or a function of that step.
 Response = str | Callable[[Any], Any]

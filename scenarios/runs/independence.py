@@ -4,13 +4,12 @@ The runner cuts batches by the clock and the number of workers, so such a value 
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from scenarios.command import UsageError
-from streams import Part, Step
+from streams import Part, Step, declarations
 
 
 def require_own_parameters(together: Sequence[Any], alone: Sequence[Any], row: int) -> None:
@@ -18,9 +17,9 @@ def require_own_parameters(together: Sequence[Any], alone: Sequence[Any], row: i
     for many, one in zip(together, alone, strict=False):
         if not (isinstance(many, Part) and type(one) is type(many)):
             continue
-        require_own_parameters(list(many._settings.values()), list(one._settings.values()), row)
-        for name, value in many._settings.items():
-            own = one._settings[name]
+        for name in declarations(many):
+            value, own = getattr(many, name), getattr(one, name)
+            require_own_parameters([value], [own], row)
             if isinstance(value, np.ndarray) and isinstance(own, np.ndarray):
                 value = value[[row]] if own.shape == (1, *value.shape[1:]) != value.shape else value
                 if not _agree(value, own):
@@ -38,7 +37,7 @@ def require_own_response(
     for row in {0, len(values) // 2, len(values) - 1} if len(values) > 1 else ():
         try:
             with np.errstate(all="ignore"):
-                own = np.asarray(response(_one_run(last, row)))
+                own = np.asarray(response(last.select_runs(slice(row, row + 1))))
         except Exception:  # such a response cannot be tried on part of a batch
             return
         if own.shape == values[[row]].shape and not _agree(values[[row]], own):
@@ -54,23 +53,3 @@ def _agree(a: np.ndarray, b: np.ndarray) -> bool:
     if a.shape != b.shape or a.dtype.kind != "f":
         return np.array_equal(a, b)
     return np.allclose(a, b, rtol=1e-6, atol=1e-9, equal_nan=True)
-
-
-class _Row:
-    def __init__(self, step: Step, row: int) -> None:
-        self._step, self._rows = step, slice(row, row + 1)
-
-    def read(self, name: str) -> np.ndarray:
-        return self._step[name][self._rows]
-
-    def failures(self) -> dict[int, str]:
-        return {
-            run: why
-            for run, why in self._step.failures.items()
-            if run in self._step.run[self._rows]
-        }
-
-
-def _one_run(step: Step, row: int) -> Step:
-    batch = replace(step._batch, run=step.run[row : row + 1])
-    return Step(step.t, batch, {}, source=_Row(step, row), offered=step._names())

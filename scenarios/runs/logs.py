@@ -16,8 +16,7 @@ from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 
-from streams import Tap
-from streams.tap import Block, Write
+from streams import Block, Tap, Write
 
 _INDEX = "index.json"
 

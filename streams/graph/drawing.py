@@ -9,8 +9,8 @@ from typing import Any
 
 import reactivex
 
+from streams.errors import refuse_old_rx
 from streams.fields import Role
-from streams.runtime.scheduling import refuse_old_rx
 from streams.stage import Declared, Operator, ports
 from streams.tap import Tap
 

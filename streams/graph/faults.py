@@ -4,7 +4,6 @@ import dis
 import traceback
 from functools import cache
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
@@ -132,12 +131,6 @@ def swept(stage: Binding) -> list[Slot]:
 
 def may_be_infinite(slot: Slot) -> bool:
     return bool(np.isinf(slot.value).any())
-
-
-def diverges(slot: Slot, values: Any) -> np.ndarray:
-    """A flag for each run."""
-    bad = np.isnan(values) if may_be_infinite(slot) else ~np.isfinite(values)
-    return bad.reshape(-1, slot.cells).any(axis=1)
 
 
 def can_diverge(slot: Slot) -> bool:

@@ -13,7 +13,6 @@ from streams.graph.faults import (
     SUSPECT,
     Faults,
     checked_on_write,
-    diverges,
     may_be_infinite,
     swept,
     watched,
@@ -53,9 +52,8 @@ class InterpretedSegment:
                     if isinstance(error, GraphError) or not self._flags_errors:
                         raise
                     self._flag(index, self.state.faults.caught(self.stage, error))
-                for slot, code in self._checked if hook == "step" else ():
-                    if diverges(slot, self.state.lane(slot.key, index))[0]:
-                        self._flag(index, code)
+        if hook == "step":
+            self.state.flag_divergence(self._checked, t)
         return FAILED | SUSPECT
 
     def _flag(self, index: int, code: int) -> None:

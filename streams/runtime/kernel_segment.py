@@ -46,13 +46,14 @@ class KernelSegment:
         endings: Sequence[Place] = (),
     ) -> None:
         self.state, self.threads = state, threads
-        self.recorders = [node for node in nodes if isinstance(node, LogBuffer)]
+        self.buffers = [node for node in nodes if isinstance(node, LogBuffer)]
         parts = [node.places if isinstance(node, LogBuffer) else node for node in nodes]
         kernel = Kernel(parts, state.layout, state.faults, endings)
         self._entries = native.load(kernel)
-        self._logs = np.zeros((len(self.recorders), len(LOG_WORDS)), np.int64)
-        for recorder, words in zip(self.recorders, self._logs, strict=True):
-            recorder.begin(words.data)
+        self._logs = np.zeros((len(self.buffers), len(LOG_WORDS)), np.int64)
+        for buffer, words in zip(self.buffers, self._logs, strict=True):
+            buffer.words = words
+            buffer.renew(0)
         self._tiles, self._workers = state.layout.tiles, min(workers, state.layout.tiles)
         arrays = [each.ctypes.data for each in (state.cells, state.shared, self._logs)]
         self._jobs = np.array([[0, 0, 0, self._tiles, *arrays]] * (1 + self._workers))
@@ -105,8 +106,8 @@ class KernelSegment:
         if not first:
             if stop > t + budget:
                 stop = min(stop, t + max(budget, min(STAY, budget * tiles // self._workers)))
-            for recorder in self.recorders:
-                stop = min(stop, recorder.horizon)
+            for buffer in self.buffers:
+                stop = min(stop, buffer.horizon)
             self._stop, self._status = stop, 0
         stop = self._stop
         if first or stop > t + budget:
@@ -121,8 +122,8 @@ class KernelSegment:
                     return t + (stop - t) * last / tiles, 0
         else:
             status = self.step(t, stop - t)
-        for recorder in self.recorders if status < STUCK else ():
-            recorder.reached(stop)
+        for buffer in self.buffers if status < STUCK else ():
+            buffer.reached(stop)
         return stop, status
 
     @property

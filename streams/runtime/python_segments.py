@@ -1,10 +1,9 @@
 """The operators that take a Python call at each step: batch stages, Rx operators and logs."""
 
-from collections.abc import Callable
 from contextlib import ExitStack
 from hashlib import sha256
 from math import isfinite
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from reactivex.scheduler import ImmediateScheduler
@@ -13,28 +12,27 @@ from reactivex.subject import Subject
 from streams.errors import GraphError
 from streams.fields import Role
 from streams.graph.binding import Binding, Slot
-from streams.graph.faults import can_diverge, diverges, watched
+from streams.graph.faults import can_diverge, watched
 from streams.numerics.randomness import stream_key
+from streams.runtime.field_store import FieldStore
 from streams.runtime.interpreter import working_copy
-from streams.runtime.log_buffers import EventLog, LogBuffer
+from streams.runtime.log_buffers import LogBuffer
 from streams.step import Step, per_run
+from streams.table import SMALL_TABLE
 from streams.tap import Tap
 
-if TYPE_CHECKING:
-    from streams.runtime.simulation import Simulation
 
-
-class Finished(Exception):
+class OperatorCompleted(Exception):
     """An operator inside the loop, such as `take_while`, has completed."""
 
 
 class BatchSegment:
     """Hands a batch stage its inputs as arrays, and publishes its outputs."""
 
-    def __init__(self, binding: Binding, simulation: "Simulation") -> None:
-        self.binding, self.simulation = binding, simulation
-        batch, slots = simulation.batch, list(binding.slots())
-        state = simulation.state
+    def __init__(self, binding: Binding, store: FieldStore, resources: ExitStack) -> None:
+        self.binding, self.store, self._resources = binding, store, resources
+        batch, slots = store.batch, list(binding.slots())
+        state = store.state
         self.stage = stage = working_copy(binding, dict.fromkeys(binding.part._fields))
         ids = int.from_bytes(sha256(batch.run.tobytes()).digest())
         random = np.random.default_rng([*stream_key(batch.seed, binding.key).tolist(), ids])
@@ -55,14 +53,12 @@ class BatchSegment:
                 kind = None if column is None else np.dtype(state.places[slot.key].kind)
                 self._inputs.append((name, slot.key, column, kind))
         placed = [s for s in slots if s.shape and s.key in state.places and can_diverge(s)]
-        self._watched = [
-            (slot.field.name, slot, state.faults.diverged(binding, slot))
-            for slot in (*watched(binding), *placed)
-        ]
+        checked = [*watched(binding), *placed]
+        self._checked_slots = [(slot, state.faults.diverged(binding, slot)) for slot in checked]
         self._call(0, lambda: None)
 
     def start(self) -> int:
-        self.simulation.resources.callback(self.stage.close)
+        self._resources.callback(self.stage.close)
         return self._call(0, self.stage.start)
 
     def reset(self, t: int, starting: np.ndarray) -> int:
@@ -72,27 +68,27 @@ class BatchSegment:
         return self._call(t, self.stage.step)
 
     def _call(self, t: int, hook: Any, *arguments: Any) -> int:
-        fields, simulation, status = self._fields, self.simulation, 0
+        fields, store = self._fields, self.store
         fields["t"] = t
         for name, key, column, kind in self._inputs:
             if column is not None:
                 fields[name] = value = column.astype(kind)
                 value.setflags(False)
-            elif (found := simulation.find(key)) is not None:
+            elif (found := store.find(key)) is not None:
                 fields[name] = found
         hook(*arguments)
-        simulation.state.release()
+        store.state.release()
         for name, slot, column, first in self._outputs:
             # The array that the stage began with is known to fit, however it has been filled.
             if fields[name] is first is not None:
                 column[...] = first
             else:
-                simulation.assign(slot.key, self._checked(slot, fields[name]))
-        for name, slot, code in self._watched:
-            if not isfinite(np.vdot(fields[name], fields[name])):
-                failed = diverges(slot, simulation.find(slot.key))
-                status |= simulation.state.flag(failed, t, code)
-        return status
+                store.assign(slot.key, self._checked(slot, fields[name]))
+        for slot, _ in self._checked_slots:
+            values = fields[slot.field.name]
+            if not isfinite(np.vdot(values, values)):  # a quick first look
+                return store.state.flag_divergence(self._checked_slots, t, store.find)
+        return 0
 
     def _checked(self, slot: Slot, given: Any) -> np.ndarray:
         value = per_run(slot.key, given, len(self.stage.run))
@@ -108,8 +104,8 @@ class BatchSegment:
 
 
 class _EventDriven:
-    def __init__(self, position: int, simulation: "Simulation") -> None:
-        self.simulation, self.view = simulation, simulation.view(position)
+    def __init__(self, position: int, store: FieldStore) -> None:
+        self.store, self.view = store, store.view(position)
 
     def start(self) -> int:
         return 0
@@ -121,28 +117,25 @@ class _EventDriven:
 class LogSegment(_EventDriven):
     """A log whose fields are known only at the first step, since an Rx operator may add some."""
 
-    def __init__(self, tap: Tap, position: int, simulation: "Simulation") -> None:
-        super().__init__(position, simulation)
-        self._tap = tap
-        self._take: Callable[[int], object] | None = None
+    def __init__(
+        self, tap: Tap, position: int, store: FieldStore, unopened: list[LogBuffer]
+    ) -> None:
+        super().__init__(position, store)
+        self._tap, self._unopened = tap, unopened
+        self._buffer: LogBuffer | None = None
 
     def step(self, t: int) -> int:
-        self._take = self._take or self._prepare(self.simulation.event(self.view, t))
-        self._take(t)
+        event = self.store.event(self.view, t)
+        if self._buffer is None:
+            shapes = {name: event[name].shape[1:] for name in event.fields}
+            names = self._tap.choose(dict.fromkeys(event._names(), ()) | shapes)
+            places = self.store.state.places
+            are_small = all(n in self.view[0] and places[n].cells <= SMALL_TABLE for n in names)
+            may_wait = are_small and not (self.store.upstream or self.store.batch.debug)
+            self._buffer = LogBuffer(self._tap, names, self.store.state, buffered=may_wait)
+            self._unopened.append(self._buffer)
+        self._buffer.take(event)
         return 0
-
-    def _prepare(self, first: Step) -> Callable[[int], object]:
-        tap, simulation = self._tap, self.simulation
-        shapes = {name: first[name].shape[1:] for name in first.fields}
-        names = tap.choose(dict.fromkeys(first._names(), ()) | shapes)
-        if simulation.can_fuse and self.view[0].keys() >= set(names):
-            buffer = LogBuffer(tap, names, simulation.state)
-            log = simulation.fuse([buffer])
-            simulation.unopened.append(buffer)
-            return lambda t: log.advance(t, t + 1, 1)
-        recorder = EventLog(tap, names, first.run)
-        simulation.unopened.append(recorder)
-        return lambda t: recorder.take(simulation.event(self.view, t))
 
 
 class RxSegment(_EventDriven):
@@ -151,30 +144,33 @@ class RxSegment(_EventDriven):
     Feeding the answer back through a `Subject` instead would recurse at every step.
     """
 
-    def __init__(self, operator: Any, position: int, simulation: "Simulation") -> None:
-        super().__init__(position, simulation)
-        self._label = f"The Rx operator at position {position - simulation.wiring.carried + 1}"
+    def __init__(
+        self, operator: Any, position: int, store: FieldStore, resources: ExitStack
+    ) -> None:
+        super().__init__(position, store)
+        self.has_completed = False
+        self._label = f"The Rx operator at position {position - store.wiring.carried + 1}"
         self._subject: Subject[Step] = Subject()
         self._mailbox: list[Any] = []
         self._endings: list[Exception] = []
         subscription = operator(self._subject).subscribe(
             self._mailbox.append,
             self._endings.append,
-            lambda: self._endings.append(Finished()),
+            lambda: self._endings.append(OperatorCompleted()),
             scheduler=ImmediateScheduler(),
         )
-        closing = simulation.resources.enter_context(ExitStack())
+        closing = resources.enter_context(ExitStack())
         closing.callback(subscription.dispose)
         closing.push(self._complete)
 
     def _complete(self, failure: Any, *_: Any) -> None:
         if failure is None:
             self._subject.on_completed()
-            if self._endings and not isinstance(self._endings[0], Finished):
+            if self._endings and not isinstance(self._endings[0], OperatorCompleted):
                 raise self._endings[0]
 
     def step(self, t: int) -> int:
-        event = self.simulation.event(self.view, t)
+        event = self.store.event(self.view, t)
         self._subject.on_next(event)
         if len(self._mailbox) != 1 or self._endings:
             self._irregular(t)
@@ -189,13 +185,13 @@ class RxSegment(_EventDriven):
         changes = [(name, answer[name]) for name in answer._names(since=event)]
         del event, answer  # a snapshot that is still held would be copied
         for name, value in changes:
-            self.simulation.assign(name, value)
+            self.store.assign(name, value)
         return 0
 
     def _irregular(self, t: int) -> None:
         if self._endings:
-            if self._mailbox and isinstance(self._endings[0], Finished):
-                self.simulation.finishing = True
+            if self._mailbox and isinstance(self._endings[0], OperatorCompleted):
+                self.has_completed = True
             else:
                 raise self._endings[0]
         if len(self._mailbox) != 1:

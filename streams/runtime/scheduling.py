@@ -10,7 +10,7 @@ from reactivex.disposable import Disposable
 from reactivex.internal.exceptions import SequenceContainsNoElementsError
 from reactivex.scheduler import CurrentThreadScheduler, ImmediateScheduler
 
-from streams.errors import GraphError
+from streams.errors import refuse_old_rx
 
 T = TypeVar("T")
 TURN = 64
@@ -76,16 +76,6 @@ def drive(generate: Callable[[], Any]) -> Observable[Any]:
         return Disposable(dispose)
 
     return Observable(subscribe)
-
-
-def refuse_old_rx(given: Any) -> None:
-    """Refuses an operator, Observable or scheduler from RxPY 3 or earlier."""
-    modules = (getattr(each, "__module__", None) for each in (given, *type(given).__mro__))
-    if any(str(module).partition(".")[0] == "rx" for module in modules):
-        raise GraphError(
-            f"{given!r:.80} comes from the old package rx. RxPY is called reactivex from version 4 "
-            "on: write `import reactivex` and `from reactivex import operators as ops`."
-        )
 
 
 def run(source: Observable[T], scheduler: abc.SchedulerBase | None = None) -> T:

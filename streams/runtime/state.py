@@ -2,11 +2,14 @@
 
 import mmap
 import weakref
+from collections.abc import Callable, Iterable
+from typing import Any
 
 import numpy as np
 
 from streams.errors import GraphError
-from streams.graph.faults import FAILED, REASON_BITS, Faults
+from streams.graph.binding import Slot
+from streams.graph.faults import FAILED, REASON_BITS, Faults, may_be_infinite
 from streams.graph.layout import FAULT_ROW, Layout, Place
 
 FAULTS = ".faults"
@@ -92,6 +95,21 @@ class State:
         before = flags.reshape(-1)[: len(failed)]
         self.spread(flags, np.where(failed & (before == 0), t << REASON_BITS | code, before))
         return FAILED if failed.any() else 0
+
+    def flag_divergence(
+        self, checks: Iterable[tuple[Slot, int]], t: int, read: Callable[[str], Any] | None = None
+    ) -> int:
+        """Fails each run that has NaN or infinity in one of the slots, with that slot's code.
+
+        `read` gives a slot's values by its key, if they may lie outside this state.
+        """
+        status = 0
+        for slot, code in checks:
+            values = (read or self.snapshot().read)(slot.key)
+            wrong = np.isnan(values) if may_be_infinite(slot) else ~np.isfinite(values)
+            if wrong.any():
+                status = self.flag(wrong.reshape(-1, slot.cells).any(axis=1), t, code)
+        return status
 
     def snapshot(self) -> "Snapshot":
         snapshot = self._snapshot() if self._snapshot else None

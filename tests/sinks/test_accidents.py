@@ -19,7 +19,8 @@ from reactivex import operators as ops
 import sinks
 from scenarios.agent import curious_agent
 from sinks import LogCSV, LogFrame, LogParquet, LogSteps, parquet_log
-from streams import GraphError, closed_loop, recorder, run
+from streams import GraphError, closed_loop, run
+from streams.runtime import log_buffers
 
 READERS = {
     LogSteps: lambda file: pd.read_json(file, lines=True, precise_float=True, dtype=False),
@@ -47,7 +48,7 @@ def path(tmp_path):
 
 @pytest.fixture
 def small_blocks(monkeypatch):
-    monkeypatch.setattr(recorder, "BLOCK_CELLS", 100)
+    monkeypatch.setattr(log_buffers, "BLOCK_CELLS", 100)
     monkeypatch.setattr(parquet_log, "ROW_GROUP", 10)
 
 

@@ -13,7 +13,8 @@ from reactivex.subject import Subject
 
 from scenarios.agent import curious_agent
 from sinks import LogCSV, LogFrame, LogParquet, LogSteps, columns
-from streams import GraphError, Stage, as_steps, closed_loop, recorder, run, writes
+from streams import GraphError, Stage, as_steps, closed_loop, run, writes
+from streams.runtime import log_buffers
 
 FILES = {
     "jsonl": (
@@ -55,7 +56,7 @@ def test_a_frame_holds_what_the_events_hold():
 def test_any_choice_of_runs_and_steps_is_a_slice_of_the_whole(runs, every, cells, between):
     whole = logged(runs=40, steps=101)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(recorder, "BLOCK_CELLS", cells)
+        patch.setattr(log_buffers, "BLOCK_CELLS", cells)
         log = LogFrame(runs=runs, every=every)
         run(closed_loop(*curious_agent(), *between, log, runs=40, steps=101))
     spaced = {round(10 ** (k / 20)) - 1 for k in range(41)}

@@ -7,7 +7,8 @@ from reactivex import operators as ops
 
 from scenarios.agent import curious_agent
 from sinks import LogSteps
-from streams import GraphError, Stage, Table, closed_loop, memory, recorder, run, writes
+from streams import GraphError, Stage, Table, closed_loop, memory, run, writes
+from streams.runtime import log_buffers
 
 
 @pytest.mark.parametrize(
@@ -16,7 +17,9 @@ from streams import GraphError, Stage, Table, closed_loop, memory, recorder, run
     ids=["fused", "python", "logged"],
 )
 def test_ten_times_the_steps_take_no_more_memory(extra, steps, tmp_path, monkeypatch):
-    monkeypatch.setattr(recorder, "BLOCK_CELLS", 2**16)  # so that the shorter run fills blocks too
+    monkeypatch.setattr(
+        log_buffers, "BLOCK_CELLS", 2**16
+    )  # so that the shorter run fills blocks too
     extra = [
         each(tmp_path / "log", every=10, runs=[0]) if each is LogSteps else each for each in extra
     ]

@@ -5,13 +5,13 @@ from typing import Any
 from components.deep import A2C, ICM, PPO, RND, DoubleDQN, ForwardModel, PseudoCount
 from scenarios.command import unknown
 from scenarios.comparison import Agent
-from streams.fields import Role
+from streams import Role, declarations
 
 LEARNERS = {"ppo": PPO, "a2c": A2C, "dqn": DoubleDQN}
 
 
 def _options(stage: Any) -> list[str]:
-    fields = stage._fields if stage else {}
+    fields = declarations(stage) if stage else {}
     return [name for name, field in fields.items() if field.role is Role.OPTION]
 
 

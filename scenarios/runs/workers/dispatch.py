@@ -15,7 +15,7 @@ from scenarios.runs.recipe import Progress, Recipe
 from scenarios.runs.workers.batches import Made, Note, Task, make_batch, witness
 from scenarios.runs.workers.cluster import cluster_pool
 from scenarios.runs.workers.pools import Pool, local_pool
-from streams.loop import usable_cores
+from streams import usable_cores
 
 # More only helps runs that mostly wait, and each process holds its own copy of every library.
 _PROCESSES_PER_CORE = 4
