@@ -121,7 +121,7 @@ COMPOSITES = {
 EFFECTS = [["a"], ["a:b"], ["a^2"], ["a", "b", "a:b", "a^2", "b^2"]]
 
 
-def power(design: str, terms: list[str], tries: int = TRIES) -> tuple[float, float]:
+def power(design: str, terms: list[str], tries: int = 4 * TRIES) -> tuple[float, float]:
     """How often the first term is found: by us, and by least squares with Bonferroni's correction.
 
     The effects are of the size that least squares finds in about four tries of five.

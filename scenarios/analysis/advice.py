@@ -24,6 +24,8 @@ OVERRULE = 0.01
 CLOSE, LOOSE = 0.9, 0.8
 # Misfit is slight if it is less than this share of the variance between settings.
 SLIGHT = 0.01
+# A point is level with the best if it trails by less than this share of the best's lead.
+LEVEL = 0.1
 
 
 @dataclass(frozen=True)
@@ -36,14 +38,31 @@ class Recommendation:
     source: Source
 
 
-def recommend(optimum: Optimum, observed: Observed, sign: int, trusted: bool) -> Recommendation:
+def recommend(
+    optimum: Optimum, observed: Observed, sign: int, doubt: Doubt | None, r2: float
+) -> Recommendation:
     codings = observed.region.codings
-    if trusted:
-        settings = in_effect(codings, optimum.settings)
+    settings = in_effect(codings, optimum.settings)
+    if not doubt:
         return Recommendation(settings, optimum.predicted, optimum.std_error, "model")
+    if doubt == "misfit" and r2 > CLOSE and _is_flanked(optimum, observed):
+        mean, std_error = observed.pooled(observed.cell(optimum.settings))
+        return Recommendation(settings, sign * mean, std_error, "model")
     best = observed.best()[0]
     mean, std_error = observed.expected(best)
     return Recommendation(in_effect(codings, observed.at(best)), sign * mean, std_error, "observed")
+
+
+def _is_flanked(optimum: Optimum, observed: Observed) -> bool:
+    """Whether the optimum lies between points of a grid that all did about as well as any.
+
+    The peak is then between them, even if the model has its height wrong.
+    """
+    corners, means = observed.cell(optimum.settings), observed.mean[observed.count > 0]
+    if len(corners) < 2 or observed.failures[corners].any():
+        return False
+    lead = means.max() - np.median(means)  # unlike the range, it ignores a few diverged runs
+    return bool(means.max() - observed.mean[corners].min() < LEVEL * lead)
 
 
 def doubt(

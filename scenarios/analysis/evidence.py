@@ -5,25 +5,20 @@ term must pass two tests on that unit. The classical test, with Holm's correctio
 The robust test throws out what only unequal variance or a few wild runs made significant.
 """
 
-import gc
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 from scipy.special import fdtrc
-from statsmodels.stats.diagnostic import het_breuschpagan
-from statsmodels.stats.multitest import multipletests
 
 from scenarios.analysis.coding import Array
 from scenarios.analysis.fit import ALPHA, Fit, condensed
+from scenarios.analysis.holm import holm
 from scenarios.analysis.replicates import layout_of
 from scenarios.analysis.terms import Term
 
-# With this many observations or fewer, a corrected robust test would miss large effects.
+# With this many observations or fewer, HC3 would miss large effects.
 SMALL = 30
-# The level at which a small design's residuals are taken to show unequal variance.
-UNEQUAL = 0.1
 
 
 @dataclass(frozen=True)
@@ -45,23 +40,9 @@ def weigh(fit: Fit) -> Evidence:
     if len(passed):
         # Without the other terms, leverages are low and the residuals show each run's variance.
         lean = Fit(*fit.with_terms([fit.terms[i] for i in passed]))
-        if fit.data.size <= SMALL and not _varies_unequally(lean, fit):
-            adjusted[passed] = np.maximum(adjusted[passed], _robust_p(lean, satterthwaite=False))
-        else:
-            classical[passed] = np.maximum(
-                classical[passed], _robust_p(lean, satterthwaite=fit.data.size > SMALL)
-            )
-            adjusted = np.maximum(adjusted, holm(classical))
+        classical[passed] = np.maximum(classical[passed], _robust_p(lean))
+        adjusted = np.maximum(adjusted, holm(classical))
     return Evidence(unit, dict(zip(fit.terms, adjusted.tolist(), strict=True)))
-
-
-def holm(p: Sequence[float] | Array) -> Array:
-    """Holm's (1979) adjusted p-values."""
-    gc.freeze()  # statsmodels collects garbage here, which would take longer than the analysis
-    try:
-        return multipletests(p, method="holm")[1]
-    finally:
-        gc.unfreeze()
 
 
 def _on_its_unit(fit: Fit) -> tuple[Literal["run", "setting"], Fit]:
@@ -85,25 +66,12 @@ def _on_its_unit(fit: Fit) -> tuple[Literal["run", "setting"], Fit]:
     return "run" if is_grid else "setting", refit
 
 
-def _robust_p(fit: Fit, satterthwaite: bool) -> Array:
-    """P-values from HC3 errors, on Satterthwaite's or the residual degrees of freedom."""
-    covariance, widths = fit.hc3(), [term.width for term in fit.terms]
+def _robust_p(fit: Fit) -> Array:
+    """P-values from HC3 errors on Satterthwaite's degrees of freedom, or HC2 in a small design."""
+    if fit.data.size > SMALL:
+        covariance, df = fit.sandwich("HC3"), fit.satterthwaite_df()
+    else:
+        covariance, df = fit.sandwich("HC2"), np.full(fit.columns.width, fit.residual_df)
+    widths = [term.width for term in fit.terms]
     f = [fit.wald(term, covariance) for term in fit.terms]
-    df = fit.satterthwaite_df() if satterthwaite else np.full(fit.columns.width, fit.residual_df)
     return fdtrc(widths, [df[fit.spans[term]].mean() for term in fit.terms], f)
-
-
-def _varies_unequally(lean: Fit, full: Fit) -> bool:
-    """Breusch and Pagan's (1979) test of the lean model's residuals, along each factor in turn."""
-    data = lean.data
-    squares = (lean.misfit + data.scatter) / data.count / np.maximum(1 - lean.leverage, 1e-8)
-    runs = np.repeat(np.arange(len(squares)), data.count.round().astype(int))
-    residuals = np.sqrt(np.maximum(squares, data.rounding))[runs]
-    x = np.vstack([x for _, x in full.columns.blocks(data.arrays)])[runs]
-    mains = [term for term in full.terms if len(term.factors) == 1]
-    with np.errstate(all="ignore"):  # residuals of one size spoil an F statistic that is not used
-        p = [
-            het_breuschpagan(residuals, x[:, [0, *full.columns.of([term])]], robust=False)[1]
-            for term in mains
-        ]
-    return min(p, default=1) * len(p) < UNEQUAL

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from scipy.special import fdtrc
@@ -117,10 +117,10 @@ class Fit:
         blocks = self.columns.blocks(self.data.arrays)
         return np.concatenate([np.einsum("ij,ij->i", x @ self.unscaled, x) for _, x in blocks])
 
-    def hc3(self, clustered: bool = False) -> Array:
-        """The HC3 covariance of the coefficients (MacKinnon and White, 1985).
+    def sandwich(self, kind: Literal["HC2", "HC3"], clustered: bool = False) -> Array:
+        """The HC2 or HC3 covariance of the coefficients (MacKinnon and White, 1985).
 
-        If `clustered`, a design point's runs are one observation, which makes it the cluster
+        If `clustered`, a design point's runs are one observation, which makes HC3 the cluster
         jackknife. The covariance is a sum over observations, so statsmodels gives it for one block
         of them at a time. A `PINNED` observation is given the pooled variance.
         """
@@ -141,7 +141,7 @@ class Fit:
                 block = OLS(residual[rows][free], x[free], hasconst=False)
                 block.rank, block.pinv_wexog = self.columns.width, self.unscaled @ x[free].T
                 zero = np.zeros(self.columns.width)
-                covariance += RegressionResults(block, zero, self.unscaled).cov_HC3
+                covariance += getattr(RegressionResults(block, zero, self.unscaled), f"cov_{kind}")
         return covariance
 
     def satterthwaite_df(self) -> Array:

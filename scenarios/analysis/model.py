@@ -36,7 +36,7 @@ class Model(Fit):
 
     @cached_property
     def robust_covariance(self) -> Array:
-        return self.hc3(clustered=self.evidence.unit == "setting")
+        return self.sandwich("HC3", clustered=self.evidence.unit == "setting")
 
     @property
     def r2(self) -> float:

@@ -63,6 +63,22 @@ class Observed:
         distance, last = np.where(among, distance, np.inf), min(size, len(distance)) - 1
         return np.flatnonzero(among & (distance <= np.partition(distance, last)[last] * (1 + 1e-9)))
 
+    def cell(self, settings: Settings) -> NDArray[np.intp]:
+        """The corners of the grid's cell that holds these settings; none if any was not run."""
+        is_corner, corners = self.count > 0, 1
+        for factor in self.region.sampled:
+            column, at = self.settings[factor.name], settings[factor.name]
+            sides = {column[column <= at].max(), column[column >= at].min()}
+            is_corner, corners = is_corner & column.isin(sides).to_numpy(), corners * len(sides)
+        for name in self.settings.keys().difference([f.name for f in self.region.sampled]):
+            is_corner = is_corner & (self.settings[name] == settings[name]).to_numpy()
+        return np.flatnonzero(is_corner & (is_corner.sum() == corners))
+
+    def pooled(self, points: NDArray[np.intp]) -> tuple[float, float]:
+        """The mean of all the runs of these settings, and its standard error."""
+        values = self._values[np.isin(self._point, points)]
+        return float(values.mean()), float(values.std(ddof=1) / np.sqrt(len(values)))
+
     def best(self) -> list[int]:
         """The leading settings, best first. A setting with few runs must lead by more."""
         leaders = self._ranked(self.mean, self.count, self._noise())

@@ -82,7 +82,7 @@ class Surface:
     @cached_property
     def recommended(self) -> Recommendation:
         """The settings with the best evidence in these runs."""
-        return recommend(self.optimum, self.observed, self.sign, trusted=not self.doubt)
+        return recommend(self.optimum, self.observed, self.sign, self.doubt, self.full.r2)
 
     @property
     def sign(self) -> int:

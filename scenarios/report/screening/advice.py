@@ -72,15 +72,17 @@ def recommendation(screening: Screening, surface: Surface) -> Iterator[str]:
             f"They won on fresh runs, and in {count(contest.winner.runs, 'further run')} that had "
             f"no part in the choice, {surface.name} averaged {figure}."
         )
-    elif advice.source == "observed":
+    elif surface.doubt:
         sentence += basis(surface)
     yield sentence.strip()
 
 
 def basis(surface: Surface) -> str:
-    """What the figure for the best point that was run rests on."""
+    """What the figure for the recommended settings rests on, if not on the model."""
     observed, advice = surface.observed, surface.recommended
     best, figure = observed.best()[0], with_error(advice.mean, advice.std_error)
+    if advice.source == "model":
+        return f"It lies between the best points that were run, whose runs averaged {figure}."
     if surface.full.data.copies:
         return f"Its runs gave {figure}."
     own, runs = cell(surface.sign * observed.mean[best]), observed.count[best]

@@ -89,7 +89,7 @@ def _terms(surface: Surface) -> Iterator[Content]:
         "reduced model keeps those with p < 0.05, and the main effects of their factors. That rule "
         "lets some in by chance, so the findings claim only terms that survive two stricter tests: "
         f"the classical test with Holm's correction for {count(len(surface.full.terms), 'term')}, "
-        "and a test with robust (HC3) errors, which allow for unequal variance. The adjusted p is "
+        "and a test with robust errors, which allow for unequal variance. The adjusted p is "
         f"the larger of the two. Each {surface.full.evidence.unit} counts as one observation in "
         "them. The columns std. error, t and p are those of ordinary least squares on the runs."
     )

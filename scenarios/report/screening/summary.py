@@ -87,7 +87,8 @@ def _scores(screening: Screening) -> list[list[str]]:
         scores.append(["the winner, in further runs", earned(contest.winner)])
     elif is_advised and surface.doubt:
         advice = surface.recommended
-        scores.append(["best point run", with_error(advice.mean, advice.std_error)])
+        label = "best point run" if advice.source == "observed" else "runs around the optimum"
+        scores.append([label, with_error(advice.mean, advice.std_error)])
     return scores
 
 

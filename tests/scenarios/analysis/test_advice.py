@@ -58,6 +58,19 @@ def test_a_model_that_misses_gives_way_to_the_best_point_and_predicts_nothing(se
     assert "predicted" not in text
 
 
+def test_a_peak_between_level_points_is_recommended_with_their_mean_and_no_prediction():
+    def peak(a, b):
+        return np.maximum(100 - 90 * (a - 0.25) ** 2, 0)
+
+    runs = grid(peak, noise=1)
+    text, summary = said(runs)
+    advice = summary["recommended"]
+    assert (summary["optimum"]["doubt"], advice["source"]) == ("misfit", "model")
+    assert peak(**advice["settings"]) > peak(0.5, 0)
+    assert advice["mean"] == pytest.approx(runs.query("0 <= a <= 0.5 and b == 0").y.mean())
+    assert "predicted" not in text
+
+
 def test_the_best_of_many_equal_points_is_not_credited_with_its_luck():
     tables = (grid(lambda a, b: -50 * (a > 0.7), noise=1, seed=seed) for seed in range(40))
     advice = [analyze(runs, CODINGS, ["y"]).responses["y"].recommended for runs in tables]

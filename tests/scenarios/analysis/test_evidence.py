@@ -47,15 +47,15 @@ def test_the_seeds_of_a_random_setting_count_once():
     assert_allclose(model.effects.robust_std_error, np.sqrt(np.square(shifts).sum(axis=0)))
 
 
-def test_a_small_design_takes_the_larger_of_holms_p_and_the_robust_one():
+def test_a_small_design_corrects_the_larger_of_the_classical_p_and_the_robust_one():
     runs = pd.DataFrame(error_rates.composite(2, 8), columns=["a", "b"])
-    runs["y"] = 20 * runs.a + np.sin(
-        np.arange(16) ** 2
-    )  # noise of one size, so with no lack of fit
+    runs["y"] = 20 * runs.a + np.sin(np.arange(16) ** 2) * (1 + 3 * (runs.a > 0))
     model = fit(runs).full
-    holm = multipletests(smf.ols(QUADRATIC, runs).fit().pvalues[1:], method="holm")[1]
-    robust = smf.ols("y ~ a", runs).fit(cov_type="HC3", use_t=True).pvalues["a"]
-    assert_allclose(model.effects.p_adjusted[1:], [max(holm[0], robust), *holm[1:]])
+    classical = smf.ols(QUADRATIC, runs).fit().pvalues[1:]
+    robust = smf.ols("y ~ a", runs).fit(cov_type="HC2", use_t=True).pvalues["a"]
+    assert classical["a"] < robust
+    holm = multipletests([robust, *classical[1:]], method="holm")[1]
+    assert_allclose(model.effects.p_adjusted[1:], holm)
 
 
 def test_one_wild_run_makes_no_effect():
