@@ -13,6 +13,7 @@ if (_streams := find_spec("streams")) and _streams.origin:  # noqa: SIM102
 from components.domains.arms import Arm, Constant, Noise, RandomWalk, Sine
 from components.domains.bandit import Bandit
 from components.domains.curiosity_bandit import CuriosityBandit
+from components.domains.deep_sea import DeepSea
 from components.domains.drifter_distractor import DrifterDistractor
 from components.domains.four_rooms import FourRooms
 from components.domains.grid import GridWorld
@@ -32,10 +33,13 @@ from components.domains.television import TVGrid, TVMaze
 from components.domains.time_limit import TimeLimit
 from components.dynamic_programming import greedy_return, greedy_values, optimal_values
 from components.gym.discrete import SteppedGym, gym_domain, gym_table
+from components.learners.bootstrapped_q import BootstrappedQ
+from components.learners.gradient_bandit import GradientBandit
 from components.learners.informed_planner import InformedPlanner
 from components.learners.jittered_q import JitteredQ
 from components.learners.optimal import OptimalValues
 from components.learners.planner import Planner
+from components.learners.posterior_sampling import PosteriorSampling
 from components.learners.sample_average import SampleAverage
 from components.learners.sarsa import Sarsa
 from components.learners.watkins_q import WatkinsQ
@@ -50,14 +54,17 @@ from components.predictors.autostep import Autostep
 from components.predictors.td_lambda import TDLambda
 from components.regret_bounds import auer_bound, lai_robbins_constant
 from components.signals.absolute_error import AbsoluteError
+from components.signals.bayesian_surprise import BayesianSurprise
 from components.signals.bonuses import BEB, MBIEEB, CountBonus, RMax
 from components.signals.empowerment import Empowerment
 from components.signals.error_reduction import ErrorReduction
 from components.signals.information_gain import InformationGain
 from components.signals.internal_reward import InternalReward, weighted_sum
+from components.signals.learning_progress import LearningProgress
 from components.signals.novelty import Novelty
 from components.signals.surprise import Surprise
 from components.signals.ude import UDE
+from components.signals.uncertainty_change import UncertaintyChange
 from components.signals.weight_change import WeightChange
 
 __all__ = [
@@ -70,8 +77,10 @@ __all__ = [
     "Arm",
     "Autostep",
     "Bandit",
+    "BayesianSurprise",
     "BernoulliBandit",
     "BetaThompson",
+    "BootstrappedQ",
     "Chain",
     "ConditionReward",
     "Constant",
@@ -80,6 +89,7 @@ __all__ = [
     "Counts",
     "CuriosityBandit",
     "DecayingEpsilonGreedy",
+    "DeepSea",
     "DrifterDistractor",
     "Empowerment",
     "EpsilonGreedy",
@@ -88,6 +98,7 @@ __all__ = [
     "GaussianBandit",
     "GaussianTestbed",
     "GaussianThompson",
+    "GradientBandit",
     "Greedy",
     "GridWorld",
     "HungryThirsty",
@@ -95,6 +106,7 @@ __all__ = [
     "InformedPlanner",
     "InternalReward",
     "JitteredQ",
+    "LearningProgress",
     "Noise",
     "Novelty",
     "OptimalValues",
@@ -102,6 +114,7 @@ __all__ = [
     "PixelMaze",
     "Planner",
     "Policy",
+    "PosteriorSampling",
     "RMax",
     "RandomWalk",
     "RiverSwim",
@@ -118,6 +131,7 @@ __all__ = [
     "TVMaze",
     "TabularMDP",
     "TimeLimit",
+    "UncertaintyChange",
     "WatkinsQ",
     "WeightChange",
     "auer_bound",

@@ -38,7 +38,7 @@ def comparison() -> Comparison:
         experiments=[
             Experiment("auer-12"),
             Experiment("auer-1"),
-            Experiment("testbed", [*TESTBED_AGENTS, "thompson"]),
+            Experiment("testbed", [*TESTBED_AGENTS, "gradient", "thompson"]),
             Experiment("testbed", ["epsilon-greedy"], sweep=("epsilon", [0.01, 0.03, 0.1, 0.3])),
             Experiment("testbed", ["ucb1"], sweep=("c", [0.125, 0.25, 0.5, 1, 2, 4])),
         ],

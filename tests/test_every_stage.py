@@ -23,6 +23,7 @@ EXAMPLES = {
     "Occupancy": lambda: [sinks.Occupancy(region=[0, 1, 1])],
     "TVGrid": lambda: [components.TVGrid("ST\n.G", channels=3)],
     "Planner": lambda: [components.Planner(), components.CountModel()],
+    "PosteriorSampling": lambda: [components.PosteriorSampling(), components.CountModel()],
     "InformedPlanner": lambda: [
         components.InformedPlanner(components.Chain()),
         components.Chain(),

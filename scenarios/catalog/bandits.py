@@ -17,6 +17,7 @@ from components import (
     GaussianBandit,
     GaussianTestbed,
     GaussianThompson,
+    GradientBandit,
     Greedy,
     SampleAverage,
     Softmax,
@@ -136,6 +137,13 @@ AGENTS = {
     "softmax": Agent(
         _softmax,
         "Each arm in proportion to exp(mean / temperature).",
+    ),
+    "gradient": Agent(
+        lambda alpha=0.1, baseline=True: [
+            GradientBandit(alpha=alpha, baseline=baseline),
+            Softmax(temperature=1),
+        ],
+        "A softmax of preferences, which climb the gradient of the expected reward.",
     ),
     "ucb1": Agent(
         lambda c=AUERS_C: [SampleAverage(), UCB1(c=c)],

@@ -86,6 +86,18 @@ _SIGNALS: dict[str, tuple[str, Any]] = {
     ),
     "absolute-error": ("the size of the predictor's error", lambda: [c.AbsoluteError()]),
     "error-reduction": ("the fall in that error", lambda rate=0.1: [c.ErrorReduction(rate=rate)]),
+    "learning-progress": (
+        "the fall in that error from one window of tries to the next",
+        lambda window=10: [c.LearningProgress(window=window)],
+    ),
+    "bayesian-surprise": (
+        "how far the error moves a Gaussian belief about the prediction",
+        lambda noise=1.0, drift=0.0: [c.BayesianSurprise(noise=noise, drift=drift)],
+    ),
+    "uncertainty-change": (
+        "the change in the predictor's mean squared error",
+        lambda rate=0.0: [c.UncertaintyChange(rate=rate)],
+    ),
     "weight-change": ("how far the step moves the predictor", lambda: [c.WeightChange()]),
     "ude": (
         "the predictor's recent error, over its usual spread",

@@ -8,7 +8,16 @@ from sinks import ActionCounts, RMSError, TrackingError
 
 _SETTINGS = {"*": ON_A_BANDIT}
 # With one state there is no transition to be curious about.
-_AGENTS = ("none", "absolute-error", "error-reduction", "weight-change", "ude")
+_AGENTS = (
+    "none",
+    "absolute-error",
+    "error-reduction",
+    "learning-progress",
+    "bayesian-surprise",
+    "uncertainty-change",
+    "weight-change",
+    "ude",
+)
 _ERROR = Measure("rms_td_error", label="RMS error on the arms pulled", best="low")
 
 
