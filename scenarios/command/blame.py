@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from scenarios.command import PACKAGES, UsageError
-from streams import SettingError
 
 Made = TypeVar("Made")
 
@@ -43,6 +42,7 @@ def blaming(
 
     A setting seldom has the name of the stage's parameter that it goes to.
     """
+    from streams import SettingError  # a command's --help does not wait for NumPy
 
     def attempt(changes: Mapping[str, Any]) -> Made:
         with users_code():

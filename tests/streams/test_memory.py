@@ -19,7 +19,7 @@ from streams.runtime import log_buffers
 def test_ten_times_the_steps_take_no_more_memory(extra, steps, tmp_path, monkeypatch):
     monkeypatch.setattr(
         log_buffers, "BLOCK_CELLS", 2**16
-    )  # so that the shorter run fills blocks too
+    )  # so the shorter run fills blocks too
     extra = [
         each(tmp_path / "log", every=10, runs=[0]) if each is LogSteps else each for each in extra
     ]
