@@ -48,8 +48,8 @@ def test_the_seeds_of_a_random_setting_count_once():
 
 
 def test_a_small_design_corrects_the_larger_of_the_classical_p_and_the_robust_one():
-    runs = pd.DataFrame(error_rates.composite(2, 8), columns=["a", "b"])
-    runs["y"] = 20 * runs.a + np.sin(np.arange(16) ** 2) * (1 + 3 * (runs.a > 0))
+    runs = pd.DataFrame(error_rates.scattered(2, 24), columns=["a", "b"])
+    runs["y"] = 5 * runs.a + np.sin(np.arange(24) ** 2) * runs.a**2
     model = fit(runs).full
     classical = smf.ols(QUADRATIC, runs).fit().pvalues[1:]
     robust = smf.ols("y ~ a", runs).fit(cov_type="HC2", use_t=True).pvalues["a"]
