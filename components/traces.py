@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping
 
-from streams import Part, Table, is_large_world, memory
+from streams import Part, Table, memory
 
 NEGLIGIBLE = 1e-12
 LEAST_SCALE = 0.05
+FEW_PAIRS = 16
+"""Updating this many states and actions is quicker than keeping a list of the eligible ones."""
 
 
 class Trace(Part):
@@ -19,7 +21,8 @@ class Trace(Part):
     eligibility: Table = memory("states", "actions")
 
     def sized(self, sizes: Mapping[str, int]) -> Part:
-        return SparseTrace() if is_large_world(sizes) else self
+        pairs = sizes.get("states", 1) * sizes.get("actions", 1)
+        return SparseTrace() if pairs > FEW_PAIRS else self
 
     def update(self, values: Table, state: int, action: int, change: float, decay: float) -> None:
         self.eligibility[state, action] = 1.0

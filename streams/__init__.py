@@ -18,7 +18,6 @@ from streams.fields import (
 )
 from streams.formula import formula
 from streams.graph.layout import WIDE_TILE
-from streams.large_world import is_large_world
 from streams.loop import FOREVER, Loop, closed_loop, unpacked, usable_cores
 from streams.numerics.randomness import Random
 from streams.parts import Part, declarations, is_part
@@ -60,7 +59,6 @@ __all__ = [
     "fingerprint",
     "formula",
     "from_frame",
-    "is_large_world",
     "is_part",
     "memory",
     "option",

@@ -7,7 +7,7 @@ from typing_extensions import TypeVar
 
 Cell = TypeVar("Cell", default=float)
 SMALL_TABLE = 16
-"""Up to this many cells, a computed index becomes vector selects. Larger tables go run by run."""
+"""Up to this many cells, a computed index becomes selects. A larger table lies in one piece."""
 
 
 class Table(Generic[Cell]):

@@ -214,11 +214,6 @@ def sqrt(x: float) -> float:
     return math.sqrt(x)
 
 
-def log(x: float) -> float:
-    undefined(x <= 0)
-    return math.log(x)
-
-
 def fmod(x: float, y: float) -> float:
     result = np.fmod(x, y)
     undefined(math.isnan(result) & (x == x) & (y == y))

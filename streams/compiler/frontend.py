@@ -29,7 +29,7 @@ from streams.graph.layout import stored_as
 from streams.table import SMALL_TABLE, Table
 
 _TYPING = cpu_target.typing_context
-_FOR_LARGE, _FOR_SMALL = Rules(substitutes.NUMBERS), Rules(substitutes.VECTORS)
+_RULES = Rules(substitutes.NUMBERS)
 _TABLE_METHODS = ("max", "min", "sum", "fill")
 # Were numba to vectorise a stage's own loops, the loop over lanes could no longer be. And
 # NUMBA_DISABLE_JIT is meant for the user's own numba code: stages have CURIOSITY_DEBUG.
@@ -56,8 +56,7 @@ def _configured() -> Iterator[None]:
 @_configured()
 def translate(stage: Binding, hook: str, wide: bool, symbol: str) -> str:
     """A module that defines `i32 symbol(ptr result, ptr notes, ptr self)`."""
-    # Not by the tile's width, so that rounding is the same in every batch.
-    rules = _FOR_LARGE if stage.in_large_world else _FOR_SMALL
+    rules = _RULES
     method = getattr(type(stage.part), hook)
     rule, signature = rules.of(method), (_part_type(stage, wide, rules),)
     try:
@@ -123,12 +122,12 @@ def _slot_type(slot: Slot, wide: bool) -> Any:
         dtype,
         slot.shape,
         slot.cells,
-        strided=slot.field.role is not Role.DATA,
+        strided=slot.field.role is not Role.DATA and not slot.is_large,
         writable=slot.writable,
         selected=slot.cells <= (SMALL_TABLE if wide else 4),
         refuses_nan=checked_on_write(slot),
         refuses_infinity=checked_on_write(slot) and not may_be_infinite(slot),
-        methods={n: types.Dispatcher(_FOR_LARGE.of(getattr(Table, n))) for n in _TABLE_METHODS},
+        methods={n: types.Dispatcher(_RULES.of(getattr(Table, n))) for n in _TABLE_METHODS},
         name=slot.field.name,
         kind=slot.kind,
     )

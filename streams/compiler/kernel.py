@@ -4,10 +4,15 @@ for tile in tiles:
     for t in steps:
         for lane in tile:       # LLVM turns this loop into vector instructions
             stage, stage, ...
+        for lane in tile:       # a stage with a large table has a loop of its own
+            stage
+
+Runs do not wait for each other's results, so in such a loop the processor overlaps their turns.
 """
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from functools import partial
 from itertools import groupby
 from typing import Any
 
@@ -15,7 +20,7 @@ import numpy as np
 
 from streams.compiler.failures import Check, Failures
 from streams.compiler.fingerprint import fingerprint
-from streams.compiler.logs import LogCopying, LoggedFields
+from streams.compiler.logs import LogCopying, LoggedFields, table_name
 from streams.graph.binding import Binding, Slot
 from streams.graph.faults import (
     ARITHMETIC_FAULTS,
@@ -40,6 +45,8 @@ INTERLEAVED = ", !llvm.loop !0"
 The loop over lanes is never unrolled: that would stop it being vectorised, or multiply the code."""
 SERIAL = ", !llvm.loop !3"
 """Tiles and steps are not for the vectoriser, which can take many minutes to find that out."""
+IF_IT_PAYS = ", !llvm.loop !4"
+"""Runs that only read large tables can share vectors too, but each must fetch its own cells."""
 LANE = "ptr %lane, ptr %shared, i64 %t"
 
 
@@ -48,12 +55,21 @@ def stage_digest(stage: Binding, wide: bool) -> str:
     return fingerprint(
         wide,
         [
-            (type(each.part), each.constants, list(each.members), each.in_large_world)
+            (type(each.part), each.constants, list(each.members))
             if isinstance(each, Binding)
             else (each.kind, each.shape, each.writable)
             for each in stage.walk()
         ],
     )
+
+
+def has_large_table(stage: Binding) -> bool:
+    return any(slot.is_large for slot in stage.slots())
+
+
+def takes_turns(stage: Binding) -> bool:
+    """Whether the stage writes a large table, in which case its runs never share instructions."""
+    return any(slot.is_large and slot.writable for slot in stage.slots())
 
 
 class Kernel(LogCopying, Failures):
@@ -78,8 +94,13 @@ class Kernel(LogCopying, Failures):
         # Knowing that settings can always be read, LLVM takes them out of a stage's branches.
         self._shared = f"ptr noalias align 8 dereferenceable({8 * layout.shared_cells + 8}) %shared"
         self.stages = stages = [node for node in nodes if isinstance(node, Binding)]
-        self._wide = {stage: layout.width > 1 and stage not in apart for stage in stages}
+        self._wide = {s: layout.width > 1 and s not in apart and not takes_turns(s) for s in stages}
+        self._tables: dict[str, list[Place]] = {}
+        """The large tables that each function of a tile takes."""
         self._digests = {stage: stage_digest(stage, self._wide[stage]) for stage in stages}
+
+        logged = [p for node in nodes if isinstance(node, list) for p in node if p.pitch]
+        self._all_tables = list(dict.fromkeys([*self._large_places(stages), *logged]))
 
         starts = self._groups(stages, "start")
         resets = self._groups(stages, "reset")
@@ -94,10 +115,10 @@ class Kernel(LogCopying, Failures):
             )
         declared = [f"declare i32 @{symbol}(ptr, ptr, ptr)" for symbol in self.needs]
         declared += [f"@{flag} = external constant i1" for flag in self.flags]
-        self.text = "\n".join([*self._globals, *declared, *self._lines, _FOOTER])
+        self.text = "\n".join([*self._globals, *declared, *self._lines, _footer(layout.width)])
 
     def _of_tile(self, name: str, inlining: str = "alwaysinline") -> AbstractContextManager[None]:
-        arguments = f"ptr noalias %tile, {self._shared}, i64 %t"
+        arguments = f"ptr noalias %tile, {self._shared}, i64 %t{_pointers(self._tables.get(name))}"
         return self._function(f"internal i64 @{name}({arguments}) {inlining} #0")
 
     @contextmanager
@@ -119,9 +140,10 @@ class Kernel(LogCopying, Failures):
         """Functions that call the hook of each stage that has it."""
         calling = [stage for stage in stages if stage.defines(hook)]
         inlining, names = "noinline" if len(calling) > 2 * GROUP else "alwaysinline", []
-        alike = [list(run) for _, run in groupby(calling, self._wide.get)]
+        alike = [list(run) for _, run in groupby(calling, partial(self._company, hook))]
         for group in (run[at : at + GROUP] for run in alike for at in range(0, len(run), GROUP)):
             name = f"{hook}{next(self._numbers)}"
+            self._tables[name] = self._large_places(group)
             if hook == "step" and self._wide[group[0]]:
                 self._shared_step(name, group, inlining)
             else:
@@ -129,28 +151,49 @@ class Kernel(LogCopying, Failures):
             names.append(name)
         return names
 
+    def _company(self, hook: str, stage: Binding) -> object:
+        """Neighbours for which this is equal share a loop over lanes."""
+        if self.layout.width == 1 or (hook != "step" and any(map(has_large_table, self.stages))):
+            return None
+        return stage if has_large_table(stage) else self._wide[stage]
+
+    def _large_places(self, stages: Sequence[Binding]) -> list[Place]:
+        places = [self.layout.places.get(slot.key) for stage in stages for slot in stage.slots()]
+        return list(dict.fromkeys(place for place in places if place and place.pitch))
+
+    def _call_lane(self, name: str, lane: str, index: str, more: str = "") -> None:
+        tables = [
+            self._at(table_name(place), self._let(f"mul nuw nsw i64 {index}, {place.pitch}"))
+            for place in self._tables[name]
+        ]
+        self._call(f"{name}.lane", f"ptr {lane}, ptr %shared, i64 %t{_passed(tables)}{more}")
+
     def _lone_calls(self, name: str, stages: list[Binding], hook: str, inlining: str) -> None:
         """Each run flags its own failure, there and then."""
-        with self._function(f"internal i64 @{name}.lane({LANE}) alwaysinline"):
-            flag = self._flag if self._wide[stages[0]] else self._flag_if_amiss
+        is_wide = self._wide[stages[0]] and not any(map(has_large_table, self.stages))
+        arguments = LANE + _passed(map(table_name, self._tables[name]))
+        with self._function(f"internal i64 @{name}.lane({arguments}) alwaysinline"):
+            flag = self._flag if is_wide else self._flag_if_amiss
             for checks in self._lane(stages, hook):
                 flag(checks, "%lane")
-        with self._of_tile(name, inlining), self._lanes() as (lane, _):
+        hint = INTERLEAVED if is_wide else SERIAL
+        with self._of_tile(name, inlining), self._lanes(hint) as (lane, index):
             due = self._load(lane, STARTING_ROW * self.layout.width) if hook == "reset" else 1
             with self._if(self._let(f"icmp ne i64 {due}, 0")):
-                self._call(f"{name}.lane", f"ptr {lane}, ptr %shared, i64 %t")
+                self._call_lane(name, lane, index)
 
     def _shared_step(self, name: str, stages: list[Binding], inlining: str) -> None:
         """Runs that share instructions each leave a verdict, which a second loop seldom reads."""
-        with self._function(f"internal i64 @{name}.lane({LANE}, ptr %verdict) alwaysinline"):
+        arguments = LANE + _passed([*map(table_name, self._tables[name]), "%verdict"])
+        with self._function(f"internal i64 @{name}.lane({arguments}) alwaysinline"):
             verdict, checks = self._verdict(self._lane(stages, "step"), "%lane")
             self._emit(f"store i64 {verdict}, ptr %verdict")
         with self._of_tile(name, inlining):
             verdicts = self._let(f"alloca [{self.layout.width} x i64], align 64")
             self._emit("%amiss = alloca i64\n  store i64 0, ptr %amiss")
-            with self._lanes() as (lane, index):
+            with self._lanes(IF_IT_PAYS if self._tables[name] else INTERLEAVED) as (lane, index):
                 verdict = self._at(verdicts, index)
-                self._call(f"{name}.lane", f"ptr {lane}, ptr %shared, i64 %t, ptr {verdict}")
+                self._call_lane(name, lane, index, f", ptr {verdict}")
                 amiss = self._let(f"or i64 {self._load(verdict, 0)}, {self._load('%amiss', 0)}")
                 self._emit(f"store i64 {amiss}, ptr %amiss")
             with (
@@ -202,16 +245,21 @@ class Kernel(LogCopying, Failures):
     def _find(self, slot: Slot) -> str:
         """The slot's address. An input that nobody writes is a constant, which LLVM folds."""
         if place := self.layout.places.get(slot.key):
+            if place.pitch:
+                return table_name(place)
             base, stride = ("%shared", 1) if place.shared else ("%lane", self.layout.width)
             return self._at(base, place.offset * stride)
         cells = np.broadcast_to(slot.value, slot.shape).astype(stored_as(slot.kind))
-        return self._constants(cells.reshape(-1).view(np.int64).repeat(self.layout.width).tolist())
+        lanes = 1 if slot.is_large else self.layout.width
+        return self._constants(cells.reshape(-1).view(np.int64).repeat(lanes).tolist())
 
     def _entry(self, name: str) -> None:
         """Takes the address of the arguments of `_tiles`, and returns a status."""
         with self._function(f"i64 @{name}(ptr %job) #0", end="ret i64 %status"):
             kinds = ["i64"] * 4 + ["ptr"] * 3
             words = ", ".join(f"{k} {self._load('%job', at, k)}" for at, k in enumerate(kinds))
+            memory, width = self._load("%job", kinds.index("ptr"), "ptr"), self.layout.width
+            words += _passed([self._at(memory, p.offset * width) for p in self._all_tables])
             self._emit("%thread = call ptr @PyEval_SaveThread()")
             self._emit("%mode = call i32 @flush_subnormals()")
             self._emit(f"%status = call i64 @{name}.tiles({words})")
@@ -222,6 +270,7 @@ class Kernel(LogCopying, Failures):
         """Runs tiles [%first, %last) for steps [%start, %stop)."""
         width, ranges = self.layout.width, "i64 %start, i64 %stop, i64 %first, i64 %last"
         arrays = f"ptr noalias %memory, {self._shared}, ptr noalias %logs"
+        arrays += _pointers(self._all_tables)
         header = f"internal i64 @{name}.tiles({ranges}, {arrays}) noinline #0"
         with self._function(header, end="ret i64 %status"):
             self._emit("%seen = alloca i64\n  store i64 0, ptr %seen")
@@ -240,7 +289,9 @@ class Kernel(LogCopying, Failures):
                 with self._for("%start", "%stop", SERIAL) as t:
                     for at, item in enumerate(body):
                         if isinstance(item, str):
-                            self._call(item, f"ptr {tile}, ptr %shared, i64 {t}")
+                            places = self._tables.get(item, ())
+                            tables = _passed([self._table_in_tile(p, index) for p in places])
+                            self._call(item, f"ptr {tile}, ptr %shared, i64 {t}{tables}")
                         else:
                             self._record(item, words[at], logs[at], tile, index, t)
                 with self._for(FAULT_ROW * width, (FAULT_ROW + 1) * width) as lane:
@@ -250,6 +301,19 @@ class Kernel(LogCopying, Failures):
                     with self._if(self._let(f"icmp eq i64 {waived}, 0")):
                         self._look_through(tile, checked)
             self._emit("%status = load i64, ptr %seen")
+
+
+def _passed(addresses: Iterable[str]) -> str:
+    return "".join(f", ptr {address}" for address in addresses)
+
+
+def _pointers(tables: Iterable[Place] | None) -> str:
+    return "".join(f", ptr noalias {table_name(place)}" for place in tables or ())
+
+
+def _footer(width: int) -> str:
+    """A tile of fewer than 16 runs may not fill two vectors."""
+    return _FOOTER.replace("VECTORS", "2" if width >= 16 else "1")
 
 
 _FOOTER = """
@@ -262,8 +326,9 @@ declare void @restore(i32)
 ; Vectors that spill to an unaligned stack cost up to a fifth more, by the luck of the thread.
 attributes #0 = { nounwind alignstack=64
   "prefer-vector-width"="512" "min-legal-vector-width"="512" }
-!0 = distinct !{!0, !{!"llvm.loop.interleave.count", i32 2}, !2, !1}
+!0 = distinct !{!0, !{!"llvm.loop.interleave.count", i32 VECTORS}, !2, !1}
 !1 = !{!"llvm.loop.vectorize.followup_all", !{!"llvm.loop.isvectorized", i32 1}, !2}
 !2 = !{!"llvm.loop.unroll.disable"}
 !3 = distinct !{!3, !{!"llvm.loop.isvectorized", i32 1}, !2}
+!4 = distinct !{!4, !2, !1}
 """

@@ -8,6 +8,11 @@ LoggedFields = list[Place]
 LOG_WORDS = ("filled", "buffer", "times", "columns", "per_cell", "per_step")
 
 
+def table_name(place: Place) -> str:
+    """Each large table has a pointer of its own, which tells LLVM that it overlaps nothing else."""
+    return f"%table{place.offset}"
+
+
 class LogCopying(Assembly):
     layout: Layout
 
@@ -24,7 +29,7 @@ class LogCopying(Assembly):
         self, places: LoggedFields, log: dict[str, str], cursor: str, tile: str, index: str, t: str
     ) -> None:
         """Copies rows to `buffer[cell, step, column]`, if the log wants this step and tile."""
-        width, filled = self.layout.width, self._load(cursor, 0)
+        filled = self._load(cursor, 0)
         column = self._load(log["columns"], index)
         due = self._let(f"icmp eq i64 {t}, {self._load(log['times'], filled)}")
         with self._if(self._let(f"and i1 {due}, {self._let(f'icmp sge i64 {column}, 0')}")):
@@ -33,9 +38,25 @@ class LogCopying(Assembly):
             target = self._at(row, column)
             for place in places:
                 with self._for(0, place.cells) as cell:
-                    source = self._at(tile, place.offset * width)
-                    source = self._at(source, self._let(f"mul i64 {cell}, {width}"))
                     spot = self._at(target, self._let(f"mul i64 {cell}, {log['per_cell']}"))
-                    values = self._let(f"load <{width} x i64>, ptr {source}, align 8")
-                    self._emit(f"store <{width} x i64> {values}, ptr {spot}, align 8")
+                    self._copy_cell(place, cell, tile, index, spot)
                 target = self._at(target, self._let(f"mul i64 {place.cells}, {log['per_cell']}"))
+
+    def _copy_cell(self, place: Place, cell: str, tile: str, index: str, target: str) -> None:
+        """Copies one cell of a field, for all lanes of the tile."""
+        width = self.layout.width
+        if place.pitch:
+            first = self._at(self._table_in_tile(place, index), cell)
+            with self._for(0, width) as lane:
+                value = self._load(first, self._let(f"mul i64 {lane}, {place.pitch}"))
+                self._emit(f"store i64 {value}, ptr {self._at(target, lane)}")
+        else:
+            row = self._let(f"add i64 {cell}, {place.offset}")
+            source = self._at(tile, self._let(f"mul i64 {row}, {width}"))
+            values = self._let(f"load <{width} x i64>, ptr {source}, align 8")
+            self._emit(f"store <{width} x i64> {values}, ptr {target}, align 8")
+
+    def _table_in_tile(self, place: Place, index: str) -> str:
+        """The address of a large table in the first lane of the tile with that index."""
+        cells = self._let(f"mul i64 {index}, {self.layout.rows * self.layout.width}")
+        return self._at(table_name(place), cells)

@@ -14,7 +14,7 @@ import llvmlite.binding as llvm
 
 from streams.compiler.cache import cached
 from streams.compiler.failures import OVERWRITES
-from streams.compiler.kernel import Kernel
+from streams.compiler.kernel import Kernel, has_large_table
 from streams.errors import CompileError
 from streams.graph.binding import Binding
 from streams.graph.faults import Faults
@@ -109,9 +109,9 @@ def load(kernel: Kernel) -> dict[str, Entry]:
 def is_vectorised(stages: Sequence[Binding], layout: Layout) -> bool:
     """Whether the stages' steps share vector instructions."""
     with _lock:
-        return layout.width > 1 and _has_vectors(
-            optimised(Kernel(stages, layout, Faults()), ["advance"])
-        )
+        if layout.width == 1 or any(map(has_large_table, stages)):
+            return False
+        return _has_vectors(optimised(Kernel(stages, layout, Faults()), ["advance"]))
 
 
 def _has_vectors(module: Any) -> bool:
@@ -189,8 +189,9 @@ def _translate(kernel: Kernel, symbol: str) -> bytes:
 def _build(kernel: Kernel) -> bytes:
     """The names that the object file imports, on one line, and then the file."""
     module, layout = optimised(kernel), kernel.layout
-    if layout.width > 1 and not _has_vectors(module) and not is_vectorised(kernel.stages, layout):
-        apart = [stage for stage in kernel.stages if not is_vectorised([stage], layout)]
+    small = [stage for stage in kernel.stages if layout.width > 1 and not has_large_table(stage)]
+    if small and not _has_vectors(module) and not is_vectorised(small, layout):
+        apart = [stage for stage in small if not is_vectorised([stage], layout)]
         module = optimised(Kernel(kernel.nodes, layout, kernel.faults, kernel.endings, apart))
     values = (*module.functions, *module.global_variables)
     imports = [v.name for v in values if v.is_declaration and not v.name.startswith("llvm.")]

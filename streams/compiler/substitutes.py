@@ -157,7 +157,7 @@ def _math(name: str, function: Any, *wanted: Any) -> dict[Any, Operation]:
     return {getattr(math, name): operation}
 
 
-_CAN_RAISE = "acos acosh asin atanh cosh exp exp2 expm1 gamma lgamma log10 log1p log2 sinh"
+_CAN_RAISE = "acos acosh asin atanh cosh exp2 expm1 gamma lgamma log10 log1p log2 sinh"
 _IN_PLACE = "add sub mul truediv floordiv mod pow lshift rshift and or xor"
 _NEVER_RAISE = "asinh atan degrees erf erfc fabs frexp isfinite isinf isnan radians tanh"
 _SCALARS = (np.int8, np.int16, np.int32, np.int64, np.uint8, np.uint16, np.uint32, np.uint64)
@@ -176,11 +176,10 @@ NUMBERS: dict[Any, Any] = OPERATORS | {
     float: Operation("float", partial(_conversion, FLOAT), "python"),
     np.clip: _clip,
     np.where: _where,
-    math.log: Operation("log", partial(_logarithm, arithmetic.log), "python"),
+    math.log: Operation("log", partial(_logarithm, arithmetic.shared_log), "python"),
     randomness.whole: Operation("random.integer", partial(_typed, operator.pos, (INT,))),
     randomness.require: arithmetic.require,
 }
-"""For a graph whose runs go one at a time."""
 for _name in _IN_PLACE.split():
     _plain = getattr(operator, f"__{_name}__")
     NUMBERS[getattr(operator, f"i{_name}")] = OPERATORS[_plain]
@@ -200,7 +199,4 @@ for _name in ("atan2", "copysign", "hypot", "nextafter"):
 NUMBERS |= _math("sqrt", arithmetic.sqrt, FLOAT) | _math("pow", arithmetic.power, FLOAT, FLOAT)
 NUMBERS |= _math("fmod", arithmetic.fmod, FLOAT, FLOAT) | _math("gcd", arithmetic.gcd, INT, INT)
 NUMBERS |= _math("ldexp", arithmetic.ldexp, FLOAT, INT)
-
-VECTORS = NUMBERS | _math("exp", arithmetic.shared_exp, FLOAT)
-"""The C library is quicker for one run, but a call into it keeps runs from sharing instructions."""
-VECTORS[math.log] = Operation("log", partial(_logarithm, arithmetic.shared_log), "python")
+NUMBERS |= _math("exp", arithmetic.shared_exp, FLOAT)

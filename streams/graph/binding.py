@@ -9,7 +9,6 @@ import numpy as np
 
 from streams.errors import GraphError, suggest
 from streams.fields import Field, Role, whole_number
-from streams.large_world import is_large_world
 from streams.parts import PORTS, Part, is_part
 from streams.stage import Declared
 from streams.table import SMALL_TABLE
@@ -38,7 +37,7 @@ class Slot:
 
     @property
     def is_large(self) -> bool:
-        """Whether each run has a table here that is too large for runs to share instructions."""
+        """Whether each run has a table here that is large enough to lie in one piece."""
         return self.cells > SMALL_TABLE and self.field.role is not Role.DATA
 
     @property
@@ -54,7 +53,6 @@ class Binding:
     part: Part
     constants: dict[str, Any]
     members: dict[str, "Slot | Binding"]
-    in_large_world: bool
 
     def walk(self) -> Iterator["Slot | Binding"]:
         """This binding and all within it, depth first."""
@@ -111,7 +109,7 @@ def bind(key: str, part: Part, sizes: Mapping[str, int]) -> Binding:
                 )
             value = np.broadcast_to(value, shape)
         members[name] = Slot(label, field.role, field.kind, shape, value, field)
-    return Binding(key, part, constants, members, is_large_world(sizes))
+    return Binding(key, part, constants, members)
 
 
 def _dimension(owner: str, dimension: str | int, sizes: Mapping[str, int]) -> int:

@@ -1,7 +1,9 @@
 """Where each field lies in memory.
 
 Runs are grouped in tiles, and memory is `[tile, row, lane]` in 8-byte cells: a number takes one
-row, a table a row per cell. So one vector instruction reads the same field of neighbouring runs.
+row, a small table a row per cell. So one vector instruction reads the same field of neighbouring
+runs. The rows of a large table hold each run's table in one piece instead, as `[lane, cell]`, so
+one vector instruction reads neighbouring cells.
 Settings that all runs have in common lie once, in a second array.
 """
 
@@ -24,6 +26,16 @@ WIDTHS = (WIDE_TILE, 48, 16)
 """A tile fits the first-level cache. In a wide one, rows a power of two apart would collide."""
 LATENCY = 24
 """A tile's step takes as long as this many more runs would, as each result waits for the last."""
+NARROW_WIDTHS = (8, 4, 1)
+"""A graph with large tables may also use these, as each of its runs takes more time and cache."""
+TURN_LATENCY = 4
+"""The same as `LATENCY`, for runs that take turns."""
+CACHE_BYTES = 400 * 2**10
+"""A tile with large tables should fit the second-level cache."""
+MOST_LANES_PER_RUN = 1.25
+"""A spare lane costs as much time and memory as a run."""
+LINE = 8
+"""Cells in a cache line."""
 MAX_BYTES = 16 * 2**30
 
 
@@ -35,6 +47,8 @@ class Place:
     kind: Any
     shape: tuple[int, ...]
     shared: bool
+    pitch: int = 0
+    """For a large table, the cells from the start of one run's table to that of the next."""
 
     @property
     def cells(self) -> int:
@@ -62,12 +76,11 @@ class Layout:
         used = [slot for _, node in wiring.bindings() if is_compiled(node) for slot in node.slots()]
         owned = {slot.key: slot for slot in wiring.slots() if slot.role is not Role.READS}
         used += [owned[name] for name in ENDINGS if name in owned]  # the loop itself reads these
-        for slot in used:
+        for slot in sorted(used, key=lambda slot: slot.is_large):
             supplied = slot.key in wiring.ports or slot.key in wiring.expected
             if slot.key not in self.places and (supplied or slot.key in owned):
                 self._place(owned.get(slot.key, slot))
-        narrow = runs < 4 or any(slot.is_large for slot in used)
-        self.width = tile or (1 if narrow else _quickest_width(runs, workers))
+        self.width = tile or self._quickest_width(runs, workers)
         self.tiles = -(-runs // self.width)
         if (needed := 8 * self.rows * self.tiles * self.width) > MAX_BYTES:
             raise GraphError(
@@ -77,14 +90,32 @@ class Layout:
 
     def _place(self, slot: Slot) -> None:
         shared = slot.role is Role.DATA or (slot.role is Role.PARAMETER and not slot.value.ndim)
+        pitch = 0
+        if slot.is_large:  # an odd number of lines, so that the runs' cells do not collide
+            self.rows += -self.rows % LINE
+            pitch = (-(-slot.cells // LINE) | 1) * LINE
         offset = self.shared_cells if shared else self.rows
-        self.places[slot.key] = Place(offset, slot.kind, slot.shape, shared)
+        self.places[slot.key] = Place(offset, slot.kind, slot.shape, shared, pitch)
         self.initial[slot.key] = slot.start
         self.shared_cells += slot.cells * shared
-        self.rows += slot.cells * (not shared)
+        self.rows += (pitch or slot.cells) * (not shared)
 
+    def _quickest_width(self, runs: int, workers: int) -> int:
+        def tiles_per_worker(width: int) -> int:
+            return -(-runs // (width * workers))
 
-def _quickest_width(runs: int, workers: int) -> int:
-    if runs >= 8 * WIDE_TILE * workers:  # so that all large batches share one kernel
-        return WIDE_TILE
-    return min(WIDTHS, key=lambda width: -(-runs // (width * workers)) * (width + LATENCY))
+        if runs < 4:
+            return 1
+        widths, latency = [*WIDTHS], LATENCY
+        if any(place.pitch for place in self.places.values()):
+            most_lanes = MOST_LANES_PER_RUN * tiles_per_worker(1)
+            widths = [
+                width
+                for width in (*WIDTHS, *NARROW_WIDTHS)
+                if 8 * self.rows * width <= CACHE_BYTES
+                and width * tiles_per_worker(width) <= most_lanes
+            ] or [1]
+            latency = TURN_LATENCY
+        if runs >= 8 * widths[0] * workers:  # so that all large batches share one kernel
+            return widths[0]
+        return min(widths, key=lambda width: tiles_per_worker(width) * (width + latency))

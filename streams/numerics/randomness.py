@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from streams.fields import memory
-from streams.large_world import is_large_world
 from streams.numerics.vector_math import exp, log, sin
 from streams.parts import Part
+from streams.table import SMALL_TABLE
 
 ONE = np.uint64(0x3FF << 52)  # the bits of 1.0
 _HALF, _LOW_HALF = np.uint64(32), np.uint64(2**32 - 1)
@@ -56,7 +56,8 @@ class Random(Part):
     count: np.uint64 = memory()
 
     def sized(self, sizes: Mapping[str, int]) -> Part:
-        return _RunByRun() if is_large_world(sizes) and type(self) is Random else self
+        pairs = sizes.get("states", 1) * sizes.get("actions", 1)
+        return _RunByRun() if pairs > SMALL_TABLE and type(self) is Random else self
 
     def bits(self) -> np.uint64:
         """64 random bits."""
@@ -130,7 +131,7 @@ class Random(Part):
 
 
 class _RunByRun(Random):
-    """For a graph whose tables are too large for runs to share instructions."""
+    """For a graph with large tables of states and actions, whose runs mostly take turns."""
 
     def normal(self) -> float:
         return self._ziggurat()

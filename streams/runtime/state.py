@@ -176,5 +176,6 @@ def _by_lane(cells: np.ndarray, place: Place) -> np.ndarray:
     """A per-run field as a `[tile, lane, ...]` view."""
     if not place.shape:
         return cells[:, place.offset].view(place.dtype)
-    rows = cells[:, place.offset : place.offset + place.cells].view(place.dtype)
-    return rows.swapaxes(1, 2).reshape(len(cells), -1, *place.shape)
+    rows = cells[:, place.offset : place.offset + (place.pitch or place.cells)].view(place.dtype)
+    lanes = rows.reshape(len(cells), -1, place.pitch) if place.pitch else rows.swapaxes(1, 2)
+    return lanes[..., : place.cells].reshape(len(cells), -1, *place.shape)
