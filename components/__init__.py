@@ -10,8 +10,10 @@ if (_streams := find_spec("streams")) and _streams.origin:  # noqa: SIM102
             "it first. Rename it, or work in another folder."
         )
 
+from components.domains.acrobot import Acrobot
 from components.domains.arms import Arm, Constant, Noise, RandomWalk, Sine
 from components.domains.bandit import Bandit
+from components.domains.cart_pole import CartPole
 from components.domains.curiosity_bandit import CuriosityBandit
 from components.domains.deep_sea import DeepSea
 from components.domains.drifter_distractor import DrifterDistractor
@@ -19,6 +21,7 @@ from components.domains.four_rooms import FourRooms
 from components.domains.grid import GridWorld
 from components.domains.hard_exploration import Chain, RiverSwim, SixArms
 from components.domains.hungry_thirsty import ConditionReward, HungryThirsty
+from components.domains.mountain_car import MountainCar
 from components.domains.outcomes import Outcomes
 from components.domains.pixel_maze import PixelMaze
 from components.domains.sensor import Sensor
@@ -32,6 +35,9 @@ from components.domains.tabular import TabularMDP
 from components.domains.television import TVGrid, TVMaze
 from components.domains.time_limit import TimeLimit
 from components.dynamic_programming import greedy_return, greedy_values, optimal_values
+from components.features.fourier import FourierBasis
+from components.features.tile_coder import TileCoder
+from components.gym.continuous import BoxGym
 from components.gym.discrete import SteppedGym, gym_domain, gym_table
 from components.learners.bootstrapped_q import BootstrappedQ
 from components.learners.gradient_bandit import GradientBandit
@@ -51,7 +57,9 @@ from components.policies.softmax import Softmax
 from components.policies.thompson import BetaThompson, GaussianThompson
 from components.policies.ucb import UCB1
 from components.predictors.autostep import Autostep
+from components.predictors.gtd import GTD
 from components.predictors.td_lambda import TDLambda
+from components.predictors.true_online import TrueOnlineTD
 from components.regret_bounds import auer_bound, lai_robbins_constant
 from components.signals.absolute_error import AbsoluteError
 from components.signals.bayesian_surprise import BayesianSurprise
@@ -70,10 +78,12 @@ from components.signals.weight_change import WeightChange
 __all__ = [
     "AUER_PROBLEMS",
     "BEB",
+    "GTD",
     "MBIEEB",
     "UCB1",
     "UDE",
     "AbsoluteError",
+    "Acrobot",
     "Arm",
     "Autostep",
     "Bandit",
@@ -81,6 +91,8 @@ __all__ = [
     "BernoulliBandit",
     "BetaThompson",
     "BootstrappedQ",
+    "BoxGym",
+    "CartPole",
     "Chain",
     "ConditionReward",
     "Constant",
@@ -95,6 +107,7 @@ __all__ = [
     "EpsilonGreedy",
     "ErrorReduction",
     "FourRooms",
+    "FourierBasis",
     "GaussianBandit",
     "GaussianTestbed",
     "GaussianThompson",
@@ -107,6 +120,7 @@ __all__ = [
     "InternalReward",
     "JitteredQ",
     "LearningProgress",
+    "MountainCar",
     "Noise",
     "Novelty",
     "OptimalValues",
@@ -130,7 +144,9 @@ __all__ = [
     "TVGrid",
     "TVMaze",
     "TabularMDP",
+    "TileCoder",
     "TimeLimit",
+    "TrueOnlineTD",
     "UncertaintyChange",
     "WatkinsQ",
     "WeightChange",

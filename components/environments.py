@@ -54,7 +54,10 @@ class DomainEnv(gymnasium.Env[Any, Any]):
         elif self._run.kinds["next_observation"] is np.uint8:
             self.observation_space = Box(0, 255, image.shape, np.uint8)
         else:
-            self.observation_space = Box(-np.inf, np.inf, image.shape, image.dtype.type)
+            low, high = getattr(stages[0], "limits", (-np.inf, np.inf))
+            self.observation_space = Box(
+                *(np.full(image.shape, each) for each in (low, high)), image.shape, image.dtype.type
+            )
         self._actions = self._run.sizes["actions"]
         self.action_space = Discrete(self._actions)
 
@@ -88,7 +91,8 @@ class DomainEnv(gymnasium.Env[Any, Any]):
     def render(self) -> Any:
         """A grid world's map, or else a cell for each state, with the agent marked.
 
-        The picture of a domain with images is the image that the agent sees.
+        The picture of a domain with images is the image that the agent sees. A vector of
+        numbers is drawn as a row for each, with a mark at its place in its range.
         """
         fields = self._run.fields
         if self.render_mode is None:
@@ -96,8 +100,11 @@ class DomainEnv(gymnasium.Env[Any, Any]):
             return None
         if self.render_mode == "rgb_array" and self.observation_space.dtype == np.uint8:
             return rendering.seen_picture(fields)
-        state, states = int(fields.get("next_state", 0)), self._run.sizes.get("states", 1)
-        cells = rendering.symbols(self.stages[0], state, states)
+        if "next_state" not in fields and hasattr(self.stages[0], "low"):
+            cells = rendering.gauges(self.stages[0], fields["next_observation"])
+        else:
+            state, states = int(fields.get("next_state", 0)), self._run.sizes.get("states", 1)
+            cells = rendering.symbols(self.stages[0], state, states)
         return (rendering.as_text if self.render_mode == "ansi" else rendering.as_picture)(cells)
 
     def close(self) -> None:
@@ -117,7 +124,7 @@ def _is_domain(exported: Any) -> bool:
     arguments = inspect.signature(exported).parameters.values()
     by_keyword = all(each.kind is not each.VAR_POSITIONAL for each in arguments)
     written = {name for name, field in declarations(exported).items() if field.role is Role.WRITES}
-    return by_keyword and {"reward", "next_state"} <= written
+    return by_keyword and "reward" in written and bool({"next_state", "next_observation"} & written)
 
 
 DOMAINS = [name for name in components.__all__ if _is_domain(getattr(components, name))]

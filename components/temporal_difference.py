@@ -4,17 +4,36 @@ from typing import Self
 
 import numpy as np
 
+from components.features.representation import Features, features_for, weights_for
+from components.features.weights import FeatureTrace
 from components.traces import Trace
-from streams import Stage, Table, option, parameter, part, reads, writes
+from streams import (
+    GraphError,
+    Neighbours,
+    Stage,
+    Table,
+    option,
+    parameter,
+    part,
+    reads,
+    size,
+    writes,
+)
 
 
 class TemporalDifference(Stage):
-    """Learns action values from one transition at a time. Equations are Ady and Pilarski's."""
+    """Learns action values from one transition at a time. Equations are Ady and Pilarski's.
+
+    In a graph with features, `state` is the features x, and `values[state, action]` is w · x.
+    """
 
     alpha: float = parameter(0.1, above=0, high=1)
     gamma: float = parameter(0.9, low=0, high=1)
     lambda_: float = parameter(0.0, low=0, high=1)
     decay: str = option("gamma_lambda", choices=("gamma_lambda", "lambda"))
+    traces: str = option("auto", choices=("auto", "replacing", "accumulating"))
+    """With "auto" they are replacing, except on dense features, which would replace them all."""
+    actions: int = size()
     state: int = reads()
     action: int = reads()
     reward: float = reads()
@@ -22,6 +41,22 @@ class TemporalDifference(Stage):
     next_action: int = reads()
     terminated: bool = reads(default=False)
     trace: Trace = part()
+
+    def among(self, neighbours: Neighbours) -> Self:
+        features = features_for(self, neighbours)
+        return self.with_features(features) if features else self
+
+    def with_features(self, features: Features) -> Self:
+        """The stage with features for its states. A subclass adds weights for its table."""
+        active = features.length
+        if not (features.is_dense or np.ndim(self.alpha)) and self.alpha * active > 2:
+            raise GraphError(
+                f"{self.name} would diverge: each of its {active} active features moves by alpha = "
+                f"{self.alpha:g} of the error. Divide it among them, as in alpha=0.5 / {active}."
+            )
+        stage = features.read_by(self).redeclared(trace=(FeatureTrace, part()))
+        accumulates = self.traces == "auto" and features.is_dense
+        return stage.changed(traces="accumulating") if accumulates else stage
 
     def reset(self) -> None:
         self.trace.clear()
@@ -41,8 +76,8 @@ class TemporalDifference(Stage):
         future = 0.0 if self.terminated else self.gamma * next_value
         error = self.reward + future - values[self.state, self.action]  # Eq. 4
         decay = self.lambda_ if self.decay == "lambda" else self.gamma * self.lambda_
-        decay = decay if keep_trace else 0.0
-        self.trace.update(values, self.state, self.action, self.alpha * error, decay)
+        decay, accumulates = decay if keep_trace else 0.0, self.traces == "accumulating"
+        self.trace.update(values, self.state, self.action, self.alpha * error, decay, accumulates)
         return error
 
 
@@ -52,6 +87,22 @@ class Control(TemporalDifference):
     optimism: float = parameter(0.0)
     reward: float = reads(field="curiosity")
     values: Table = writes("states", "actions")
+
+    def with_features(self, features: Features) -> Self:
+        if features.is_dense and np.any(self.optimism):
+            raise GraphError(
+                f"{self.name}: with dense features, no weights are known that give every state the "
+                "value `optimism`. Leave it at 0, or subtract a constant from the rewards."
+            )
+        weights = weights_for(features), writes(field=str(self.values))
+        return super().with_features(features).redeclared(values=weights)
+
+    def best_value(self, state: int) -> float:
+        """max Q(state, ·)"""
+        highest = self.values[state, 0]
+        for action in range(1, self.actions):
+            highest = max(highest, self.values[state, action])
+        return highest
 
     def start(self) -> None:
         if self.optimism:  # zeros that are never written cost no memory

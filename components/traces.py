@@ -1,4 +1,4 @@
-"""Replacing eligibility traces (Singh and Sutton, 1996)."""
+"""Eligibility traces for tables, replacing (Singh and Sutton, 1996) or accumulating."""
 
 from collections.abc import Mapping
 
@@ -15,7 +15,8 @@ class Trace(Part):
 
         e(s, a) ← 1;  Q ← Q + change × e;  e ← decay × e
 
-    Ady and Pilarski, Eqs. 3, 5 and 6. A large table gets a `SparseTrace` instead.
+    Ady and Pilarski, Eqs. 3, 5 and 6. A trace that accumulates adds 1 to e(s, a).
+    A large table gets a `SparseTrace` instead.
     """
 
     eligibility: Table = memory("states", "actions")
@@ -24,8 +25,12 @@ class Trace(Part):
         pairs = sizes.get("states", 1) * sizes.get("actions", 1)
         return SparseTrace() if pairs > FEW_PAIRS else self
 
-    def update(self, values: Table, state: int, action: int, change: float, decay: float) -> None:
-        self.eligibility[state, action] = 1.0
+    def update(
+        self, values: Table, state: int, action: int, change: float, decay: float, accumulates: bool
+    ) -> None:
+        self.eligibility[state, action] = (
+            1 + self.eligibility[state, action] if accumulates else 1.0
+        )
         for cell in range(len(values.flat)):
             values.flat[cell] += change * self.eligibility.flat[cell]
             self.eligibility.flat[cell] *= decay
@@ -47,7 +52,9 @@ class SparseTrace(Part):
     place: Table[int] = memory("states", "actions")
     """Where each cell was last listed. Another may have taken that place since."""
 
-    def update(self, values: Table, state: int, action: int, change: float, decay: float) -> None:
+    def update(
+        self, values: Table, state: int, action: int, change: float, decay: float, accumulates: bool
+    ) -> None:
         if not (self.length or decay):  # one-step learning needs no list
             values[state, action] += change
             return
@@ -56,7 +63,9 @@ class SparseTrace(Part):
         if at >= self.length or listed[at] != cell:
             self.place[state, action] = at = self.length
             self.length += 1
-        listed[at], credit[at] = cell, 1 / self.scale
+            credit[at] = 0.0
+        listed[at] = cell
+        credit[at] = credit[at] + 1 / self.scale if accumulates else 1 / self.scale
         if change:  # until a sparse reward is found, most errors are 0
             scaled = change * self.scale
             for at in range(self.length):

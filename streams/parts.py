@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, ClassVar, get_args, get_origin
+from typing import Any, ClassVar, Self, get_args, get_origin
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +20,9 @@ class Part:
 
     A stage holds a part privately with `part()`, or shares it with `writes()` and `reads()`.
     Keyword arguments set parameters and options, and rename the fields read and written.
+
+    A part with a static method `as_array(read)` appears in events as the array that this returns.
+    `read(name)` gives one of the part's fields, with the runs on its first axis.
     """
 
     t: int
@@ -53,6 +56,26 @@ class Part:
     def sized(self, sizes: Mapping[str, int]) -> "Part":
         """The part to use in a graph of these dimensions; large ones may want another method."""
         return self
+
+    def redeclared(self, **members: Any) -> Self:
+        """A copy that declares some fields anew, each given as (annotation, declaration).
+
+        For example, `redeclared(state=(Table, reads(8, field="features")))`. Any other value
+        becomes a plain attribute or method of the copy's class.
+        """
+        owner = type(self)
+        fields = {name: pair for name, pair in members.items() if isinstance(pair, tuple)}
+        body = members | {name: field for name, (_, field) in fields.items()}
+        body["__annotations__"] = {name: annotation for name, (annotation, _) in fields.items()}
+        other: Any = object.__new__(
+            type(owner.__name__, (owner,), body | {"__module__": owner.__module__})
+        )
+        vars(other).update(vars(self))
+        other._settings = {
+            name: _default(field) if name in fields else self._settings[name]
+            for name, field in other._fields.items()
+        }
+        return other
 
     def __repr__(self) -> str:
         shown = (

@@ -1,8 +1,8 @@
 """The two kinds of stage."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import singledispatch
 from typing import Any, ClassVar, Self
 
@@ -10,7 +10,7 @@ import numpy as np
 from reactivex import Observable
 
 from streams.errors import GraphError, refuse_old_rx
-from streams.fields import Role
+from streams.fields import Role, whole_number
 from streams.parts import Part
 from streams.step import Step
 
@@ -41,10 +41,31 @@ class Neighbours:
     position: int
     upstream: Step | None = None
     """The source's first event, unless the graph is a loop."""
+    sizes: Mapping[str, int] = field(default_factory=dict)
+    """The dimensions that the source and the stages declare, before any stage suits itself."""
+    writers: Mapping[str, int] = field(default_factory=dict, repr=False)
+    """The position of each field's writer."""
 
     def writer(self, field: str) -> "Declared | None":
         """The stage that writes the field."""
-        return next((each for each in self.operators if field in ports(each, Role.WRITES)), None)
+        return self.operators[self.writers[field]] if field in self.writers else None
+
+    def suited(self, field: str) -> "Declared | None":
+        """The stage that writes the field, as its own `among` leaves it."""
+        writer = self.writer(field)
+        return writer and writer.among(replace(self, position=self.writers[field]))
+
+    def cells(self, field: str) -> tuple[Any, tuple[int, ...]]:
+        """The type and the shape of a field that the graph `has`."""
+        if (writer := self.suited(field)) is None:
+            assert self.upstream is not None
+            return self.upstream[field].dtype.type, self.upstream[field].shape[1:]
+        outputs = (each for each in writer._fields.values() if each.role is Role.WRITES)
+        declared = next(each for each in outputs if writer._settings[each.name] == field)
+        shape = [
+            getattr(writer, str(n), None) or self.sizes.get(str(n), n) for n in declared.dimensions
+        ]
+        return declared.kind, tuple(whole_number(f"{writer.name}: a dimension", n) for n in shape)
 
     def has(self, field: str) -> bool:
         """Whether a stage or the source supplies the field."""
@@ -52,7 +73,7 @@ class Neighbours:
 
     def writes_later(self, field: str) -> bool:
         """Whether the field's writer comes after this stage."""
-        return any(field in ports(each, Role.WRITES) for each in self.operators[self.position :])
+        return self.writers.get(field, -1) >= self.position
 
 
 class Declared(Part, Operator):
@@ -69,8 +90,8 @@ class Declared(Part, Operator):
         super().__init__(**settings)
         renamed = [
             f"[{port}]"
-            for key, field in self._fields.items()
-            if field.role is Role.WRITES and (port := self._settings[key]) != (field.port or key)
+            for key, each in self._fields.items()
+            if each.role is Role.WRITES and (port := self._settings[key]) != (each.port or key)
         ]
         self.name = name or "".join([type(self).__name__, *renamed[:1]])
 
@@ -127,4 +148,4 @@ class BatchStage(Declared):
 def ports(operator: Any, role: Role) -> list[str]:
     """The fields that an operator declares that it reads, or writes."""
     fields = operator._fields if isinstance(operator, Declared) else {}
-    return [operator._settings[name] for name, field in fields.items() if field.role is role]
+    return [operator._settings[name] for name, each in fields.items() if each.role is role]

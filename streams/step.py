@@ -103,9 +103,19 @@ class Step:
             if name in step._held:
                 return step._held[name]
             if step._source and name in step._offered:
-                return step._source.read(name)
+                return step._read(name)
             step = step._parent
         raise KeyError(f"The step has no field {name!r}. {suggest(str(name), self._names())}")
+
+    def _read(self, name: str) -> np.ndarray:
+        """A field from the source. A part is worked out from its own fields."""
+        assert self._source is not None
+        read, show = self._source.read, self._offered[name]
+        if show is None:
+            return read(name)
+        array = show(lambda member: read(f"{name}.{member}"))
+        array.setflags(write=False)
+        return array
 
     def __getattr__(self, name: str) -> np.ndarray:
         if name.startswith("_"):

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from components.domains.tabular import TabularMDP
 from components.domains.time_limit import TimeLimit
+from components.gym.continuous import BoxGym, is_continuous
 from components.gym.spaces import Numbering, numbering
 from components.gym.stepping import Environment, GymStage, make
 from components.gym.tables import follows_its_table, outcomes, published_rows, time_limit
@@ -53,11 +54,12 @@ class TimedMDP(TabularMDP, TimeLimit):
         TimeLimit.step(self)
 
 
-def gym_domain(environment: Environment, /, **keywords: Any) -> TabularMDP | SteppedGym:
-    """A Gymnasium environment with discrete spaces, as a domain.
+def gym_domain(environment: Environment, /, **keywords: Any) -> TabularMDP | GymStage:
+    """A Gymnasium environment with discrete actions, as a domain.
 
     FrozenLake, CliffWalking and Taxi become a compiled `TabularMDP`, unless a wrapper or a subclass
-    changes their `step` or `reset`. Any other environment becomes a `SteppedGym`.
+    changes their `step` or `reset`. One that observes a `Box` of real numbers becomes a `BoxGym`,
+    and any other a `SteppedGym`.
 
     - `environment`: a registered id, or a function or class that makes a new environment.
     - `keywords`: for `gymnasium.make`, as in `gym_domain("FrozenLake-v1", map_name="8x8")`.
@@ -66,7 +68,8 @@ def gym_domain(environment: Environment, /, **keywords: Any) -> TabularMDP | Ste
         rows = _repeatable_rows(sample, environment, keywords)
         if rows and follows_its_table(sample):
             return _compiled(sample, rows)
-    return SteppedGym(environment, keywords)
+        stepped = BoxGym if is_continuous(sample.observation_space) else SteppedGym
+    return stepped(environment, keywords)
 
 
 def gym_table(environment: Environment, /, **keywords: Any) -> TabularMDP:

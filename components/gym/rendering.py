@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from math import isqrt
+from typing import Any
 
 import numpy as np
 
@@ -17,6 +18,8 @@ COLOURS = {
     **dict.fromkeys(".FS", (235, 235, 235)),
 }
 OTHER_SYMBOL = (160, 120, 200)
+GAUGE = 32
+"""The cells across the range of a number."""
 SIDE = 256
 """The pixels along a picture's longer side, roughly."""
 
@@ -32,6 +35,13 @@ def symbols(domain: Stage, state: int, states: int) -> np.ndarray:
     cells[:states] = "."
     cells[state] = AGENT
     return cells.reshape(-1, columns)
+
+
+def gauges(domain: Any, observation: np.ndarray) -> np.ndarray:
+    """A row for each number, with a mark at its place between the domain's `low` and `high`."""
+    shares = (observation - domain.low) / np.subtract(domain.high, domain.low)
+    places = np.clip(shares * GAUGE, 0, GAUGE - 1).astype(int)
+    return np.where(np.arange(GAUGE) == places[:, None], AGENT, ".")
 
 
 def as_text(cells: np.ndarray) -> str:

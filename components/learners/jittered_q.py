@@ -17,5 +17,6 @@ class JitteredQ(WatkinsQ):
     random: Random = part()
 
     def start(self) -> None:
+        self.values.fill(self.optimism)
         for cell in range(len(self.values.flat)):
-            self.values.flat[cell] = self.optimism + self.jitter * (2 * self.random.uniform() - 1)
+            self.values.flat[cell] += self.jitter * (2 * self.random.uniform() - 1)

@@ -16,7 +16,8 @@ class Sarsa(Control):
     """
 
     def among(self, neighbours: Neighbours) -> Self:
-        return self.without_unused_inputs() if type(self).step is Sarsa.step else self
+        stage = super().among(neighbours)
+        return stage.without_unused_inputs() if type(self).step is Sarsa.step else stage
 
     def step(self) -> None:
         self.learn(self.values, self.values[self.next_state, self.next_action], keep_trace=True)

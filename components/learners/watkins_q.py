@@ -11,9 +11,10 @@ class WatkinsQ(Control):
 
         δ = r + γ max Q(s', ·) - Q(s, a);  Q ← Q + α δ e
 
-    Sutton and Barto, 1998, section 7.6. Every value starts at `optimism`. The trace e is replacing,
-    is cut on exploring, and fades by γλ, or with `decay="lambda"` by λ alone. r is the field
-    `curiosity`; give `reward="reward"` to learn the domain's instead.
+    Sutton and Barto, 1998, section 7.6. Every value starts at `optimism`. The trace e is cut on
+    exploring, and fades by γλ, or with `decay="lambda"` by λ alone. r is the field `curiosity`;
+    give `reward="reward"` to learn the domain's instead. In a graph with features x, Q(s, a) is w ·
+    x, and `values` is w.
 
     Before the policy, as in the textbook, each choice counts the latest reward. After the policy,
     as in Ady and Pilarski's agent, a' is chosen before the update. The graph sets `before_policy`;
@@ -23,9 +24,10 @@ class WatkinsQ(Control):
     before_policy: bool = option(False)
 
     def among(self, neighbours: Neighbours) -> Self:
+        stage = super().among(neighbours)
         if type(self).step is not WatkinsQ.step:
-            return self
-        stage = self.without_unused_inputs()
+            return stage
+        stage = stage.without_unused_inputs()
         if not self.keeps_traces():  # then there is nothing for an exploring a' to cut
             return stage.changed(before_policy=False, next_action=self.action)
         if self.before_policy or neighbours.writes_later(str(self.next_action)):
@@ -33,9 +35,9 @@ class WatkinsQ(Control):
         return stage
 
     def step(self) -> None:
-        best = self.values[self.next_state].max()
+        best = self.best_value(self.next_state)
         if self.before_policy:  # a' is yet to be chosen, so the trace is cut if a explored
-            if self.values[self.state, self.action] < self.values[self.state].max():
+            if self.values[self.state, self.action] < self.best_value(self.state):
                 self.trace.clear()
             self.learn(self.values, best, keep_trace=True)
         else:

@@ -1,9 +1,12 @@
 """The world model that bonuses, signals and the planner share."""
 
 from math import log1p
+from typing import Any
 
+from components.features.counts import FeatureCounts
+from components.features.representation import features_for
 from components.models.counts import Counts
-from streams import Stage, parameter, reads, size, writes
+from streams import Neighbours, Stage, declarations, parameter, reads, size, writes
 
 
 class CountModel(Stage):
@@ -14,6 +17,9 @@ class CountModel(Stage):
     Modirshanechi, 2023. The four numbers that it writes are this step's counts before the update,
     which is what signals need. `counts` is the whole model, after it. It has room for all the
     `outcomes` that a domain declares, or else for at least `capacity` different transitions.
+
+    In a graph with features it counts the visits to each feature, and has no transitions. A state's
+    count is then the mean count of its active features.
     """
 
     forgetting: float = parameter(0.0, low=0, below=1)
@@ -31,6 +37,19 @@ class CountModel(Stage):
     """C(s')"""
     total_count: float = writes()
     """ΣC"""
+
+    def among(self, neighbours: Neighbours) -> Any:
+        if (features := features_for(self, neighbours)) is None:
+            return self
+        if any(
+            "counts" in declarations(each)
+            for each in neighbours.operators
+            if isinstance(each, Stage) and each is not self
+        ):
+            return self  # a planner or a signal needs the transitions between states
+        kept = "forgetting", "action", "pair_count", "state_count", "total_count"
+        counter = FeatureCounts(name=self.name, **{key: getattr(self, key) for key in kept})
+        return counter.with_features(features)
 
     def start(self) -> None:
         self.counts.kept_once, self.counts.log_kept = 1 - self.forgetting, log1p(-self.forgetting)

@@ -1,8 +1,10 @@
 """What all policies share."""
 
 from math import inf
+from typing import Self
 
-from streams import Random, Stage, Table, part, reads, writes
+from components.features.action_values import reading_weights
+from streams import Neighbours, Random, Stage, Table, part, reads, writes
 
 FEW_ACTIONS = 16
 """Among so few, counting is quicker than searching, as it has no turn to guess."""
@@ -11,12 +13,16 @@ FEW_ACTIONS = 16
 class Policy(Stage):
     """The base of stages that choose `next_action` for `next_state`.
 
-    A subclass supplies `step`, which is also called before each episode's first step.
+    A subclass supplies `step`, which is also called before each episode's first step. If the
+    learner has features, `values[next_state]` is still the value of each action.
     """
 
     next_state: int = reads()
     next_action: int = writes()
     random: Random = part()
+
+    def among(self, neighbours: Neighbours) -> Self:
+        return reading_weights(self, neighbours)
 
     def reset(self) -> None:
         self.step()

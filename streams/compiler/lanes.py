@@ -5,6 +5,7 @@ member in turn, a nested part having the same form. Once a stage is inlined into
 address is a constant offset from the lane, and the array disappears.
 """
 
+import operator
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -14,9 +15,11 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.core.errors import TypingError
+from numba.core.registry import cpu_target
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_global
 from numba.extending import (
     infer_getattr,
+    lower_builtin,
     lower_getattr_generic,
     lower_setattr_generic,
     models,
@@ -227,3 +230,19 @@ def declare_operator(function: Any, owner: type, result: Callable[..., Any]) -> 
             return None if returned is None else returned(*args)
 
     infer_global(function)(Template)
+
+
+def _indexing(part: PartType, index: Any) -> tuple[Any, Any]:
+    """The method that `part[index]` calls, and its signature."""
+    if (member := part.member(part, "__getitem__")) is None:
+        raise Refusal("A part can be indexed only if it has a __getitem__ method.")
+    function = member.type.function
+    return function, function.get_call_type(cpu_target.typing_context, (part, index), {})
+
+
+declare_operator(operator.getitem, PartType, lambda *kinds: _indexing(*kinds)[1].return_type)
+
+
+@lower_builtin(operator.getitem, PartType, types.Any)
+def index_part(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    return context.get_function(*_indexing(*signature.args))(builder, args)

@@ -17,13 +17,14 @@ def joining(own: Sequence[Any], piped: Sequence[Any], every: int) -> int:
     piped log takes only the events that the loop emits after `every` steps.
     """
     feeding = {*ENDINGS, *(port for each in own for port in ports(each, Role.READS))}
-    feeding |= {
+    carried = {
         port.removeprefix("next_")
         for each in own
         for port in ports(each, Role.WRITES)
         if port.startswith("next_")
     }
-    written = {port for each in (*own, *piped) for port in ports(each, Role.WRITES)}
+    feeding |= carried
+    written = carried | {port for each in (*own, *piped) for port in ports(each, Role.WRITES)}
     names = {each.name for each in own if isinstance(each, Declared)}
 
     def can_join(operator: Any) -> bool:
@@ -31,7 +32,7 @@ def joining(own: Sequence[Any], piped: Sequence[Any], every: int) -> int:
             return every == 1
         outputs = ports(operator, Role.WRITES)
         return not (
-            any(port in feeding or port.startswith("next_") for port in outputs)
+            any(port in feeding or port.removeprefix("next_") not in outputs for port in outputs)
             or operator.name in names
             or _awaited(operator) - written
         )

@@ -11,7 +11,7 @@ from streams.fields import Role, whole_number
 from streams.graph.binding import Binding, Slot, bind
 from streams.graph.feedback import carry
 from streams.parts import is_part
-from streams.stage import BatchStage, Declared, Neighbours, Stage
+from streams.stage import BatchStage, Declared, Neighbours, Stage, ports
 from streams.step import RESERVED, Gap, Step
 from streams.tap import Tap
 
@@ -37,12 +37,10 @@ class Wiring:
         self, operators: Sequence[Any], sizes: Mapping[str, int], upstream: Step | None = None
     ) -> None:
         whole_number("The number of operators", len(operators), 1, MAX_OPERATORS)
+        operators = _suited(operators, sizes, upstream)
         self.sizes = _sizes(operators, sizes)
         self.nodes: list[Node] = [
-            self._node(each.among(Neighbours(operators, at, upstream)))
-            if isinstance(each, Declared)
-            else each
-            for at, each in enumerate(operators)
+            self._node(each) if isinstance(each, Declared) else each for each in operators
         ]
         self.carried = 0 if upstream else self._close_loop()
         self.ports: dict[str, Port] = {}
@@ -78,6 +76,16 @@ class Wiring:
             for name, port in self.ports.items()
             if port.position != UPSTREAM and (port.position < position or port.shape)
         }
+
+    def shown(self) -> dict[str, Callable[..., np.ndarray]]:
+        """The parts that events show as arrays, each with the function that works its array out."""
+        inner = (each for _, binding in self.bindings() for each in binding.walk())
+        parts = (
+            each
+            for each in inner
+            if isinstance(each, Binding) and not isinstance(each.part, Declared)
+        )
+        return {each.key: each.part.as_array for each in parts if hasattr(each.part, "as_array")}
 
     def logged(self, tap: Tap, position: int) -> list[str]:
         return tap.choose({name: port.shape for name, port in self.visible(position).items()})
@@ -205,6 +213,16 @@ def is_python(node: Node) -> bool:
 
 def is_compiled(node: Node) -> bool:
     return isinstance(node, Binding) and isinstance(node.part, Stage)
+
+
+def _suited(operators: Sequence[Any], sizes: Mapping[str, int], upstream: Step | None) -> list[Any]:
+    """The operators, once each stage has suited itself to the others."""
+    writers = {port: at for at, each in enumerate(operators) for port in ports(each, Role.WRITES)}
+    graph = Neighbours(operators, 0, upstream, _sizes(operators, sizes), writers)
+    return [
+        each.among(replace(graph, position=at)) if isinstance(each, Declared) else each
+        for at, each in enumerate(operators)
+    ]
 
 
 def _sizes(operators: Sequence[Any], given: Mapping[str, int]) -> dict[str, int]:

@@ -30,7 +30,8 @@ class FieldStore:
 
     def view(self, position: int) -> View:
         visible, places = self.wiring.visible(position), self.state.layout.places
-        return {n: None for n in visible if n in places}, [n for n in visible if n not in places]
+        offered = {n: None for n in visible if n in places} | self.wiring.shown()
+        return offered, [n for n in visible if n not in places]
 
     def event(self, view: View, t: int) -> Step:
         """Step `t`, as seen at `view`."""

@@ -152,7 +152,6 @@ def test_every_point_of_a_composite_space_has_its_own_number():
 @pytest.mark.parametrize(
     ("environment", "message"),
     [
-        ("CartPole-v1", "observation space of CartPole-v1 is continuous.* choices are Discrete"),
         ("Pendulum-v1", "action space of Pendulum-v1 is continuous"),
         ("FrozenLak-v1", "Did you mean 'FrozenLake-v1'"),
         ("zzz", "The choices are"),

@@ -1,0 +1,212 @@
+"""The weights w of a linear function, with their eligibility trace z.
+
+Each part here takes a state's features x and an action, and has the same methods. `w[x, action]` is
+the value w · x. An event shows such a part as a table, with a row for each feature.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from components.traces import NEGLIGIBLE
+from streams import Part, Table, memory, option
+
+LEAST_SCALE = 1e-4
+"""Between settlements, rounding errors grow by at most the inverse of this."""
+TINY = 1e-200
+
+
+class Weights(Part):
+    """The base of the parts that hold weights. `states` is the number of features."""
+
+
+class DenseWeights(Weights):
+    """Weights for dense features. Every step visits all of them."""
+
+    weights: Table = memory("actions", "states")
+    trace: Table = memory("actions", "states")
+
+    @staticmethod
+    def as_array(read: Callable[[str], np.ndarray]) -> np.ndarray:
+        return read("weights").swapaxes(1, 2)
+
+    @property
+    def flat(self) -> Table:
+        return self.weights.flat
+
+    def __getitem__(self, pair: tuple[Table, int]) -> float:
+        x, action = pair
+        return _dot(self.weights[action], x)
+
+    def fill(self, value: float) -> None:
+        self.weights.fill(value)
+
+    def add(self, x: Table, action: int, amount: float) -> None:
+        """w ← w + amount × x"""
+        for i in range(len(x)):
+            self.weights[action, i] += amount * x[i]
+
+    def follow_trace(self, amount: float) -> None:
+        """w ← w + amount × z"""
+        for i in range(len(self.flat)):
+            self.weights.flat[i] += amount * self.trace.flat[i]
+
+    def trace_of(self, x: Table, action: int) -> float:
+        """z · x"""
+        return _dot(self.trace[action], x)
+
+    def along_trace(self) -> float:
+        """z · w"""
+        return _dot(self.trace.flat, self.weights.flat)
+
+    def accumulate(self, x: Table, action: int, amount: float) -> None:
+        """z ← z + amount × x"""
+        for i in range(len(x)):
+            self.trace[action, i] += amount * x[i]
+
+    def replace(self, x: Table, action: int) -> None:
+        """z ← x, wherever x is not 0"""
+        for i in range(len(x)):
+            self.trace[action, i] = x[i] or self.trace[action, i]
+
+    def fade(self, decay: float) -> None:
+        """z ← decay × z"""
+        for i in range(len(self.flat)):
+            self.trace.flat[i] *= decay
+
+
+def _dot(a: Table, b: Table) -> float:
+    total = 0.0
+    for i in range(len(a)):
+        total += a[i] * b[i]
+    return total
+
+
+class LazyWeights(Weights):
+    """Weights for sparse binary features. A step visits only the active ones.
+
+        w = base + credit × total;  z = credit × scale
+
+    All traces fade alike, and all weights follow their traces alike, so `scale` and `total` can
+    stand for those changes until they are settled (after Wiering and Schmidhuber, 1998).
+    """
+
+    active: int = option(1)
+    base: Table = memory("states", "actions")
+    credit: Table = memory("states", "actions")
+    total: float = memory()
+    scale: float = memory(initial=1.0)
+    listed: Table[int] = memory("states", "actions")
+    """The first `length` entries are the cells whose credit is not 0."""
+    length: int = memory()
+
+    @staticmethod
+    def as_array(read: Callable[[str], np.ndarray]) -> np.ndarray:
+        return read("base") + read("credit") * read("total")[:, None, None]
+
+    @property
+    def flat(self) -> Table:
+        """The weights, before the first step."""
+        return self.base.flat
+
+    def features(self, x: Any) -> Any:
+        return x
+
+    def __getitem__(self, pair: tuple[Any, int]) -> float:
+        x, action = pair
+        value = 0.0
+        for i in self.features(x):
+            value += self.base[i, action] + self.credit[i, action] * self.total
+        return value
+
+    def fill(self, value: float) -> None:
+        """Gives every state this value, before the first step."""
+        self.base.fill(value / self.active)
+
+    def add(self, x: Any, action: int, amount: float) -> None:
+        for i in self.features(x):
+            self.base[i, action] += amount
+
+    def follow_trace(self, amount: float) -> None:
+        self.total += amount * self.scale
+
+    def trace_of(self, x: Any, action: int) -> float:
+        credit = 0.0
+        for i in self.features(x):
+            credit += self.credit[i, action]
+        return credit * self.scale
+
+    def along_trace(self) -> float:
+        """This alone visits every feature that has a trace."""
+        base, credit, product = self.base.flat, self.credit.flat, 0.0
+        for at in range(self.length):
+            cell = self.listed.flat[at]
+            product += credit[cell] * (base[cell] + credit[cell] * self.total)
+        return product * self.scale
+
+    def accumulate(self, x: Any, action: int, amount: float) -> None:
+        rise = amount / self.scale
+        for i in self.features(x):
+            self.set_credit(i, action, self.credit[i, action] + rise or TINY)
+
+    def replace(self, x: Any, action: int) -> None:
+        credit = 1 / self.scale
+        for i in self.features(x):
+            self.set_credit(i, action, credit)
+
+    def set_credit(self, feature: int, action: int, credit: float) -> None:
+        """Leaves the weight as it is. The credit must not be 0, which marks an unlisted cell."""
+        before, total = self.credit[feature, action], self.total
+        self.base[feature, action] = self.base[feature, action] + before * total - credit * total
+        self.credit[feature, action] = credit
+        if not before:
+            self.listed.flat[self.length] = feature * self.base.shape[1] + action
+            self.length += 1
+
+    def fade(self, decay: float) -> None:
+        self.scale *= decay
+        if not LEAST_SCALE < self.scale < 1 / LEAST_SCALE:
+            self.settle()
+
+    def settle(self) -> None:
+        """Multiplies `total` and `scale` in, and drops the traces that have faded."""
+        base, credit, listed, kept = self.base.flat, self.credit.flat, self.listed.flat, 0
+        total, scale = self.total, self.scale
+        for at in range(self.length):
+            cell = listed[at]
+            base[cell] += credit[cell] * total
+            left = credit[cell] * scale
+            is_kept = abs(left) > NEGLIGIBLE
+            credit[cell], listed[kept] = left if is_kept else 0.0, cell
+            kept += is_kept
+        self.length, self.total, self.scale = kept, 0.0, 1.0
+
+
+class TableWeights(LazyWeights):
+    """The same for a table: the one active feature is the state."""
+
+    def features(self, x: Any) -> Any:
+        return (x,)
+
+
+class FeatureTrace(Part):
+    """Takes the place of a table's `Trace` where the weights hold their own."""
+
+    is_cut: bool = memory()
+
+    def update(
+        self, values: Any, x: Any, action: int, change: float, decay: float, accumulates: bool
+    ) -> None:
+        if self.is_cut:
+            values.fade(0.0)
+            self.is_cut = False
+        if accumulates:
+            values.accumulate(x, action, 1.0)
+        else:
+            values.replace(x, action)
+        values.follow_trace(change)
+        values.fade(decay)
+
+    def clear(self) -> None:
+        self.is_cut = True
