@@ -20,6 +20,7 @@ from streams.formula import formula
 from streams.graph.layout import WIDE_TILE
 from streams.loop import FOREVER, Loop, closed_loop, unpacked, usable_cores
 from streams.numerics.randomness import Random
+from streams.numerics.vector_math import library_sin
 from streams.parts import Part, declarations, is_part
 from streams.plain_values import as_steps
 from streams.runtime.scheduling import run
@@ -60,6 +61,7 @@ __all__ = [
     "formula",
     "from_frame",
     "is_part",
+    "library_sin",
     "memory",
     "option",
     "parameter",

@@ -1,9 +1,8 @@
 """Sources of reward for a `Bandit`."""
 
 from collections.abc import Callable
-from math import sin
 
-from streams import Part, Random, memory, option, parameter, part
+from streams import Part, Random, library_sin, memory, option, parameter, part
 
 
 class Arm(Part):
@@ -47,9 +46,9 @@ class Sine(Arm):
 
     def pay(self, pulled: bool) -> float:
         if self.advance == "always":
-            return sin(self.frequency * (self.t + 1))
+            return library_sin(self.frequency * (self.t + 1))
         self.pulls += pulled
-        return sin(self.frequency * self.pulls)
+        return library_sin(self.frequency * self.pulls)
 
 
 class Constant(Arm):

@@ -22,7 +22,7 @@ _TENS = tuple(float(10**n) for n in range(23))  # no higher power of ten is a fl
 
 
 @intrinsic
-def _fused(typing: Any, a: Any, b: Any, c: Any) -> Any:
+def fused(typing: Any, a: Any, b: Any, c: Any) -> Any:
     """a * b + c, rounded once."""
     real = types.float64
     return real(real, real, real), lambda context, builder, signature, args: builder.fma(*args)
@@ -170,7 +170,7 @@ def round_to(x: float, digits: int) -> float:
     overflow(abs(digits) > 22 or digits == LEAST)
     scale = _TENS[min(abs(digits) & 31, 22)]
     scaled = where(digits >= 0, x * scale, x / scale)
-    error = where(digits >= 0, _fused(x, scale, -scaled), _fused(-scaled, scale, x))
+    error = where(digits >= 0, fused(x, scale, -scaled), fused(-scaled, scale, x))
     nearest = np.rint(scaled)
     is_false_tie = (abs(scaled - nearest) == 0.5) & (error != 0)
     nearest = math.copysign(where(is_false_tie, scaled + math.copysign(0.5, error), nearest), x)

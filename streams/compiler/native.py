@@ -12,6 +12,7 @@ from typing import Any
 
 import llvmlite.binding as llvm
 
+from streams.compiler import far_angles
 from streams.compiler.cache import cached
 from streams.compiler.failures import OVERWRITES
 from streams.compiler.kernel import Kernel, has_large_table
@@ -123,7 +124,6 @@ def _has_vectors(module: Any) -> bool:
 def optimised(kernel: Kernel, entries: Sequence[str] = ENTRIES) -> Any:
     """The kernel with its stages inlined and vectorised, as an LLVM module."""
     machine = _machine()
-    module = llvm.parse_assembly(kernel.text)
     sources = [_X86_MODE if machine.triple.startswith("x86_64") else _OTHER_MODE, _INTERRUPTS]
     for symbol in kernel.needs:
         key = f"{_processor()} {symbol}"
@@ -131,10 +131,10 @@ def optimised(kernel: Kernel, entries: Sequence[str] = ENTRIES) -> Any:
     marks = set(re.findall(rf"{OVERWRITES}\.\w+", "".join(sources)))
     flags = (f"@{flag} = constant i1 {int(mark in marks)}" for flag, mark in kernel.flags.items())
     sources.append("\n".join(flags))
-    for source in [module, *map(llvm.parse_assembly, sources)]:
-        source.triple, source.data_layout = machine.triple, str(machine.target_data)
-        if source is not module:
-            module.link_in(source)
+    has_angles = any(name in text for name in far_angles.SYMBOLS.values() for text in sources)
+    module = _parsed(kernel.text + (far_angles.declarations() if has_angles else ""), machine)
+    for source in sources:
+        module.link_in(_parsed(source, machine))
     for value in (*module.functions, *module.global_variables):
         if not value.is_declaration and value.name not in entries and value.name[:5] != "llvm.":
             value.linkage = "internal"
@@ -148,6 +148,17 @@ def optimised(kernel: Kernel, entries: Sequence[str] = ENTRIES) -> Any:
     builder = llvm.create_pass_builder(machine, options)
     with _unrolling():
         builder.getModulePassManager().run(module, builder)
+    if has_angles:
+        module.link_in(_parsed(far_angles.definitions(), machine))
+        inliner = llvm.create_new_module_pass_manager()
+        inliner.add_always_inliner_pass()
+        inliner.run(module, llvm.create_pass_builder(machine, options))
+    return module
+
+
+def _parsed(text: str, machine: Any) -> Any:
+    module = llvm.parse_assembly(text)
+    module.triple, module.data_layout = machine.triple, str(machine.target_data)
     return module
 
 

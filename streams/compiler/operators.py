@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numba import from_dtype, types
 
-from streams.compiler import arithmetic
+from streams.compiler import arithmetic, trigonometry
 from streams.compiler.lanes import ChoiceType, Refusal, TableType
 from streams.compiler.operation import (
     Form,
@@ -67,6 +67,8 @@ _SIGNED = {
     np.fmod: arithmetic.truncated_remainder,
     np.remainder: operator.mod,
 }
+# numba's versions of these call the C library, one run at a time.
+_SHARED = {np.sin: trigonometry.sin, np.cos: trigonometry.cos}
 _BITWISE = (operator.and_, operator.or_, operator.xor)
 _WRAPPING = (operator.add, operator.sub, operator.mul)
 
@@ -168,7 +170,9 @@ def _ufunc(function: np.ufunc, *kinds: Any) -> Form | None:
         is_unsigned = all(each == types.uint64 for each in wanted)
         wanted = [types.uint64 if is_unsigned else INT] * len(wanted)
     form = calling(function, *wanted)
-    if isinstance(result, types.Integer):
+    if function in _SHARED and result == FLOAT:
+        form = exactly(_SHARED[function], FLOAT)
+    elif isinstance(result, types.Integer):
         if function in (np.left_shift, np.right_shift):
             is_right = function is np.right_shift
             form = exactly(made(arithmetic.shifting, function, output.type, is_right), *wanted)

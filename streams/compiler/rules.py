@@ -24,6 +24,7 @@ LONG_LIST = 100
 """numba's time grows with the square of a tuple's length, so a longer list becomes an array."""
 _UNCHECKED = (
     "streams.compiler.arithmetic",
+    "streams.compiler.trigonometry",
     "streams.numerics.vector_math",
     "streams.numerics.randomness",
 )

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numba import from_dtype, types
 
-from streams.compiler import arithmetic
+from streams.compiler import arithmetic, trigonometry
 from streams.compiler.operation import Form, Operation, are_numbers, number
 from streams.compiler.operators import (
     FLOAT,
@@ -20,7 +20,7 @@ from streams.compiler.operators import (
     is_float,
     made,
 )
-from streams.numerics import randomness
+from streams.numerics import randomness, vector_math
 
 
 def _sum(values: Any, start: Any = 0) -> Any:
@@ -190,8 +190,9 @@ for _name in ("floor", "ceil", "trunc"):
     NUMBERS[getattr(math, _name)] = Operation(_name, partial(_whole, getattr(np, _name)), "python")
 for _name in _CAN_RAISE.split():
     NUMBERS |= _math(_name, arithmetic.unary(getattr(math, _name)), FLOAT)
-for _name in ("sin", "cos", "tan"):
-    NUMBERS |= _math(_name, arithmetic.periodic(getattr(math, _name)), FLOAT)
+for _name, _function in ("sin", trigonometry.sin), ("cos", trigonometry.cos), ("tan", math.tan):
+    NUMBERS |= _math(_name, arithmetic.periodic(_function), FLOAT)
+NUMBERS[vector_math.library_sin] = _math("sin", arithmetic.periodic(math.sin), FLOAT)[math.sin]
 for _name in _NEVER_RAISE.split():
     NUMBERS |= _math(_name, getattr(math, _name), FLOAT)
 for _name in ("atan2", "copysign", "hypot", "nextafter"):

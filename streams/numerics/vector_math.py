@@ -13,8 +13,8 @@ _FRACTION = np.uint64(52)
 _ONE = np.float64(1).view(np.uint64)
 _ROOT_HALF = np.float64(math.sqrt(0.5)).view(np.uint64)
 # Adding this rounds a number, and leaves the integer in the sum's last bits.
-_ROUNDER = 1.5 * 2**52
-_ROUNDER_BITS = np.float64(_ROUNDER).view(np.uint64)
+ROUNDER = 1.5 * 2**52
+_ROUNDER_BITS = np.float64(ROUNDER).view(np.uint64)
 # ln 2 in two parts, the first so short that its multiples are exact (Cody and Waite, 1980).
 _LN2_HIGH = round(LN2 * 2**32) / 2**32
 _LN2_LOW = -4.2009150726810846e-11
@@ -28,7 +28,7 @@ def log(x: float) -> float:
     """ln x, for finite x from 10⁻³⁰⁷. With x = 2ᵏ m, ln m = 2 atanh((m - 1) / (m + 1))."""
     bits = np.float64(x).view(np.uint64)
     exponent = (bits + (_ONE - _ROOT_HALF)) >> _FRACTION
-    k = np.uint64(_ROUNDER_BITS + exponent).view(np.float64) - (_ROUNDER + 1023)
+    k = np.uint64(_ROUNDER_BITS + exponent).view(np.float64) - (ROUNDER + 1023)
     f = np.uint64(bits + _ONE - (exponent << _FRACTION)).view(np.float64) - 1
     s = f / (2 + f)
     return k * _LN2_HIGH + (f - (s * (f - s * s * _horner(_ATANH, s * s)) - k * _LN2_LOW))
@@ -37,8 +37,8 @@ def log(x: float) -> float:
 def exp(x: float) -> float:
     """eˣ, for x up to 709. Below -708.7 it is 0. With x = k ln 2 + r, it is 2ᵏ eʳ."""
     within = max(x, -708.7)
-    rounded = within * (1 / LN2) + (_ROUNDER + 1023)
-    k = rounded - (_ROUNDER + 1023)
+    rounded = within * (1 / LN2) + (ROUNDER + 1023)
+    k = rounded - (ROUNDER + 1023)
     power = np.uint64(np.float64(rounded).view(np.uint64) << _FRACTION).view(np.float64)
     result = power * _horner(_EXP, within - k * _LN2_HIGH - k * _LN2_LOW)
     return 0.0 if x < within else result
@@ -47,6 +47,14 @@ def exp(x: float) -> float:
 def sin(x: float) -> float:
     """sin x, for x within ±π/2."""
     return x + x * (x * x * _horner(_SIN, x * x))
+
+
+def library_sin(x: float) -> float:
+    """The sine from the system's C library, which is Python's `math.sin` to the last digit.
+
+    In a compiled stage, `math.sin` is quicker, but its last digit may differ.
+    """
+    return math.sin(x)
 
 
 def _horner(coefficients: tuple[float, ...], x: float) -> float:

@@ -17,9 +17,7 @@ from streams.runtime import log_buffers
     ids=["fused", "python", "logged"],
 )
 def test_ten_times_the_steps_take_no_more_memory(extra, steps, tmp_path, monkeypatch):
-    monkeypatch.setattr(
-        log_buffers, "BLOCK_CELLS", 2**16
-    )  # so the shorter run fills blocks too
+    monkeypatch.setattr(log_buffers, "BLOCK_CELLS", 2**16)  # so the shorter run fills blocks too
     extra = [
         each(tmp_path / "log", every=10, runs=[0]) if each is LogSteps else each for each in extra
     ]
