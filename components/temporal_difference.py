@@ -12,6 +12,7 @@ from streams import (
     Neighbours,
     Stage,
     Table,
+    Varying,
     option,
     parameter,
     part,
@@ -49,7 +50,8 @@ class TemporalDifference(Stage):
     def with_features(self, features: Features) -> Self:
         """The stage with features for its states. A subclass adds weights for its table."""
         active = features.length
-        if not (features.is_dense or np.ndim(self.alpha)) and self.alpha * active > 2:
+        is_one_number = not (np.ndim(self.alpha) or isinstance(self.alpha, Varying))
+        if is_one_number and not features.is_dense and self.alpha * active > 2:
             raise GraphError(
                 f"{self.name} would diverge: each of its {active} active features moves by alpha = "
                 f"{self.alpha:g} of the error. Divide it among them, as in alpha=0.5 / {active}."
@@ -63,7 +65,8 @@ class TemporalDifference(Stage):
 
     def keeps_traces(self) -> bool:
         """Whether, in any run, a trace outlasts its step."""
-        return bool(np.any(self.lambda_ * (1 if self.decay == "lambda" else self.gamma)))
+        factors = self.lambda_, 1 if self.decay == "lambda" else self.gamma
+        return bool(np.any(np.logical_and(*factors)))
 
     def without_unused_inputs(self) -> Self:
         """At γ = 0 the future has no weight, so the stage need not wait for it to be known."""

@@ -21,6 +21,7 @@ from streams.graph.layout import WIDE_TILE
 from streams.loop import FOREVER, Loop, closed_loop, unpacked, usable_cores
 from streams.numerics.randomness import Random
 from streams.numerics.vector_math import library_sin
+from streams.parameter_list import Parameter, parameters, replaying, with_parameters
 from streams.parts import Part, declarations, is_part
 from streams.plain_values import as_steps
 from streams.runtime.scheduling import run
@@ -29,6 +30,7 @@ from streams.stage import BatchStage, Declared, Neighbours, Stage
 from streams.step import Step
 from streams.table import Table
 from streams.tap import Block, Tap, Write
+from streams.varying import Varying
 
 __all__ = [
     "FOREVER",
@@ -41,6 +43,7 @@ __all__ = [
     "GraphError",
     "Loop",
     "Neighbours",
+    "Parameter",
     "Part",
     "Random",
     "Role",
@@ -51,6 +54,7 @@ __all__ = [
     "Step",
     "Table",
     "Tap",
+    "Varying",
     "Write",
     "as_steps",
     "check_stage",
@@ -65,13 +69,16 @@ __all__ = [
     "memory",
     "option",
     "parameter",
+    "parameters",
     "part",
     "reads",
+    "replaying",
     "run",
     "size",
     "suggest",
     "unpacked",
     "usable_cores",
     "whole_number",
+    "with_parameters",
     "writes",
 ]

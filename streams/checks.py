@@ -11,6 +11,7 @@ from streams.fields import Field, Role, part, size, writes
 from streams.graph.feedback import ENDINGS
 from streams.loop import closed_loop
 from streams.numerics.randomness import Random
+from streams.parameter_list import followed
 from streams.parts import is_part
 from streams.plain_values import POSITIONS
 from streams.runtime.scheduling import run
@@ -118,7 +119,18 @@ def _inputs(stages: list[Declared]) -> list[Stage]:
             sources.append(
                 _source(field, bound, rare=port in ENDINGS)(value=port, name=f"input {port}")
             )
+    for each in stages:
+        for port, field in followed(each).items():
+            if port not in wanted and not {port, f"next_{port}"} & written:
+                wanted[port] = field
+                sources.append(_steady(field)(value=port, name=f"input {port}"))
     return sources
+
+
+def _steady(parameter: Field) -> type[Stage]:
+    """A stage whose field stays at a value that the parameter allows."""
+    value = np.clip(1, *parameter.allowed()) if parameter.default is None else parameter.default
+    return type("Input", (Stage,), {"value": writes(initial=value), "step": lambda self: None})
 
 
 def _source(field: Field, bound: str, rare: bool) -> type[Stage]:

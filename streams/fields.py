@@ -3,6 +3,7 @@
 import operator
 from dataclasses import dataclass
 from enum import Enum
+from math import inf, nextafter
 from numbers import Integral
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from streams.errors import GraphError, SettingError, suggest
+from streams.varying import as_varying
 
 Dimension = str | int
 Role = Enum("Role", "PARAMETER OPTION SIZE DATA READS WRITES MEMORY PART")
@@ -44,8 +46,10 @@ class Field:
     def accept(self, owner: str, value: Any) -> Any:
         """`value` as the engine keeps it, or an error that says what is allowed."""
         label = f"{owner}: {self.name}"
+        if self.role is Role.PARAMETER and (varying := as_varying(label, value)):
+            return varying
         if self.role in (Role.PARAMETER, Role.DATA):
-            return self._numbers(label, value)
+            return self.numbers(label, value)
         if self.role in (Role.READS, Role.WRITES):
             if not isinstance(value, str) or not value:
                 raise GraphError(f"{label} is a field; give it another field's name, not a value.")
@@ -60,16 +64,33 @@ class Field:
                 raise SettingError(label, f"cannot be {value!r}. {hint}", value)
             return self.choices[self.choices.index(value)]
         elif self.kind in (int, float):
-            return self._numbers(label, value).item()
+            return self.numbers(label, value).item()
         return value
 
     def starting(self, label: str) -> Any:
         """The `initial` or `default` value, as a number or a table of the field's type."""
         keyword = "default" if self.role is Role.READS else "initial"
-        numbers = self._numbers(f"{label}: {keyword}", self.default)
+        numbers = self.numbers(f"{label}: {keyword}", self.default)
         return numbers if numbers.ndim else numbers.item()
 
-    def _numbers(self, label: str, value: Any) -> np.ndarray:
+    def allowed(self) -> tuple[float, float]:
+        """The least and the greatest value within the bounds, or infinity where there is none."""
+        limits, kind = dict(self.bounds), np.dtype(self.kind).kind
+        least = limits.get(
+            "at least", nextafter(limits["above"], inf) if "above" in limits else -inf
+        )
+        most = limits.get("at most", nextafter(limits["below"], -inf) if "below" in limits else inf)
+        if kind == "b":
+            return 0, 1
+        return (least, most) if kind == "f" else (float(np.ceil(least)), float(np.floor(most)))
+
+    def rule(self) -> str:
+        """The values that are allowed, in words."""
+        kind = {"f": "finite", "b": "True or False"}.get(np.dtype(self.kind).kind, "a whole number")
+        return " and ".join([kind, *(f"{words} {limit:g}" for words, limit in self.bounds)])
+
+    def numbers(self, label: str, value: Any) -> np.ndarray:
+        """`value` as a read-only array of the field's type, or an error."""
         try:
             given = np.asarray(value)
         except ValueError:
@@ -122,7 +143,10 @@ def parameter(
     high: float | None = None,
     below: float | None = None,
 ) -> Any:
-    """A number, or one per run. `low` and `high` are allowed values; `above` and `below` not."""
+    """A number, or one per run. `low` and `high` are allowed values; `above` and `below` not.
+
+    It can also be given a function of `t` or of `episode`, a field's name, or an Observable.
+    """
     return Field(Role.PARAMETER, default, bounds=_bounds(low, above, high, below))
 
 

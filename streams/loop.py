@@ -23,6 +23,7 @@ from streams.plain_values import debugging
 from streams.runtime.python_segments import OperatorCompleted
 from streams.runtime.scheduling import drive, run
 from streams.runtime.simulation import Simulation
+from streams.runtime.steering import Listener, listening
 from streams.stage import Declared, Operator
 from streams.step import MAX_RUNS, Batch, Gap, Step
 
@@ -151,7 +152,7 @@ class Loop(Chain, Observable[Step]):
 
     def last_only(self) -> Observable[Step]:
         """The same loop, emitting only its last event."""
-        return drive(lambda: self._events(FOREVER))
+        return self._driven(FOREVER)
 
     def run(self, scheduler: abc.SchedulerBase | None = None) -> Step:
         """The last event. Unlike RxPY's own `run`, Ctrl-C stops it."""
@@ -160,15 +161,19 @@ class Loop(Chain, Observable[Step]):
     def _subscribe_core(
         self, observer: abc.ObserverBase[Step], scheduler: abc.SchedulerBase | None = None
     ) -> abc.DisposableBase:
-        events = drive(lambda: self._events(self._timing.every))
-        return events._subscribe_core(observer, scheduler)
+        return self._driven(self._timing.every)._subscribe_core(observer, scheduler)
 
-    def _events(self, every: int) -> Iterator[Step | None]:
+    def _driven(self, every: int) -> Observable[Step]:
+        return listening(self.operators, lambda heard: drive(lambda: self._events(every, heard)))
+
+    def _events(self, every: int, listener: Listener | None) -> Iterator[Step | None]:
         """Events, and a None whenever a slice of time has passed without one."""
         progress, budget, done = self._timing.progress, 1, 0.0
         with ExitStack() as resources:
             certain = self.steps if every >= self.steps != FOREVER else 0
-            simulation = Simulation(self.wiring, self.layout, self.batch, resources, steps=certain)
+            simulation = Simulation(
+                self.wiring, self.layout, self.batch, resources, steps=certain, listener=listener
+            )
             # An Rx operator may end the loop in the middle of a step, so keep the step before.
             cheap = simulation.state.cells.nbytes <= KEPT_BYTES
             keeps = every > 1 and cheap and simulation.has_rx_operators

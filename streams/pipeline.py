@@ -17,6 +17,7 @@ from streams.graph.layout import Layout
 from streams.graph.wiring import Wiring, count_runs
 from streams.plain_values import StepMaker
 from streams.runtime.simulation import Simulation
+from streams.runtime.steering import Listener
 from streams.stage import Declared, Operator, attach, ports
 from streams.step import Batch, Step, per_run
 
@@ -51,6 +52,8 @@ class _Follower(abc.ObserverBase[Any]):
         self._resources, self._lock, self._closed = ExitStack(), RLock(), False
         self._simulation: Simulation | None = None
         self._known_steps = maxsize
+        self._listener = Listener(operators)  # now, as a value may come before the first event
+        self._resources.callback(self._listener.dispose)
 
     def on_next(self, value: Any) -> None:
         try:
@@ -78,12 +81,14 @@ class _Follower(abc.ObserverBase[Any]):
         if self._simulation is None:
             count_runs(self._operators, len(event.run))
             wiring = Wiring(self._operators, event._batch.sizes, event)
-            _require_fit(self._operators, event._batch)
+            _require_fit([*self._operators, *wiring.drivers()], event._batch)
             self._known_steps = wiring.known_steps(event._batch.gaps, maxsize)
             unanswered = {**event._batch.unanswered, **wiring.unanswered()}
             batch = replace(event._batch, sizes=wiring.sizes, unanswered=unanswered)
             layout = Layout(wiring, len(event.run), batch.workers)
-            self._simulation = Simulation(wiring, layout, batch, self._resources, event)
+            self._simulation = Simulation(
+                wiring, layout, batch, self._resources, event, listener=self._listener
+            )
         known = self._simulation.batch.run
         if event.run is not known and event.run.tolist() != known.tolist():
             raise GraphError("A stage follows one batch of runs, but its source has changed runs.")

@@ -1,6 +1,6 @@
 """The event that flows between operators."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Protocol
 
@@ -18,6 +18,14 @@ class Gap(NamedTuple):
     is_last: bool
 
 
+class Change(NamedTuple):
+    """From step `t` on, the `parameter` had this `value`: one number, or one for each run."""
+
+    t: int
+    parameter: str
+    value: Any
+
+
 @dataclass(frozen=True, eq=False)
 class Batch:
     """The runs that a stream's events carry, and what a later stage must know to join them."""
@@ -28,6 +36,8 @@ class Batch:
     debug: bool = False
     on_failure: str = "raise"
     workers: int = 1
+    changes: tuple[Sequence[Change], int] = ((), 0)
+    """A growing record of the values that Observables gave to parameters, and its length so far."""
     skips_steps: bool = False
     """Whether the source emits only some of its steps."""
     gaps: Mapping[str, Gap] = field(default_factory=dict)
@@ -85,6 +95,15 @@ class Step:
         """Why each failed run failed, by id. Empty unless the loop has `on_failure="flag"`."""
         own = self._source.failures() if self._source else {}
         return own | self._parent.failures if self._parent else own
+
+    @property
+    def parameter_changes(self) -> list[Change]:
+        """The values that Observables have given to parameters so far. `replaying` repeats them."""
+        record, length = self._batch.changes
+        earlier = self._parent.parameter_changes if self._parent else []
+        if self._parent and self._parent._batch.changes[0] is record:
+            return earlier
+        return sorted([*earlier, *record[:length]], key=lambda change: change.t)
 
     def replace(self, **changes: Any) -> "Step":
         """A copy with fields changed or added. Give a number, or an entry per run."""
@@ -163,7 +182,7 @@ class _Selection(NamedTuple):
         return {run: why for run, why in self.step.failures.items() if run in chosen}
 
 
-RESERVED = ("t", "run", "fields", "failures", "replace")
+RESERVED = ("t", "run", "fields", "failures", "parameter_changes", "replace")
 
 
 def per_run(name: str, value: Any, runs: int) -> np.ndarray:

@@ -3,6 +3,8 @@
 from math import inf
 from typing import Any, Self
 
+import numpy as np
+
 from components.domains.tabular import TabularMDP
 from components.learners.priority_queue import PriorityQueue
 from components.models.counts import Counts
@@ -11,6 +13,7 @@ from streams import (
     Neighbours,
     Stage,
     Table,
+    Varying,
     memory,
     option,
     parameter,
@@ -38,6 +41,8 @@ class Planner(Stage):
       `optimism` and may lead anywhere, so a step's time can grow with the number of states.
     - A step passes on at most `backups` changes of a state's value, the largest first, and stops
       when values are right to about the fraction `tolerance`.
+    - If `gamma` or `prior` varies during a run, each pair keeps the value that it had at the pair's
+      last try.
     """
 
     gamma: float = parameter(0.95, low=0, below=1)
@@ -83,10 +88,15 @@ class Planner(Stage):
 
     def among(self, neighbours: Neighbours) -> Self:
         has_bonus, has_known = (neighbours.has(str(field)) for field in (self.bonus, self.known))
-        if self._is_told or not (has_bonus or has_known):
+        if self._is_told or np.any(self.optimism) or not (has_bonus or has_known):
             return self
         domain = neighbours.writer(str(self.reward))
         if isinstance(domain, TabularMDP):
+            if isinstance(self.gamma, Varying):
+                raise GraphError(
+                    f"{self.name} works out its optimism from gamma, which varies here. Give it "
+                    "optimism=Rmax / (1 - gamma), for the largest reward and the largest gamma."
+                )
             highest = domain.table.highest_value(self.gamma)
             # Where nothing pays, any value above 0 sets the unknown pairs apart.
             optimism = highest if highest.any() else 1.0

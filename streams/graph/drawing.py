@@ -11,6 +11,7 @@ import reactivex
 
 from streams.errors import refuse_old_rx
 from streams.fields import Role
+from streams.parameter_list import followed
 from streams.stage import Declared, Operator, ports
 from streams.tap import Tap
 
@@ -85,7 +86,7 @@ def _arrows(operators: tuple[Any, ...]) -> list[Arrow]:
     found: dict[tuple[int, int], list[str]] = {}
     for target, operator in enumerate(operators):
         inputs = operator.fields or [] if isinstance(operator, Tap) else ports(operator, Role.READS)
-        for port in inputs:
+        for port in dict.fromkeys([*inputs, *followed(operator)]):
             upcoming = f"next_{port}"  # an arrow for `next_x` stands for `x` too
             source = writers.get(port, None if upcoming in inputs else writers.get(upcoming))
             if source is not None:

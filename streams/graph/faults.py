@@ -2,6 +2,7 @@
 
 import dis
 import traceback
+from collections.abc import Callable
 from functools import cache
 from itertools import pairwise
 
@@ -9,6 +10,7 @@ import numpy as np
 
 from streams.fields import Role
 from streams.graph.binding import Binding, Slot
+from streams.graph.drivers import Checking
 from streams.table import SMALL_TABLE
 
 REASON_BITS = 20
@@ -35,6 +37,8 @@ class Faults:
     def __init__(self) -> None:
         self._codes: dict[str, int] = {}
         self._raisers: dict[int, Binding] = {}
+        self._refusals: dict[int, str] = {}
+        """For each code of a parameter that is out of range, the field that holds the value."""
 
     def outside(self, stage: Binding) -> int:
         return self._code(f"{stage.key} indexed outside a table at step")
@@ -54,6 +58,10 @@ class Faults:
         return self._code(f"{stage.key} raised {type(error).__name__} ({place}) at step")
 
     def diverged(self, stage: Binding, slot: Slot | None = None) -> int:
+        if isinstance(stage.part, Checking):
+            code = self._code(f"{stage.key} must be {stage.part.declared.rule()}, but was")
+            self._refusals[code] = f"{stage.key}.refused"
+            return code
         what = slot.key if slot else "a table"
         return self._code(f"{what} from {stage.key} became NaN or infinite at step")
 
@@ -69,16 +77,21 @@ class Faults:
     def _code(self, reason: str) -> int:
         return self._codes.setdefault(reason, len(self._codes) + 1)
 
-    def explain(self, ids: np.ndarray, flags: np.ndarray) -> dict[int, str]:
-        """The failed runs, earliest failure first."""
+    def explain(
+        self, ids: np.ndarray, flags: np.ndarray, read: Callable[[str], np.ndarray]
+    ) -> dict[int, str]:
+        """The failed runs, earliest failure first. `read` gives a field's values."""
         reasons = list(self._codes)
         failed = np.flatnonzero(flags)
         codes, steps = flags % 2**REASON_BITS, flags >> REASON_BITS
         hints = {code: _hint(stage) for code, stage in self._raisers.items() if code in codes}
-        return {
-            int(ids[at]): f"{reasons[codes[at] - 1]} {steps[at]}{hints.get(codes[at], '')}"
-            for at in failed[np.argsort(flags[failed], kind="stable")]
-        }
+        refused = {code: read(key) for code, key in self._refusals.items() if code in codes}
+
+        def told(at: int) -> str:
+            value = f" {refused[codes[at]][at]} at step" if codes[at] in refused else ""
+            return f"{reasons[codes[at] - 1]}{value} {steps[at]}{hints.get(codes[at], '')}"
+
+        return {int(ids[at]): told(at) for at in failed[np.argsort(flags[failed], kind="stable")]}
 
 
 def _hint(stage: Binding) -> str:

@@ -6,6 +6,7 @@ from typing import Any
 from streams.fields import Role
 from streams.graph.feedback import ENDINGS
 from streams.numerics.randomness import Random
+from streams.parameter_list import followed
 from streams.parts import Part, is_part
 from streams.stage import Declared, Stage, ports
 
@@ -23,7 +24,7 @@ def joining(own: Sequence[Any], piped: Sequence[Any], every: int) -> int:
         for port in ports(each, Role.WRITES)
         if port.startswith("next_")
     }
-    feeding |= carried
+    feeding |= carried | {port for each in own for port in followed(each)}
     written = carried | {port for each in (*own, *piped) for port in ports(each, Role.WRITES)}
     names = {each.name for each in own if isinstance(each, Declared)}
 
@@ -40,7 +41,7 @@ def joining(own: Sequence[Any], piped: Sequence[Any], every: int) -> int:
     count = next((at for at, each in enumerate(piped) if not can_join(each)), len(piped))
     left_out = {port for each in piped[count:] for port in ports(each, Role.WRITES)}
     for at in reversed(range(count)):  # a reader stays with the later stage that writes for it
-        if left_out & {*ENDINGS, *ports(piped[at], Role.READS)}:
+        if left_out & {*ENDINGS, *ports(piped[at], Role.READS), *followed(piped[at])}:
             left_out.update(port for each in piped[at:count] for port in ports(each, Role.WRITES))
             count = at
     return count
@@ -48,7 +49,7 @@ def joining(own: Sequence[Any], piped: Sequence[Any], every: int) -> int:
 
 def _awaited(stage: Declared) -> set[str]:
     """The inputs that the stage needs, and that a stage piped later may still supply."""
-    return {
+    return followed(stage).keys() | {
         stage._settings[name]
         for name, field in stage._fields.items()
         if field.role is Role.READS and field.default is None

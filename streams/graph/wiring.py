@@ -9,7 +9,9 @@ import numpy as np
 from streams.errors import GraphError, suggest
 from streams.fields import Role, whole_number
 from streams.graph.binding import Binding, Slot, bind
+from streams.graph.drivers import Driver, is_driver, with_drivers
 from streams.graph.feedback import carry
+from streams.parameter_list import parameters
 from streams.parts import is_part
 from streams.stage import BatchStage, Declared, Neighbours, Stage, ports
 from streams.step import RESERVED, Gap, Step
@@ -43,6 +45,7 @@ class Wiring:
             self._node(each) if isinstance(each, Declared) else each for each in operators
         ]
         self.carried = 0 if upstream else self._close_loop()
+        self.nodes = with_drivers(self.nodes)
         self.ports: dict[str, Port] = {}
         self.expected: dict[str, Slot] = {}
         """Inputs that no stage writes, which a Python operator before their reader may add."""
@@ -65,6 +68,14 @@ class Wiring:
 
     def bindings(self) -> Iterator[tuple[int, Binding]]:
         return ((at, node) for at, node in enumerate(self.nodes) if isinstance(node, Binding))
+
+    def drivers(self) -> list[Driver]:
+        """The stages that keep the values of the varying parameters."""
+        return [node.part for _, node in self.bindings() if isinstance(node.part, Driver)]
+
+    def place_of(self, position: int) -> int:
+        """The index, among the operators that the user gave, of the node at this position."""
+        return position - self.carried - sum(map(is_driver, self.nodes[:position]))
 
     def slots(self) -> Iterator[Slot]:
         return (slot for _, binding in self.bindings() for slot in binding.slots())
@@ -98,7 +109,7 @@ class Wiring:
         return {
             slot.key: reader
             for position, reader, slot in self.defaulted
-            if position >= self.carried + first and (slot.field.delayed or slot.shape)
+            if (slot.field.delayed or slot.shape) and self.place_of(position) >= first
         }
 
     def known_steps(self, gaps: Mapping[str, Gap], steps: int) -> int:
@@ -199,6 +210,8 @@ class Wiring:
 
 def nobody_writes(reader: Binding, slot: Slot, known: list[str], in_loop: bool) -> str:
     key, name = slot.key, slot.field.name
+    if is_driver(reader):
+        return f"{reader.key} follows the field {key!r}, which nobody writes. {suggest(key, known)}"
     writer = f"{key!r} or {'next_' + key!r}" if in_loop and key in ("state", "action") else "it"
     return (
         f"{reader.key} reads {key!r}, which nobody writes. Add a stage that writes {writer}, or "
@@ -257,17 +270,12 @@ def _described(kind: Any, shape: tuple[int, ...]) -> str:
 
 def count_runs(operators: Sequence[Any], runs: int | None = None) -> int:
     """The number of runs, which every parameter with a value per run must agree on."""
-    pending = [(each.name, each) for each in operators if isinstance(each, Declared)]
-    for name, part in pending:
-        for key, value in part._settings.items():
-            role = part._fields[key].role
-            if role is Role.PART:
-                pending.append((f"{name}.{key}", value))
-            elif role is Role.PARAMETER and value.ndim:
-                runs = runs or max(len(value), 1)
-                if len(value) != runs:
-                    raise GraphError(
-                        f"{name}: {key} has {len(value)} values for {runs} runs. "
-                        "Give one number, or one for each run."
-                    )
+    for parameter in parameters(operators):
+        for key, values in parameter.per_run().items():
+            runs = runs or max(len(values), 1)
+            if len(values) != runs:
+                raise GraphError(
+                    f"{parameter.name.rpartition('.')[0]}: {key} has {len(values)} values for "
+                    f"{runs} runs. Give one number, or one for each run."
+                )
     return runs or 1

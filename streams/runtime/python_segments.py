@@ -40,6 +40,11 @@ class BatchSegment:
         self._fields = fields = vars(stage)
         self._resets = stage._defines("reset")
         self._inputs: list[Any] = []
+        drivers = {each.name: each for each in store.wiring.drivers()}
+        self._single = [
+            s.field.name for s in slots if s.key in drivers and not drivers[s.key].is_per_run()
+        ]
+        """The varying parameters that are one number for as long as the runs agree on it."""
         self._outputs: list[Any] = []
         for slot in slots:
             name, column = slot.field.name, state.column(slot.key)
@@ -76,6 +81,9 @@ class BatchSegment:
                 value.setflags(False)
             elif (found := store.find(key)) is not None:
                 fields[name] = found
+        for name in self._single:
+            if (fields[name] == fields[name][0]).all():
+                fields[name] = fields[name][0, ...]
         hook(*arguments)
         store.state.release()
         for name, slot, column, first in self._outputs:
@@ -149,7 +157,7 @@ class RxSegment(_EventDriven):
     ) -> None:
         super().__init__(position, store)
         self.has_completed = False
-        self._label = f"The Rx operator at position {position - store.wiring.carried + 1}"
+        self._label = f"The Rx operator at position {store.wiring.place_of(position) + 1}"
         self._subject: Subject[Step] = Subject()
         self._mailbox: list[Any] = []
         self._endings: list[Exception] = []

@@ -22,8 +22,10 @@ from streams.runtime.kernel_segment import KernelSegment, Segment
 from streams.runtime.log_buffers import LogBuffer
 from streams.runtime.python_segments import BatchSegment, LogSegment, RxSegment
 from streams.runtime.state import State
+from streams.runtime.steering import Listener, Steering
 from streams.step import Batch, Step
 from streams.tap import Tap
+from streams.varying import Observed, Replayed
 
 
 class Simulation:
@@ -37,6 +39,7 @@ class Simulation:
         resources: ExitStack,
         upstream: Step | None = None,
         steps: int = 0,
+        listener: Listener | None = None,
     ) -> None:
         self.wiring, self.batch, self.resources = wiring, batch, resources
         self.state = State(layout, batch.run, Faults(), steps)
@@ -64,6 +67,7 @@ class Simulation:
         self._segments = [(self._whole, [])] if self._whole else self._split()
         self._rx_segments = [each for each, _ in self._segments if isinstance(each, RxSegment)]
         self.fields.take_inputs()
+        self._steering = self._steer(listener)
         for segment, _ in self._segments:
             self._check(segment.start())
         self._open_logs()
@@ -72,6 +76,18 @@ class Simulation:
     def is_over(self) -> bool:
         """Whether the step just taken was the last, as an Rx operator has completed."""
         return any(segment.has_completed for segment in self._rx_segments)
+
+    def _steer(self, listener: Listener | None) -> Steering | None:
+        """Gives their first values to the parameters that are set from outside, if any are."""
+        drivers = [d for d in self.wiring.drivers() if isinstance(d.varying, Observed | Replayed)]
+        if not drivers:
+            return None
+        if listener is None:
+            listener = Listener(node.part for _, node in self.wiring.bindings())
+        self.resources.callback(listener.dispose)
+        steering = Steering(drivers, self.fields, listener)
+        steering.apply(self.t, self.t)
+        return steering
 
     def _open_logs(self) -> None:
         while self._unopened:
@@ -130,6 +146,8 @@ class Simulation:
     def follow(self, upstream: Step) -> None:
         """Takes one step on an event from outside."""
         self.fields.upstream = upstream
+        if self._steering:
+            self._steering.apply(self.t, self.t)
         if self._starting is not None:
             # As in a loop, `reset` finds the episode's first `x` in `next_x`, and not its outcome.
             for name in self.fields.inputs:
@@ -146,6 +164,12 @@ class Simulation:
         Returns the runs' mean number of steps. `t` is the least, and no event is due between.
         """
         stop = min(stop, self._next_sweep)
+        if (
+            self._steering
+            and not self.fields.upstream
+            and (not self._whole or self._whole.is_level)
+        ):
+            stop = self._steering.apply(self.t, stop)
         if self._whole:
             self._begin_episodes()
             done, status = self._whole.advance(self.t, stop, budget)

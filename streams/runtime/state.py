@@ -161,7 +161,7 @@ class Snapshot:
         return values
 
     def failures(self) -> dict[int, str]:
-        return self.state.faults.explain(self.state.ids, self.read(FAULTS))
+        return self.state.faults.explain(self.state.ids, self.read(FAULTS), self.read)
 
 
 def _zeros(count: int, sparse: bool) -> np.ndarray:

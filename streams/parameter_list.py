@@ -1,0 +1,111 @@
+"""Lists the parameters of a graph, and gives them other settings."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from copy import copy
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from streams.errors import GraphError, suggest
+from streams.fields import Field, Role, whole_number
+from streams.parts import Part
+from streams.stage import Declared
+from streams.varying import Followed, Replayed, Schedule
+
+
+@dataclass(frozen=True, eq=False)
+class Parameter:
+    """One parameter of a stage, or of one of its parts, with a `name` such as `TDLambda.alpha`.
+
+    The `setting` is an array with one number or one per run, or else a `Varying`.
+    """
+
+    name: str
+    setting: Any
+    declared: Field
+
+    @property
+    def kind(self) -> type:
+        """`float`, `int` or `bool`."""
+        return self.declared.kind
+
+    @property
+    def default(self) -> Any:
+        """The value in the declaration, or None."""
+        return self.declared.default
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        """The least and the greatest value allowed. Where there is no limit, it is infinite."""
+        return self.declared.allowed()
+
+    def per_run(self) -> dict[str, np.ndarray]:
+        """The arrays in the setting that hold a value for each run, by a name for messages."""
+        found = {self.declared.name: self.setting}
+        if isinstance(self.setting, Schedule):
+            found = {f"{n} in {self.declared.name}": v for n, v in self.setting.numbers.items()}
+        return {name: values for name, values in found.items() if np.ndim(values)}
+
+
+def parameters(operators: Iterable[Any]) -> list[Parameter]:
+    """The parameters of a graph's stages, in order. For a loop, give its `operators`."""
+    stages = (each for each in operators if isinstance(each, Declared))
+    return [found for stage in stages for found in _within(stage.name, stage)]
+
+
+def with_parameters(operators: Iterable[Any], settings: Mapping[str, Any]) -> list[Any]:
+    """A copy of the graph in which some parameters have other `settings`, given by name.
+
+    A setting is anything that the parameter takes: numbers, a schedule, a field or an Observable.
+    For example, `with_parameters(graph, {"EpsilonGreedy.epsilon": slider})`.
+    """
+    operators = list(operators)
+    known = [each.name for each in parameters(operators)]
+    for name in settings.keys() - known:
+        raise GraphError(f"The graph has no parameter {name!r}. {suggest(str(name), known)}")
+    return [
+        _changed(each.name, each, settings) if isinstance(each, Declared) else each
+        for each in operators
+    ]
+
+
+def replaying(operators: Iterable[Any], changes: Iterable[Any]) -> list[Any]:
+    """A copy of the graph that repeats an earlier event's `parameter_changes`, step for step.
+
+    The copy does not subscribe to the Observables that gave those values.
+    """
+    operators, histories = list(operators), defaultdict(list)
+    for t, name, value in changes:
+        histories[name].append((whole_number(f"The step at which {name} changes", t, 0), value))
+    for history in histories.values():
+        history.sort(key=lambda change: change[0])
+    return with_parameters(operators, {n: Replayed(tuple(h)) for n, h in histories.items()})
+
+
+def followed(operator: Any) -> dict[str, Field]:
+    """The fields that an operator's parameters follow, each with a parameter's declaration."""
+    found = parameters([operator])
+    return {p.setting.field: p.declared for p in found if isinstance(p.setting, Followed)}
+
+
+def _within(label: str, part: Part) -> Iterator[Parameter]:
+    for name, field in part._fields.items():
+        if field.role is Role.PARAMETER:
+            yield Parameter(f"{label}.{name}", part._settings[name], field)
+        elif field.role is Role.PART:
+            yield from _within(f"{label}.{name}", part._settings[name])
+
+
+def _changed(label: str, part: Part, settings: Mapping[str, Any]) -> Part:
+    if not any(name.startswith(f"{label}.") for name in settings):
+        return part
+    other = copy(part)
+    other._settings = dict(part._settings)
+    for name, field in part._fields.items():
+        if field.role is Role.PART:
+            other._settings[name] = _changed(f"{label}.{name}", part._settings[name], settings)
+        elif f"{label}.{name}" in settings:
+            other._settings[name] = field.accept(label, settings[f"{label}.{name}"])
+    return other
