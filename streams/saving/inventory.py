@@ -1,0 +1,77 @@
+"""What a graph has that must be saved, and what it has that cannot be."""
+
+from collections.abc import Iterator
+from functools import cache
+from inspect import getclosurevars, isfunction
+from typing import Any
+
+import numpy as np
+
+from streams.errors import GraphError
+from streams.fields import Role
+from streams.graph.binding import Binding
+from streams.graph.wiring import Wiring, is_compiled, is_python
+from streams.numerics.randomness import Random
+
+MEMORYLESS_OPERATORS = ("map", "do_action", "do", "filter", "take_while")
+
+
+def owned_fields(stage: Binding) -> list[str]:
+    return [slot.key for slot in stage.slots() if slot.writable]
+
+
+def stateful_stages(wiring: Wiring) -> dict[str, list[str]]:
+    """The stages that a resumed loop cannot start afresh, each with the fields that it owns."""
+    return {
+        stage.key: owned_fields(stage)
+        for position, stage in wiring.bindings()
+        if position >= wiring.carried and stage.part.needs_every_step  # type: ignore[attr-defined]
+    }
+
+
+def random_streams(stage: Binding) -> Iterator[Binding]:
+    parts = (each for each in stage.walk() if isinstance(each, Binding))
+    return (each for each in parts if isinstance(each.part, Random))
+
+
+def first_settings(wiring: Wiring, runs: int) -> dict[str, np.ndarray]:
+    """Each run's values of the parameters that only a compiled stage's `start` uses."""
+    return {
+        slot.key: np.broadcast_to(slot.value, runs)
+        for _, stage in wiring.bindings()
+        if is_compiled(stage)
+        for name, slot in stage.members.items()
+        if not isinstance(slot, Binding) and slot.role is Role.PARAMETER
+        if name in _used_only_by_start(type(stage.part))
+    }
+
+
+@cache
+def _used_only_by_start(kind: type) -> set[str]:
+    first, later = set[str](), set[str]()
+    for name, member in (item for base in kind.__mro__ for item in vars(base).items()):
+        method = getattr(member, "fget", member)
+        if isfunction(method) and name != "__init__":
+            (first if name == "start" else later).update(method.__code__.co_names)
+    return first - later
+
+
+def require_memoryless_operators(wiring: Wiring) -> None:
+    """An Rx operator such as `scan` hides its state, where nothing can save or restore it."""
+    for position, node in enumerate(wiring.nodes):
+        if is_python(node) and (name := _rx_name(node)) not in MEMORYLESS_OPERATORS:
+            raise GraphError(
+                f"The Rx operator {name} at position {position - wiring.carried + 1} of the loop "
+                "may keep a state, which cannot be saved or resumed. Write it as a stage, or move "
+                "it to .pipe(...) after the loop."
+            )
+
+
+def _rx_name(operator: Any) -> str:
+    """RxPY's operators are closures around a function with the operator's name."""
+    if not isfunction(operator):
+        return type(operator).__name__
+    if not operator.__module__.startswith("reactivex."):
+        return repr(operator.__qualname__)
+    inner = getclosurevars(operator).nonlocals.get("fun", operator)
+    return inner.__qualname__.partition(".")[0].strip("_")
