@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from sinks.columns import column_names, matrices
-from sinks.files import FilePath
+from sinks.files import FileLog, FilePath
 from sinks.lines import Render, flat_rows, line_writer, opened, plain
-from streams import Block, Tap, Write
+from streams import Block, Write
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
@@ -19,22 +19,25 @@ def as_text(cell: object) -> object:
     return f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA_STARTS) else cell
 
 
-class LogCSV(Tap):
+class LogCSV(FileLog):
     """A log in a CSV file, with a row for each chosen step and run.
 
     Floats are exact, and a table has a column for each cell.
 
-    - `path`: the file, which is replaced.
+    - `path`: the file, which is replaced, unless a resumed loop continues it.
     """
 
     def __init__(self, path: FilePath, **chosen: Any) -> None:
         super().__init__(**chosen)
         self.path = path
 
+    def destination(self) -> Any:
+        return self.path
+
     @contextmanager
-    def open(self) -> Iterator[Write]:
+    def open(self, start: int = 0) -> Iterator[Write]:
         with opened(self.path) as file:
-            yield line_writer(file, _csv)
+            yield line_writer(file, _csv, start)
 
 
 def _quoted(cell: object) -> str:

@@ -3,11 +3,11 @@
 import io
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from streams import GraphError
+from streams import GraphError, Tap, Write
 
 FilePath = str | os.PathLike[str]
 
@@ -33,6 +33,34 @@ def claimed(path: FilePath) -> Iterator[None]:
         _claimed.discard(place)
 
 
+class FileLog(Tap):
+    """A log that a resumed loop continues, if the saved loop was writing the same file."""
+
+    def destination(self) -> Any:
+        """The file's path, or what the log writes to in its place."""
+        raise NotImplementedError
+
+    def open(self, start: int = 0) -> AbstractContextManager[Write]:
+        """The file keeps its rows of the steps before `start`."""
+        raise NotImplementedError
+
+    def state_dict(self) -> str | None:
+        to = self.destination()
+        is_file = isinstance(to, str | os.PathLike) and not is_special(to)
+        return os.path.realpath(to) if is_file else None
+
+    def reopen(self, start: int, states: list[Any]) -> AbstractContextManager[Write]:
+        path = self.state_dict()
+        return self.open(start if path and path in states and os.path.exists(path) else 0)
+
+
+def other_columns(path: FilePath) -> GraphError:
+    return GraphError(
+        f"{path} has the saved loop's rows, with other columns than this log's. Log the same "
+        "fields, or name another file."
+    )
+
+
 class LogFile(io.FileIO):
     """An unbuffered file, whose errors name it. What it held before stays until the first write.
 
@@ -42,13 +70,15 @@ class LogFile(io.FileIO):
     def __init__(self, path: FilePath) -> None:
         super().__init__(os.fspath(path), "a")
         self._is_old = not is_special(path)
+        self.kept = 0
+        """How many of the file's first bytes the first write leaves in place."""
 
     def write(self, content: Any) -> int:
         written = 0
         try:
             if self._is_old:
                 self._is_old = False
-                self.truncate(self.seek(0))
+                self.truncate(self.seek(self.kept))
             while written < len(content):
                 written += os.write(self.fileno(), content[written:])
         except OSError as error:

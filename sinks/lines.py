@@ -1,6 +1,8 @@
 """What the logs that write a line for each row share."""
 
+import re
 import sys
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import IO, Any
@@ -8,13 +10,15 @@ from typing import IO, Any
 import numpy as np
 
 from sinks.columns import width
-from sinks.files import FilePath, LogFile, claimed
+from sinks.files import FilePath, LogFile, claimed, other_columns
 from streams import Block, Write
 
 Render = Callable[[Block], bytes]
 Format = Callable[[Block], tuple[bytes, Render]]
 """From the first block to the header, and the function that renders every block."""
 
+_STEP = re.compile(rb"\D*\d+\D+(\d+).*\n")
+"""In every format, the first two numbers of a line are its run and its step."""
 CELLS = 20_000
 """Numbers rendered between writes: few enough to stay in the processor's cache."""
 
@@ -30,8 +34,11 @@ def opened(to: FilePath | IO[Any] | None) -> Iterator[Any]:
         yield file
 
 
-def line_writer(file: Any, format: Format) -> Write:
-    """Holds nothing back, so that the file is whole between the events of a live source."""
+def line_writer(file: Any, format: Format, start: int = 0) -> Write:
+    """Holds nothing back, so that the file is whole between the events of a live source.
+
+    The file keeps its lines of the steps before `start`.
+    """
     is_text, render = hasattr(file, "encoding"), None
 
     def write(block: Block) -> None:
@@ -39,12 +46,34 @@ def line_writer(file: Any, format: Format) -> Write:
         header = b""
         if render is None:
             header, render = format(block)
+            if start and (kept := _bytes_before(file.name, header, start)):
+                file.kept, header = kept, b""
         for piece in pieces(block):
             lines, header = header + render(piece), b""
             file.write(lines.decode() if is_text else lines)
         file.flush()
 
     return write
+
+
+def _bytes_before(path: str, header: bytes, start: int) -> int:
+    """The length of a log's header and its whole lines of the steps before `start`."""
+    with open(path, "rb") as file:
+        if not header.startswith(file.read(len(header))):
+            raise other_columns(path)
+
+        def next_line_is_late(offset: int) -> bool:
+            file.seek(max(offset - 1, 0))
+            file.readline(-1 if offset else 0)
+            found = _STEP.match(file.readline())
+            return found is None or int(found[1]) >= start
+
+        offsets = range(len(header), file.seek(0, 2) + 1)
+        if (place := bisect_left(offsets, True, key=next_line_is_late)) == 0:
+            return 0
+        file.seek(offsets[place] - 1)
+        file.readline()
+        return file.tell()
 
 
 def pieces(block: Block) -> Iterator[Block]:

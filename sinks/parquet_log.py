@@ -10,34 +10,39 @@ from typing import Any
 import numpy as np
 
 from sinks.columns import Gatherer, column_names, matrices
-from sinks.files import FilePath, LogFile, claimed, is_special
-from streams import Block, GraphError, Tap, Write
+from sinks.files import FileLog, FilePath, LogFile, claimed, is_special, other_columns
+from streams import Block, GraphError, Write
 
 ROW_GROUP = 50_000
 INDEX_BYTES = 512
 """More than one column of one row group takes in the file's closing index, its name aside."""
 
 
-class LogParquet(Tap):
+class LogParquet(FileLog):
     """A log in a Parquet file, with a row for each chosen step and run.
 
     A Parquet file is unreadable without its closing index. So it is written as `PATH.draft`, and
     takes its name when the stream ends, also by an error or Ctrl-C.
 
-    - `path`: the file, which is replaced.
+    - `path`: the file, which is replaced, unless a resumed loop continues it.
     """
 
     def __init__(self, path: FilePath, **chosen: Any) -> None:
         super().__init__(**chosen)
         self.path = path
 
+    def destination(self) -> Any:
+        return self.path
+
     @contextmanager
-    def open(self) -> Iterator[Write]:
+    def open(self, start: int = 0) -> Iterator[Write]:
         if is_special(self.path):
             raise GraphError(f"{self.path} is not a regular file, which a Parquet log needs.")
         with claimed(self.path), ExitStack() as closing:
             draft = _Draft(self.path)
             closing.callback(draft.close)
+            if start:
+                draft.keep_rows(start)
             gatherer = Gatherer(draft.write, ROW_GROUP)
             closing.callback(gatherer.flush)
             # A program may end while it is still subscribed to a live source.
@@ -61,6 +66,16 @@ class _Draft:
         self._writer: Any = None
         self._index = 4096
 
+    def keep_rows(self, start: int) -> None:
+        """Begins with the finished file's rows of the steps before `start`."""
+        from pyarrow.parquet import ParquetFile
+
+        with ParquetFile(self._path) as earlier:
+            for rows in earlier.iter_batches(ROW_GROUP):
+                if (wanted := rows["t"].to_numpy() < start).any():
+                    columns = (each.to_numpy(zero_copy_only=False) for each in rows.filter(wanted))
+                    self.write(dict(zip(rows.schema.names, columns, strict=True)))
+
     def write(self, block: Block) -> None:
         import pyarrow as pa
         from pyarrow.parquet import ParquetWriter
@@ -68,6 +83,8 @@ class _Draft:
         names = column_names(block)
         columns = [each for matrix in matrices(block) for each in np.ascontiguousarray(matrix.T)]
         table = pa.table(columns, names)
+        if self._writer and self._writer.schema.names != names:
+            raise other_columns(self._path)
         entry = sum(INDEX_BYTES + 4 * len(name.encode()) for name in names)
         self._index += entry
         needed = self._index + 2 * entry + table.nbytes + 4 * table.num_rows * len(names)

@@ -8,12 +8,12 @@ from typing import IO, Any
 import numpy as np
 
 from sinks.columns import column_names, matrices
-from sinks.files import FilePath
+from sinks.files import FileLog, FilePath
 from sinks.lines import Render, flat_rows, line_writer, opened, pieces, plain
-from streams import Block, GraphError, Tap, Write, suggest
+from streams import Block, GraphError, Write, suggest
 
 
-class LogSteps(Tap):
+class LogSteps(FileLog):
     """A log with a line for each chosen step and run, as JSON Lines or as readable columns.
 
     With neither `to` nor `format`, in an application that has configured structlog, each row goes
@@ -31,8 +31,11 @@ class LogSteps(Tap):
             raise GraphError(f"There is no log format {format!r}. {suggest(str(format), FORMATS)}")
         self.to, self.format = to, format
 
+    def destination(self) -> Any:
+        return self.to
+
     @contextmanager
-    def open(self) -> Iterator[Write]:
+    def open(self, start: int = 0) -> Iterator[Write]:
         import structlog
 
         if self.to is None and self.format is None and structlog.is_configured():
@@ -40,7 +43,7 @@ class LogSteps(Tap):
             return
         with opened(self.to) as file:
             format = self.format or ("console" if file.isatty() else "json")
-            yield line_writer(file, FORMATS[format])
+            yield line_writer(file, FORMATS[format], start)
 
 
 def _events(block: Block, entries: Callable[[np.ndarray], Any]) -> Iterator[dict[str, Any]]:

@@ -14,21 +14,21 @@ from streams.stage import Declared, Stage
 S = TypeVar("S", bound=Declared)
 
 
-def frozen(stage: S) -> S:
+def frozen(stage: S, *, idle: bool = False) -> S:
     """A copy of the stage whose tables and memory keep the values with which its loop begins.
 
-    The numbers that the stage writes, such as `td_error`, are still worked out at every step.
-    A stage with a method `without_learning` is frozen by that method instead.
+    The numbers that the stage writes, such as `td_error`, are still worked out at every step,
+    unless the stage is `idle`. A stage with a method `without_learning` is frozen by that method.
     """
-    if hasattr(stage, "without_learning"):
+    if hasattr(stage, "without_learning") and not idle:
         return stage.without_learning()
-    if not isinstance(stage, Stage):
+    if not isinstance(stage, Declared if idle else Stage):
         raise GraphError(
             f"{getattr(stage, 'name', stage)!s:.60} cannot be frozen. Give frozen one compiled "
             "stage, or a batch stage with a method without_learning."
         )
     other: Any = copy(stage)
-    other.is_frozen = True
+    other._idles = idle
     return other
 
 
@@ -45,11 +45,11 @@ class Hold(Stage):
 
 def with_holds(node: Any) -> list[Any]:
     """The nodes that stand for this one: itself, unless it is a frozen stage."""
-    if not isinstance(node, Binding) or not vars(node.part).get("is_frozen"):
+    if not isinstance(node, Binding) or "_idles" not in vars(node.part):
         return [node]
     owned = [slot for slot in node.slots() if slot.writable]
     numbers = [slot for slot in owned if slot.role is Role.WRITES and not slot.shape]
-    if not numbers:  # all that its step would do is to learn
+    if vars(node.part)["_idles"] or not numbers:  # with no numbers to write, a step only learns
         idle: Any = object.__new__(_idle(type(node.part)))
         vars(idle).update(vars(node.part))
         return [replace(node, part=idle)]
