@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import components as c
+from scenarios.catalog.control import CONTROL_DOMAINS
 from scenarios.catalog.keywords import gym_keywords
 from scenarios.command import UsageError
 from scenarios.comparison import Agent, Domain
@@ -116,6 +117,11 @@ def tuned(optimism: float, beta: float, beb: float, m: int) -> dict[str, Any]:
     }
 
 
+def gym(id: str, **keywords: Any) -> list[Any]:
+    domain = c.gym_domain(id, **gym_keywords(keywords))
+    return [domain, c.TileCoder()] if isinstance(domain, c.BoxGym) else [domain]
+
+
 def grid(file: str, slip: float = 0.0, step_reward: float = 0.0) -> list[Any]:
     try:
         text = Path(file).read_text(encoding="utf-8")
@@ -147,10 +153,11 @@ DOMAINS = {
         settings=tuned(200, 10, beb=20, m=8),
         agents=[*_SHOWN, "bayesian-beb"],
     ),
+    **CONTROL_DOMAINS,
     "grid:FILE": Domain(grid, "A grid world from a text map.", steps=50_000, runs=20),
     "gym:ID": Domain(
-        lambda id, **keywords: [c.gym_domain(id, **gym_keywords(keywords))],
-        "A Gymnasium environment with discrete spaces. Settings in its name go to it.",
+        gym,
+        "A Gymnasium environment with discrete actions. Settings in its name go to it.",
         steps=50_000,
         runs=20,
         agents=[name for name in _SHOWN if name != "optimal"],  # which needs a table

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from scenarios.command import UsageError, require_count
+from scenarios.command.blame import users_code
 from scenarios.command.settings import built
 from scenarios.comparison.cases import Case
 from scenarios.comparison.curves import CurveLog, curve_times
@@ -22,6 +23,7 @@ from scenarios.comparison.definition import (
     Domain,
     Measure,
 )
+from scenarios.comparison.episodes import EPISODES, LATE_EPISODE_STEPS, EpisodeCount, is_episodic
 from scenarios.comparison.names import Named, look_up
 from scenarios.runs.graph_recipe import GraphRecipe
 from scenarios.runs.jobs import Jobs, Outcomes
@@ -60,6 +62,7 @@ class CaseGraph(GraphRecipe):
     def stages(self, group: Jobs, rows: RowFile | None = None) -> list[Any]:
         wanted = [(curve.source or curve.name, self.times(curve)) for curve in self.curves]
         wanted += [(str(m.source or m.name), self._window(m.late)) for m in self.declared if m.late]
+        wanted += [(m.per, self._window(m.late)) for m in self.declared if m.late and m.per]
         after = {steps for _, times in wanted for steps in times.tolist()} - {0}
         log = [CurveLog([field for field, _ in wanted], after)] if wanted else []
         return [*super().stages(group, rows), *log]
@@ -77,7 +80,12 @@ class CaseGraph(GraphRecipe):
                 times = self._window(measure.late)
                 times = times[times > 0]
                 totals = log.read(measure.source or measure.name, times)
-                values[measure.name] = _per_step(totals, times)[:, -1]
+                rate = _per_step(totals, times)[:, -1]
+                if measure.per:
+                    other = _per_step(log.read(measure.per, times), times)[:, -1]
+                    window = np.full(len(rate), np.diff(times, prepend=0)[-1], float)
+                    rate = np.divide(rate, other, out=window, where=other > 0)
+                values[measure.name] = rate
         pools = {measure.name: measure.pool for measure in self.declared}
         for curve in self.curves:
             times, key = self.times(curve), curve_key(curve.name)
@@ -119,9 +127,11 @@ def case_graph(
         require_count("environments", environments, 1, MAX_ENVIRONMENTS)
     owners = (domain.entry, comparison, agent.entry)
     declared = [measure for owner in owners for measure in owner.measures]
+    if counts_episodes := environments is None and _has_episodes(domain, case):
+        declared += [EPISODES, LATE_EPISODE_STEPS]
     measures = _first_of_each([*declared, *(Measure(m.reached) for m in declared if m.reached)])
     graph = CaseGraph(
-        partial(_stages, domain, agent, comparison.sinks, case, folder),
+        partial(_stages, domain, agent, comparison.sinks, case, folder, counts_episodes),
         {m.name: m.source or m.name for m in measures if not m.late},
         -(-case.steps // (environments or 1)),
         declared=measures,
@@ -129,6 +139,15 @@ def case_graph(
         environments=environments,
     )
     return comparison.adapt(graph, case, folder)
+
+
+def _has_episodes(domain: Named[Domain], case: Case) -> bool:
+    try:
+        with users_code():
+            world = domain.stages(deepcopy(dict(case.settings)), steps=case.steps, folder=None)
+    except UsageError:  # it is reported, with the setting at fault, when the case is built
+        return False
+    return is_episodic(world)
 
 
 def _first_of_each(declared: Sequence[Any]) -> list[Any]:
@@ -139,7 +158,12 @@ def _first_of_each(declared: Sequence[Any]) -> list[Any]:
 
 
 def _stages(
-    domain: Named[Domain], agent: Named[Agent], sinks: Build, case: Case, folder: Path | None
+    domain: Named[Domain],
+    agent: Named[Agent],
+    sinks: Build,
+    case: Case,
+    folder: Path | None,
+    counts_episodes: bool,
 ) -> list[Any]:
     context: dict[str, Any] = {"steps": case.steps, "folder": folder}
     settings = deepcopy(dict(case.settings))
@@ -147,7 +171,7 @@ def _stages(
     stages = [*world, *agent.stages(settings, **context)]
     for build in (sinks, domain.entry.sinks):
         stages += built(build, **{**settings, **context})
-    return stages
+    return [*stages, EpisodeCount()] if counts_episodes else stages
 
 
 @dataclass(frozen=True)
