@@ -54,10 +54,12 @@ class Checking(Driver):
         return self.least <= value <= self.most and (not self.is_whole or value == floor(value))
 
     def take(self, value: float) -> None:
-        if self.allows(value):
-            self.keep(value)
-        elif self.alarm == 0:
-            self.refused, self.alarm = value, nan
+        """Stores to every field, as a vector store that skips some runs is slow."""
+        setting, refused, alarm = float(self.setting), self.refused, self.alarm
+        is_allowed = self.allows(value)
+        self.keep(value if is_allowed else setting)
+        self.refused = value if alarm == 0 else refused
+        self.alarm = alarm if is_allowed else nan
 
     def keep(self, value: float) -> None:
         raise NotImplementedError
@@ -89,8 +91,9 @@ class Following(Checking):
         self.start()
 
     def step(self) -> None:
-        if self.t or not self.is_late or self.allows(self.field):
-            self.take(self.field)
+        field, setting = self.field, float(self.setting)
+        is_early = self.is_late and self.t == 0
+        self.take(setting if is_early and not self.allows(field) else field)
 
 
 def _keep_float(self: Any, value: float) -> None:
