@@ -80,7 +80,9 @@ def _writers(wiring: Any) -> dict[str, str]:
 def _with_suppliers(names: set[Any], wiring: Any, without: str | None = None) -> set[Any]:
     """These stages, and all whose fields they read, directly or through other stages."""
     reads = {
-        stage.key: {wiring.ports[slot.key].owner for slot in stage.slots() if slot.key in wiring.ports}
+        stage.key: {
+            wiring.ports[slot.key].owner for slot in stage.slots() if slot.key in wiring.ports
+        }
         for _, stage in wiring.bindings()
     }
     found, pending = set(), set(names)

@@ -4,7 +4,7 @@ Each part here takes a state's features x and an action, and has the same method
 the value w · x. An event shows such a part as a table, with a row for each feature.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -93,11 +93,12 @@ class LazyWeights(Weights):
     """
 
     active: int = option(1)
+    room: int = option(1)
     base: Table = memory("states", "actions")
     credit: Table = memory("states", "actions")
     total: float = memory()
     scale: float = memory(initial=1.0)
-    listed: Table[int] = memory("states", "actions")
+    listed: Table[int] = memory("room")
     """The first `length` entries are the cells whose credit is not 0."""
     length: int = memory()
 
@@ -110,15 +111,21 @@ class LazyWeights(Weights):
         """The weights, before the first step."""
         return self.base.flat
 
+    def sized(self, sizes: Mapping[str, int]) -> Part:
+        states, actions = (
+            getattr(self, name, None) or sizes.get(name, 1) for name in ("states", "actions")
+        )
+        return type(self)(room=states * actions + 1)
+
     def features(self, x: Any) -> Any:
         return x
 
     def __getitem__(self, pair: tuple[Any, int]) -> float:
         x, action = pair
-        value = 0.0
+        base, credit = 0.0, 0.0
         for i in self.features(x):
-            value += self.base[i, action] + self.credit[i, action] * self.total
-        return value
+            base, credit = base + self.base[i, action], credit + self.credit[i, action]
+        return base + credit * self.total
 
     def fill(self, value: float) -> None:
         """Gives every state this value, before the first step."""
@@ -141,28 +148,27 @@ class LazyWeights(Weights):
         """This alone visits every feature that has a trace."""
         base, credit, product = self.base.flat, self.credit.flat, 0.0
         for at in range(self.length):
-            cell = self.listed.flat[at]
+            cell = self.listed[at]
             product += credit[cell] * (base[cell] + credit[cell] * self.total)
         return product * self.scale
 
     def accumulate(self, x: Any, action: int, amount: float) -> None:
-        rise = amount / self.scale
-        for i in self.features(x):
-            self.set_credit(i, action, self.credit[i, action] + rise or TINY)
+        self.mark(x, action, amount, replaces=False)
 
     def replace(self, x: Any, action: int) -> None:
-        credit = 1 / self.scale
-        for i in self.features(x):
-            self.set_credit(i, action, credit)
+        self.mark(x, action, 1.0, replaces=True)
 
-    def set_credit(self, feature: int, action: int, credit: float) -> None:
-        """Leaves the weight as it is. The credit must not be 0, which marks an unlisted cell."""
-        before, total = self.credit[feature, action], self.total
-        self.base[feature, action] = self.base[feature, action] + before * total - credit * total
-        self.credit[feature, action] = credit
-        if not before:
-            self.listed.flat[self.length] = feature * self.base.shape[1] + action
-            self.length += 1
+    def mark(self, x: Any, action: int, amount: float, replaces: bool) -> None:
+        """Changes the active features' traces, and leaves their weights as they are."""
+        credit, total, length = amount / self.scale, self.total, self.length
+        for i in self.features(x):
+            before = self.credit[i, action]
+            after = credit if replaces else before + credit or TINY  # 0 would mean unlisted
+            self.base[i, action] = self.base[i, action] + before * total - after * total
+            self.credit[i, action] = after
+            self.listed[length] = i * self.base.shape[1] + action
+            length += before == 0
+        self.length = length
 
     def fade(self, decay: float) -> None:
         self.scale *= decay
@@ -171,7 +177,7 @@ class LazyWeights(Weights):
 
     def settle(self) -> None:
         """Multiplies `total` and `scale` in, and drops the traces that have faded."""
-        base, credit, listed, kept = self.base.flat, self.credit.flat, self.listed.flat, 0
+        base, credit, listed, kept = self.base.flat, self.credit.flat, self.listed, 0
         total, scale = self.total, self.scale
         for at in range(self.length):
             cell = listed[at]

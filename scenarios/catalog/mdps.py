@@ -119,7 +119,14 @@ def tuned(optimism: float, beta: float, beb: float, m: int) -> dict[str, Any]:
 
 def gym(id: str, **keywords: Any) -> list[Any]:
     domain = c.gym_domain(id, **gym_keywords(keywords))
-    return [domain, c.TileCoder()] if isinstance(domain, c.BoxGym) else [domain]
+    if not isinstance(domain, c.BoxGym):
+        return [domain]
+    if (domain.high - domain.low).max() > 1e30:
+        raise UsageError(
+            f"the observations of {id} are continuous and have no bounds, so they cannot be tiled. "
+            "Try --domain cart-pole, or in Python, give a TileCoder their `low` and `high`"
+        )
+    return [domain, c.TileCoder()]
 
 
 def grid(file: str, slip: float = 0.0, step_reward: float = 0.0) -> list[Any]:
