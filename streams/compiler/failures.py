@@ -64,13 +64,16 @@ class Failures(Assembly):
 
     def _summed(self, checks: list[Check], lane: str, total: str) -> str:
         """Adds the slots to a total, which is then not finite if one of them has diverged."""
+        terms = []
         for slot in (each for each, _ in checks if isinstance(each, Slot)):
             for cell in self._cells(slot, lane):
                 if may_be_infinite(slot):
                     is_nan = self._let(f"fcmp uno double {cell}, 0.0")
                     cell = self._let(f"select i1 {is_nan}, double {cell}, double -0.0")
-                total = self._let(f"fadd double {total}, {cell}")
-        return total
+                terms.append(cell)
+        while len(terms) > 1:  # in pairs, so that few additions wait for each other
+            terms = [*terms[2:], self._let(f"fadd double {terms[0]}, {terms[1]}")]
+        return self._let(f"fadd double {total}, {terms[0]}") if terms else total
 
     def _flag(self, checks: list[Check], lane: str) -> None:
         """Keeps a run's first failure."""

@@ -5,7 +5,7 @@ import os
 import re
 import signal
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import cache, partial
 from typing import Any
@@ -37,6 +37,9 @@ _UNROLLING = {
     # And no longer one, even in part: on a long chain, the vectoriser's time can be exponential.
     "unroll-partial-threshold": (0, 150),
 }
+
+# With only 16 vector registers, a long step spills fewer values if it is scheduled from the top.
+_FROM_THE_TOP = {"misched-prera-direction": ("topdown", "bottomup")}
 
 # Decaying traces reach numbers below 1e-308, which slow some x86 processors a hundredfold.
 # MXCSR's bit 15 rounds such results to zero.
@@ -146,7 +149,7 @@ def optimised(kernel: Kernel, entries: Sequence[str] = ENTRIES) -> Any:
     is_long = any(4 < cells <= SMALL_TABLE for cells in rows)
     options.slp_vectorization = kernel.layout.width == 1 and is_long
     builder = llvm.create_pass_builder(machine, options)
-    with _unrolling():
+    with _options(_UNROLLING):
         builder.getModulePassManager().run(module, builder)
     if has_angles:
         module.link_in(_parsed(far_angles.definitions(), machine))
@@ -163,14 +166,14 @@ def _parsed(text: str, machine: Any) -> Any:
 
 
 @contextmanager
-def _unrolling() -> Iterator[None]:
+def _options(settings: Mapping[str, tuple[object, object]]) -> Iterator[None]:
     """These options belong to the whole process, so they go back to LLVM's defaults afterwards."""
-    for name, (ours, _) in _UNROLLING.items():
+    for name, (ours, _) in settings.items():
         llvm.set_option("", f"-{name}={ours}")
     try:
         yield
     finally:
-        for name, (_, default) in _UNROLLING.items():
+        for name, (_, default) in settings.items():
             llvm.set_option("", f"-{name}={default}")
 
 
@@ -190,7 +193,7 @@ def _interrupts_held() -> Iterator[None]:
 
 
 @_interrupts_held()
-@_unrolling()
+@_options(_UNROLLING)
 def _translate(kernel: Kernel, symbol: str) -> bytes:
     from streams.compiler.frontend import translate  # numba takes a while to import
 
@@ -206,16 +209,17 @@ def _build(kernel: Kernel) -> bytes:
         module = optimised(Kernel(kernel.nodes, layout, kernel.faults, kernel.endings, apart))
     values = (*module.functions, *module.global_variables)
     imports = [v.name for v in values if v.is_declaration and not v.name.startswith("llvm.")]
-    return " ".join(imports).encode() + b"\n" + _machine().emit_object(_unmasked(module))
+    is_avx2 = "+avx2" in _processor()[1] and "+avx512f" not in _processor()[1]
+    with _options(_FROM_THE_TOP if is_avx2 and layout.width > 1 else {}):
+        code = _machine().emit_object(_unmasked(module) if is_avx2 else module)
+    return " ".join(imports).encode() + b"\n" + code
 
 
 def _unmasked(module: Any) -> Any:
-    """Keeps LLVM from turning a store of a select into a masked store, unless AVX-512 has one.
+    """Keeps LLVM from turning a store of a select into a masked store.
 
     AVX2's masked store takes a dozen cycles on AMD's processors. A volatile store is left alone.
     """
-    if "+avx2" not in _processor()[1] or "+avx512f" in _processor()[1]:
-        return module
     text = str(module)
     selects = set(re.findall(r"(%[\w.]+) = select <", text))
     return llvm.parse_assembly(

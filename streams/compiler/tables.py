@@ -80,11 +80,13 @@ def _narrow(context: Any, builder: Any, table: Any, value: Any, kind: Any, index
     ):
         each = context.cast(builder, each, each_kind, types.int64)
         outside = builder.icmp_unsigned(">=", each, word(table.shape[axis]))
-        _flag(builder, part, "outside", outside)
         if table.traits["writable"] and table.cells > SMALL_TABLE:
             # Runs take turns here, so a branch is quicker than a select.
             with cgutils.if_unlikely(builder, outside):
+                _flag(builder, part, "outside", cgutils.true_bit)
                 context.call_conv.return_user_exc(builder, IndexError)
+        else:
+            _flag(builder, part, "outside", outside)
         each = word(0) if table.shape[axis] == 1 else builder.select(outside, word(0), each)
         first = builder.add(first, builder.mul(each, word(prod(table.shape[axis + 1 :]))))
     return base, part, first
