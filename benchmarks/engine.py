@@ -47,6 +47,10 @@ def measure() -> Iterator[Row]:
         yield Row("The same with `RMSError`, as `cci` runs it", fused, c, unit, "C")
         yield Row("33 runs", nanoseconds(curious_agent(**centre(33)), 33, 10 * STEPS), c, unit, "C")
         yield Row("One run", nanoseconds(one[:-1], 1, 100 * STEPS), c, unit, "C")
+        # A schedule that stays near the centre's 0.5 leaves the agent's own work the same.
+        annealed = curious_agent(**centre(RUNS) | {"epsilon": lambda t: 0.5 / (1 + t / 1e9)})
+        scheduled = nanoseconds(annealed, RUNS, STEPS)
+        yield Row("5,600 runs, scheduled ε", scheduled, fused, unit, "constant", at_most=1.15)
         for name, operator in {
             "`do_action`": ops.do_action(lambda step: step.reward),
             "`map` with `replace`": ops.map(lambda step: step.replace(reward=2 * step.reward)),

@@ -17,6 +17,7 @@ from typing import Any
 import numpy as np
 
 _DATA = (Number, np.generic, np.ndarray, list, tuple)
+_REDUCTIONS = ("len", "sum", "min", "max", "mean", "median", "prod", "std", "var", "any", "all")
 _NO_LINE = b"\xf8"
 """The entry in a table of line numbers for one instruction that belongs to no line."""
 
@@ -39,13 +40,17 @@ def captures(function: FunctionType) -> dict[str, Any]:
 
 
 def indexed(code: CodeType) -> set[str]:
-    """The names that the code uses as tables: `x[...]`, `x.attribute` or `len(x)`."""
-    steps = list(dis.get_instructions(code))
+    """The names that the code uses as tables: `x[...]`, `x.attribute` or `max(x)`."""
+    steps = [each for each in dis.get_instructions(code) if each.opname != "PUSH_NULL"]
     loads = [each for each in steps if each.opname.startswith("LOAD_")]
     uses = ("BINARY_SUBSCR", "BINARY_SLICE", "LOAD_ATTR", "LOAD_METHOD")
     starts = {_start(each) for each in steps if each.opname in uses or each.argrepr == "[]"}
-    measured = {after.argval for before, after in pairwise(loads) if before.argval == "len"}
-    return measured | {_first_name(each) for each in loads if _start(each) in starts}
+    reduced = {
+        argument.argval
+        for function, argument, call in zip(steps, steps[1:], steps[2:], strict=False)
+        if function.argval in _REDUCTIONS and "CALL" in call.opname
+    }
+    return reduced | {_first_name(each) for each in loads if _start(each) in starts}
 
 
 def takes_powers(code: CodeType) -> bool:

@@ -12,7 +12,7 @@ from streams.errors import GraphError, suggest
 from streams.fields import Field, Role, whole_number
 from streams.parts import Part
 from streams.stage import Declared
-from streams.varying import Followed, Replayed, Schedule
+from streams.varying import Followed, Observed, Replayed, Schedule
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +40,11 @@ class Parameter:
     def bounds(self) -> tuple[float, float]:
         """The least and the greatest value allowed. Where there is no limit, it is infinite."""
         return self.declared.allowed()
+
+    @property
+    def is_observed(self) -> bool:
+        """Whether an Observable sets it."""
+        return isinstance(self.setting, Observed)
 
     def per_run(self) -> dict[str, np.ndarray]:
         """The arrays in the setting that hold a value for each run, by a name for messages."""

@@ -23,6 +23,10 @@ class Varying:
     numbers. It counts as true, so `np.any(self.gamma)` asks whether γ can ever be other than 0.
     """
 
+    def captured(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        """What a schedule takes from outside, by name: its numbers, and then all else."""
+        return {}, {}
+
     def __deepcopy__(self, memo: Any) -> Self:
         return self
 
@@ -36,6 +40,9 @@ class Schedule(Varying):
     numbers: dict[str, np.ndarray]
     """Each is one number, or one per run. They are not compiled in."""
     fixed: dict[str, Any]
+
+    def captured(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        return self.numbers, self.fixed
 
     def __repr__(self) -> str:
         name = self.function.__name__.replace("<lambda>", "function")

@@ -6,7 +6,8 @@ from typing import Any
 from components.features.counts import FeatureCounts
 from components.features.representation import features_for
 from components.models.counts import Counts
-from streams import Neighbours, Stage, declarations, parameter, reads, size, writes
+from components.models.paced_counts import PacedCounts
+from streams import Neighbours, Stage, Varying, declarations, parameter, reads, size, writes
 
 
 class CountModel(Stage):
@@ -39,14 +40,17 @@ class CountModel(Stage):
     """ΣC"""
 
     def among(self, neighbours: Neighbours) -> Any:
+        tabular = self
+        if isinstance(self.forgetting, Varying):
+            tabular = self.redeclared(counts=(PacedCounts, writes(field=str(self.counts))))
         if (features := features_for(self, neighbours)) is None:
-            return self
+            return tabular
         if any(
             "counts" in declarations(each)
             for each in neighbours.operators
             if isinstance(each, Stage) and each is not self
         ):
-            return self  # a planner or a signal needs the transitions between states
+            return tabular  # a planner or a signal needs the transitions between states
         kept = "forgetting", "action", "pair_count", "state_count", "total_count"
         counter = FeatureCounts(name=self.name, **{key: getattr(self, key) for key in kept})
         return counter.with_features(features)
@@ -56,6 +60,7 @@ class CountModel(Stage):
 
     def step(self) -> None:
         counts, s, a, following = self.counts, self.state, self.action, self.next_state
+        counts.forget_at(self.forgetting)
         entry = counts.locate(s, a, following)
         self.total_count, self.state_count = counts.total, counts.arrived[following]
         self.pair_count, self.transition_count = counts.tried[s, a], counts.seen[entry]

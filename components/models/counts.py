@@ -22,6 +22,8 @@ class Counts(TransitionIndex):
     A count is stored with the time of its last change, and fades only when it is read.
     """
 
+    pace = 1
+    """The time that one step takes."""
     now: int = memory()
     kept_once: float = memory()
     """The share of a count that is left after one step."""
@@ -42,7 +44,7 @@ class Counts(TransitionIndex):
         states = sizes.get("states", 1)
         pairs = states * sizes.get("actions", 1)
         room = min(pairs * states, max(pairs, sizes.get("outcomes", pairs + sizes["capacity"])))
-        return Counts(entries=1 + room, buckets=1 << room.bit_length() if room > pairs else 1)
+        return type(self)(entries=1 + room, buckets=1 << room.bit_length() if room > pairs else 1)
 
     def of_state(self, state: int) -> float:
         """C(s'): how often a step has ended in the state."""
@@ -68,6 +70,9 @@ class Counts(TransitionIndex):
     def weight(self, entry: int) -> float:
         """What was left of the entry's counts at its pair's last try."""
         return self.kept(self.tried_at.flat[self.source[entry]] - self.seen_at[entry])
+
+    def forget_at(self, rate: float) -> None:
+        """These counts keep the rate that they began with. `PacedCounts` follow it."""
 
     def kept(self, steps: int) -> float:
         return exp(self.log_kept * steps) if self.log_kept else 1.0
@@ -95,5 +100,5 @@ class Counts(TransitionIndex):
         if terminated or self.log_kept:  # tables that are never written cost no memory
             self.ended[entry] = self.ended[entry] * kept + terminated
         if self.log_kept:
-            self.now = now = self.now + 1
+            self.now = now = self.now + self.pace
             self.arrived_at[next_state] = self.tried_at[state, action] = self.seen_at[entry] = now

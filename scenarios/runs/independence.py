@@ -9,17 +9,20 @@ from typing import Any
 import numpy as np
 
 from scenarios.command import UsageError
-from streams import Part, Step, declarations
+from streams import Part, Step, Varying, declarations, parameters
 
 
 def require_own_parameters(together: Sequence[Any], alone: Sequence[Any], row: int) -> None:
     """``alone`` are the stages built for one run of a batch, and ``together`` for all its runs."""
+    require_no_observables(together)
     for many, one in zip(together, alone, strict=False):
         if not (isinstance(many, Part) and type(one) is type(many)):
             continue
         for name in declarations(many):
             value, own = getattr(many, name), getattr(one, name)
             require_own_parameters([value], [own], row)
+            if isinstance(value, Varying) and isinstance(own, Varying):
+                _require_own_schedule(f"the schedule of {name}", value, own, row)
             if isinstance(value, np.ndarray) and isinstance(own, np.ndarray):
                 value = value[[row]] if own.shape == (1, *value.shape[1:]) != value.shape else value
                 if not _agree(value, own):
@@ -28,6 +31,33 @@ def require_own_parameters(together: Sequence[Any], alone: Sequence[Any], row: i
                         f"runs in its batch, or on chance: one run gets {value!s:.40} in a batch, "
                         f"and {own!s:.40} alone. Compute it from that run's own factors."
                     )
+
+
+def _require_own_schedule(label: str, many: Varying, one: Varying, row: int) -> None:
+    (numbers, tables), (own_numbers, own_tables) = many.captured(), one.captured()
+    picked = {name: each[[row]] if each.ndim else each for name, each in numbers.items()}
+    for name, value in (picked | tables).items():
+        own = (own_numbers | own_tables).get(name)
+        if isinstance(value, list | tuple):
+            is_same = repr(value) == repr(own)
+        else:
+            is_same = not isinstance(value, np.ndarray) or _agree(value, np.asarray(own))
+        if not is_same:
+            raise UsageError(
+                f"in {label}, {name} depends on the other runs in its batch, or on chance. A "
+                "schedule is written for one run: use each factor as one number, as in "
+                "lambda t: start / (1 + t), and do not index it or put it in a list."
+            )
+
+
+def require_no_observables(operators: Sequence[Any]) -> None:
+    """The values of an Observable come at other steps in each batch, and could not be replayed."""
+    for each in parameters(operators):
+        if each.is_observed:
+            raise UsageError(
+                f"{each.name} follows an Observable, so its runs could not be repeated. Give it a "
+                "schedule, such as lambda t: 1 / (1 + t), or replay a record with replaying()."
+            )
 
 
 def require_own_response(

@@ -24,6 +24,7 @@ from streams.compiler.rules import PYTHON_ONLY, Rules
 from streams.errors import CompileError
 from streams.fields import Role
 from streams.graph.binding import Binding, Slot
+from streams.graph.drivers import Scheduling
 from streams.graph.faults import checked_on_write, may_be_infinite
 from streams.graph.layout import stored_as
 from streams.table import SMALL_TABLE, Table
@@ -162,6 +163,11 @@ def _explained(stage: Binding, method: FunctionType, error: Exception, files: se
         cause = refusal[1]
     elif re.search(r"NRT required|numpy\.\w+_like|function (zeros|ones|empty|full|array)", report):
         cause += " A stage cannot make lists or arrays: declare a memory() table."
+    if isinstance(stage.part, Scheduling):
+        cause += (
+            " A schedule gives one number. It can use an array with a value for each run only "
+            "directly, as in lambda t: start / (1 + t): pass it on to any function that needs it."
+        )
     source = linecache.getline(file, line).strip()
     return (
         f'{stage.key} cannot be compiled.\n  File "{file}", line {line}\n    {source}\n{cause}\n'

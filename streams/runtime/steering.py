@@ -17,7 +17,7 @@ from streams.graph.drivers import Driver
 from streams.parameter_list import parameters
 from streams.runtime.field_store import FieldStore
 from streams.step import Change
-from streams.varying import Observed, Replayed
+from streams.varying import Replayed
 
 
 class Listener(CompositeDisposable):
@@ -30,7 +30,7 @@ class Listener(CompositeDisposable):
         super().__init__()
         self.queues: dict[str, deque[Any]] = {}
         for each in parameters(operators):
-            if isinstance(each.setting, Observed):
+            if each.is_observed:
                 self.queues[each.name] = queue = deque()
                 # On this thread RxPY would put off the values that `of` or `start_with` has ready.
                 thread = Thread(target=self._listen, args=(each.setting.source, queue), daemon=True)
@@ -48,7 +48,7 @@ def listening(
     operators: Iterable[Any], events: Callable[[Any], Observable[Any]]
 ) -> Observable[Any]:
     """The `events(listener)` of a graph that listens from the moment of each subscription."""
-    if any(isinstance(each.setting, Observed) for each in parameters(operators)):
+    if any(each.is_observed for each in parameters(operators)):
         return reactivex.using(lambda: Listener(operators), events)
     return events(None)
 

@@ -1,0 +1,21 @@
+"""Counts whose rate of forgetting changes during a run."""
+
+from math import log1p
+
+from components.models.counts import Counts
+from streams import Table, memory
+
+
+class PacedCounts(Counts):
+    """Counts fade at one rate over time, so a higher rate is a step that takes more time."""
+
+    pace: float = memory(initial=1.0)  # type: ignore[assignment]
+    now: float = memory()  # type: ignore[assignment]
+    arrived_at: Table = memory("states")
+    tried_at: Table = memory("states", "actions")
+    seen_at: Table = memory("entries")
+
+    def forget_at(self, rate: float) -> None:
+        """From now on, each step takes away this share of every count."""
+        self.kept_once, self.log_kept = 1 - rate, self.log_kept or log1p(-rate)
+        self.pace = log1p(-rate) / self.log_kept if self.log_kept else 1.0
