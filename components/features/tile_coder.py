@@ -9,11 +9,13 @@ from numpy.typing import ArrayLike
 
 from components.arrays import indices
 from components.features.encoder import Encoder, Given
-from streams import GraphError, Table, data, option, size, writes
+from streams import GraphError, Table, option, size, writes
 
 PRIME = 2**31 - 1
-MAX_TILES = 2**20
+MAX_TILINGS, MAX_TILES = 2**12, 2**20
 """Along one dimension, so that a hash stays within 64 bits."""
+MAX_STEPS = MAX_TILINGS * MAX_TILES
+MAX_ACTIVE = 100_000
 
 
 class TileCoder(Encoder):
@@ -37,23 +39,24 @@ class TileCoder(Encoder):
     cell_type = int
 
     grids: Given = option(Given((8, None, [])))
-    tilings: int = option(8, low=1, high=4096)
+    tilings: int = option(8, low=1, high=MAX_TILINGS)
     hashed: int = option(0, low=0, high=PRIME)
     features: int = option(1)
     """The number of features."""
-    group_count: int = option(1)
-    widest: int = option(1)
     wraps: bool = option(False)
     present: Table[int] = writes("length", field="features")
     next_features: Table[int] = writes("length")
-    steps: Table[int] = data("dimensions")
+
+    # `fitted` sets these arrays. They are constants, which the compiler folds into its code.
+    steps: np.ndarray
     """The range of each dimension, counted in the steps by which tilings are offset."""
-    sides: Table[int] = data("dimensions")
+    sides: np.ndarray
     """The tiles along each dimension. The offsets need one more, unless the dimension wraps."""
-    members: Table[int] = data("group_count", "widest")
-    strides: Table[int] = data("group_count", "widest")
+    members: np.ndarray
+    """A row of dimensions for each group."""
+    strides: np.ndarray
     """What a tile further along each member adds to a feature's number; 0 pads a short group."""
-    firsts: Table[int] = data("length")
+    firsts: np.ndarray
     """The first feature of each tiling."""
 
     def __init__(
@@ -68,7 +71,6 @@ class TileCoder(Encoder):
         hashed: int | None = None,
         **settings: Any,
     ) -> None:
-        unfitted = dict.fromkeys(("steps", "sides", "members", "strides", "firsts"), 0)
         if not (tiles := indices("tiles", tiles, MAX_TILES)).all():
             raise GraphError("TileCoder: tiles must be at least 1.")
         if groups is not None:
@@ -82,7 +84,7 @@ class TileCoder(Encoder):
         if np.asarray(wrap).dtype == bool:
             wrapped = np.flatnonzero(wrapped)
         grids = Given((tiles.tolist(), groups, wrapped.tolist()))
-        settings |= {"grids": grids, "tilings": tilings, "hashed": hashed or 0, **unfitted}
+        settings |= {"grids": grids, "tilings": tilings, "hashed": hashed or 0}
         super().__init__(low=low, high=high, **settings)
 
     def fitted(self) -> Self:
@@ -107,9 +109,9 @@ class TileCoder(Encoder):
         stage = self.changed(
             features=self.hashed or room.sum(),
             length=len(room),
-            group_count=len(groups),
-            widest=members.shape[1],
             wraps=wrapped.size > 0,
+        )
+        stage = stage.redeclared(
             steps=tiles * self.tilings,
             sides=sides,
             members=members,
@@ -123,6 +125,8 @@ class TileCoder(Encoder):
     def _room(self, grids: list[int]) -> np.ndarray:
         """The features of each tiling. Hashed tilings share none, so no feature is active twice."""
         active = len(grids) * self.tilings
+        if active > MAX_ACTIVE:
+            raise GraphError(f"{self.name} has {active:,} tilings; the limit is {MAX_ACTIVE:,}.")
         if 0 < self.hashed < active:
             raise GraphError(f"{self.name}: hashed must be at least {active}, the active features.")
         if not self.hashed and (count := sum(grids) * self.tilings) > PRIME:
@@ -137,8 +141,8 @@ class TileCoder(Encoder):
     def encode(self, observation: Table, features: Table) -> None:
         tilings = self.tilings
         features.fill(0)
-        for group in range(self.group_count):
-            for place in range(self.widest):
+        for group in range(len(self.members)):
+            for place in range(self.members.shape[1]):
                 dimension, stride = self.members[group, place], self.strides[group, place]
                 position = self.position(observation[dimension], dimension)
                 for tiling in range(tilings):
@@ -156,4 +160,5 @@ class TileCoder(Encoder):
         share = (value - self.lowest[dimension]) / self.span[dimension]
         if self.wraps and self.steps[dimension] == self.sides[dimension] * self.tilings:
             share -= floor(share)
-        return int(min(max(share, 0.0), 1.0) * self.steps[dimension])
+        position = int(min(max(share, 0.0), 1.0) * self.steps[dimension])
+        return position % MAX_STEPS  # this changes nothing, but shows that it is not negative

@@ -94,8 +94,8 @@ class LazyWeights(Weights):
 
     active: int = option(1)
     room: int = option(1)
-    base: Table = memory("states", "actions")
-    credit: Table = memory("states", "actions")
+    base: Table = memory("actions", "states")
+    credit: Table = memory("actions", "states")
     total: float = memory()
     scale: float = memory(initial=1.0)
     listed: Table[int] = memory("room")
@@ -104,7 +104,7 @@ class LazyWeights(Weights):
 
     @staticmethod
     def as_array(read: Callable[[str], np.ndarray]) -> np.ndarray:
-        return read("base") + read("credit") * read("total")[:, None, None]
+        return (read("base") + read("credit") * read("total")[:, None, None]).swapaxes(1, 2)
 
     @property
     def flat(self) -> Table:
@@ -124,7 +124,7 @@ class LazyWeights(Weights):
         x, action = pair
         base, credit = 0.0, 0.0
         for i in self.features(x):
-            base, credit = base + self.base[i, action], credit + self.credit[i, action]
+            base, credit = base + self.base[action, i], credit + self.credit[action, i]
         return base + credit * self.total
 
     def fill(self, value: float) -> None:
@@ -133,7 +133,7 @@ class LazyWeights(Weights):
 
     def add(self, x: Any, action: int, amount: float) -> None:
         for i in self.features(x):
-            self.base[i, action] += amount
+            self.base[action, i] += amount
 
     def follow_trace(self, amount: float) -> None:
         self.total += amount * self.scale
@@ -141,7 +141,7 @@ class LazyWeights(Weights):
     def trace_of(self, x: Any, action: int) -> float:
         credit = 0.0
         for i in self.features(x):
-            credit += self.credit[i, action]
+            credit += self.credit[action, i]
         return credit * self.scale
 
     def along_trace(self) -> float:
@@ -162,11 +162,11 @@ class LazyWeights(Weights):
         """Changes the active features' traces, and leaves their weights as they are."""
         credit, total, length = amount / self.scale, self.total, self.length
         for i in self.features(x):
-            before = self.credit[i, action]
+            before = self.credit[action, i]
             after = credit if replaces else before + credit or TINY  # 0 would mean unlisted
-            self.base[i, action] = self.base[i, action] + before * total - after * total
-            self.credit[i, action] = after
-            self.listed[length] = i * self.base.shape[1] + action
+            self.base[action, i] = self.base[action, i] + before * total - after * total
+            self.credit[action, i] = after
+            self.listed[length] = action * self.base.shape[1] + i
             length += before == 0
         self.length = length
 
