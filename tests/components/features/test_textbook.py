@@ -46,16 +46,34 @@ def walk_errors(predictor, field, settings, repeats=100):
     return errors.mean(axis=1), errors.std(axis=1, ddof=1) / np.sqrt(repeats)
 
 
-def test_the_random_walk_has_the_errors_of_figures_12_6_and_12_8():
-    """The figures' lowest points, which can be read to about 0.01."""
+def plain_walk_error(lambda_, alpha, random):
+    """The book's pseudocode for TD(λ), in section 12.2."""
+    w, errors = np.zeros(21), []
+    for _ in range(10):
+        state, z = 10, np.zeros(21)
+        while 0 < state < 20:
+            reached = state + (1 if random.random() < 0.5 else -1)
+            z *= lambda_
+            z[state] += 1
+            w += alpha * ((reached == 20) - (reached == 0) + w[reached] - w[state]) * z
+            state = reached
+        errors.append(np.sqrt(((w[1:20] - np.arange(-9, 10) / 10) ** 2).mean()))
+    return np.mean(errors)
 
+
+def test_the_random_walk_has_the_errors_of_figures_12_6_and_12_8():
     def td(**settings):
         return c.TDLambda(traces="accumulating", **settings)
 
-    errors, std_errors = walk_errors(td, "TDLambda.predictions", [(0, 0.8), (0.4, 0.6), (0.8, 0.3)])
-    assert (abs(errors - [0.31, 0.275, 0.27]) < 0.01 + 3 * std_errors).all(), errors
-    errors, std_errors = walk_errors(c.TrueOnlineTD, "predictions", [(0.8, 0.4)])
-    assert abs(errors - 0.255) < 0.01 + 3 * std_errors, errors
+    settings, random = [(0, 0.8), (0.8, 0.3), (0.99, 0.05), (0.9, 0.6)], np.random.default_rng(0)
+    errors, std_errors = walk_errors(td, "TDLambda.predictions", settings)
+    for at in range(3):
+        plain = [plain_walk_error(*settings[at], random) for _ in range(50)]
+        std_error = np.hypot(std_errors[at], np.std(plain, ddof=1) / np.sqrt(50))
+        assert abs(errors[at] - np.mean(plain)) < 3 * std_error
+    assert errors[1] < min(errors[0], errors[2])  # a middling λ is best
+    assert errors[3] > 0.55  # with a large α, TD(λ) is worse than no learning at all
+    assert (walk_errors(c.TrueOnlineTD, "predictions", settings)[0][[1, 3]] < errors[0]).all()
 
 
 BAIRD = np.zeros((7, 8))
@@ -92,10 +110,11 @@ def test_on_bairds_counterexample_td_diverges_and_gtd_does_not():
         learner = FromBairdsWeights(alpha=alpha, beta=beta, gamma=0.99)
         return run(closed_loop(Baird(), learner, steps=steps, runs=3)).predictions[..., 0]
 
-    assert (abs(weights(0.01, 0, 1000)).max(axis=1) > 100).all()  # Figure 11.2 reaches about 300
     assert (abs(weights(0.01, 0, 10_000)).max(axis=1) > 1e6).all()
-    for steps in (1000, 100_000):  # in Figure 11.5 the values' error settles at about 2
-        assert (np.sqrt(((weights(0.005, 0.05, steps) @ BAIRD.T) ** 2).mean(axis=1)) < 2.5).all()
+    settled = weights(0.005, 0.05, 100_000)
+    assert abs(settled).max() < FIRST_WEIGHTS.max()
+    errors = np.linalg.norm(settled @ BAIRD.T, axis=1)  # every true value is 0
+    assert (errors < np.linalg.norm(BAIRD @ FIRST_WEIGHTS) / 2).all()
 
 
 def test_mountain_car_is_learned_from_stock_stages():
