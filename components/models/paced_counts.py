@@ -11,9 +11,9 @@ class PacedCounts(Counts):
 
     pace: float = memory(initial=1.0)  # type: ignore[assignment]
     now: float = memory()  # type: ignore[assignment]
-    arrived_at: Table = memory("states")
-    tried_at: Table = memory("states", "actions")
-    seen_at: Table = memory("entries")
+    arrived_at: Table = memory("states")  # type: ignore[assignment]
+    tried_at: Table = memory("states", "actions")  # type: ignore[assignment]
+    seen_at: Table = memory("entries")  # type: ignore[assignment]
 
     def forget_at(self, rate: float) -> None:
         """From now on, each step takes away this share of every count."""

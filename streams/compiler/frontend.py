@@ -165,8 +165,8 @@ def _explained(stage: Binding, method: FunctionType, error: Exception, files: se
         cause += " A stage cannot make lists or arrays: declare a memory() table."
     if isinstance(stage.part, Scheduling):
         cause += (
-            " A schedule gives one number. It can use an array with a value for each run only "
-            "directly, as in lambda t: start / (1 + t): pass it on to any function that needs it."
+            "\nA schedule must give one number. If it uses an array with a value for each run, it "
+            "must name the array itself, as in lambda t: start / (1 + t) or decay(t, start)."
         )
     source = linecache.getline(file, line).strip()
     return (

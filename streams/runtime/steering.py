@@ -31,7 +31,7 @@ class Listener(CompositeDisposable):
         self.queues: dict[str, deque[Any]] = {}
         for each in parameters(operators):
             if each.is_observed:
-                self.queues[each.name] = queue = deque()
+                queue = self.queues.setdefault(each.name, deque())
                 # On this thread RxPY would put off the values that `of` or `start_with` has ready.
                 thread = Thread(target=self._listen, args=(each.setting.source, queue), daemon=True)
                 thread.start()
