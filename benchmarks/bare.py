@@ -30,8 +30,7 @@ def loops(folder: Path) -> Iterator[tuple[Any, int, int]]:
     if "cases" in settings:
         (comparison,) = defined_at(record["source"], Comparison)
         for key, runs in record["details"]["runs"].items():
-            saved = settings["cases"][key]
-            case = Case(saved["domain"], saved["agent"], saved["settings"], saved["steps"], runs)
+            case = Case.recorded(settings["cases"][key], runs)
             yield case_graph(comparison, case).build(), runs, case.steps
         return
     if "runs_in" in record:

@@ -56,7 +56,7 @@ def trace(flags: Namespace, given: Collection[str]) -> None:
 
     replay = _replay(flags, given)
     if replay:
-        stages, runs, seed, shown = replay.stages, replay.runs, replay.seed, [replay.run]
+        stages, runs, seed, shown = replay.stages, replay.runs, replay.seed, [replay.lane]
         steps = flags.steps if "steps" in given else replay.steps
         settings = replay.settings
         if 0 < (resumed := int(replay.recorded.get("resumed_at", 0))) < steps:
@@ -151,7 +151,7 @@ def _replay(flags: Namespace, given: Collection[str]) -> Replay | None:
 def _differences(replay: Replay, last: Step) -> list[str]:
     import numpy as np
 
-    failure = last.failures.get(replay.run)
+    failure = last.failures.get(replay.lane)
     if replay.failure or failure:
         same = bool(replay.failure) == bool(failure)
         return (

@@ -19,6 +19,8 @@ from scenarios.analysis.terms import Term
 
 # With this many observations or fewer, HC3 would miss large effects.
 SMALL = 30
+# Even HC2 would cost such a design over a tenth of its power, unless its test has this level.
+SMALL_LEVEL = 0.075
 
 
 @dataclass(frozen=True)
@@ -67,11 +69,15 @@ def _on_its_unit(fit: Fit) -> tuple[Literal["run", "setting"], Fit]:
 
 
 def _robust_p(fit: Fit) -> Array:
-    """P-values from HC3 errors on Satterthwaite's degrees of freedom, or HC2 in a small design."""
+    """P-values from HC3 errors on Satterthwaite's degrees of freedom, or HC2 in a small design.
+
+    They are scaled, so that they can be compared with `ALPHA` whatever the test's own level.
+    """
     if fit.data.size > SMALL:
-        covariance, df = fit.sandwich("HC3"), fit.satterthwaite_df()
+        covariance, df, level = fit.sandwich("HC3"), fit.satterthwaite_df(), ALPHA
     else:
-        covariance, df = fit.sandwich("HC2"), np.full(fit.columns.width, fit.residual_df)
+        covariance, level = fit.sandwich("HC2"), SMALL_LEVEL
+        df = np.full(fit.columns.width, fit.residual_df)
     widths = [term.width for term in fit.terms]
     f = [fit.wald(term, covariance) for term in fit.terms]
-    return fdtrc(widths, [df[fit.spans[term]].mean() for term in fit.terms], f)
+    return fdtrc(widths, [df[fit.spans[term]].mean() for term in fit.terms], f) * ALPHA / level

@@ -6,13 +6,14 @@ from collections.abc import Mapping
 from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 from typing import Any, ClassVar
 
 from scenarios import require_own_packages
-from scenarios.command import UsageError
+from scenarios.command import UsageError, unknown
 from scenarios.command.blame import users_code
 
 _MODULE, _OURS = "__study__", "scenarios."
@@ -24,8 +25,9 @@ class _AboutToRun(BaseException):
     """Ends the reading of a file where it would start the runs of its argument."""
 
 
-def _defining_code() -> str | None:
-    frame = sys._getframe(2)  # beyond this and the dataclass's __init__
+def defining_code() -> str | None:
+    """The `Definition.source` of the code that called this function's caller."""
+    frame = sys._getframe(2)
     spec, file = frame.f_globals.get("__spec__"), frame.f_globals.get("__file__")
     if spec and spec.name.startswith(_OURS):
         return f"{spec.name}:{frame.f_code.co_name}"
@@ -37,7 +39,7 @@ class Definition(ABC):
     """A `Study` or a `Comparison`."""
 
     # Where a replay finds it again: a file, or "scenarios.module:function".
-    source: str | None = field(default_factory=_defining_code)
+    source: str | None = field(default_factory=defining_code)
     # What its results folder is named after. By default that module, or else its kind.
     name: str = ""
     kind: ClassVar[str]
@@ -64,30 +66,48 @@ def _is(kind: str, thing: Any) -> bool:
     return isinstance(thing, Definition) and kind in (each.__name__ for each in type(thing).__mro__)
 
 
+def _executed(file: Path, name: str) -> tuple[dict[str, Any], list[Any]]:
+    """The names that a file defines as the module ``name``, and what it was about to run."""
+    import cloudpickle
+
+    if not file.is_file():
+        raise UsageError(f"there is no file {file}")
+    module = sys.modules[name] = ModuleType(name)
+    module.__file__ = str(file.resolve())
+    cloudpickle.register_pickle_by_value(module)  # no other process could import it
+    sys.path.insert(0, str(file.resolve().parent))  # as `python FILE` does
+    token = _is_reading.set(True)
+    try:
+        with users_code():
+            require_own_packages()
+            exec(compile(file.read_bytes(), module.__file__, "exec"), vars(module))
+    except _AboutToRun as stop:
+        return vars(module), list(stop.args)
+    finally:
+        _is_reading.reset(token)
+    return vars(module), []
+
+
+def named_in(file: Path, name: str) -> Any:
+    """What a user's file defines under this name. The file is executed again only if it changes."""
+    names = _names_in(file.resolve(), file.read_bytes() if file.is_file() else None)
+    if name not in names:
+        raise unknown(f"name in {file},", name, [n for n, v in names.items() if callable(v)])
+    return names[name]
+
+
+@cache
+def _names_in(file: Path, content: bytes | None) -> dict[str, Any]:
+    return _executed(file, f"__{file.stem.replace('.', '_')}_file__")[0]
+
+
 def defined_in(file: Path, kind: str) -> list[Any]:
     """Execute a file, up to any call of ``run``, and give its definitions, the likeliest first.
 
     That is the one named ``study`` or ``comparison``, or else the one that the file runs. Either
     name may also be a function that returns it. ``kind`` is "Study" or "Comparison".
     """
-    import cloudpickle
-
-    if not file.is_file():
-        raise UsageError(f"there is no file {file}")
-    module = sys.modules[_MODULE] = ModuleType(_MODULE)
-    module.__file__ = str(file.resolve())
-    cloudpickle.register_pickle_by_value(module)  # no other process could import it
-    sys.path.insert(0, str(file.resolve().parent))  # as `python FILE` does
-    names, likely = vars(module), list[Any]()
-    token = _is_reading.set(True)
-    try:
-        with users_code():
-            require_own_packages()
-            exec(compile(file.read_bytes(), module.__file__, "exec"), names)
-    except _AboutToRun as stop:
-        likely += stop.args
-    finally:
-        _is_reading.reset(token)
+    names, likely = _executed(file, _MODULE)
     found = {name: value for name, value in names.items() if _is(kind, value)}
     likely = [each for each in (*map(names.get, _NAMES), *likely) if _is(kind, each)]
     if not (likely or found):

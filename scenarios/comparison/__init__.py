@@ -39,12 +39,14 @@ replay). A domain on an agent is a *case*. `definition` documents every declarat
 
 `Comparison.run` gives `results.Results`, which ``findings`` and ``sections`` also get:
 
-    results.runs, results.curves            runs.csv and curves.csv as DataFrames
+    results.runs, .curves, .measures        those CSV files as DataFrames; so too .tuning, .scores
+    results.differences                     pairs.csv
     results.panels                          experiments: .domain, .title, .cases, .sweep, .lines()
     results.find(domain, agent)             one case, or None if it was not run
     case.domain, .agent, .settings, .steps, .runs
     results.values(case, "visits")          a measure or curve of the runs that did not fail
     results.estimate(case, "return")        .mean, .std_error, .low, .high (95%); str() to print
+    estimate.iqm                            the interquartile mean, and its interval
     estimate.differs(other)                 Welch's test at 5%, for one pair alone
     results.pairs(cases, "return")          every pair, corrected: .above(one.key, other.key)
     results.reached(case, "first_reward")   which runs reached the goal of a censored time

@@ -1,7 +1,8 @@
 """From what was asked for to what is run: cases, with their settings and run ids."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from hashlib import sha256
 from typing import Any
 
@@ -11,7 +12,7 @@ from scenarios.command import MAX_STEPS, UsageError, require_count, unknown
 from scenarios.command.blame import users_code
 from scenarios.command.settings import like
 from scenarios.comparison.definition import Agent, ComparisonDefinition, Domain, Experiment, Sweep
-from scenarios.comparison.names import Named, look_up
+from scenarios.comparison.names import Named, look_up, plain_names, spelled
 from scenarios.runs.jobs import Jobs
 
 MAX_RUNS, MAX_CASES = 500_000, 2000
@@ -21,22 +22,51 @@ IDS_PER_CASE = 10**6
 
 @dataclass(frozen=True)
 class Case:
-    """One agent on one domain. ``settings`` has every setting of both, defaults included."""
+    """One agent on one domain. ``settings`` has every setting of both, defaults included.
+
+    ``tuned`` has those of the settings that tuning chose. If cases on one domain are ``paired``,
+    their first runs share a world and its noise, and so do their second runs, and so on.
+    """
 
     domain: str
     agent: str
     settings: Mapping[str, Any]
     steps: int
     runs: int
+    tuned: Mapping[str, Any] = field(default_factory=dict)
+    paired: bool = False
+
+    @cached_property
+    def key(self) -> str:
+        tuned = f" tuned to {spelled(dict(sorted(self.tuned.items())))}" if self.tuned else ""
+        return f"{self.agent}{tuned} on {self.domain}"
 
     @property
-    def key(self) -> str:
-        return f"{self.agent} on {self.domain}"
+    def shift(self) -> int:
+        """How far the ids of its runs lie above the ids whose random numbers they use."""
+        return _first_id(self.key) - _first_id(self.domain) if self.paired else 0
 
     def jobs(self) -> Jobs:
-        digest = int.from_bytes(sha256(self.key.encode()).digest())
-        first = (10**8 + digest % (9 * 10**8)) * IDS_PER_CASE
-        return Jobs(first + np.arange(self.runs), {"case": np.full(self.runs, self.key, object)})
+        runs = _first_id(self.key) + np.arange(self.runs)
+        return Jobs(runs, {"case": np.full(self.runs, self.key, object)})
+
+    def described(self) -> dict[str, Any]:
+        """The case as study.json has it."""
+        usual = {name: getattr(self, name) for name in ("domain", "agent", "steps", "settings")}
+        return usual | {name: v for name in ("tuned", "paired") if (v := getattr(self, name))}
+
+    @classmethod
+    def recorded(cls, described: Mapping[str, Any], runs: int) -> "Case":
+        """Undo `described`."""
+        return cls(**{k: v for k, v in described.items() if k in cls.__annotations__}, runs=runs)
+
+
+def name_digest(name: str) -> int:
+    return int.from_bytes(sha256(name.encode()).digest())
+
+
+def _first_id(name: str) -> int:
+    return (10**8 + name_digest(name) % (9 * 10**8)) * IDS_PER_CASE
 
 
 @dataclass(frozen=True)
@@ -70,12 +100,13 @@ def lay_out(
     sweep: Sweep | None,
     runs: int | None,
     steps: int | None,
+    paired: bool = False,
 ) -> list[Panel]:
     """See `Comparison.run`."""
     for name, number in (("runs", runs), ("steps", steps)):
         if number is not None:
             require_count(name, number, 1)
-    experiments = comparison.experiments or [Experiment(d) for d in _plain(comparison.domains)]
+    experiments = comparison.experiments or [Experiment(d) for d in plain_names(comparison.domains)]
     if domains or agents or sweep:
         chosen = _listed(domains) or [experiment.domain for experiment in experiments]
         experiments = [Experiment(d, _listed(agents), sweep=sweep) for d in dict.fromkeys(chosen)]
@@ -83,7 +114,7 @@ def lay_out(
 
     # A case that two experiments share is run once, as often as either wants.
     by_runs = sorted((case for panel in panels for case in panel.cases), key=lambda c: c.runs)
-    cases = {case.key: case for case in by_runs}
+    cases = {case.key: replace(case, paired=paired) for case in by_runs}
     known = list({name: None for case in cases.values() for name in case.settings})
     for name in settings.keys() - known:
         for case in cases.values():
@@ -106,7 +137,7 @@ def _panel(
     steps: int | None,
 ) -> Panel:
     domain = look_up("domain", experiment.domain, comparison.domains)
-    names = experiment.agents or domain.entry.agents or _plain(comparison.agents)
+    names = experiment.agents or domain.entry.agents or plain_names(comparison.agents)
     agents = [look_up("agent", name, comparison.agents) for name in names]
     swept, values = experiment.sweep or ("", [])
     known = [*domain.defaults, *(name for agent in agents for name in agent.defaults)]
@@ -124,7 +155,7 @@ def _panel(
             usual = steps or place.entry.steps or comparison.steps
             length = like(1, "steps", place.given.get("steps", usual))
             require_count("steps", length, 1, MAX_STEPS)
-            own = _settings(place, actor, settings, length)
+            own = case_settings(place, actor, settings, length)
             case = Case(str(place), str(actor), own, length, runs)
             cases[case.key] = case, str(agent)
     title = experiment.title or (f"{domain}, by {swept}" if swept else str(domain))
@@ -137,7 +168,7 @@ def _with(named: Named[Any], setting: str, value: Any) -> Named[Any]:
     return replace(named, given={**named.given, setting: value})
 
 
-def _settings(
+def case_settings(
     domain: Named[Domain], agent: Named[Agent], chosen: Mapping[str, Any], steps: int
 ) -> dict[str, Any]:
     """Each source of settings wins over those before it.
@@ -192,11 +223,6 @@ def _refuse_unused(agent: Named[Agent], name: str) -> None:
         other, choices = agent.entry.needs[name]
         needed = " or ".join(f"{other}={choice}" for choice in choices)
         raise UsageError(f"{agent.base} has the setting {name} only with {needed}")
-
-
-def _plain(declared: Mapping[str, Any]) -> list[str]:
-    """The names that need no argument."""
-    return [name for name in declared if ":" not in name]
 
 
 def _listed(names: Sequence[str]) -> list[str]:

@@ -3,11 +3,12 @@
 from argparse import Namespace
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from typing import Any
 
 from scenarios.command import RUNNING, Command, UsageError, whole_number
 from scenarios.command.settings import assignment, parsed, settings_of
 from scenarios.comparison.comparison import Comparison
-from scenarios.comparison.definition import Sweep
+from scenarios.comparison.definition import Sweep, Tune
 
 
 def compare(
@@ -19,7 +20,10 @@ def compare(
     """Give a command the flags of a comparison, and run it. ``flags`` of its own are settings."""
     add = command.add_argument
     for kind in ("domain", "agent"):
-        text = f"run this {kind}; repeatable, and NAME:SETTING=VALUE,... changes it alone"
+        text = (
+            f"run this {kind}; repeatable. NAME:SETTING=VALUE,... changes it alone, and "
+            "FILE.py:FUNCTION names one of your own"
+        )
         add(f"--{kind}", action="append", default=[], metavar="NAME", help=text)
     add("--list", action="store_true", help="list the domains and agents, with their settings")
     add(
@@ -30,6 +34,22 @@ def compare(
         help="change a setting of every agent or domain that has it; repeatable",
     )
     add("--sweep", metavar="NAME=A,B,...", help="run each of these values of one setting")
+    add(
+        "--tune",
+        action="append",
+        default=[],
+        metavar="NAME=A,B,...",
+        help="tune each agent that has this setting, and report the winners on fresh runs; "
+        "repeatable, and every combination is tried",
+    )
+    add("--tune-for", metavar="MEASURE", help="what tuning optimises (default: the first measure)")
+    add(
+        "--tune-runs",
+        type=whole_number(1),
+        metavar="N",
+        help="runs of each combination that tuning tries (default: as --runs)",
+    )
+    add("--paired", action="store_true", help="give every agent the same worlds and noise")
     add(
         "--runs",
         type=whole_number(1),
@@ -50,7 +70,11 @@ def compare(
             domains=arguments.domain,
             agents=arguments.agent,
             settings=own | dict(map(assignment, arguments.set)),
-            sweep=None if arguments.sweep is None else _sweep(arguments.sweep),
+            sweep=None if arguments.sweep is None else _values("sweep", arguments.sweep),
+            tune=_grid(arguments.tune),
+            tune_for=arguments.tune_for,
+            tune_runs=arguments.tune_runs,
+            paired=arguments.paired,
             runs=arguments.runs,
             steps=arguments.steps,
             seed=arguments.seed,
@@ -60,11 +84,19 @@ def compare(
     return command.run(act, argv)
 
 
-def _sweep(text: str) -> Sweep:
+def _grid(flags: Sequence[str]) -> Tune:
+    """A setting that is named twice gets both lists of values."""
+    grid: dict[str, list[Any]] = {}
+    for name, values in (_values("tune", text) for text in flags):
+        grid.setdefault(name, []).extend(values)
+    return grid
+
+
+def _values(flag: str, text: str) -> Sweep:
     name, listed = assignment(text)
     values = [parsed(value.strip()) for value in str(listed).split(",") if value.strip()]
     if not values:
-        raise UsageError(f"--sweep needs values, as in {name}=1,2,5")
+        raise UsageError(f"--{flag} needs values, as in {name}=1,2,5")
     return name, values
 
 

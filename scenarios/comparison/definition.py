@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -11,6 +11,7 @@ from scenarios.command.source import Definition
 
 Build = Callable[..., Sequence[Any]]
 Sweep = tuple[str, Sequence[Any]]
+Tune = Mapping[str, Iterable[Any]]
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from textwrap import wrap
 from scenarios.comparison.cases import Case, Panel
 from scenarios.comparison.censoring import average_name, goal_of
 from scenarios.comparison.definition import Measure
+from scenarios.comparison.names import spelled
 from scenarios.comparison.pairs import FEWEST_RUNS
 from scenarios.comparison.ranking import best_of_sweep, contenders, in_order, is_ahead
 from scenarios.comparison.results import Results
@@ -34,7 +35,7 @@ def findings(results: Results) -> list[str]:
     in_turn = [note for turn in zip_longest(*each) for note in turn if note]
     chosen = in_turn[: max(room, len(each))]
     leading = [note for some in each for note in some if note in chosen]
-    return [*own, *leading, *remarks, *failures(results)]
+    return [*own, *leading, *remarks, *grid_warnings(results), *failures(results)]
 
 
 def notes(results: Results, panel: Panel) -> list[str]:
@@ -111,6 +112,39 @@ def _best_settings(results: Results, panel: Panel, measure: Measure) -> list[str
     return sentences
 
 
+def tuned(results: Results, panel: Panel) -> list[str]:
+    """What each agent of an experiment was tuned to, if any was."""
+    tunings = results.tunings_of(panel)
+    if not tunings:
+        return []
+    winners = "; ".join(f"{t.winner.agent} to {spelled(t.winner.tuned)}" for t in tunings)
+    goals = listed({tuning.measure.name: None for tuning in tunings})
+    untuned = [case.agent for case in panel.cases if not case.tuned]
+    rest = f" Not tuned: {listed(untuned)}." if untuned else ""
+    return [f"Tuned for {goals}, then run on fresh seeds: {winners}.{rest}"]
+
+
+def grid_warnings(results: Results) -> list[str]:
+    """Where tuning may have missed an agent's best settings."""
+    sentences = []
+    for tuning in results.tunings:
+        case, chosen = tuning.grid.case.key, tuning.winner.tuned
+        if tuning.is_tied:
+            sentences.append(f"Every setting of {case} did equally well, so the first was taken.")
+        elif edges := [f"{n} = {cell(chosen[n])} is the {end}" for n, end in tuning.edges.items()]:
+            sentences.append(
+                f"The winner for {case} lies at the edge of its grid: {listed(edges)} value tried. "
+                "A better one may lie beyond."
+            )
+        if failed := tuning.outcomes.failures:
+            sentences.append(
+                f"{len(failed):,} of {count(len(tuning.outcomes.runs), 'tuning run')} of {case} "
+                "failed, and the winner is the best of the settings with the fewest failures. "
+                f"Run {min(failed)}: {failed[min(failed)]}"
+            )
+    return sentences
+
+
 def failures(results: Results) -> list[str]:
     return [
         f"{len(failed):,} of {count(case.runs, 'run')} of {case.key} failed, and the means leave "
@@ -133,7 +167,8 @@ def restrictions(results: Results, cases: Sequence[Case], most: int | None = Non
 def size(panel: Panel) -> str:
     runs, steps = (sorted({getattr(c, name) for c in panel.cases}) for name in ("runs", "steps"))
     least = "at least " * (len(runs) > 1)
-    return f"{least}{count(runs[0], 'run')} of {count(steps[0], 'step')}"
+    run = "paired run" if panel.cases[0].paired else "run"
+    return f"{least}{count(runs[0], run)} of {count(steps[0], 'step')}"
 
 
 def short_table(results: Results) -> str:
@@ -150,8 +185,8 @@ def short_table(results: Results) -> str:
         lines += restrictions(shown, cases, MOST_COLUMNS)
         lines += [
             line
-            for sentence in shown_settings(panel)
+            for sentence in [*tuned(results, panel), *shown_settings(panel)]
             for line in wrap(sentence, 100, break_on_hyphens=False)
         ]
         lines.append("")
-    return text([*lines, *failures(results)])
+    return text([*lines, *grid_warnings(results), *failures(results)])

@@ -6,10 +6,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 from inspect import signature
+from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from scenarios.command import UsageError
 from scenarios.command.settings import CONTEXT, assignment, built, settings_of
+from scenarios.command.source import named_in
 from scenarios.comparison.definition import Agent, Domain
 
 Entry = TypeVar("Entry", Domain, Agent)
@@ -25,8 +27,7 @@ class Named(Generic[Entry]):
     given: Mapping[str, Any]
 
     def __str__(self) -> str:
-        settings = ",".join(f"{name}={_typed(value)}" for name, value in self.given.items())
-        return f"{self.base}:{settings}" if settings else self.base
+        return f"{self.base}:{spelled(self.given)}" if self.given else self.base
 
     @property
     def defaults(self) -> dict[str, Any]:
@@ -49,9 +50,32 @@ def look_up(kind: str, name: str, declared: Mapping[str, Entry]) -> Named[Entry]
     family, _, argument = base.partition(":")
     for key, entry in declared.items():
         if key.partition(":")[0].lower() == family.lower() and (":" in key) == bool(argument):
-            spelled = f"{key.partition(':')[0]}:{argument}" if argument else key
-            return Named(spelled, entry, (argument,) if argument else (), given)
+            usual = f"{key.partition(':')[0]}:{argument}" if argument else key
+            return Named(usual, entry, (argument,) if argument else (), given)
+    file, _, function = base.rpartition(":")
+    if file.endswith(".py"):
+        return Named(base, as_entry(kind, named_in(Path(file), function)), (), given)
     raise UsageError(f"unknown {kind} {base!r}. The choices are {', '.join(declared)}.")
+
+
+def as_entry(kind: str, declared: Any) -> Any:
+    """A `Domain` or an `Agent`, from itself or from a function that returns its stages."""
+    entry = Domain if kind == "domain" else Agent
+    if not (isinstance(declared, entry) or callable(declared)):
+        raise UsageError(
+            f"each {kind} must be a function that returns stages, not {declared!r:.60}"
+        )
+    return declared if isinstance(declared, entry) else entry(declared)
+
+
+def plain_names(declared: Mapping[str, Any]) -> list[str]:
+    """The names that need no argument."""
+    return [name for name in declared if ":" not in name]
+
+
+def spelled(settings: Mapping[str, Any]) -> str:
+    """The settings as they are typed in a name."""
+    return ",".join(f"{name}={_typed(value)}" for name, value in settings.items())
 
 
 def _typed(value: Any) -> str:

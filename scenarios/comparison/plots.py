@@ -4,37 +4,23 @@ Each function's ``name`` becomes the name of a file, so it must not be text that
 """
 
 from collections.abc import Mapping, Sequence
-from itertools import cycle, islice
+from itertools import cycle
 from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
-from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm, Normalize
 from matplotlib.ticker import NullLocator
 
 from scenarios.comparison.cases import Case, Panel
 from scenarios.comparison.censoring import average_name, goal_of
 from scenarios.comparison.definition import Curve, Measure
+from scenarios.comparison.drawing import colours, finish, line_of_means, margins, scale
 from scenarios.comparison.ranking import contenders, in_order
 from scenarios.comparison.results import Results
 from scenarios.comparison.tables import runs_that_reached
 from scenarios.report import style
 from scenarios.report.page import Plot
-from scenarios.report.style import COLOURS
-from scenarios.report.wording import cell
-
-
-def _colours(results: Results, agents: Sequence[str]) -> list[str]:
-    """Each agent keeps one colour throughout a report, unless two in this plot would share it."""
-    known = list({name: None for panel in results.panels for name in panel.agents})
-    usual = [COLOURS[known.index(agent) % len(COLOURS)] for agent in agents]
-    return usual if len(set(usual)) == len(usual) else list(islice(cycle(COLOURS), len(agents)))
-
-
-def _finish(axes: Axes, name: str, caption: str) -> Plot:
-    style.legend(axes, *axes.get_legend_handles_labels())
-    return style.plot(axes, name, caption)
 
 
 def curve_plot(results: Results, panel: Panel, curve: Curve, name: str) -> Plot:
@@ -47,7 +33,7 @@ def curve_plot(results: Results, panel: Panel, curve: Curve, name: str) -> Plot:
     times = next(iter(drawn.values()))[0]
     bounds = curve.bounds(panel.cases[0], times) if curve.bounds else {}
     with style.chart("steps", curve.label, key=[*drawn, *bounds]) as axes:
-        for (agent, (x, y)), ink in zip(drawn.items(), _colours(results, [*drawn]), strict=True):
+        for (agent, (x, y)), ink in zip(drawn.items(), colours(results, [*drawn]), strict=True):
             axes.fill_between(
                 x, y.low, y.high, color=ink, alpha=0.18 if len(drawn) < 7 else 0.1, linewidth=0
             )
@@ -70,7 +56,7 @@ def curve_plot(results: Results, panel: Panel, curve: Curve, name: str) -> Plot:
                 axes.yaxis.set_major_formatter(style.WholeValues())
                 caption += " Both axes are logarithmic."
         axes.xaxis.set_major_formatter(style.WholeValues())  # set_xscale replaced it
-        return _finish(axes, name, caption)
+        return finish(axes, name, caption)
 
 
 def means_plot(results: Results, cases: Sequence[Case], measure: Measure, name: str) -> Plot:
@@ -90,7 +76,9 @@ def means_plot(results: Results, cases: Sequence[Case], measure: Measure, name: 
             axes.plot(shown[~is_cut], spread[~is_cut], ".", color=style.PALE, markersize=3)
             axes.plot(shown[is_cut], spread[is_cut], ">", color=style.ORANGE, markersize=3)
             ink = style.BLUE if case in leading else style.GREY
-            axes.errorbar(mean.mean, row, xerr=mean.margin, fmt="o", color=ink, markersize=4)
+            axes.errorbar(
+                mean.mean, row, xerr=margins(mean)[:, None], fmt="o", color=ink, markersize=4
+            )
         axes.locator_params(axis="x", nbins=3)
         caption = f"{_average(measure)} with its 95% interval. Pale dots are runs, up to 200."
         if len(leading) < len(cases):
@@ -127,24 +115,19 @@ def _is_censored(results: Results, case: Case, measure: Measure) -> np.ndarray:
 def sweep_plot(results: Results, panel: Panel, measure: Measure, name: str) -> Plot:
     """The mean against the swept setting. An agent without that setting is a flat line."""
     setting, lines = str(panel.sweep), panel.lines()
-    levels = list({c.settings[setting]: None for c in panel.cases if setting in c.settings})
-    if all(isinstance(level, int | float) for level in levels):
-        levels.sort()
+    levels = [case.settings[setting] for case in panel.cases if setting in case.settings]
     with style.chart(setting, _axis_label(measure), key=list(lines)) as axes:
-        for (agent, cases), ink in zip(lines.items(), _colours(results, [*lines]), strict=True):
+        places = scale(axes, levels)
+        for (agent, cases), ink in zip(lines.items(), colours(results, [*lines]), strict=True):
             means = {
-                levels.index(c.settings[setting])
-                if setting in c.settings
-                else -1: results.estimate(c, measure.name)
-                for c in cases
-                if measure in results.numbers(c)
+                places.get(case.settings.get(setting)): results.estimate(case, measure.name)
+                for case in cases
+                if measure in results.numbers(case)
             }
-            if -1 in means:
-                axes.axhline(means[-1].mean, color=ink, linestyle="--", linewidth=1, label=agent)
+            if None in means:
+                axes.axhline(means[None].mean, color=ink, linestyle="--", linewidth=1, label=agent)
             elif means:
-                x = sorted(means)
-                y, margins = [means[at].mean for at in x], [means[at].margin for at in x]
-                axes.errorbar(x, y, margins, fmt="o-", color=ink, markersize=3.5, label=agent)
+                line_of_means(axes, means, ink, agent)
         caption = f"{_average(measure)} on {panel.domain} by {setting}, with 95% intervals."
         swept = [c for c in in_order(results, panel.cases, measure) if setting in c.settings]
         if short := [case for case in swept if _is_censored(results, case, measure).any()]:
@@ -152,14 +135,29 @@ def sweep_plot(results: Results, panel: Panel, measure: Measure, name: str) -> P
                 " Where some runs ended before the goal, a label gives those that reached it."
             )
         for case in short:
-            point = levels.index(case.settings[setting]), results.estimate(case, measure.name).mean
+            point = places[case.settings[setting]], results.estimate(case, measure.name).mean
             tally = _tally(results, case, measure)
             axes.annotate(tally, point, (3, 3), textcoords="offset points", size=6)
-        labels = [style.shortened(cell(level), 11) for level in levels]
-        letters = len(labels) * (1 + max(map(len, labels), default=0))
-        every = max(1, -(-letters // 48))  # the axis has room for 48 letters
-        axes.set_xticks(range(0, len(labels), every), labels[::every], size=7)
-        return _finish(axes, name, caption)
+        return finish(axes, name, caption)
+
+
+def sensitivity_plot(results: Results, panel: Panel, setting: str, name: str) -> Plot:
+    """The mean in the tuning runs against one tuned setting, for each agent that has it."""
+    tunings = {t.winner.agent: t for t in results.tunings_of(panel) if setting in t.winner.tuned}
+    lines = {agent: tuning.sensitivity(setting) for agent, tuning in tunings.items()}
+    measure = next(iter(tunings.values())).measure
+    with style.chart(setting, _axis_label(measure), key=list(lines)) as axes:
+        places = scale(axes, [level for line in lines.values() for level in line])
+        for (agent, line), ink in zip(lines.items(), colours(results, [*lines]), strict=True):
+            line_of_means(axes, {places[level]: mean for level, mean in line.items()}, ink, agent)
+            best = tunings[agent].winner.tuned[setting]
+            ring: dict[str, Any] = {"fillstyle": "none", "markeredgewidth": 1, "markersize": 9}
+            axes.plot(places[best], line[best].mean, "o", color=ink, **ring)
+        caption = (
+            f"{_average(measure)} on {panel.domain} by {setting} in the tuning runs, with 95% "
+            "intervals. A ring marks each winner, and any other tuned settings are the winner's."
+        )
+        return finish(axes, name, caption)
 
 
 def map_plot(

@@ -70,7 +70,7 @@ class CaseGraph(GraphRecipe):
     def lanes(self, group: Jobs, seed: int) -> tuple[np.ndarray, int]:
         if not self.environments:
             return super().lanes(group, seed)
-        run = group.runs.item(0)
+        run = group.runs.item(0) - self.shift
         return np.array([run, *range(1, self.environments)]), run_seed(seed, run)
 
     def outcomes(self, group: Jobs, stages: list[Any], last: Any) -> Outcomes:
@@ -95,7 +95,7 @@ class CaseGraph(GraphRecipe):
                 raise UsageError(f"the curve {curve.name!r} needs one number at a time")
             values[key] = _per_step(points, times) if curve.per_step else points
             pools[key] = curve.pool
-        failures = last.failures
+        failures = self.failures(last)
         if self.environments:
             values = {n: getattr(v, pools[n])(axis=0, keepdims=True) for n, v in values.items()}
             failures = {group.runs.item(): reason for reason in failures.values()}
@@ -137,6 +137,7 @@ def case_graph(
         declared=measures,
         curves=_first_of_each([curve for owner in owners for curve in owner.curves]),
         environments=environments,
+        shift=case.shift,
     )
     return comparison.adapt(graph, case, folder)
 
@@ -164,9 +165,12 @@ def _stages(
     case: Case,
     folder: Path | None,
     counts_episodes: bool,
+    /,
+    **varied: np.ndarray,
 ) -> list[Any]:
+    """``varied`` replaces some of the case's settings by a value for each run."""
     context: dict[str, Any] = {"steps": case.steps, "folder": folder}
-    settings = deepcopy(dict(case.settings))
+    settings = deepcopy(dict(case.settings)) | varied
     world = context["domain"] = domain.stages(settings, **context)
     stages = [*world, *agent.stages(settings, **context)]
     for build in (sinks, domain.entry.sinks):
@@ -181,18 +185,21 @@ class Cases(Recipe):
     ``graphs`` have been given the results folder, and the same graphs in ``trials`` have not.
     """
 
-    graphs: Mapping[str, CaseGraph]
-    trials: Mapping[str, CaseGraph]
+    graphs: Mapping[str, Recipe]
+    trials: Mapping[str, Recipe]
     processes: bool = False
 
-    def of(self, group: Jobs) -> CaseGraph:
+    def of(self, group: Jobs) -> Recipe:
+        return self._named(group).of(group)
+
+    def _named(self, group: Jobs) -> Recipe:
         return self.graphs[group.shared()["case"]]
 
     def on_trial(self) -> "Cases":
         return replace(self, graphs=self.trials)
 
     def split(self, jobs: Jobs) -> list[Jobs]:
-        return [piece for group in jobs.groups() for piece in self.of(group).split(group)]
+        return [piece for group in jobs.groups() for piece in self._named(group).split(group)]
 
     def most_processes(self, jobs: Jobs) -> int:
         pieces = self.split(jobs)

@@ -1,19 +1,21 @@
 """A comparison's report: the findings, a section for each experiment, and how to repeat it."""
 
 from collections.abc import Mapping
+from math import comb
 
 import pandas as pd
 
 from scenarios.comparison import plots
+from scenarios.comparison.across_domains import across_domains
 from scenarios.comparison.cases import Panel
 from scenarios.comparison.censoring import goal_of
-from scenarios.comparison.findings import findings, notes, restrictions, size
+from scenarios.comparison.findings import findings, notes, restrictions, size, tuned
 from scenarios.comparison.names import look_up
 from scenarios.comparison.pairs import FEW_RUNS, FEWEST_RUNS
 from scenarios.comparison.ranking import in_order
 from scenarios.comparison.results import Results
 from scenarios.comparison.shown_settings import shown_settings
-from scenarios.comparison.tables import means_table, pairs_table
+from scenarios.comparison.tables import iqm_table, means_table, pairs_table
 from scenarios.report.page import Content, Page, Section, Table, how_to_repeat
 from scenarios.report.wording import cell, count
 from scenarios.runs.workspace import trace_command
@@ -21,11 +23,33 @@ from scenarios.runs.workspace import trace_command
 MOST_PAIRS = 300
 """An experiment with more pairs of agents than this gets no table of them."""
 
+INTERVALS = (
+    "Each interval is a 95% confidence interval for one mean, so two intervals alone do not say "
+    "whether two agents differ. It is Student's interval, kept within the measure's range. For a "
+    "final mean of 10 to 100 runs, the BCa bootstrap widens it to allow for skew, and a share of "
+    "successes has Wilson's interval. The probability of improvement is the chance that a run of "
+    "one agent does better than a run of the other."
+)
+INDEPENDENT = (
+    "Runs are independent. Two agents are compared by Welch's test, or by Fisher's exact test "
+    "where the runs have only two outcomes."
+)
+PAIRED = (
+    "Runs are paired: every agent meets the same worlds and noise. Two agents are compared by the "
+    "paired t-test, or by McNemar's exact test where the runs have only two outcomes."
+)
+TUNED = (
+    "Each tuned agent tried every combination of its tuned settings. The winner was then run on "
+    "fresh seeds, and only those runs are reported, so the luck that made it win does not flatter "
+    "it. The sensitivity plots and tuning.csv alone show the tuning runs."
+)
+
 
 def page(results: Results, command: str, versions: Mapping[str, str]) -> Page:
     opening = findings(results) or ["No measure of these runs ranks the agents."]
     sections = [
         *(_experiment(results, panel, n, opening) for n, panel in enumerate(results.panels, 1)),
+        *([across_domains(results)] if len(results.scores) else []),
         *results.comparison.sections(results),
         _methods(results),
         how_to_repeat(command, versions.items(), _replay(results)),
@@ -39,6 +63,7 @@ def _experiment(results: Results, panel: Panel, index: int, opening: list[str]) 
     about = look_up("domain", panel.domain, results.comparison.domains).entry.about
     blocks: list[Content] = [
         f"{about} Each agent has {size(panel)}.".strip(),
+        *tuned(results, panel),
         *shown_settings(panel),
     ]
     if more := [note for note in notes(results, panel) if note not in opening]:
@@ -54,6 +79,11 @@ def _experiment(results: Results, panel: Panel, index: int, opening: list[str]) 
             if is_shown and in_order(results, panel.cases, measure):
                 figure = f"{name}-means" + f"-{measure.name}" * (measure is not measures[0])
                 blocks.append(plots.means_plot(results, panel.cases, measure, figure))
+    varied = {setting: None for each in results.tunings_of(panel) for setting in each.winner.tuned}
+    for number, setting in enumerate([] if panel.sweep else varied, 1):
+        blocks.append(
+            plots.sensitivity_plot(results, panel, setting, f"{name}-sensitivity-{number}")
+        )
     return Section(panel.title, [*blocks, *_tables(results, panel)])
 
 
@@ -62,10 +92,13 @@ def _tables(results: Results, panel: Panel) -> list[Content]:
     means = Table(pd.DataFrame(rows, columns=header), "Means over all runs", bool(panel.sweep))
     blocks: list[Content] = [means, *restrictions(results, panel.cases)]
     for measure in [] if panel.sweep else results.numbers(*panel.cases)[:1]:
-        header, *rows = pairs_table(results, panel.cases, measure)
-        if 0 < len(rows) <= MOST_PAIRS:
+        header, *rows = iqm_table(results, panel.cases, measure)
+        caption = f"The {measure.label} of each agent, with 95% intervals"
+        blocks.append(Table(pd.DataFrame(rows, columns=header), caption, folded=True))
+        if comb(len(panel.cases), 2) <= MOST_PAIRS:
+            header, *rows = pairs_table(results, panel.cases, measure)
             caption = f"Every pair of agents, by {measure.label}"
-            blocks.append(Table(pd.DataFrame(rows, columns=header), caption, folded=True))
+            blocks += [Table(pd.DataFrame(rows, columns=header), caption, folded=True)] * bool(rows)
     return blocks
 
 
@@ -81,14 +114,14 @@ def _methods(results: Results) -> Section:
     )
     blocks += [
         Table(pd.DataFrame(settings, columns=["case", "settings"]), "Every setting", folded=True),
-        "Runs are independent. Each interval is Student's 95% confidence interval for one mean, so "
-        "two intervals alone do not say whether two agents differ.",
-        "One agent is called clearly ahead of another only if a test says so at the 5% level, "
-        "after Holm's correction for all the pairs in that experiment. The test is Welch's, or "
-        "Fisher's exact test where the runs have only two outcomes. With several pairs and fewer "
+        INTERVALS,
+        f"{PAIRED if results.paired else INDEPENDENT} One agent is called clearly ahead of another "
+        "only if that test says so at the 5% level, after Holm's correction for all the pairs in "
+        "that experiment. With several pairs and fewer "
         f"than {FEW_RUNS} runs, a permutation test must also show that the agents are not all "
         f"alike. An agent with fewer than {FEWEST_RUNS} runs is never ranked.",
     ]
+    blocks += [TUNED] if results.tunings else []
     if any(map(goal_of, results.numbers(*results.cases))):
         blocks.append(
             "A run that ends before it reaches its goal is censored: its time is known only to be "

@@ -10,70 +10,28 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from scenarios.comparison.cases import Case, Panel, cases_of
 from scenarios.comparison.censoring import goal_of, horizon_of
 from scenarios.comparison.definition import ComparisonDefinition, Curve, Measure
+from scenarios.comparison.frames import curves_table, differences_table, measures_table, runs_table
+from scenarios.comparison.intervals import Estimate, Interval, limits_of
 from scenarios.comparison.names import look_up
-from scenarios.comparison.pairs import Pair, Pairs, compare_pairs
+from scenarios.comparison.pairs import Pair, Pairs, compare_pairs, side_by_side
 from scenarios.comparison.recipe import CaseGraph, curve_key
-from scenarios.report.wording import with_error
+from scenarios.comparison.tuning import Tuning, tuning_table
 from scenarios.runs.jobs import Outcomes
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_CURVE_COLUMNS = "domain agent measure steps mean std_error low high runs".split()  # noqa: SIM905
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """A mean over runs, with its standard error and Student's 95% confidence interval.
-
-    For a curve or a map, these are arrays. A value is NaN if there are too few runs to know it.
-    """
-
-    mean: Any
-    std_error: Any
-    runs: int
-
-    @classmethod
-    def of(cls, values: np.ndarray) -> Estimate:
-        runs, unknown = len(values), np.full(values.shape[1:], np.nan)[()]
-        error = values.std(axis=0, ddof=1) / np.sqrt(runs) if runs > 1 else unknown
-        return cls(values.mean(axis=0) if runs else unknown, error, runs)
-
-    @property
-    def margin(self) -> Any:
-        from scipy.special import stdtrit
-
-        return stdtrit(self.runs - 1, 0.975) * self.std_error
-
-    @property
-    def low(self) -> Any:
-        return self.mean - self.margin
-
-    @property
-    def high(self) -> Any:
-        return self.mean + self.margin
-
-    def differs(self, other: Estimate, level: float = 0.05) -> bool:
-        """Welch's test of one pair, chosen before the runs. For several, use `Results.pairs`."""
-        from scipy.stats import ttest_ind_from_stats
-
-        one, two = ((e.mean, e.std_error * np.sqrt(e.runs), e.runs) for e in (self, other))
-        return bool(ttest_ind_from_stats(*one, *two, equal_var=False).pvalue < level)
-
-    def __str__(self) -> str:
-        return with_error(self.mean, self.std_error)
-
 
 @dataclass(frozen=True, repr=False)
 class Results:
-    """The runs of a comparison. ``runs`` and ``curves`` are runs.csv and curves.csv.
+    """The runs of a comparison.
 
     A *case* is one agent on one domain, and a *panel* holds the cases of one experiment.
     """
@@ -84,6 +42,8 @@ class Results:
     outcomes: Mapping[str, Outcomes]
     folder: Path
     seed: int
+    # How each tuned case was chosen. The cases in ``panels`` are the winners.
+    tunings: Sequence[Tuning] = ()
     # If this is 0 or 1, `values` gives only every second run, starting from that one.
     half: int | None = None
     # Gives the text that is shown when the results are printed.
@@ -103,6 +63,21 @@ class Results:
         """The other half of the runs, on which the chosen value is measured."""
         return replace(self, half=0)
 
+    @property
+    def paired(self) -> bool:
+        return self.panels[0].cases[0].paired
+
+    def by_domain(self) -> dict[str, list[Case]]:
+        """The cases on each domain, without those that are only in sweeps."""
+        domains: dict[str, list[Case]] = {}
+        for case in cases_of([panel for panel in self.panels if not panel.sweep]):
+            domains.setdefault(case.domain, []).append(case)
+        return domains
+
+    def tunings_of(self, panel: Panel) -> list[Tuning]:
+        keys = {case.key for case in panel.cases}
+        return [tuning for tuning in self.tunings if tuning.winner.key in keys]
+
     def find(self, domain: str, agent: str) -> Case | None:
         return next((c for c in self.cases if (c.domain, c.agent) == (domain, agent)), None)
 
@@ -112,8 +87,15 @@ class Results:
         if len(outcomes.failures) == case.runs:
             return np.empty(0)
         values = outcomes.measures[name if name in outcomes.measures else curve_key(name)]
-        rows = slice(None) if self.half is None else slice(self.half, None, 2)
-        return values[rows][~np.isin(outcomes.runs[rows], list(outcomes.failures))]
+        return values[self._rows][self._succeeded(case)]
+
+    @property
+    def _rows(self) -> slice:
+        return slice(None) if self.half is None else slice(self.half, None, 2)
+
+    def _succeeded(self, case: Case) -> np.ndarray:
+        outcomes = self.outcomes[case.key]
+        return ~np.isin(outcomes.runs[self._rows], list(outcomes.failures))
 
     def reached(self, case: Case, name: str) -> np.ndarray:
         """Whether each run reached its goal, where the measure ``name`` is a time to reach one."""
@@ -144,9 +126,42 @@ class Results:
     def _restricted(self, case: Case, name: str) -> np.ndarray:
         return np.minimum(self.values(case, name), self.horizon(case, name))
 
+    def _in_place(self, case: Case, name: str) -> np.ndarray:
+        """A number for every run, which is NaN if the run failed."""
+        values = np.full(len(succeeded := self._succeeded(case)), np.nan)
+        values[succeeded] = self._restricted(case, name)
+        return values
+
     def estimate(self, case: Case, name: str) -> Estimate:
         """The mean over runs. For a time to reach a goal, this is the restricted mean."""
-        return Estimate.of(self._restricted(case, name))
+        if (case.key, name) not in self._estimates:
+            least, most = self._limits.get((case.domain, name), (-np.inf, np.inf))
+            limits = least, min(most, self.horizon(case, name))
+            self._estimates[case.key, name] = Estimate.of(self._restricted(case, name), limits)
+        return self._estimates[case.key, name]
+
+    @cached_property
+    def _estimates(self) -> dict[tuple[str, str], Estimate]:
+        return {}
+
+    @cached_property
+    def _limits(self) -> dict[tuple[str, str], Interval]:
+        """The range of each measure and curve on each domain, as all the agents' runs show it."""
+        ends: dict[tuple[str, str], list[float]] = {}
+        for case in self.cases:
+            for name, values in self.outcomes[case.key].measures.items():
+                found = [f.reduce(values, axis=None, initial=0) for f in (np.fmin, np.fmax)]
+                ends.setdefault((case.domain, name), []).extend(found)
+        return {key: limits_of(np.array(found)) for key, found in ends.items()}
+
+    def difference(self, one: Case, other: Case, name: str) -> tuple[float, float, float]:
+        """The first mean less the other, then the ends of a 95% interval for this pair alone."""
+        if not self.paired:
+            return self.estimate(one, name).minus(self.estimate(other, name))
+        ours, theirs = side_by_side(self._in_place(one, name), self._in_place(other, name))
+        least, most = self.estimate(one, name).limits
+        gaps = Estimate.of(ours - theirs, (least - most, most - least))
+        return gaps.mean, gaps.low, gaps.high
 
     def pairs(
         self, cases: Sequence[Case], name: str, among: Iterable[tuple[Case, Case]] | None = None
@@ -159,8 +174,8 @@ class Results:
         keys = None if among is None else tuple((one.key, other.key) for one, other in among)
         question = name, tuple(case.key for case in having), keys
         if question not in self._tested:
-            samples = {case.key: self._restricted(case, name) for case in having}
-            self._tested[question] = compare_pairs(samples, keys)
+            samples = {case.key: self._in_place(case, name) for case in having}
+            self._tested[question] = compare_pairs(samples, keys, self.paired)
         return self._tested[question]
 
     @cached_property
@@ -172,7 +187,8 @@ class Results:
         """The numbers of steps at which the curve has points, and its mean there."""
         graph = self.graphs[case.key]
         times = graph.times(curve) * (graph.environments or 1)
-        return times, Estimate.of(self.values(case, curve_key(curve.name)).reshape(-1, len(times)))
+        values = self.values(case, key := curve_key(curve.name)).reshape(-1, len(times))
+        return times, Estimate.of(values, self._limits.get((case.domain, key), (-np.inf, np.inf)))
 
     def numbers(self, *cases: Case) -> list[Measure]:
         """The measures of these cases that give one number for each run, unlike a map."""
@@ -186,35 +202,42 @@ class Results:
 
     @cached_property
     def runs(self) -> pd.DataFrame:
-        import pandas as pd
-
-        tables, measures = [], [measure.name for measure in self.numbers(*self.cases)]
-        for case in self.cases:
-            outcomes = self.outcomes[case.key]
-            columns: dict[str, Any] = {
-                "domain": case.domain,
-                "agent": case.agent,
-                "run": outcomes.runs,
-            }
-            columns |= {name: outcomes.measures.get(name, np.nan) for name in measures}
-            settings = {"steps": case.steps, **case.settings}
-            tables.append(pd.DataFrame({**columns, **settings, **columns}))
-            if outcomes.failures:
-                tables[-1]["failure"] = tables[-1]["run"].map(outcomes.failures)
-        return pd.concat(tables, ignore_index=True)
+        """The table in runs.csv."""
+        return runs_table(self)
 
     @cached_property
     def curves(self) -> pd.DataFrame:
-        import pandas as pd
+        """The table in curves.csv."""
+        return curves_table(self)
 
-        tables = []
-        for case in self.cases:
-            for curve in self.graphs[case.key].curves:
-                times, points = self.curve(case, curve)
-                columns = [case.domain, case.agent, curve.name, times]
-                columns += [getattr(points, name) for name in _CURVE_COLUMNS[len(columns) :]]
-                tables.append(pd.DataFrame(dict(zip(_CURVE_COLUMNS, columns, strict=True))))
-        return pd.concat(tables or [pd.DataFrame(columns=_CURVE_COLUMNS)], ignore_index=True)
+    @cached_property
+    def measures(self) -> pd.DataFrame:
+        """The table in measures.csv."""
+        return measures_table(self)
+
+    @cached_property
+    def differences(self) -> pd.DataFrame:
+        """The table in pairs.csv."""
+        return differences_table(self)
+
+    @cached_property
+    def tuning(self) -> pd.DataFrame:
+        """The table in tuning.csv."""
+        return tuning_table(self.tunings)
+
+    @cached_property
+    def scores(self) -> pd.DataFrame:
+        """The table in scores.csv. It is empty unless some agent ran on all of several domains."""
+        from scenarios.comparison.scores import aggregates, normalized_scores
+
+        return aggregates(normalized_scores(self) if len(self.by_domain()) > 1 else {})
+
+    @cached_property
+    def profiles(self) -> pd.DataFrame:
+        """The table in profiles.csv."""
+        from scenarios.comparison.scores import normalized_scores, profiles
+
+        return profiles(normalized_scores(self) if len(self.by_domain()) > 1 else {})
 
     def __repr__(self) -> str:
         return self.printed(self)

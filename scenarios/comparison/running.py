@@ -1,50 +1,53 @@
-"""A comparison from start to finish: check every case, run them, and write what they show."""
+"""A comparison from start to finish: tune the agents, run the cases, and write what they show."""
 
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
+from functools import partial
 from typing import Any
 
 from scenarios.command import UsageError, progress_bar, require_count
-from scenarios.command.blame import blaming
-from scenarios.comparison.cases import Case, Panel, cases_of
+from scenarios.comparison.cases import Panel, cases_of
 from scenarios.comparison.definition import ComparisonDefinition
 from scenarios.comparison.findings import short_table
-from scenarios.comparison.names import look_up
-from scenarios.comparison.recipe import CaseGraph, Cases, case_graph
+from scenarios.comparison.grids import Grid
 from scenarios.comparison.results import Results
+from scenarios.comparison.schedule import Schedule
+from scenarios.comparison.tuning import Tuning
 from scenarios.report.spreadsheet import csv_bytes
 from scenarios.runs.jobs import Jobs
+from scenarios.runs.runner import Runner
 from scenarios.runs.workspace import Identity, Options, library_versions, open_workspace
 
 
 def run_comparison(
-    comparison: ComparisonDefinition, panels: Sequence[Panel], seed: int, options: Options
+    comparison: ComparisonDefinition,
+    panels: Sequence[Panel],
+    seed: int,
+    options: Options,
+    grids: Sequence[Grid] = (),
+    tune_for: str | None = None,
 ) -> Results:
     """See `Comparison.run`."""
     require_count("seed", seed, 0)
-    cases = cases_of(panels)
-    trials = {case.key: _checked_graph(comparison, case) for case in cases}
-    settings = {"seed": seed, "cases": {case.key: _described(case) for case in cases}}
-    sizes = {case.key: case.runs for case in cases}
+    schedule = Schedule(comparison, panels, grids, tune_for)
+    settings = {"seed": seed, "cases": schedule.described()}
     identity = Identity(
         comparison.command,
         comparison.source,
         settings,
         comparison.code(settings),
-        lambda details: adds_runs(details.get("runs", {}), sizes),
+        partial(_wants_more, schedule),
+        partial(_part_in, comparison, settings),
     )
-    each = [case.jobs() for case in cases]
-    jobs = Jobs.joined(each)
-
-    def recipe(folder: Path) -> Cases:
-        graphs = {case.key: case_graph(comparison, case, folder) for case in cases}
-        return Cases(graphs, trials, comparison.processes)
-
-    with open_workspace(identity, options, recipe) as (folder, runner):
-        with progress_bar(100, "%") as progress:  # one run can take minutes
-            runner.make(jobs, lambda done: progress(100 * done / len(jobs)), logs=True)
+    with open_workspace(identity, options, schedule.recipe) as (folder, runner):
+        tunings = _tune(schedule, runner) if grids else []
+        winners = {tuning.grid.case.key: tuning.winner for tuning in tunings}
+        panels = [replace(p, cases=[winners.get(c.key, c) for c in p.cases]) for p in panels]
+        cases = cases_of(panels)
+        each = [case.jobs() for case in cases]
+        jobs = Jobs.joined(each)
+        _make(runner, jobs, logs=True)
         outcomes = {c.key: runner.outcomes(j) for c, j in zip(cases, each, strict=True)}
         runner.write_logs(jobs)
         runner.release()
@@ -53,41 +56,59 @@ def run_comparison(
             runner.store.clear()
             raise UsageError(f"every run failed. {cases[0].key}: {failures[jobs.runs[0]]}")
 
-        results = Results(
-            comparison, panels, trials, outcomes, folder.path, seed, printed=short_table
-        )
-        files = {"runs.csv": csv_bytes(results.runs), "curves.csv": csv_bytes(results.curves)}
+        graphs = {case.key: schedule.graphs[case.key] for case in cases}
+        results = Results(comparison, panels, graphs, outcomes, folder.path, seed, tunings)
+        tables = {"runs.csv": results.runs, "curves.csv": results.curves}
+        tables |= {"tuning.csv": results.tuning} if tunings else {}
+        files = {name: csv_bytes(table) for name, table in tables.items()}
         folder.settle(files)
-        results = replace(results, folder=folder.path)
+        results = replace(results, folder=folder.path, printed=short_table)
+        tables = {"measures.csv": results.measures, "pairs.csv": results.differences}
+        if len(results.scores):
+            tables |= {"scores.csv": results.scores, "profiles.csv": results.profiles}
+        files |= {name: csv_bytes(table) for name, table in tables.items()}
         versions = library_versions(*(n for n in ("gymnasium", "torch") if n in sys.modules))
         if options.report:
             from scenarios.comparison.report import page  # only a report needs matplotlib
 
             files |= page(results, options.command, versions).files()
-        folder.write(files, runs=sizes, versions=versions)
+        tuned = {"tuning_runs": {grid.key: grid.runs for grid in grids}} if grids else {}
+        folder.write(files, runs={c.key: c.runs for c in cases}, versions=versions, **tuned)
     return results
 
 
-def adds_runs(held: Mapping[str, int], wanted: Mapping[str, int]) -> bool:
-    """Whether some case is to have more runs than it has, and none fewer."""
-    return held != wanted and all(wanted.get(key, 0) >= runs for key, runs in held.items())
+def _make(runner: Runner, jobs: Jobs, logs: bool = False) -> None:
+    with progress_bar(100, "%") as progress:  # one run can take minutes
+        runner.make(jobs, lambda done: progress(100 * done / len(jobs)), logs)
 
 
-def _described(case: Case) -> dict[str, Any]:
-    return {name: getattr(case, name) for name in ("domain", "agent", "steps", "settings")}
+def _tune(schedule: Schedule, runner: Runner) -> list[Tuning]:
+    each, tunings = [grid.jobs() for grid in schedule.grids], []
+    _make(runner, Jobs.joined(each))
+    for grid, jobs in zip(schedule.grids, each, strict=True):
+        measure, outcomes = schedule.measures[grid.key], runner.outcomes(jobs)
+        if outcomes.values(measure.name).ndim > 1:
+            if not runner.store.record["complete"]:
+                runner.store.clear()  # so that the folder can be used for another measure
+            raise UsageError(
+                f"{measure.name} is not one number for each run; name another with --tune-for"
+            )
+        tunings.append(Tuning(grid, measure, outcomes))
+    return tunings
 
 
-def _checked_graph(comparison: ComparisonDefinition, case: Case) -> CaseGraph:
-    """The case's graph, without a folder. Bad wiring or settings are refused here."""
+def _wants_more(schedule: Schedule, details: Mapping[str, Any]) -> bool:
+    """Whether some case or grid is to have more runs than the ``details`` say, and none fewer."""
+    held = details.get("runs", {}) | details.get("tuning_runs", {})
+    wanted = {each.key: each.runs for each in (*schedule.cases, *schedule.grids)}
+    changes = [wanted.get(key, 0) - runs for key, runs in held.items()]
+    return any(changes) and min(changes) >= 0
 
-    def checked(settings: dict[str, Any]) -> CaseGraph:
-        graph = case_graph(comparison, replace(case, settings=settings))
-        graph.check(replace(case, runs=1).jobs())
-        return graph
 
-    usual = look_up("agent", case.agent, comparison.agents).defaults
-    usual |= look_up("domain", case.domain, comparison.domains).defaults
-    try:
-        return blaming(checked, case.settings, usual)
-    except UsageError as error:
-        raise UsageError(f"{case.key}: {error}") from error
+def _part_in(
+    comparison: ComparisonDefinition, settings: Mapping[str, Any], held: Mapping[str, Any]
+) -> tuple[Mapping[str, Any], str]:
+    """The settings and code of only those cases that a folder holds. The others are added to it."""
+    cases = {key: case for key, case in settings["cases"].items() if key in held.get("cases", ())}
+    part = {**settings, "cases": cases}
+    return part, comparison.code(part)

@@ -6,8 +6,9 @@ from itertools import combinations
 import numpy as np
 
 from scenarios.comparison.cases import Case, Panel
-from scenarios.comparison.censoring import goal_of
+from scenarios.comparison.censoring import average_name, goal_of
 from scenarios.comparison.definition import Measure
+from scenarios.comparison.intervals import probability_of_improvement
 from scenarios.comparison.ranking import in_order, is_ahead
 from scenarios.comparison.results import Results
 from scenarios.report.wording import number, p_value
@@ -55,13 +56,30 @@ def _median(results: Results, case: Case, name: str) -> str:
     return median if is_known else f"at least {median}"
 
 
+def _between(centre: float, low: float, high: float) -> str:
+    return number(centre) + ("" if np.isnan(low) else f" ({number(low)} to {number(high)})")
+
+
+def iqm_table(results: Results, cases: Sequence[Case], measure: Measure) -> list[list[str]]:
+    """Each case's mean and interquartile mean, with their intervals."""
+    rows = [["agent", average_name(measure), "interquartile mean"]]
+    for case in in_order(results, cases, measure):
+        found = results.estimate(case, measure.name)
+        rows.append([case.agent, _between(found.mean, found.low, found.high), _between(*found.iqm)])
+    return rows
+
+
 def pairs_table(results: Results, cases: Sequence[Case], measure: Measure) -> list[list[str]]:
-    """Each pair that was tested: the difference of its means, and the corrected p-value."""
-    pairs = results.pairs(cases, measure.name)
-    rows = [["agent", "other", "difference", "corrected p", "clearly ahead"]]
+    """Each pair that was tested, with the better mean first."""
+    name, sign = measure.name, 1 if measure.best == "high" else -1
+    pairs = results.pairs(cases, name)
+    header = ["agent", "other", "difference", "corrected p", "clearly ahead"]
+    rows = [[*header, "probability of improvement"]]
     for one, other in combinations(in_order(results, cases, measure), 2):
         if p := p_value(pairs.p(one.key, other.key)):
-            difference = number(pairs.means[one.key] - pairs.means[other.key])
+            difference = _between(*results.difference(one, other, name))
             verdict = "yes" if is_ahead(pairs, measure, one, other) else "no"
-            rows.append([one.agent, other.agent, difference, p, verdict])
+            scores = (sign * results.estimate(case, name).values for case in (one, other))
+            chance = f"{probability_of_improvement(*scores):.2f}"
+            rows.append([one.agent, other.agent, difference, p, verdict, chance])
     return rows

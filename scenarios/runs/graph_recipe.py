@@ -30,13 +30,15 @@ _MOST_GROUPS, _ENOUGH_SECONDS = 8, 0.1
 class GraphRecipe(Recipe):
     """``build(**settings, **fixed)`` gives the stages of a closed loop, sinks included.
 
-    Each measure is a field of the final step, or a function of that step.
+    Each measure is a field of the final step, or a function of that step. In its loop, a run
+    has its id less ``shift``, so that runs with different ids can share their random numbers.
     """
 
     build: Callable[..., Sequence[Any]]
     measures: Mapping[str, Response]
     steps: int
     fixed: Mapping[str, Any] = field(default_factory=dict)
+    shift: int = 0
 
     def operators(self, group: Jobs) -> Sequence[Any]:
         """The user's graph, for runs that agree on every setting that is not a float."""
@@ -48,11 +50,15 @@ class GraphRecipe(Recipe):
 
     def stages(self, group: Jobs, rows: RowFile | None = None) -> list[Any]:
         """The operators of the loop that makes the group's runs."""
-        return with_stand_ins(self.operators(group), group.runs, rows)
+        return with_stand_ins(self.operators(group), group.runs, rows, self.shift)
 
     def lanes(self, group: Jobs, seed: int) -> tuple[np.ndarray, int]:
         """The ``runs`` and ``seed`` of the loop that makes the group's runs."""
-        return group.runs, seed
+        return group.runs - self.shift, seed
+
+    def failures(self, last: Any) -> dict[int, str]:
+        """Why each run that failed in the loop did so, by the run's own id."""
+        return {run + self.shift: why for run, why in last.failures.items()}
 
     def entries(self, last: Any) -> tuple[int, ...]:
         """How many entries a measure may have."""
@@ -60,7 +66,7 @@ class GraphRecipe(Recipe):
 
     def outcomes(self, group: Jobs, stages: list[Any], last: Any) -> Outcomes:
         """What the stages have measured, once their loop has given its last step."""
-        return Outcomes.checked(group.runs, self.measure(last), last.failures)
+        return Outcomes.checked(group.runs, self.measure(last), self.failures(last))
 
     def measure(self, last: Any) -> dict[str, np.ndarray]:
         """The measures of a final step, with an entry per run."""

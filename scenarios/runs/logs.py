@@ -64,18 +64,27 @@ def _names(logs: Sequence[Tap]) -> list[str]:
 class _StandIn(Tap):
     """Takes a log's place in one loop."""
 
-    def __init__(self, log: Tap, name: str, rows: RowFile, runs: list[int] | None) -> None:
-        super().__init__(fields=log.fields, runs=runs, every=log.every)
+    def __init__(
+        self, log: Tap, name: str, rows: RowFile, runs: list[int] | None, shift: int
+    ) -> None:
+        super().__init__(
+            fields=log.fields, runs=runs and [run - shift for run in runs], every=log.every
+        )
         self.choose, self.times, self.following = log.choose, log.times, log.following  # type: ignore[method-assign]
-        self._name, self._rows = name, rows
+        self._name, self._rows, self._shift = name, rows, shift
 
     @contextmanager
     def open(self) -> Iterator[Write]:
-        yield lambda block: self._rows.add(self._name, block)
+        yield lambda block: self._rows.add(self._name, {**block, "run": block["run"] + self._shift})
 
 
-def with_stand_ins(operators: Sequence[Any], runs: np.ndarray, rows: RowFile | None) -> list[Any]:
-    """The operators of a loop of these runs, with their logs writing to ``rows``, or left out."""
+def with_stand_ins(
+    operators: Sequence[Any], runs: np.ndarray, rows: RowFile | None, shift: int = 0
+) -> list[Any]:
+    """The operators of a loop of these runs, with their logs writing to ``rows``, or left out.
+
+    In the loop, each run has its id less ``shift``. The rows get its own id.
+    """
     names, replaced = iter(_names([each for each in operators if isinstance(each, Tap)])), []
     for each in operators:
         if not isinstance(each, Tap):
@@ -85,7 +94,7 @@ def with_stand_ins(operators: Sequence[Any], runs: np.ndarray, rows: RowFile | N
             replaced.append(each)
         name, chosen = next(names), each.runs and np.intersect1d(each.runs, runs).tolist()
         if rows and chosen != []:
-            replaced.append(_StandIn(each, name, rows, chosen))
+            replaced.append(_StandIn(each, name, rows, chosen, shift))
     return replaced
 
 

@@ -23,13 +23,15 @@ from scenarios.storage.record import PYTHON, Record, read_record
 class Replay:
     """``closed_loop(*stages, runs=runs, steps=steps, seed=seed)`` repeats that run of the study.
 
-    ``runs`` is ``[run]``, except that a graph with a `BatchStage` or an Rx operator needs the
+    ``lane`` is the run's id in that loop, and differs from ``run`` only in a paired comparison.
+    ``runs`` is ``[lane]``, except that a graph with a `BatchStage` or an Rx operator needs the
     run's whole batch. The graph's own logs are left out, so that their files stay as they are.
     ``recorded`` has its responses as saved, and ``measure(last_step)`` computes them anew.
     ``failure`` says why it failed, if it did.
     """
 
     run: int
+    lane: int
     runs: list[int]
     settings: dict[str, Any]
     stages: list[Any]
@@ -71,6 +73,7 @@ def replay(folder: Path | str, run: int, study: Definition | None = None) -> Rep
     lanes, seed = graph.lanes(needed, settings["seed"])
     return Replay(
         run=run,
+        lane=run - graph.shift,
         runs=lanes.tolist(),
         settings=shown,
         stages=stages,

@@ -20,7 +20,7 @@ from scenarios.runs.checking import Changed
 from scenarios.runs.recipe import Recipe
 from scenarios.runs.runner import Runner, open_runner
 from scenarios.runs.store import Store
-from scenarios.storage.folder import Folder, open_folder, say
+from scenarios.storage.folder import Folder, PartIn, open_folder, say
 
 
 @dataclass(frozen=True)
@@ -46,6 +46,7 @@ class Identity:
 
     ``settings`` is JSON data that includes the ``seed``. ``code`` is the digest of the user's code.
     ``adds_runs`` says whether the study wants more runs than the ``details`` of earlier results.
+    ``part_in`` is for a study that can grow, as `open_folder` describes.
     """
 
     command: str
@@ -53,6 +54,7 @@ class Identity:
     settings: Mapping[str, Any]
     code: str
     adds_runs: Callable[[Mapping[str, Any]], bool]
+    part_in: PartIn | None = None
 
 
 @contextmanager
@@ -87,7 +89,7 @@ def _open(
     stack: ExitStack, it: Identity, options: Options, recipe: Callable[[Path], Recipe], fresh: bool
 ) -> tuple[Folder, Runner]:
     folder = stack.enter_context(
-        open_folder(options.out, it.command, it.settings, it.code, fresh, it.adds_runs)
+        open_folder(options.out, it.command, it.settings, it.code, fresh, it.adds_runs, it.part_in)
     )
     where = Store(folder.path), options.workers, options.scheduler, options.unchecked
     runner = open_runner(recipe(folder.path.absolute()), it.settings["seed"], *where)

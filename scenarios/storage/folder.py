@@ -33,6 +33,8 @@ SAVED, CHECKPOINTS = "saved", "checkpoints"
 _LOCK, _DRAFT, _EARLIER = ".lock", ".draft", "earlier"
 _RESULTS = Path("results")
 
+PartIn = Callable[[Mapping[str, Any]], tuple[Mapping[str, Any], str]]
+
 
 class Folder:
     """An open, locked folder. See `open_folder`."""
@@ -119,12 +121,16 @@ def open_folder(
     code: str = "",
     fresh: bool = False,
     adds_runs: Callable[[Mapping[str, Any]], bool] = lambda details: False,
+    part_in: PartIn | None = None,
 ) -> Iterator[Folder]:
     """Make or reopen a folder for the study that ``settings`` and ``code`` identify, and lock it.
 
     Without ``out``, the study's latest folder under ``results/`` is reopened if it is unfinished,
     or if the study ``adds_runs`` to the ``details`` of its results. Otherwise, or with ``fresh``,
     the folder is new. An ``out`` is made new by moving what it holds into ``earlier-N``.
+
+    A study may add to what a folder holds, as a comparison adds an agent. ``part_in`` is then given
+    the folder's settings, and returns the settings and code of the part that must match them.
     """
     wanted = new_record(command, settings, code)
     path, rivals = (Path(out).expanduser(), []) if out else _default(wanted, fresh, adds_runs)
@@ -138,7 +144,9 @@ def open_folder(
                 rivals, held = [_set_aside(path, held)], None
             if not held:
                 write_record(path, wanted)
-            elif found := difference(held, wanted):
+            elif found := difference(
+                held, new_record(command, *part_in(held["settings"])) if part_in else wanted
+            ):
                 raise UsageError(
                     f"{label} holds a different study: {found}. Choose another folder, or add "
                     "--fresh to set its results aside."

@@ -128,6 +128,8 @@ def _difference(path: tuple[str, ...], held: Any, wanted: Any) -> str | None:
         return next(filter(None, found), None)
     if held == wanted:
         return None
+    if path[:-1] == ("cases",) and wanted is None:
+        return f"it has {path[-1]} (to add to a folder, name all that it has as well)"
     if len(f"{held}{wanted}") > 60:
         return f"it differs in {'.'.join(path)}"
     return f"it has {'.'.join(path)} {held!r}, not {wanted!r}"

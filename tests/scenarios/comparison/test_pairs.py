@@ -16,7 +16,7 @@ from scenarios.catalog.mdps import INVERSE, ROOT, does_the_root_always_win
 from scenarios.command import UsageError
 from scenarios.comparison import Agent, Comparison, Domain, Experiment, Measure
 from scenarios.comparison.cases import cases_of, lay_out
-from scenarios.comparison.findings import findings
+from scenarios.comparison.findings import findings, short_table
 from scenarios.comparison.pairs import compare_pairs
 from scenarios.comparison.recipe import case_graph
 from scenarios.comparison.report import page
@@ -48,7 +48,7 @@ def made_up(comparison, measures, runs, **experiment):
     panels = lay_out(comparison, [], [], {}, None, runs, 100)
     graphs = {case.key: case_graph(comparison, case) for case in cases_of(panels)}
     outcomes = {c.key: Outcomes.checked(c.jobs().runs, measures(c), {}) for c in cases_of(panels)}
-    return Results(comparison, panels, graphs, outcomes, Path(), 0)
+    return Results(comparison, panels, graphs, outcomes, Path(), 0, printed=short_table)
 
 
 @pytest.fixture
