@@ -1,7 +1,7 @@
 """How often the analysis names an effect that is not there, and finds one that is.
 
 `python -m benchmarks.error_rates [noise] [inert] [power]` prints the tables of docs/analysis.md.
-It takes about ten minutes, so neither CI nor `python -m benchmarks` runs it.
+It takes about five minutes, so neither CI nor `python -m benchmarks` runs it.
 """
 
 import sys
