@@ -10,7 +10,11 @@ import numpy as np
 
 from scenarios.command import UsageError, unknown
 from scenarios.command.blame import users_code
-from scenarios.runs.independence import require_own_parameters, require_own_response
+from scenarios.runs.independence import (
+    require_no_observables,
+    require_own_parameters,
+    require_own_response,
+)
 from scenarios.runs.jobs import Jobs, Outcomes
 from scenarios.runs.logs import RowFile, with_stand_ins
 from scenarios.runs.recipe import LONG_SECONDS, Progress, Recipe, is_the_runs_own
@@ -91,6 +95,7 @@ class GraphRecipe(Recipe):
         """Raise now for any bad wiring or parameter that these runs would meet."""
         for group in jobs.groups():
             operators = self.operators(group)
+            require_no_observables(operators)
             closed_loop(*self.stages(group), runs=group.runs, steps=self.steps)
             if any(isinstance(each, Tap) for each in operators):
                 closed_loop(*operators, runs=group.runs, steps=self.steps)

@@ -14,7 +14,6 @@ from streams import Part, Step, Varying, declarations, parameters
 
 def require_own_parameters(together: Sequence[Any], alone: Sequence[Any], row: int) -> None:
     """``alone`` are the stages built for one run of a batch, and ``together`` for all its runs."""
-    require_no_observables(together)
     for many, one in zip(together, alone, strict=False):
         if not (isinstance(many, Part) and type(one) is type(many)):
             continue
