@@ -72,6 +72,8 @@ class Steering:
             values = [queue.popleft() for _ in range(len(queue))]
             while planned and planned[0][0] <= t:
                 values.append(planned.popleft()[1])
+                if not (t or self._has_begun):
+                    break  # `start` saw only the first value, even if another came before step 0
             if not (values or self._has_begun):
                 values = [self._first_value(driver)]
             if checked := [self._checked(driver, value, t) for value in values]:

@@ -252,6 +252,13 @@ def test_a_run_steered_from_another_thread_is_replayed_bit_for_bit():
     assert again.at_reset.tolist() == last.at_reset.tolist()
 
 
+def test_a_value_that_came_between_start_and_the_first_step_is_replayed_there():
+    record = [(0, "Echo.rate", 0.5), (0, "Echo.rate", 1.0)]
+    last = run(closed_loop(*replaying([Clock(), Echo()], record), runs=2, steps=1))
+    assert (last.at_start[0], last.at_reset[0], last.seen[0]) == (0.5, 1, 1)
+    assert last.parameter_changes == record
+
+
 class Gain(Part):
     gain: float = parameter(1.0, low=0)
 
