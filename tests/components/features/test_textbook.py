@@ -113,8 +113,8 @@ def test_on_bairds_counterexample_td_diverges_and_gtd_does_not():
     assert (abs(weights(0.01, 0, 10_000)).max(axis=1) > 1e6).all()
     settled = weights(0.005, 0.05, 100_000)
     assert abs(settled).max() < FIRST_WEIGHTS.max()
-    errors = np.linalg.norm(settled @ BAIRD.T, axis=1)  # every true value is 0
-    assert (errors < np.linalg.norm(BAIRD @ FIRST_WEIGHTS) / 2).all()
+    values = settled @ BAIRD.T  # GTD descends the Bellman error, which starts at 8.88
+    assert abs(0.99 * values[:, 6:] - values).max() < 0.0888
 
 
 def test_mountain_car_is_learned_from_stock_stages():
