@@ -19,6 +19,7 @@ from streams.fields import (
 from streams.formula import formula
 from streams.graph.layout import WIDE_TILE
 from streams.loop import FOREVER, Loop, closed_loop, unpacked, usable_cores
+from streams.numerics.choosing import any_best
 from streams.numerics.randomness import Random
 from streams.numerics.vector_math import library_sin
 from streams.parameter_list import Parameter, parameters, replaying, with_parameters
@@ -56,6 +57,7 @@ __all__ = [
     "Tap",
     "Varying",
     "Write",
+    "any_best",
     "as_steps",
     "check_stage",
     "closed_loop",

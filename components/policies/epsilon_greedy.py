@@ -1,7 +1,7 @@
 """The greedy and ε-greedy policies."""
 
-from components.policies.policy import Policy, any_best
-from streams import Table, parameter, reads
+from components.policies.policy import Policy
+from streams import Table, any_best, parameter, reads
 
 
 class Greedy(Policy):

@@ -2,8 +2,8 @@
 
 from math import inf
 
-from components.policies.policy import Policy, any_best
-from streams import Table, memory, reads
+from components.policies.policy import Policy
+from streams import Table, any_best, memory, reads
 
 
 class IndexPolicy(Policy):
@@ -25,4 +25,4 @@ class IndexPolicy(Policy):
         values, tries = self.values[self.next_state], self.tries[self.next_state]
         for action in range(len(values)):
             self.scores[action] = self.score(values[action], tries[action])
-        self.next_action = any_best(self.scores, self.random, explore=False)
+        self.next_action = any_best(self.scores, self.random)

@@ -71,7 +71,7 @@ def _flag(builder: Any, part: Any, name: str, condition: Any) -> None:
 
 
 def _narrow(context: Any, builder: Any, table: Any, value: Any, kind: Any, index: Any) -> Any:
-    """The table's base, part and first cell after indexing. A bad index is flagged and made 0."""
+    """The table's base, part and first cell after indexing. A bad index is flagged and clamped."""
     base, part, first = cgutils.unpack_tuple(builder, value, 3)
     several = isinstance(kind, types.BaseTuple)
     indices = cgutils.unpack_tuple(builder, index) if several else [index]
@@ -87,9 +87,19 @@ def _narrow(context: Any, builder: Any, table: Any, value: Any, kind: Any, index
                 context.call_conv.return_user_exc(builder, IndexError)
         else:
             _flag(builder, part, "outside", outside)
-        each = word(0) if table.shape[axis] == 1 else builder.select(outside, word(0), each)
+        if table.cells > SMALL_TABLE:  # a minimum needs no flag, which can then stay in a vector
+            each = _least(builder, each, word(table.shape[axis] - 1))
+        else:
+            each = word(0) if table.shape[axis] == 1 else builder.select(outside, word(0), each)
         first = builder.add(first, builder.mul(each, word(prod(table.shape[axis + 1 :]))))
     return base, part, first
+
+
+def _least(builder: Any, first: Any, second: Any) -> Any:
+    """The smaller of two unsigned integers."""
+    kind = ir.FunctionType(word, [word, word])
+    least = cgutils.get_or_insert_function(builder.module, kind, "llvm.umin.i64")
+    return builder.call(least, [first, second])
 
 
 def _candidates(context: Any, builder: Any, table: Any, base: Any, part: Any, cell: Any) -> Any:
