@@ -13,6 +13,7 @@ if (_streams := find_spec("streams")) and _streams.origin:  # noqa: SIM102
 from sinks.counts import ActionCounts
 from sinks.coverage import Coverage
 from sinks.csv_log import LogCSV
+from sinks.episode_log import LogEpisodes
 from sinks.first_reward import FirstReward
 from sinks.frame_log import LogFrame
 from sinks.occupancy import Occupancy
@@ -28,6 +29,7 @@ __all__ = [
     "Coverage",
     "FirstReward",
     "LogCSV",
+    "LogEpisodes",
     "LogFrame",
     "LogParquet",
     "LogSteps",

@@ -41,12 +41,14 @@ class Timing:
     every: int
     progress: Callable[[int], object] | None
     tile: int | None
+    episodes: int | None
 
 
 def closed_loop(
     *operators: Any,
     runs: int | Iterable[int] | None = None,
     steps: int | None = None,
+    episodes: int | None = None,
     seed: int = 0,
     every: int | Literal["last"] = 1,
     workers: int | None = None,
@@ -62,6 +64,7 @@ def closed_loop(
         operators: Stages, logs and any Rx operators that give one event for each that they get.
         runs: A number of runs, or their ids. By default, as many as a parameter has values.
         steps: Steps in each run. By default the loop is endless.
+        episodes: End each run after so many episodes. `steps` is then a cap.
         seed: With a run's id and a stage's name, it decides that stage's random numbers.
         every: Emit an event after every so many steps and after the last, or only the `"last"`.
         workers: Threads; by default, the usable cores. Results do not depend on it.
@@ -88,6 +91,7 @@ def closed_loop(
         steps=FOREVER if steps is None else whole_number("steps", steps),
         every=FOREVER if every == "last" else whole_number('every, unless "last",', every),
         progress=progress,
+        episodes=None if episodes is None else whole_number("episodes", episodes),
         tile=None if tile is None else whole_number("tile", tile, 1, 256),
     )
     return Loop(unpacked(operators), batch, timing)
@@ -104,7 +108,7 @@ class Loop(Chain, Observable[Step]):
         self.operators, self._given, self._timing = tuple(operators), batch, timing
         self._own = own or len(operators)
         self._own_runs = count_runs(operators[:own], len(batch.run) or None)
-        self.wiring = Wiring(operators, batch.sizes)
+        self.wiring = Wiring(operators, batch.sizes, episodes=timing.episodes)
         self.steps: int = self.wiring.known_steps(batch.gaps, timing.steps)
         runs = count_runs(operators, len(batch.run) or None)
         self.batch = replace(
@@ -147,6 +151,7 @@ class Loop(Chain, Observable[Step]):
         return "closed_loop", [
             f"runs={len(self.batch.run)}",
             f"{steps=}",
+            *([f"episodes={self._timing.episodes}"] if self._timing.episodes else []),
             f"seed={self.batch.seed}",
         ]
 

@@ -13,6 +13,7 @@ from reactivex.disposable import CompositeDisposable, Disposable
 from streams.errors import GraphError
 from streams.fields import Role
 from streams.graph.drawing import Chain
+from streams.graph.episodes import RUN_ENDED
 from streams.graph.layout import Layout
 from streams.graph.wiring import Wiring, count_runs
 from streams.plain_values import StepMaker
@@ -54,6 +55,7 @@ class _Follower(abc.ObserverBase[Any]):
         self._known_steps = maxsize
         self._listener = Listener(operators)  # now, as a value may come before the first event
         self._resources.callback(self._listener.dispose)
+        self._ends_runs = any(RUN_ENDED in ports(each, Role.WRITES) for each in operators)
 
     def on_next(self, value: Any) -> None:
         try:
@@ -69,6 +71,8 @@ class _Follower(abc.ObserverBase[Any]):
         try:
             if event is not None:
                 self._observer.on_next(event)
+                if self._ends_runs and self._simulation and self._simulation.is_over:
+                    self.on_completed()
         except BaseException:  # a subscriber's exception reaches neither on_error nor dispose
             self.close()
             raise

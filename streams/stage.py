@@ -137,6 +137,10 @@ class BatchStage(Declared):
     """The graph's seed."""
     random: np.random.Generator
     """One generator for the whole batch, keyed by the seed, the runs and the stage's name."""
+    has_ended: np.ndarray
+    """A flag for each run that has ended. What the stage writes for such a run is ignored."""
+    pools_runs: ClassVar[bool] = False
+    """True for a stage that learns one thing from all its runs, and so needs each at every step."""
 
     def reset(self, starting: np.ndarray) -> None:
         """Called before a step in which some runs begin an episode; `starting` flags them."""

@@ -9,6 +9,7 @@ import numpy as np
 from streams.errors import GraphError, suggest
 
 MAX_RUNS = 50_000_000
+_LENGTHS = ".lengths"
 
 
 class Gap(NamedTuple):
@@ -52,6 +53,9 @@ class Source(Protocol):
     def read(self, name: str) -> np.ndarray: ...
 
     def failures(self) -> dict[int, str]: ...
+
+    def lengths(self) -> np.ndarray | None:
+        """Each ended run's number of steps, and 0 for the others. None if no run can end."""
 
 
 class Step:
@@ -105,6 +109,20 @@ class Step:
             return earlier
         return sorted([*earlier, *record[:length]], key=lambda change: change.t)
 
+    @property
+    def steps_taken(self) -> np.ndarray:
+        """Each run's number of steps so far. It is `t + 1`, unless the run has ended earlier."""
+        lengths = self._lengths()
+        taken = self._t + 1 if lengths is None else np.where(lengths, lengths, self._t + 1)
+        return per_run("steps_taken", taken, len(self.run))
+
+    def _lengths(self) -> np.ndarray | None:
+        own = self._source.lengths() if self._source else self._held.get(_LENGTHS)
+        earlier = self._parent._lengths() if self._parent else None
+        if own is None or earlier is None:
+            return earlier if own is None else own
+        return np.where(own, own, earlier)
+
     def replace(self, **changes: Any) -> "Step":
         """A copy with fields changed or added. Give a number, or an entry per run."""
         runs = len(self._batch.run)
@@ -148,7 +166,10 @@ class Step:
         return name in self._names()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Step, (self._t, self._batch, {name: self[name] for name in self.fields})
+        held = {name: self[name] for name in self.fields}
+        if (lengths := self._lengths()) is not None:
+            held[_LENGTHS] = lengths
+        return Step, (self._t, self._batch, held)
 
     def __repr__(self) -> str:
         alone = len(self.run) == 1
@@ -180,6 +201,10 @@ class _Selection(NamedTuple):
     def failures(self) -> dict[int, str]:
         chosen = self.step.run[self.rows]
         return {run: why for run, why in self.step.failures.items() if run in chosen}
+
+    def lengths(self) -> np.ndarray | None:
+        lengths = self.step._lengths()
+        return None if lengths is None else lengths[self.rows]
 
 
 RESERVED = ("t", "run", "fields", "failures", "parameter_changes", "replace")

@@ -28,6 +28,8 @@ class Tap(Operator):
 
     keeps = False
     """Whether the rows stay in memory, so that the size of a block does not matter."""
+    when: str | None = None
+    """A flag that chooses the rows in place of `runs` and `every`. Tables cannot then be logged."""
 
     def __init__(
         self,

@@ -106,6 +106,7 @@ class Neural(Stateful):
     - `device`: where torch trains, such as `"cuda"`.
     """
 
+    pools_runs = True
     encoder: str = option("auto", choices=ENCODERS)
     hidden: int = option(128, low=1, high=2**14)
     learning_rate: float = option(1e-3, low=0)

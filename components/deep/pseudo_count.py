@@ -41,6 +41,7 @@ class PseudoCount(Stateful):
     next_observation: NDArray[np.float64] = reads(*FRAME)
     curiosity: NDArray[np.float64] = writes()
 
+    pools_runs = True
     saved = ("shape", "counts")
 
     def unsaved(self) -> list[str]:

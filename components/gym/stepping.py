@@ -111,7 +111,10 @@ class GymStage(BatchStage):
     def step(self) -> None:
         rewards, terminated, truncated = self._outcomes
         environments, point, observe = self.environments, self._point, self.observe
+        has_ended = self.has_ended.tolist()
         for index, action in enumerate(self.action.tolist()):
+            if has_ended[index]:
+                continue
             outcome = environments[index].step(point(action))
             observation, rewards[index], terminated[index], truncated[index], _ = outcome
             observe(index, observation)

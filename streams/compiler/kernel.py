@@ -20,7 +20,7 @@ import numpy as np
 
 from streams.compiler.failures import Check, Failures
 from streams.compiler.fingerprint import fingerprint
-from streams.compiler.logs import LogCopying, LoggedFields, table_name
+from streams.compiler.logs import FlaggedFields, LogCopying, LoggedFields, table_name
 from streams.graph.binding import Binding, Slot
 from streams.graph.faults import (
     ARITHMETIC_FAULTS,
@@ -179,14 +179,17 @@ class Kernel(LogCopying, Failures):
         hint = INTERLEAVED if is_wide else SERIAL
         with self._of_tile(name, inlining), self._lanes(hint) as (lane, index):
             due = self._load(lane, STARTING_ROW * self.layout.width) if hook == "reset" else 1
-            with self._if(self._let(f"icmp ne i64 {due}, 0")):
+            running = "true" if hook == "start" else self._running(lane)
+            with self._if(self._let(f"and i1 {self._let(f'icmp ne i64 {due}, 0')}, {running}")):
                 self._call_lane(name, lane, index)
 
     def _shared_step(self, name: str, stages: list[Binding], inlining: str) -> None:
         """Runs that share instructions each leave a verdict, which a second loop seldom reads."""
         arguments = LANE + _passed([*map(table_name, self._tables[name]), "%verdict"])
         with self._function(f"internal i64 @{name}.lane({arguments}) alwaysinline"):
-            verdict, checks = self._verdict(self._lane(stages, "step"), "%lane")
+            with self._undone_if_ended(stages, "%lane") as running:
+                verdict, checks = self._verdict(self._lane(stages, "step"), "%lane")
+            verdict = self._let(f"select i1 {running}, i64 {verdict}, i64 0")
             self._emit(f"store i64 {verdict}, ptr %verdict")
         with self._of_tile(name, inlining):
             verdicts = self._let(f"alloca [{self.layout.width} x i64], align 64")
@@ -286,12 +289,14 @@ class Kernel(LogCopying, Failures):
                 )
                 for at, cursor in logs.items():
                     self._emit(f"store i64 {words[at]['filled']}, ptr {cursor}")
-                with self._for("%start", "%stop", SERIAL) as t:
+                with self._steps(tile, SERIAL) as t:
                     for at, item in enumerate(body):
                         if isinstance(item, str):
                             places = self._tables.get(item, ())
                             tables = _passed([self._table_in_tile(p, index) for p in places])
                             self._call(item, f"ptr {tile}, ptr %shared, i64 {t}{tables}")
+                        elif isinstance(item, FlaggedFields):
+                            self._record_flagged(item, words[at], tile, index, t, SERIAL)
                         else:
                             self._record(item, words[at], logs[at], tile, index, t)
                 with self._for(FAULT_ROW * width, (FAULT_ROW + 1) * width) as lane:

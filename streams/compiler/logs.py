@@ -1,7 +1,7 @@
 """Writes the part of a kernel that fills a log's buffer."""
 
-from streams.compiler.assembly import Assembly
-from streams.graph.layout import Layout, Place
+from streams.compiler.ended_runs import EndedRuns
+from streams.graph.layout import Place
 
 LoggedFields = list[Place]
 """The fields that a log copies out. Its buffer is described by `LOG_WORDS`."""
@@ -13,9 +13,15 @@ def table_name(place: Place) -> str:
     return f"%table{place.offset}"
 
 
-class LogCopying(Assembly):
-    layout: Layout
+class FlaggedFields(LoggedFields):
+    """Numbers that a log copies only where a flag is true. Its `times` count each lane's rows."""
 
+    def __init__(self, places: LoggedFields, flag: Place) -> None:
+        super().__init__(places)
+        self.flag = flag
+
+
+class LogCopying(EndedRuns):
     def _log_words(self, number: int) -> dict[str, str]:
         pointers = ("buffer", "times", "columns")
         return {
@@ -24,6 +30,24 @@ class LogCopying(Assembly):
             )
             for at, name in enumerate(LOG_WORDS)
         }
+
+    def _record_flagged(
+        self, places: FlaggedFields, log: dict[str, str], tile: str, index: str, t: str, hint: str
+    ) -> None:
+        """For each lane whose flag is true, adds the step and the numbers to the lane's column."""
+        width, first = self.layout.width, self._load(log["columns"], index)
+        with self._for(0, width, hint) as number:
+            lane, column = self._at(tile, number), self._let(f"add i64 {first}, {number}")
+            is_set = self._let(f"icmp ne i64 {self._load(lane, places.flag.offset * width)}, 0")
+            with self._if(is_set), self._if(self._running(lane)):
+                count = self._load(log["times"], column)
+                more = self._let(f"add i64 {count}, 1")
+                self._emit(f"store i64 {more}, ptr {self._at(log['times'], column)}")
+                row = self._at(log["buffer"], self._let(f"mul i64 {count}, {log['per_step']}"))
+                target = self._at(row, column)
+                for value in [t, *(self._load(lane, place.offset * width) for place in places)]:
+                    self._emit(f"store i64 {value}, ptr {target}")
+                    target = self._at(target, log["per_cell"])
 
     def _record(
         self, places: LoggedFields, log: dict[str, str], cursor: str, tile: str, index: str, t: str

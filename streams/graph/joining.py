@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from streams.fields import Role
+from streams.graph.episodes import RUN_ENDED
 from streams.graph.feedback import ENDINGS
 from streams.numerics.randomness import Random
 from streams.parameter_list import followed
@@ -17,7 +18,7 @@ def joining(own: Sequence[Any], piped: Sequence[Any], every: int) -> int:
     A piped stage may feed the other piped stages, but never the loop. It takes every step, while a
     piped log takes only the events that the loop emits after `every` steps.
     """
-    feeding = {*ENDINGS, *(port for each in own for port in ports(each, Role.READS))}
+    feeding = {*ENDINGS, RUN_ENDED, *(port for each in own for port in ports(each, Role.READS))}
     carried = {
         port.removeprefix("next_")
         for each in own
@@ -30,7 +31,7 @@ def joining(own: Sequence[Any], piped: Sequence[Any], every: int) -> int:
 
     def can_join(operator: Any) -> bool:
         if not isinstance(operator, Declared):
-            return every == 1
+            return every == 1 or getattr(operator, "when", None) is not None
         outputs = ports(operator, Role.WRITES)
         return not (
             any(port in feeding or port.removeprefix("next_") not in outputs for port in outputs)

@@ -10,7 +10,15 @@ from streams.errors import GraphError, suggest
 from streams.fields import Role, whole_number
 from streams.graph.binding import Binding, Slot, bind
 from streams.graph.drivers import Driver, is_driver, with_drivers
-from streams.graph.feedback import carry
+from streams.graph.episodes import (
+    EPISODE,
+    RUN_END,
+    RUN_ENDED,
+    EpisodeCount,
+    RunEnd,
+    RunEndAfterEpisodes,
+)
+from streams.graph.feedback import ENDINGS, carry
 from streams.parameter_list import parameters
 from streams.parts import is_part
 from streams.stage import BatchStage, Declared, Neighbours, Stage, ports
@@ -18,7 +26,8 @@ from streams.step import RESERVED, Gap, Step
 from streams.tap import Tap
 
 Node = Binding | Tap | Callable[..., Any]
-UPSTREAM = -1
+UPSTREAM, EVERYWHERE = -1, -2
+"""The positions of a field from the source, and of one that can be read before its writer."""
 MAX_OPERATORS = 10_000
 
 
@@ -33,10 +42,17 @@ class Port:
 
 
 class Wiring:
-    """A checked graph. With an `upstream` event it continues that stream; else it is a loop."""
+    """A checked graph. With an `upstream` event it continues that stream; else it is a loop.
+
+    A loop's runs may end after a number of `episodes`.
+    """
 
     def __init__(
-        self, operators: Sequence[Any], sizes: Mapping[str, int], upstream: Step | None = None
+        self,
+        operators: Sequence[Any],
+        sizes: Mapping[str, int],
+        upstream: Step | None = None,
+        episodes: int | None = None,
     ) -> None:
         whole_number("The number of operators", len(operators), 1, MAX_OPERATORS)
         operators = _suited(operators, sizes, upstream)
@@ -46,6 +62,7 @@ class Wiring:
         ]
         self.carried = 0 if upstream else self._close_loop()
         self.nodes = with_drivers(self.nodes)
+        self._add_episode_stages(upstream, episodes)
         self.ports: dict[str, Port] = {}
         self.expected: dict[str, Slot] = {}
         """Inputs that no stage writes, which a Python operator before their reader may add."""
@@ -148,6 +165,22 @@ class Wiring:
         self.nodes[:0] = carriers
         return len(carriers)
 
+    def _add_episode_stages(self, upstream: Step | None, episodes: int | None) -> None:
+        """Adds the stages that count episodes and end runs, if this graph needs them."""
+        written = {slot.key for slot in self.slots() if slot.role is Role.WRITES}
+        if episodes and not (written & {*ENDINGS, EPISODE} or any(map(is_python, self.nodes))):
+            raise GraphError(
+                f"episodes={episodes} would never be reached, as no stage writes terminated or "
+                "truncated. Add a TimeLimit, or give steps= instead."
+            )
+        is_wanted = episodes or any(EPISODE in _wanted(node) for node in self.nodes)
+        if is_wanted and EPISODE not in written and EPISODE not in (upstream or ()):
+            self.nodes.append(self._node(EpisodeCount()))
+        if episodes:
+            self.nodes.append(self._node(RunEndAfterEpisodes(episodes=episodes, name=RUN_END)))
+        elif RUN_ENDED in written or (upstream and upstream._lengths() is not None):
+            self.nodes.append(self._node(RunEnd(name=RUN_END)))
+
     def _add_outputs(self, position: int, binding: Binding) -> None:
         for name, member in binding.members.items():
             if isinstance(member, Binding) and isinstance(binding.part, BatchStage):
@@ -168,7 +201,8 @@ class Wiring:
                 if self._parts.setdefault(member.key, member) is not member:
                     raise GraphError(f"{binding.key} is the second writer of {member.key!r}.")
             else:
-                self.ports[member.key] = Port(position, binding.key, member.kind, member.shape)
+                at = EVERYWHERE if isinstance(binding.part, EpisodeCount) else position
+                self.ports[member.key] = Port(at, binding.key, member.kind, member.shape)
         for slot in binding.slots():
             if slot.role is Role.MEMORY:
                 self.ports[slot.key] = Port(position, binding.key, slot.kind, slot.shape)
@@ -217,6 +251,13 @@ def nobody_writes(reader: Binding, slot: Slot, known: list[str], in_loop: bool) 
         f"{reader.key} reads {key!r}, which nobody writes. Add a stage that writes {writer}, or "
         f'read another field: {type(reader.part).__name__}({name}="..."). {suggest(key, known)}'
     )
+
+
+def _wanted(node: Node) -> list[str]:
+    """The fields that a stage reads, or that a log has been asked for."""
+    if isinstance(node, Binding):
+        return [slot.key for slot in node.slots() if slot.role is Role.READS]
+    return (node.fields or []) if isinstance(node, Tap) else []
 
 
 def is_python(node: Node) -> bool:

@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from streams.errors import GraphError
+from streams.graph.episodes import RUN_ENDED, during_step
 from streams.graph.wiring import UPSTREAM, Wiring
 from streams.runtime.state import State
 from streams.step import Batch, Step
@@ -25,6 +27,9 @@ class FieldStore:
         self.wiring, self.state, self.batch, self.upstream = wiring, state, batch, upstream
         self.held: dict[str, np.ndarray] = {}
         self.added: dict[str, np.ndarray] = {}
+        self.ended: np.ndarray | None = None
+        """A flag for each run that ended before this step, or None while no run has."""
+        self._added_before = self.added
         self.inputs = [name for name, port in wiring.ports.items() if port.position == UPSTREAM]
         self._flags = {n: state.column(n) for n, port in wiring.ports.items() if port.kind is bool}
 
@@ -50,24 +55,40 @@ class FieldStore:
         return self.held.get(name, self.added.get(name))
 
     def assign(self, name: str, value: np.ndarray) -> None:
+        """Sets a field. A run that has ended keeps the value that it had."""
+        if self.ended is not None:
+            value = self._keeping_ended(name, value, self.ended)
         if name not in self.wiring.ports:
+            if name == RUN_ENDED and name not in self.wiring.expected:
+                raise GraphError(
+                    f"An Rx operator cannot end a run. Write {RUN_ENDED} in a stage or a formula."
+                )
             self.added[name] = value
         if name in self.state.layout.places:
             self.state.write(name, value)
         elif name in self.wiring.ports:
             self.held[name] = value
 
+    def _keeping_ended(self, name: str, value: np.ndarray, ended: np.ndarray) -> np.ndarray:
+        is_known = name in self.wiring.ports or name in self.state.layout.places
+        old = self.find(name) if is_known else self._added_before.get(name)
+        if old is None or old.shape != value.shape:
+            return value
+        value = np.where(ended.reshape(-1, *[1] * (value.ndim - 1)), old, value)
+        value.setflags(write=False)
+        return value
+
     def take_inputs(self) -> None:
         """Copies the fields that the stages read from the source's latest event."""
         for name in self.inputs if self.upstream else ():
-            self.assign(name, self.upstream[name])  # type: ignore[index]
+            self.assign(name, during_step(self.upstream, name))  # type: ignore[arg-type]
 
     def forget_added(self) -> None:
         """What an Rx operator adds lasts for one step. An input then goes back to its default."""
         for name in self.added.keys() & self.state.layout.places.keys():
             if (slot := self.wiring.expected.get(name)) and slot.value is not None:
-                self.state.write(name, np.full_like(self.added[name], slot.value, slot.kind))
-        self.added = {}
+                self.assign(name, np.full_like(self.added[name], slot.value, slot.kind))
+        self._added_before, self.added = self.added, {}
 
     def any_of(self, names: Iterable[str]) -> np.ndarray | None:
         """For each run, whether one of these flags is true. It is None if no run has one."""

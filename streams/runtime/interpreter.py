@@ -38,7 +38,9 @@ class InterpretedSegment:
         return self._call("reset", t, np.flatnonzero(starting))
 
     def step(self, t: int) -> int:
-        return self._call("step", t, range(len(self._runs)))
+        lengths = self.state.snapshot().lengths()
+        running = range(len(self._runs)) if lengths is None else np.flatnonzero(lengths == 0)
+        return self._call("step", t, running)
 
     def _call(self, hook: str, t: int, indices: Any) -> int:
         self.state.release()

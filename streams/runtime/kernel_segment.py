@@ -97,6 +97,10 @@ class KernelSegment:
         statuses = [own, *(other.result() for other in others)]
         return max(statuses) if max(statuses) >= STUCK else reduce(or_, statuses)
 
+    def use_tiles(self, count: int) -> None:
+        """From now on, steps only so many of the first tiles."""
+        self._tiles = self._jobs[0, 3] = count
+
     def advance(self, t: int, stop: int, budget: int) -> tuple[float, int]:
         """Does about `budget` steps' work towards `stop`, and feeds the logs.
 

@@ -7,7 +7,8 @@ from time import monotonic
 
 import numpy as np
 
-from streams.compiler.logs import LOG_WORDS
+from streams.compiler.logs import LOG_WORDS, FlaggedFields
+from streams.graph.episodes import during_step
 from streams.runtime.state import State
 from streams.step import Step
 from streams.tap import Block, Tap, Write
@@ -89,7 +90,8 @@ class LogBuffer:
             return
         if not self._buffered:
             self._next = self.tap.times(t + 1, 1)[0]
-            self._deliver(np.array([t]), {name: event[name][self._chosen] for name in self._names})
+            columns = {name: during_step(event, name)[self._chosen] for name in self._names}
+            self._deliver(np.array([t]), columns, event._lengths())
             return
         if not self.horizon:
             self.renew(t)
@@ -115,10 +117,75 @@ class LogBuffer:
         for name, place in zip(self._names, self.places, strict=True):
             cells = self._buffer[first : first + place.cells, :steps, self._lanes].view(place.dtype)
             column = np.moveaxis(cells, 0, -1).reshape(-1, *place.shape)
-            columns[name] = column.astype(place.kind, copy=False)
+            with np.errstate(all="ignore"):  # the rows of an ended run may never have been filled
+                columns[name] = column.astype(place.kind, copy=False)
             first += place.cells
-        self._deliver(self._times[:steps], columns)
+        self._deliver(self._times[:steps], columns, self._state.snapshot().lengths())
 
-    def _deliver(self, times: np.ndarray, columns: Block) -> None:
+    def _deliver(self, times: np.ndarray, columns: Block, lengths: np.ndarray | None) -> None:
+        """Writes the rows of those steps, except for runs that had ended before them."""
         runs = self._ids[None].repeat(len(times), axis=0).ravel()
-        self._write({"run": runs, "t": times.repeat(len(self._ids)), **columns})
+        block = {"run": runs, "t": times.repeat(len(self._ids)), **columns}
+        if lengths is not None and (lengths := lengths[self._chosen]).any():
+            taken = ((lengths == 0) | (times[:, None] < lengths)).ravel()
+            block = {name: column[taken] for name, column in block.items()}
+        if len(block["t"]):
+            self._write(block)
+
+
+class FlaggedLogBuffer(LogBuffer):
+    """The buffer of a log that takes a row only where its flag `when` is true.
+
+    Each lane fills its own column of the buffer, at its own pace. A row's first cell is its step.
+    """
+
+    def __init__(self, tap: Tap, names: list[str], state: State) -> None:
+        super().__init__(tap, names, state)
+        self.places = FlaggedFields(self.places, state.places[str(tap.when)])
+        cells, _, lanes = self._shape
+        # Only the rows that are used take any memory.
+        self._shape = cells + 1, min(2**14, 1 + 4 * BLOCK_CELLS // lanes) | 1, lanes
+        self._counts = np.zeros(lanes, np.int64)
+        self.homes = np.arange(lanes)
+        """For each lane, the position in the batch of the run that is in it."""
+
+    def renew(self, t: int) -> None:
+        _, self.horizon, lanes = self._shape
+        self._buffer, self._opened = np.empty(self._shape, np.int64), monotonic()
+        addresses = [each.ctypes.data for each in (self._buffer, self._counts, self._columns)]
+        self.words[:] = 0, *addresses, self.horizon * lanes, lanes
+        self.horizon += t
+
+    def reached(self, t: int) -> None:
+        capacity = self._shape[1]
+        if 2 * self._counts.max() > capacity or monotonic() - self._opened > PATIENCE:
+            self.flush()
+        self.horizon = t + capacity - int(self._counts.max())
+
+    def take(self, event: Step) -> None:
+        flagged = event[str(self.tap.when)]
+        if np.count_nonzero(flagged):
+            rows = np.flatnonzero(flagged & (event.steps_taken > event.t))
+            columns = {name: event[name][rows] for name in self._names}
+            if len(rows):
+                self._write({"run": event.run[rows], "t": np.full(len(rows), event.t), **columns})
+
+    def flush(self) -> None:
+        counts = np.where(self.homes < len(self._ids), self._counts, 0)  # spare lanes have no rows
+        self._counts[:], self._opened = 0, monotonic()
+        if counts.any():
+            rows, lanes = np.nonzero(np.arange(counts.max())[:, None] < counts)
+            times, *cells = self._buffer[:, rows, lanes]
+            block = {"run": self._ids[self.homes[lanes]], "t": times}
+            for name, place, column in zip(self._names, self.places, cells, strict=True):
+                block[name] = column.view(place.dtype).astype(place.kind, copy=False)
+            self._write(block)
+
+
+def log_buffer(
+    tap: Tap, names: list[str], state: State, steps: int = 0, buffered: bool = True
+) -> LogBuffer:
+    """The kind of buffer that suits the log."""
+    if tap.when:
+        return FlaggedLogBuffer(tap, names, state)
+    return LogBuffer(tap, names, state, steps, buffered)

@@ -12,11 +12,12 @@ from reactivex.subject import Subject
 from streams.errors import GraphError
 from streams.fields import Role
 from streams.graph.binding import Binding, Slot
+from streams.graph.episodes import LENGTH
 from streams.graph.faults import can_diverge, watched
 from streams.numerics.randomness import stream_key
 from streams.runtime.field_store import FieldStore
 from streams.runtime.interpreter import working_copy
-from streams.runtime.log_buffers import LogBuffer
+from streams.runtime.log_buffers import LogBuffer, log_buffer
 from streams.step import Step, per_run
 from streams.table import SMALL_TABLE
 from streams.tap import Tap
@@ -38,6 +39,12 @@ class BatchSegment:
         random = np.random.default_rng([*stream_key(batch.seed, binding.key).tolist(), ids])
         vars(stage).update(binding.constants, t=0, run=batch.run, seed=batch.seed, random=random)
         self._fields = fields = vars(stage)
+        fields.setdefault("has_ended", np.zeros(len(batch.run), bool))
+        if stage.pools_runs and LENGTH in state.places and len(batch.run) > 1:
+            raise GraphError(
+                f"{binding.key} learns from all its runs together, so they cannot end one by one. "
+                "Give the loop steps= alone, or runs=1."
+            )
         self._resets = stage._defines("reset")
         self._inputs: list[Any] = []
         drivers = {each.name: each for each in store.wiring.drivers()}
@@ -75,6 +82,8 @@ class BatchSegment:
     def _call(self, t: int, hook: Any, *arguments: Any) -> int:
         fields, store = self._fields, self.store
         fields["t"] = t
+        if store.ended is not None and "has_ended" not in self.binding.members:
+            fields["has_ended"] = store.ended
         for name, key, column, kind in self._inputs:
             if column is not None:
                 fields[name] = value = column.astype(kind)
@@ -88,7 +97,7 @@ class BatchSegment:
         store.state.release()
         for name, slot, column, first in self._outputs:
             # The array that the stage began with is known to fit, however it has been filled.
-            if fields[name] is first is not None:
+            if fields[name] is first is not None and store.ended is None:
                 column[...] = first
             else:
                 store.assign(slot.key, self._checked(slot, fields[name]))
@@ -140,7 +149,7 @@ class LogSegment(_EventDriven):
             places = self.store.state.places
             are_small = all(n in self.view[0] and places[n].cells <= SMALL_TABLE for n in names)
             may_wait = are_small and not (self.store.upstream or self.store.batch.debug)
-            self._buffer = LogBuffer(self._tap, names, self.store.state, buffered=may_wait)
+            self._buffer = log_buffer(self._tap, names, self.store.state, buffered=may_wait)
             self._unopened.append(self._buffer)
         self._buffer.take(event)
         return 0

@@ -11,6 +11,7 @@ import numpy as np
 from streams.errors import GraphError, RunError
 from streams.fields import Role
 from streams.graph.binding import Binding
+from streams.graph.episodes import EPISODE, LENGTH, during_step
 from streams.graph.faults import FAILED, STUCK, SUSPECT, Faults, swept
 from streams.graph.feedback import ENDINGS
 from streams.graph.layout import Layout, Place
@@ -19,7 +20,8 @@ from streams.numerics.randomness import Random, seeded
 from streams.runtime.field_store import FieldStore
 from streams.runtime.interpreter import InterpretedSegment
 from streams.runtime.kernel_segment import KernelSegment, Segment
-from streams.runtime.log_buffers import LogBuffer
+from streams.runtime.log_buffers import FlaggedLogBuffer, LogBuffer, log_buffer
+from streams.runtime.packing import Packing
 from streams.runtime.python_segments import BatchSegment, LogSegment, RxSegment
 from streams.runtime.state import State
 from streams.runtime.steering import Listener, Steering
@@ -65,6 +67,8 @@ class Simulation:
         fusible = all(is_compiled(node) or isinstance(node, Tap) for node in wiring.nodes)
         self._whole = self._fuse_whole(steps) if fusible and not (batch.debug or upstream) else None
         self._segments = [(self._whole, [])] if self._whole else self._split()
+        self._can_end, self._all_ended = LENGTH in layout.places, False
+        self._packing = self._plan_packing()
         self._rx_segments = [each for each, _ in self._segments if isinstance(each, RxSegment)]
         self.fields.take_inputs()
         self._steering = self._steer(listener)
@@ -74,8 +78,15 @@ class Simulation:
 
     @property
     def is_over(self) -> bool:
-        """Whether the step just taken was the last, as an Rx operator has completed."""
-        return any(segment.has_completed for segment in self._rx_segments)
+        """Whether no step is left, as all runs have ended or an Rx operator has completed."""
+        return self._all_ended or any(segment.has_completed for segment in self._rx_segments)
+
+    def _plan_packing(self) -> Packing | None:
+        """Runs can change lanes only if no log expects each run in its own lane."""
+        layout, logs = self.state.layout, self._unopened
+        flagged = [log for log in logs if isinstance(log, FlaggedLogBuffer)]
+        pays = self._whole and self._can_end and layout.tiles > 1 and layout.width > 1
+        return Packing(self.state, flagged) if pays and flagged == logs else None
 
     def _steer(self, listener: Listener | None) -> Steering | None:
         """Gives their first values to the parameters that are set from outside, if any are."""
@@ -109,7 +120,9 @@ class Simulation:
         for at, node in enumerate(nodes):
             if isinstance(node, Tap):
                 names = self.wiring.logged(node, at)
-                nodes[at] = LogBuffer(node, names, self.state, steps)
+                nodes[at] = log_buffer(
+                    node, names, self.state, 0 if LENGTH in self.state.places else steps
+                )
                 self._unopened.append(nodes[at])
         return self._fuse(nodes, [self.state.places[name] for name in self._endings])
 
@@ -145,6 +158,8 @@ class Simulation:
 
     def follow(self, upstream: Step) -> None:
         """Takes one step on an event from outside."""
+        if self._can_end and self.t and upstream.t <= self.fields.upstream.t:  # type: ignore[union-attr]
+            self._take_endings(upstream, anew=True)  # the source has started again
         self.fields.upstream = upstream
         if self._steering:
             self._steering.apply(self.t, self.t)
@@ -154,9 +169,29 @@ class Simulation:
                 now = name.removeprefix("next_")
                 if now != name and now in upstream and upstream[now].dtype == upstream[name].dtype:
                     self.fields.assign(name, upstream[now])
+                elif name == EPISODE:
+                    self.fields.assign(name, during_step(upstream, name))
             self._begin_episodes()
         self.fields.take_inputs()
         self.advance(self.t + 1)
+        if self._can_end:
+            self._take_endings(upstream)
+
+    def _take_endings(self, upstream: Step, anew: bool = False) -> None:
+        """A run that has ended in the source ends here too, once its last values are taken."""
+        own = self.state.snapshot().read(LENGTH)
+        theirs = upstream._lengths()
+        if anew:
+            self.state.write(LENGTH, np.zeros_like(own))
+        elif theirs is not None:
+            is_earlier = (own > 0) & (own < self.t)
+            self.state.write(LENGTH, np.where(is_earlier | (theirs == 0), own, theirs))
+        self._note_endings()
+
+    def _note_endings(self) -> None:
+        running = self.state.running_lanes()[: len(self.batch.run)]
+        count = np.count_nonzero(running)
+        self._all_ended, self.fields.ended = not count, ~running if count < len(running) else None
 
     def advance(self, stop: int, budget: int = 1) -> float:
         """Does about `budget` steps' work, and goes no further than `stop`.
@@ -172,20 +207,32 @@ class Simulation:
             stop = self._steering.apply(self.t, stop)
         if self._whole:
             self._begin_episodes()
-            done, status = self._whole.advance(self.t, stop, budget)
+            pause = min(stop, self._packing.next_stop(self.t)) if self._packing else stop
+            done, status = self._whole.advance(self.t, pause, budget)
+            if self._can_end and self._whole.is_level:
+                self._note_endings()
+                self._repack(is_seen=done == stop or self._all_ended or self._raises(status))
             self._check(status)
             if not self._whole.is_level:
                 return done
             self.t = int(done)
+            if self._all_ended:  # perhaps well before the kernel was due to stop
+                self.t = int(self.state.snapshot().lengths().max())  # type: ignore[union-attr]
         else:
             stop = min(stop, self.t + budget)
             self._step()
-            while self.t < stop and not self.has_rx_operators:
+            while self.t < stop and not (self.has_rx_operators or self._all_ended):
                 self._step()
         if self.t == self._next_sweep:
             self._next_sweep *= 2
             self._sweep()
         return self.t
+
+    def _repack(self, is_seen: bool) -> None:
+        """Packs the runs that go on, or puts all runs back if the state is about to be seen."""
+        if self._packing and self._whole:
+            self._packing.unpack() if is_seen else self._packing.pack()
+            self._whole.use_tiles(self._packing.tiles)
 
     def restart(self) -> None:
         """Begins a new episode in every run, now."""
@@ -204,6 +251,10 @@ class Simulation:
     def _begin_episodes(self) -> None:
         if self._starting is not None:
             starting, self._starting = self._starting, None
+            if self.fields.ended is not None:
+                starting = starting & ~self.fields.ended
+                if not starting.any():
+                    return
             for segment, _ in self._segments:
                 self._check(segment.reset(self.t, starting))
 
@@ -223,6 +274,8 @@ class Simulation:
         self.t = t + 1
         if self._unopened:
             self._open_logs()
+        if self._can_end:
+            self._note_endings()
         if self._endings:
             self._starting = self.fields.any_of(self._endings)
 
@@ -232,6 +285,7 @@ class Simulation:
 
     def finished(self) -> Step:
         """The event of the step last finished, once no run is hiding a divergence."""
+        self._repack(is_seen=True)
         if self._suspect:
             self._sweep()
         return self.fields.event(self._final, self.t - 1)
@@ -244,12 +298,15 @@ class Simulation:
         self._suspect = bool(self.state.shared[-1])
         self._check(self.state.flag_divergence(self._swept, self.t - 1))
 
+    def _raises(self, status: int) -> bool:
+        return bool(status & FAILED) and self.batch.on_failure == "raise"
+
     def _check(self, status: int) -> None:
         if status >= STUCK:
             raise RunError(f"{self.state.faults.reason(status // STUCK)}. It may never end.")
         if status & SUSPECT:
             self._suspect = True
-        if not status & FAILED or self.batch.on_failure == "flag":
+        if not self._raises(status):
             return
         if not (failures := self.state.snapshot().failures()):
             return

@@ -9,6 +9,7 @@ import numpy as np
 
 from streams.errors import GraphError
 from streams.graph.binding import Slot
+from streams.graph.episodes import LENGTH
 from streams.graph.faults import FAILED, REASON_BITS, Faults, may_be_infinite
 from streams.graph.layout import FAULT_ROW, Layout, Place
 
@@ -93,7 +94,9 @@ class State:
         """Records a failure at step `t` for those of the `failed` runs that have none yet."""
         flags = self.views[FAULTS]
         before = flags.reshape(-1)[: len(failed)]
-        self.spread(flags, np.where(failed & (before == 0), t << REASON_BITS | code, before))
+        lengths = self.snapshot().lengths()  # a fault that is found late belongs to the run's steps
+        when = t if lengths is None else np.where(lengths, lengths - 1, t)
+        self.spread(flags, np.where(failed & (before == 0), when << REASON_BITS | code, before))
         return FAILED if failed.any() else 0
 
     def flag_divergence(
@@ -110,6 +113,19 @@ class State:
             if wrong.any():
                 status = self.flag(wrong.reshape(-1, slot.cells).any(axis=1), t, code)
         return status
+
+    def running_lanes(self) -> np.ndarray:
+        """Whether each lane's run has neither ended nor failed, in a graph whose runs can end."""
+        return (self.views[LENGTH] | self.views[FAULTS]).reshape(-1) == 0
+
+    def move_lanes(self, sources: np.ndarray, targets: np.ndarray) -> None:
+        """Copies whole runs from some lanes to others. Lanes are numbered through all tiles."""
+        self.release()
+        source, target = divmod(sources, self.layout.width), divmod(targets, self.layout.width)
+        large = {key: place.offset for key, place in self.places.items() if place.pitch}
+        small = self.cells[:, : min(large.values(), default=self.layout.rows)].swapaxes(1, 2)
+        for lanes in (small, *(self.views[key] for key in large)):
+            lanes[target] = lanes[source]
 
     def snapshot(self) -> "Snapshot":
         snapshot = self._snapshot() if self._snapshot else None
@@ -162,6 +178,15 @@ class Snapshot:
 
     def failures(self) -> dict[int, str]:
         return self.state.faults.explain(self.state.ids, self.read(FAULTS), self.read)
+
+    def lengths(self) -> np.ndarray | None:
+        """In a graph whose runs can end, a run also ends with the step in which it fails."""
+        if LENGTH not in self.state.places:
+            return None
+        lengths, faults = self.read(LENGTH), self.read(FAULTS)
+        if np.count_nonzero(faults):
+            return np.where(faults, (faults >> REASON_BITS) + 1, lengths)
+        return lengths
 
 
 def _zeros(count: int, sparse: bool) -> np.ndarray:

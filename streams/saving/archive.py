@@ -135,7 +135,9 @@ def _decoded(value: Any, array: Callable[[int], np.ndarray]) -> Any:
             return deque(*_decoded(arguments, array))
         case ["generator", encoded]:
             state = _decoded(encoded, array)
-            bits = {name: getattr(np.random, name) for name in _GENERATORS}[state["bit_generator"]]()
+            bits = {name: getattr(np.random, name) for name in _GENERATORS}[
+                state["bit_generator"]
+            ]()
             bits.state = state
             return np.random.Generator(bits)
         case [kind, items]:

@@ -1,0 +1,59 @@
+"""Writes the part of a kernel that leaves ended runs alone.
+
+Runs that share vector instructions cannot branch one by one. So an ended run takes the step with
+the others, and then gets its old values back. A graph whose runs cannot end has none of this code.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+import numpy as np
+
+from streams.compiler.assembly import Assembly
+from streams.graph.binding import Binding
+from streams.graph.episodes import LENGTH
+from streams.graph.layout import FAULT_ROW, Layout
+
+
+class EndedRuns(Assembly):
+    layout: Layout
+
+    def _running(self, lane: str, kind: str = "i64") -> str:
+        """Whether the lane's run has neither ended nor failed. A vector `kind` asks many lanes."""
+        if LENGTH not in self.layout.places:
+            return "true"
+        rows = self.layout.places[LENGTH].offset, FAULT_ROW
+        addresses = [self._at(lane, row * self.layout.width) for row in rows]
+        length, fault = (self._let(f"load {kind}, ptr {each}, align 8") for each in addresses)
+        either = self._let(f"or {kind} {length}, {fault}")
+        return self._let(f"icmp eq {kind} {either}, zeroinitializer")
+
+    @contextmanager
+    def _undone_if_ended(self, stages: Sequence[Binding], lane: str) -> Iterator[str]:
+        """Undoes what the stages write in an ended run's lane. It gives whether the run goes on."""
+        running, saved = self._running(lane), []
+        written = [slot for stage in stages for slot in stage.slots() if slot.writable]
+        for slot in written if LENGTH in self.layout.places else ():
+            first = self.layout.places[slot.key].offset
+            kind = "double" if self.layout.places[slot.key].dtype is np.float64 else "i64"
+            for row in range(first, first + slot.cells):
+                address = self._at(lane, row * self.layout.width)
+                saved.append((address, kind, self._let(f"load {kind}, ptr {address}")))
+        yield running
+        for address, kind, old in saved:
+            new = self._let(f"load {kind}, ptr {address}")
+            kept = self._let(f"select i1 {running}, {kind} {new}, {kind} {old}")
+            self._emit(f"store {kind} {kept}, ptr {address}")
+
+    @contextmanager
+    def _steps(self, tile: str, hint: str) -> Iterator[str]:
+        """The loop over a tile's steps. It stops as soon as all the tile's runs have ended."""
+        width, n = self.layout.width, next(self._numbers)
+        with self._for("%start", "%stop", hint) as t:
+            if LENGTH in self.layout.places:
+                lanes = self._running(tile, f"<{width} x i64>")
+                bits = self._let(f"bitcast <{width} x i1> {lanes} to i{width}")
+                any_running = self._let(f"icmp ne i{width} {bits}, 0")
+                self._emit(f"br i1 {any_running}, label %step{n}, label %over{n}\nstep{n}:")
+            yield t
+        self._emit(f"br label %over{n}\nover{n}:")
