@@ -3,12 +3,12 @@
 `python -m benchmarks.jax_mountain_car` prints ns per agent-step, and the length of a late episode.
 """
 
+from time import process_time
+from timeit import repeat
 from typing import Any
 
 import jax
 import jax.numpy as jnp
-
-from benchmarks.measuring import seconds
 
 STEPS, RUNS = 20_000, 16
 GRID = jnp.arange(8)
@@ -51,5 +51,5 @@ def late_episodes(key: Any) -> Any:
 if __name__ == "__main__":
     keys = jax.random.split(jax.random.key(0), RUNS)
     length = STEPS / 2 / late_episodes(keys).mean()
-    elapsed = seconds(lambda: late_episodes(keys).block_until_ready(), 3)
-    print(elapsed / RUNS / STEPS * 1e9, length)
+    times = repeat(lambda: int(late_episodes(keys)[0]), timer=process_time, number=1, repeat=3)
+    print(min(times) / RUNS / STEPS * 1e9, length)
