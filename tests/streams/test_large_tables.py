@@ -35,7 +35,8 @@ class Reader(Stage):
 
 @pytest.mark.parametrize("tile", [1, 3, 8])
 def test_large_tables_are_written_read_and_logged_for_the_right_run(tile):
-    gains, reaches, log = np.arange(1.0, 12), np.arange(11), LogFrame("ring", runs=[2, 9])
+    gains, reaches = np.arange(1.0, 12), np.arange(11)
+    log = LogFrame(fields=["ring"], runs=[2, 9])
     stages = Ring(gain=gains), Reader(reach=reaches), log
     last = run(closed_loop(*stages, steps=40, tile=tile, workers=2))
     ring, seen, history = np.full((11, 17), 0.5), np.zeros(11), []
