@@ -13,8 +13,20 @@ from reactivex import operators as ops
 from benchmarks import measuring, plain_agent
 from benchmarks.measuring import Row, one_core, python, seconds
 from scenarios.agent import curious_agent
+from streams import Stage, Table, memory, option, reads
 
 RUNS, STEPS = 5600, 20_000
+
+
+class Unrelated(Stage):
+    """Keeps a table that the agent does not use."""
+
+    cells: int = option(17)
+    reward: float = reads()
+    table: Table = memory("cells")
+
+    def step(self) -> None:
+        self.table[self.t % self.cells] += self.reward
 
 
 def centre(runs: int) -> dict[str, Any]:
@@ -47,6 +59,10 @@ def measure() -> Iterator[Row]:
         yield Row("The same with `RMSError`, as `cci` runs it", fused, c, unit, "C")
         yield Row("33 runs", nanoseconds(curious_agent(**centre(33)), 33, 10 * STEPS), c, unit, "C")
         yield Row("One run", nanoseconds(one[:-1], 1, 100 * STEPS), c, unit, "C")
+        for cells in (17, 1000):
+            beside = nanoseconds([*many, Unrelated(cells=cells)], RUNS, STEPS)
+            what = f"5,600 runs, with an unrelated table of {cells:,} cells"
+            yield Row(what, beside, fused, unit, "without", at_most=1.5)
         # A schedule that stays near the centre's 0.5 leaves the agent's own work the same.
         annealed = curious_agent(**centre(RUNS) | {"epsilon": lambda t: 0.5 / (1 + t / 1e9)})
         scheduled = nanoseconds(annealed, RUNS, STEPS)

@@ -65,6 +65,23 @@ def learning(grid: c.GridWorld, name: str, runs: int = 2) -> float:
     return nanoseconds(grid, c.EpsilonGreedy(), stage, Return(), runs=runs, steps=steps)
 
 
+def batches() -> Iterator[Row]:
+    """Runs that share vectors and take turns, against the same runs one after the other."""
+    grid, learner = c.GridWorld(open_map(10, 10)), c.WatkinsQ(reward="reward", gamma=0.95)
+    agents = {
+        "Q-learning": [c.EpsilonGreedy(), learner],
+        "Q-learning with softmax": [c.Softmax(), learner],
+        "The paper's agent": [c.EpsilonGreedy(), c.TDLambda(), c.UDE(), c.WatkinsQ(gamma=0.95)],
+        "Sarsa(0.9)": [c.EpsilonGreedy(), c.Sarsa(reward="reward", gamma=0.95, lambda_=0.9)],
+    }
+    for name, agent in agents.items():
+        together, apart = (
+            nanoseconds(grid, *agent, Return(), runs=256, steps=50_000, tile=tile)
+            for tile in (None, 1)
+        )
+        yield Row(f"{name}, 100 states, 256 runs", together, apart, UNIT, "`tile=1`", speedup=1.5)
+
+
 def learners() -> Iterator[Row]:
     grids = [c.GridWorld(open_map(*shape)) for shape in SHAPES]
     small = grids[1]
@@ -118,5 +135,6 @@ def models() -> Iterator[Row]:
 def measure() -> Iterator[Row]:
     with one_core():
         yield from learners()
+        yield from batches()
         yield from planners()
         yield from models()

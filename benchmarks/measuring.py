@@ -59,10 +59,13 @@ def seconds(action: Callable[[], object], repeats: int = 5) -> float:
     return min(times)
 
 
-def nanoseconds(*stages: Any, runs: int, steps: int, workers: int = 1, repeats: int = 4) -> float:
+def nanoseconds(
+    *stages: Any, runs: int, steps: int, workers: int = 1, repeats: int = 4, tile: int | None = None
+) -> float:
     """Per step of one run, from making the loop to its last event, with a warm cache."""
     elapsed = seconds(
-        lambda: run(closed_loop(*stages, runs=runs, steps=steps, workers=workers)), repeats
+        lambda: run(closed_loop(*stages, runs=runs, steps=steps, workers=workers, tile=tile)),
+        repeats,
     )
     return elapsed / runs / steps * 1e9
 

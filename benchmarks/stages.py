@@ -83,7 +83,8 @@ def _nanoseconds(graph: list[Any], runs: int, tile: int | None = None) -> float:
 
 def _line(name: str, graph: list[Stage], python: float) -> str:
     loop = closed_loop(*graph, runs=10_000, workers=1)
-    vectors = "yes" if loop.is_vectorised() else "**stopped**" if loop.layout.width > 1 else "no"
+    has_large_table = any(place.pitch for place in loop.layout.places.values())
+    vectors = "yes" if loop.is_vectorised() else "in part" if has_large_table else "**stopped**"
     apart = [graph[0], ops.do_action(lambda step: None), *graph[1:]]
     sizes = 1, 33, 10_000
     fused = [_nanoseconds(graph, runs) for runs in sizes]
