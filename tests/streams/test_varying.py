@@ -106,6 +106,26 @@ def test_a_schedule_may_capture_a_value_for_each_run(way):
 
 
 @every_way
+@pytest.mark.parametrize("budget", [{"steps": 7}, {"steps": 7, "episodes": 9}], ids=str)
+def test_a_schedule_of_episodes_changes_as_each_begins(way, budget):
+    seen = history(way(lambda episode: 0.5**episode, runs=2, **budget))
+    assert seen[1].tolist() == [1, 1, 1, 0.5, 0.5, 0.5, 0.25]
+
+
+@pytest.mark.parametrize("where", ["inside", "piped", "apart"])
+def test_each_run_counts_its_own_episodes_and_reset_sees_the_new_one(where):
+    clock, echo = Clock(length=[1, 2]), Echo(rate=lambda episode: 0.5**episode)
+    budget = {"steps": 4, "episodes": 9}
+    source = {
+        "inside": closed_loop(clock, echo, **budget),
+        "piped": closed_loop(clock, **budget).pipe(echo),
+        "apart": closed_loop(clock, **budget).pipe(passing(), echo),
+    }[where]
+    for field in "seen", "at_reset":
+        assert history(source, field).tolist() == [[1, 0.5, 0.25, 0.125], [1, 1, 0.5, 0.5]]
+
+
+@every_way
 def test_a_parameter_follows_a_field(way):
     assert history(way("half", steps=3, runs=2))[1].tolist() == [0.5, 0.25, 0.125]
 
@@ -289,3 +309,13 @@ def test_parameters_are_listed_and_swapped_also_within_parts():
 def test_a_stage_shows_how_its_parameter_varies():
     assert repr(Echo(rate=harmonic(0.5))) == "Echo(rate=<function(t, start=0.5)>)"
     assert repr(Echo(rate="half")) == "Echo(rate='half')"
+
+
+def test_values_for_each_run_reach_their_own_runs_while_others_end():
+    lengths, rates = np.tile([1, 3000], 200), np.linspace(0.1, 1, 400)
+    graph = replaying(
+        [Clock(length=lengths), Echo()], [(0, "Echo.rate", 1), (2000, "Echo.rate", rates)]
+    )
+    assert (
+        run(closed_loop(*graph, episodes=1, workers=1)).seen[1::2].tolist() == rates[1::2].tolist()
+    )
