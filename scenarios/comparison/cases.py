@@ -207,12 +207,7 @@ def _suited(
     domain: Named[Domain], agent: Agent, settings: Mapping[str, Any], steps: int
 ) -> Mapping[str, Any]:
     """The agent's defaults for this world."""
-    if not agent.suited:
-        return {}
-    try:
-        with users_code():
-            world = domain.stages(settings, steps=steps, folder=None)
-    except UsageError:  # it is reported, with the setting at fault, when the case is built
+    if not agent.suited or (world := domain.sample(settings, steps)) is None:
         return {}
     with users_code():
         return agent.suited(world, settings)

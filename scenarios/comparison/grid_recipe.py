@@ -67,15 +67,13 @@ def grid_recipe(
         "shift": 0,
     }
     return GridRecipe(
-        [replace(_merged(team, graphs), **only) for team in teams],
+        [replace(_merged(t, graphs) if len(t) > 1 else graphs[t[0].key], **only) for t in teams],
         {tuning_block(each): place for place, team in enumerate(teams) for each in team},
     )
 
 
-def _merged(team: Sequence[Case], graphs: Mapping[str, CaseGraph]) -> CaseGraph:
+def _merged(team: Sequence[Case], graphs: Mapping[str, CaseGraph]) -> MergedGraph:
     first = team[0]
-    if len(team) == 1:
-        return graphs[first.key]
     varied = {
         name: np.array([each.settings[name] for each in team])
         for name, value in first.settings.items()
@@ -86,17 +84,21 @@ def _merged(team: Sequence[Case], graphs: Mapping[str, CaseGraph]) -> CaseGraph:
 
 
 def _can_share_a_loop(team: Sequence[Case], graphs: Mapping[str, CaseGraph]) -> bool:
-    """Whether the agent's function, given arrays, builds the stages that each candidate builds."""
+    """Whether the agent's function, given arrays, builds the stages that each candidate builds.
+
+    It is tried on the candidates with the lowest and highest value of each setting.
+    """
     jobs = Grid(team[0], team, runs=1).jobs()
     with suppress(Exception):  # a function need not take arrays. A bad value is refused later.
         graph = graphs[team[0].key]
         if len(team) == 1 or type(graph) is not CaseGraph or graph.environments:
             return False
-        merged = replace(_merged(team, graphs), shift=0)
+        merged = _merged(team, graphs)
         merged.check(jobs)
         together = [each for each in merged.operators(jobs) if isinstance(each, Part)]
-        for row, candidate in enumerate(team):
-            alone = [s for s in graphs[candidate.key].operators(jobs) if isinstance(s, Part)]
+        columns = np.array(list(merged.varied.values()))
+        for row in {*columns.argmin(axis=1), *columns.argmax(axis=1)}:
+            alone = [s for s in graphs[team[row].key].operators(jobs) if isinstance(s, Part)]
             if not all(_is_row_of(*pair, row) for pair in zip(together, alone, strict=True)):
                 return False
         return not merged.is_coupled(jobs)

@@ -3,13 +3,16 @@
 import json
 import re
 from collections.abc import Mapping
+from contextlib import suppress
+from copy import deepcopy
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from inspect import signature
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from scenarios.command import UsageError
+from scenarios.command.blame import users_code
 from scenarios.command.settings import CONTEXT, assignment, built, settings_of
 from scenarios.command.source import named_in
 from scenarios.comparison.definition import Agent, Domain
@@ -29,7 +32,7 @@ class Named(Generic[Entry]):
     def __str__(self) -> str:
         return f"{self.base}:{spelled(self.given)}" if self.given else self.base
 
-    @property
+    @cached_property
     def defaults(self) -> dict[str, Any]:
         """A function that takes ``**keywords`` also gets whatever other settings the name has."""
         if self.entry.defaults:
@@ -38,6 +41,22 @@ class Named(Generic[Entry]):
         if any(each.kind is each.VAR_KEYWORD for each in takes.values()):
             own |= {k: v for k, v in self.given.items() if k not in takes and k not in CONTEXT}
         return own
+
+    def sample(self, settings: Mapping[str, Any], steps: int) -> list[Any] | None:
+        """Stages to look at, but not to run. They are built once for the same settings.
+
+        A setting that is at fault gives None here, and is reported when the case is built.
+        """
+        key = repr([steps, *(settings.get(name) for name in self.defaults)])
+        if key not in self._samples:
+            self._samples[key] = None
+            with suppress(UsageError), users_code():
+                self._samples[key] = self.stages(deepcopy(dict(settings)), steps=steps, folder=None)
+        return self._samples[key]
+
+    @cached_property
+    def _samples(self) -> dict[str, list[Any] | None]:
+        return {}
 
     def stages(self, settings: Mapping[str, Any], **context: Any) -> list[Any]:
         own = {name: settings[name] for name in self.defaults if name in settings}

@@ -1,7 +1,7 @@
 """How a case's runs are made and measured, in the form that the study's runner takes."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import partial
@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 
 from scenarios.command import UsageError, require_count
-from scenarios.command.blame import users_code
 from scenarios.command.settings import built
 from scenarios.comparison.cases import Case
 from scenarios.comparison.curves import CurveLog, curve_times
@@ -118,20 +117,38 @@ def _per_step(totals: np.ndarray, times: np.ndarray) -> np.ndarray:
 def case_graph(
     comparison: ComparisonDefinition, case: Case, folder: Path | None = None
 ) -> CaseGraph:
-    domain = look_up("domain", case.domain, comparison.domains)
-    files = (InputFile(each) if os.path.isfile(each) else each for each in domain.arguments)
-    domain = replace(domain, arguments=tuple(files))
-    agent = look_up("agent", case.agent, comparison.agents)
+    return graph_maker(comparison, case.domain, case.agent)(case, folder)
+
+
+def graph_maker(
+    comparison: ComparisonDefinition, domain: str, agent: str
+) -> Callable[[Case, Path | None], CaseGraph]:
+    """`case_graph` for many cases of one domain and agent, such as a grid's candidates."""
+    place = look_up("domain", domain, comparison.domains)
+    files = (InputFile(each) if os.path.isfile(each) else each for each in place.arguments)
+    place = replace(place, arguments=tuple(files))
+    return partial(_graph, comparison, place, look_up("agent", agent, comparison.agents))
+
+
+def _graph(
+    comparison: ComparisonDefinition,
+    domain: Named[Domain],
+    agent: Named[Agent],
+    case: Case,
+    folder: Path | None,
+) -> CaseGraph:
     environments = case.settings.get("environments")
     if environments is not None:
         require_count("environments", environments, 1, MAX_ENVIRONMENTS)
     owners = (domain.entry, comparison, agent.entry)
     declared = [measure for owner in owners for measure in owner.measures]
-    if counts_episodes := environments is None and _has_episodes(domain, case):
+    world = domain.sample(case.settings, case.steps) if environments is None else None
+    if counts_episodes := world is not None and is_episodic(world):
         declared += [EPISODES, LATE_EPISODE_STEPS]
     measures = _first_of_each([*declared, *(Measure(m.reached) for m in declared if m.reached)])
+    # A graph is sent to workers, so it gets a copy of the domain that holds no sample.
     graph = CaseGraph(
-        partial(_stages, domain, agent, comparison.sinks, case, folder, counts_episodes),
+        partial(_stages, replace(domain), agent, comparison.sinks, case, folder, counts_episodes),
         {m.name: m.source or m.name for m in measures if not m.late},
         -(-case.steps // (environments or 1)),
         declared=measures,
@@ -140,15 +157,6 @@ def case_graph(
         shift=case.shift,
     )
     return comparison.adapt(graph, case, folder)
-
-
-def _has_episodes(domain: Named[Domain], case: Case) -> bool:
-    try:
-        with users_code():
-            world = domain.stages(deepcopy(dict(case.settings)), steps=case.steps, folder=None)
-    except UsageError:  # it is reported, with the setting at fault, when the case is built
-        return False
-    return is_episodic(world)
 
 
 def _first_of_each(declared: Sequence[Any]) -> list[Any]:

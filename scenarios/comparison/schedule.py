@@ -12,7 +12,7 @@ from scenarios.comparison.definition import ComparisonDefinition, Measure
 from scenarios.comparison.grid_recipe import grid_recipe, teams_of
 from scenarios.comparison.grids import Grid
 from scenarios.comparison.names import look_up
-from scenarios.comparison.recipe import CaseGraph, Cases, case_graph
+from scenarios.comparison.recipe import CaseGraph, Cases, graph_maker
 from scenarios.runs.recipe import Recipe
 
 
@@ -34,6 +34,10 @@ class Schedule:
         candidates = {grid.case.key: grid.candidates for grid in grids}
         self.cases = [c for case in cases_of(panels) for c in candidates.get(case.key, [case])]
         plain = [case for case in cases_of(panels) if case.key not in candidates]
+        self._makers = {
+            (case.domain, case.agent): graph_maker(comparison, case.domain, case.agent)
+            for case in cases_of(panels)
+        }
         self.graphs = {case.key: self._built(case, check=True) for case in plain}
         self.graphs |= {c.key: self._built(c, check=False) for g in grids for c in g.candidates}
         self._teams = {grid.key: teams_of(grid, self.graphs) for grid in grids}
@@ -43,7 +47,7 @@ class Schedule:
         self.measures = {grid.key: self._optimised(grid, tune_for) for grid in grids}
 
     def recipe(self, folder: Path) -> Cases:
-        graphs = {case.key: case_graph(self.comparison, case, folder) for case in self.cases}
+        graphs = {c.key: self._makers[c.domain, c.agent](c, folder) for c in self.cases}
         return Cases(*map(self._with_grids, (graphs, self.graphs)), self.comparison.processes)
 
     def _with_grids(self, graphs: Mapping[str, CaseGraph]) -> dict[str, Recipe]:
@@ -69,16 +73,14 @@ class Schedule:
         return declared[name or next(iter(declared))]
 
     def _built(self, case: Case, check: bool) -> CaseGraph:
-        comparison = self.comparison
-
         def built(settings: dict[str, Any]) -> CaseGraph:
-            graph = case_graph(comparison, replace(case, settings=settings))
+            graph = self._makers[case.domain, case.agent](replace(case, settings=settings), None)
             if check:
                 graph.check(replace(case, runs=1).jobs())
             return graph
 
-        usual = look_up("agent", case.agent, comparison.agents).defaults
-        usual |= look_up("domain", case.domain, comparison.domains).defaults
+        agent = look_up("agent", case.agent, self.comparison.agents)
+        usual = agent.defaults | look_up("domain", case.domain, self.comparison.domains).defaults
         try:
             return blaming(built, case.settings, usual)
         except UsageError as error:

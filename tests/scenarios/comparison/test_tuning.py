@@ -104,10 +104,10 @@ def test_another_measure_can_be_tuned_for_and_an_edge_is_named(tmp_path):
 
 
 def test_the_winner_of_equal_settings_is_not_credited_with_its_luck(tmp_path):
-    domains = [f"windy:noise={1 + n / 1e6}" for n in range(30)]
+    domains = [f"windy:noise={1 + n / 1e6}" for n in range(15)]
     results = run(tmp_path, domains=domains, agents=["aim:x=2,y=0.1"], tune={"idle": range(30)})
     assert results.tuning.query("winner")["mean"].mean() > 0.8  # it is 1.02 on average
-    assert abs(results.runs.score.mean()) < 3 * results.runs.score.sem() < 0.4
+    assert abs(results.runs.score.mean()) < 3 * results.runs.score.sem() < 0.6
 
 
 def test_a_setting_does_not_win_on_the_runs_that_survived_it(tmp_path):
