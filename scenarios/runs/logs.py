@@ -70,7 +70,7 @@ class _StandIn(Tap):
         super().__init__(
             fields=log.fields, runs=runs and [run - shift for run in runs], every=log.every
         )
-        self.choose, self.times, self.following = log.choose, log.times, log.following  # type: ignore[method-assign]
+        self.choose, self.times = log.choose, log.times  # type: ignore[method-assign]
         self._name, self._rows, self._shift = name, rows, shift
 
     @contextmanager
