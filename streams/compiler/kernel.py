@@ -10,7 +10,7 @@ for tile in tiles:
 Runs do not wait for each other's results, so in such a loop the processor overlaps their turns.
 """
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from itertools import groupby
@@ -18,20 +18,28 @@ from typing import Any
 
 import numpy as np
 
-from streams.compiler.failures import Check, Failures
+from streams.compiler.entries import (
+    IF_IT_PAYS,
+    INTERLEAVED,
+    SERIAL,
+    Entries,
+    footer,
+    passed,
+    pointers,
+)
+from streams.compiler.failures import Check
 from streams.compiler.fingerprint import fingerprint
-from streams.compiler.logs import FlaggedFields, LogCopying, LoggedFields, table_name
+from streams.compiler.logs import LoggedFields, table_name
 from streams.graph.binding import Binding, Slot
 from streams.graph.faults import (
     ARITHMETIC_FAULTS,
     ENDLESS,
-    FAILED,
     REASON_BITS,
     STUCK,
     Faults,
     swept,
 )
-from streams.graph.layout import FAULT_ROW, STARTING_ROW, Layout, Place, stored_as
+from streams.graph.layout import STARTING_ROW, Layout, Place, stored_as
 
 HEADER = {"clock": "i64", "width": "i64", "outside": "i1", "diverged": "i1"}
 """What every part can reach beside its members: the step, the tile's width, and two faults."""
@@ -40,13 +48,6 @@ NOTES = ("exception", "passes", *ARITHMETIC_FAULTS)
 GROUP = 10
 """Stages in one lane loop. Beyond this LLVM's time grows faster than the graph. Nor would
 a verdict have bits for more."""
-INTERLEAVED = ", !llvm.loop !0"
-"""Two vectors at a time, as one step is a long chain in which each result waits for the last.
-The loop over lanes is never unrolled: that would stop it being vectorised, or multiply the code."""
-SERIAL = ", !llvm.loop !3"
-"""Tiles and steps are not for the vectoriser, which can take many minutes to find that out."""
-IF_IT_PAYS = ", !llvm.loop !4"
-"""Runs that only read large tables can share vectors too, but each must fetch its own cells."""
 LANE = "ptr %lane, ptr %shared, i64 %t"
 
 
@@ -72,7 +73,7 @@ def takes_turns(stage: Binding) -> bool:
     return any(slot.is_large and slot.writable for slot in stage.slots())
 
 
-class Kernel(LogCopying, Failures):
+class Kernel(Entries):
     """The IR `text` of `start`, `reset` and `advance`, and the stage methods that it `needs`.
 
     With `endings`, the places of the flags that end an episode, `advance` resets runs by itself.
@@ -95,8 +96,7 @@ class Kernel(LogCopying, Failures):
         self._shared = f"ptr noalias align 8 dereferenceable({8 * layout.shared_cells + 8}) %shared"
         self.stages = stages = [node for node in nodes if isinstance(node, Binding)]
         self._wide = {s: layout.width > 1 and s not in apart and not takes_turns(s) for s in stages}
-        self._tables: dict[str, list[Place]] = {}
-        """The large tables that each function of a tile takes."""
+        self._tables = {}
         self._digests = {stage: stage_digest(stage, self._wide[stage]) for stage in stages}
 
         logged = [p for node in nodes if isinstance(node, list) for p in node if p.pitch]
@@ -115,10 +115,10 @@ class Kernel(LogCopying, Failures):
             )
         declared = [f"declare i32 @{symbol}(ptr, ptr, ptr)" for symbol in self.needs]
         declared += [f"@{flag} = external constant i1" for flag in self.flags]
-        self.text = "\n".join([*self._globals, *declared, *self._lines, _footer(layout.width)])
+        self.text = "\n".join([*self._globals, *declared, *self._lines, footer(layout.width)])
 
     def _of_tile(self, name: str, inlining: str = "alwaysinline") -> AbstractContextManager[None]:
-        arguments = f"ptr noalias %tile, {self._shared}, i64 %t{_pointers(self._tables.get(name))}"
+        arguments = f"ptr noalias %tile, {self._shared}, i64 %t{pointers(self._tables.get(name))}"
         return self._function(f"internal i64 @{name}({arguments}) {inlining} #0")
 
     @contextmanager
@@ -166,12 +166,12 @@ class Kernel(LogCopying, Failures):
             self._at(table_name(place), self._let(f"mul nuw nsw i64 {index}, {place.pitch}"))
             for place in self._tables[name]
         ]
-        self._call(f"{name}.lane", f"ptr {lane}, ptr %shared, i64 %t{_passed(tables)}{more}")
+        self._call(f"{name}.lane", f"ptr {lane}, ptr %shared, i64 %t{passed(tables)}{more}")
 
     def _lone_calls(self, name: str, stages: list[Binding], hook: str, inlining: str) -> None:
         """Each run flags its own failure, there and then."""
         is_wide = self._wide[stages[0]] and not any(map(has_large_table, self.stages))
-        arguments = LANE + _passed(map(table_name, self._tables[name]))
+        arguments = LANE + passed(map(table_name, self._tables[name]))
         with self._function(f"internal i64 @{name}.lane({arguments}) alwaysinline"):
             flag = self._flag if is_wide else self._flag_if_amiss
             for checks in self._lane(stages, hook):
@@ -185,7 +185,7 @@ class Kernel(LogCopying, Failures):
 
     def _shared_step(self, name: str, stages: list[Binding], inlining: str) -> None:
         """Runs that share instructions each leave a verdict, which a second loop seldom reads."""
-        arguments = LANE + _passed([*map(table_name, self._tables[name]), "%verdict"])
+        arguments = LANE + passed([*map(table_name, self._tables[name]), "%verdict"])
         with self._function(f"internal i64 @{name}.lane({arguments}) alwaysinline"):
             with self._undone_if_ended(stages, "%lane") as running:
                 verdict, checks = self._verdict(self._lane(stages, "step"), "%lane")
@@ -255,85 +255,3 @@ class Kernel(LogCopying, Failures):
         cells = np.broadcast_to(slot.value, slot.shape).astype(stored_as(slot.kind))
         lanes = 1 if slot.is_large else self.layout.width
         return self._constants(cells.reshape(-1).view(np.int64).repeat(lanes).tolist())
-
-    def _entry(self, name: str) -> None:
-        """Takes the address of the arguments of `_tiles`, and returns a status."""
-        with self._function(f"i64 @{name}(ptr %job) #0", end="ret i64 %status"):
-            kinds = ["i64"] * 4 + ["ptr"] * 3
-            words = ", ".join(f"{k} {self._load('%job', at, k)}" for at, k in enumerate(kinds))
-            memory, width = self._load("%job", kinds.index("ptr"), "ptr"), self.layout.width
-            words += _passed([self._at(memory, p.offset * width) for p in self._all_tables])
-            self._emit("%thread = call ptr @PyEval_SaveThread()")
-            self._emit("%mode = call i32 @flush_subnormals()")
-            self._emit(f"%status = call i64 @{name}.tiles({words})")
-            self._emit("call void @restore(i32 %mode)")
-            self._emit("call void @PyEval_RestoreThread(ptr %thread)")
-
-    def _tiles(self, name: str, body: list[str | LoggedFields], checked: list[Slot]) -> None:
-        """Runs tiles [%first, %last) for steps [%start, %stop)."""
-        width, ranges = self.layout.width, "i64 %start, i64 %stop, i64 %first, i64 %last"
-        arrays = f"ptr noalias %memory, {self._shared}, ptr noalias %logs"
-        arrays += _pointers(self._all_tables)
-        header = f"internal i64 @{name}.tiles({ranges}, {arrays}) noinline #0"
-        with self._function(header, end="ret i64 %status"):
-            self._emit("%seen = alloca i64\n  store i64 0, ptr %seen")
-            logs = {
-                at: self._let("alloca i64")
-                for at, item in enumerate(body)
-                if isinstance(item, list)
-            }
-            words = {at: self._log_words(number) for number, at in enumerate(logs)}
-            with self._for("%first", "%last", SERIAL) as index:
-                tile = self._at(
-                    "%memory", self._let(f"mul i64 {index}, {self.layout.rows * width}")
-                )
-                for at, cursor in logs.items():
-                    self._emit(f"store i64 {words[at]['filled']}, ptr {cursor}")
-                with self._steps(tile, SERIAL) as t:
-                    for at, item in enumerate(body):
-                        if isinstance(item, str):
-                            places = self._tables.get(item, ())
-                            tables = _passed([self._table_in_tile(p, index) for p in places])
-                            self._call(item, f"ptr {tile}, ptr %shared, i64 {t}{tables}")
-                        elif isinstance(item, FlaggedFields):
-                            self._record_flagged(item, words[at], tile, index, t, SERIAL)
-                        else:
-                            self._record(item, words[at], logs[at], tile, index, t)
-                with self._for(FAULT_ROW * width, (FAULT_ROW + 1) * width) as lane:
-                    self._note(self._let(f"icmp ne i64 {self._load(tile, lane)}, 0"), FAILED)
-                if checked:
-                    waived = self._load("%shared", self.layout.shared_cells)
-                    with self._if(self._let(f"icmp eq i64 {waived}, 0")):
-                        self._look_through(tile, checked)
-            self._emit("%status = load i64, ptr %seen")
-
-
-def _passed(addresses: Iterable[str]) -> str:
-    return "".join(f", ptr {address}" for address in addresses)
-
-
-def _pointers(tables: Iterable[Place] | None) -> str:
-    return "".join(f", ptr noalias {table_name(place)}" for place in tables or ())
-
-
-def _footer(width: int) -> str:
-    """A tile of fewer than 16 runs may not fill two vectors."""
-    return _FOOTER.replace("VECTORS", "2" if width >= 16 else "1")
-
-
-_FOOTER = """
-declare i1 @llvm.expect.i1(i1, i1)
-declare double @llvm.fabs.f64(double)
-declare ptr @PyEval_SaveThread()
-declare void @PyEval_RestoreThread(ptr)
-declare i32 @flush_subnormals()
-declare void @restore(i32)
-; Vectors that spill to an unaligned stack cost up to a fifth more, by the luck of the thread.
-attributes #0 = { nounwind alignstack=64
-  "prefer-vector-width"="512" "min-legal-vector-width"="512" }
-!0 = distinct !{!0, !{!"llvm.loop.interleave.count", i32 VECTORS}, !2, !1}
-!1 = !{!"llvm.loop.vectorize.followup_all", !{!"llvm.loop.isvectorized", i32 1}, !2}
-!2 = !{!"llvm.loop.unroll.disable"}
-!3 = distinct !{!3, !{!"llvm.loop.isvectorized", i32 1}, !2}
-!4 = distinct !{!4, !2, !1}
-"""

@@ -14,12 +14,12 @@ from streams import (
     Table,
     closed_loop,
     data,
-    elementary,
     parameter,
     part,
     run,
     writes,
 )
+from streams.numerics import vector_math
 
 RANDOM = np.random.default_rng(0)
 
@@ -35,11 +35,11 @@ RANDOM = np.random.default_rng(0)
 def test_an_elementary_function_is_within_two_ulps(name, points):
     for x in points:
         exact = getattr(math, name)(x)
-        assert abs(getattr(elementary, name)(float(x)) - exact) <= 2 * math.ulp(exact)
+        assert abs(getattr(vector_math, name)(float(x)) - exact) <= 2 * math.ulp(exact)
 
 
 def test_exp_underflows_to_zero():
-    assert elementary.exp(-709.0) == elementary.exp(-math.inf) == 0
+    assert vector_math.exp(-709.0) == vector_math.exp(-math.inf) == 0
 
 
 class Draws(Stage):
