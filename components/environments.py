@@ -54,10 +54,9 @@ class DomainEnv(gymnasium.Env[Any, Any]):
         elif self._run.kinds["next_observation"] is np.uint8:
             self.observation_space = Box(0, 255, image.shape, np.uint8)
         else:
-            low, high = getattr(stages[0], "limits", (-np.inf, np.inf))
-            self.observation_space = Box(
-                *(np.full(image.shape, each) for each in (low, high)), image.shape, image.dtype.type
-            )
+            limits = getattr(stages[0], "limits", (-np.inf, np.inf))
+            low, high = (np.full(image.shape, each) for each in limits)
+            self.observation_space = Box(low, high, image.shape, image.dtype.type)
         self._actions = self._run.sizes["actions"]
         self.action_space = Discrete(self._actions)
 

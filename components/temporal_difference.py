@@ -4,15 +4,13 @@ from typing import Self
 
 import numpy as np
 
-from components.features.representation import Features, features_for, weights_for
+from components.features.representation import Features, LinearRule, features_for, weights_for
 from components.features.weights import FeatureTrace
 from components.traces import Trace
 from streams import (
     GraphError,
     Neighbours,
-    Stage,
     Table,
-    Varying,
     option,
     parameter,
     part,
@@ -22,13 +20,12 @@ from streams import (
 )
 
 
-class TemporalDifference(Stage):
+class TemporalDifference(LinearRule):
     """Learns action values from one transition at a time. Equations are Ady and Pilarski's.
 
     In a graph with features, `state` is the features x, and `values[state, action]` is w · x.
     """
 
-    alpha: float = parameter(0.1, above=0, high=1)
     gamma: float = parameter(0.9, low=0, high=1)
     lambda_: float = parameter(0.0, low=0, high=1)
     decay: str = option("gamma_lambda", choices=("gamma_lambda", "lambda"))
@@ -48,15 +45,7 @@ class TemporalDifference(Stage):
         return self.with_features(features) if features else self
 
     def with_features(self, features: Features) -> Self:
-        """The stage with features for its states. A subclass adds weights for its table."""
-        active = features.length
-        is_one_number = not (np.ndim(self.alpha) or isinstance(self.alpha, Varying))
-        if is_one_number and not features.is_dense and self.alpha * active > 2:
-            raise GraphError(
-                f"{self.name} would diverge: each of its {active} active features moves by alpha = "
-                f"{self.alpha:g} of the error. Divide it among them, as in alpha=0.5 / {active}."
-            )
-        stage = features.read_by(self).redeclared(trace=(FeatureTrace, part()))
+        stage = super().with_features(features).redeclared(trace=(FeatureTrace, part()))
         accumulates = self.traces == "auto" and features.is_dense
         return stage.changed(traces="accumulating") if accumulates else stage
 

@@ -14,10 +14,12 @@ from streams import GraphError, Neighbours, Stage, Table, data, memory, option, 
 class Given:
     """Settings that hold several numbers, kept as one option so that they tell stages apart."""
 
+    names: tuple[str, ...]
     values: tuple[Any, ...]
 
     def __repr__(self) -> str:
-        return repr(self.values)
+        pairs = zip(self.names, self.values, strict=True)
+        return ", ".join(f"{name}={value}" for name, value in pairs if value not in (None, []))
 
 
 class Encoder(Stage):
@@ -29,7 +31,7 @@ class Encoder(Stage):
 
     cell_type: ClassVar[Any] = float
 
-    bounds: Given = option(Given((None, None)))
+    bounds: Given = option(Given(("low", "high"), (None, None)))
     dimensions: int = option(1, low=1)
     length: int = option(1, low=1)
     is_carried: bool = option(True)
@@ -55,7 +57,10 @@ class Encoder(Stage):
             None if given is None else numbers(name, given).tolist()
             for name, given in {"low": low, "high": high}.items()
         )
-        super().__init__(bounds=Given(tuple(bounds)), lowest=0, span=1, **settings)
+        super().__init__(bounds=Given(("low", "high"), tuple(bounds)), lowest=0, span=1, **settings)
+
+    def __repr__(self) -> str:
+        return super().__repr__().replace("bounds=", "").replace("grids=", "")
 
     def fitted(self) -> Self:
         """The stage with the settings that follow from its number of `dimensions`."""

@@ -1,14 +1,50 @@
 """How a stage that was written for states finds the features of its graph."""
 
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
 from components.features.weights import DenseWeights, LazyWeights, TableWeights
-from streams import Declared, GraphError, Neighbours, Part, Table, option, reads
+from streams import (
+    Declared,
+    GraphError,
+    Neighbours,
+    Part,
+    Stage,
+    Table,
+    Varying,
+    option,
+    parameter,
+    reads,
+)
 
 Suited = TypeVar("Suited", bound=Declared)
+
+
+class LinearRule(Stage):
+    """The base of stages whose step size `alpha` applies to each of the weights that they move."""
+
+    alpha: float = parameter(0.1, above=0, high=1)
+    """Left at its default, it is at most 1 / the number of features that can be active at once."""
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        self._default_alpha = None if "alpha" in settings else float(self.alpha)
+
+    def with_features(self, features: "Features") -> Self:
+        """The stage with features for its states. A subclass adds weights in place of its table."""
+        stage, active = features.read_by(self), features.length
+        if np.ndim(self.alpha) or isinstance(self.alpha, Varying):
+            return stage
+        if self.alpha == self._default_alpha:
+            return stage.changed(alpha=min(self.alpha, 1 / active))
+        if not features.is_dense and self.alpha * active > 2:
+            raise GraphError(
+                f"{self.name} would diverge: each of its {active} active features moves by alpha = "
+                f"{self.alpha:g} of the error. Divide it among them, as in alpha=0.5 / {active}."
+            )
+        return stage
 
 
 class Coding(Part):
@@ -78,6 +114,8 @@ def features_for(stage: Any, neighbours: Neighbours) -> Features | None:
         offered = "next_features" if neighbours.has("next_features") else field
         if offered == field and neighbours.sizes.get("states", 1) > 1:
             return None
+        if not (neighbours.has(offered) or "states" in neighbours.sizes):
+            require_no_observations(stage, neighbours)
         if neighbours.writes_later(offered) and neighbours.has("next_state"):
             return None
     written = field if neighbours.has(field) else f"next_{field}"
@@ -99,6 +137,14 @@ def features_for(stage: Any, neighbours: Neighbours) -> Features | None:
             'beside them, give the source sizes={"features": 100}, or write floats.'
         )
     return Features(field, shape[0], count, is_dense=False)
+
+
+def require_no_observations(stage: Any, neighbours: Neighbours) -> None:
+    if domain := neighbours.writer("next_observation"):
+        raise GraphError(
+            f"{stage.name} needs states or features, but {domain.name} gives only observations. "
+            "Put TileCoder() after the domain."
+        )
 
 
 def require_first(field: str, stage: Any, neighbours: Neighbours) -> None:

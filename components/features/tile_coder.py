@@ -11,6 +11,7 @@ from components.arrays import indices
 from components.features.encoder import Encoder, Given
 from streams import GraphError, Table, option, size, writes
 
+GRID_SETTINGS = "tiles", "groups", "wrap"
 PRIME = 2**31 - 1
 MAX_TILINGS, MAX_TILES = 2**12, 2**20
 """Along one dimension, so that a hash stays within 64 bits."""
@@ -38,14 +39,14 @@ class TileCoder(Encoder):
 
     cell_type = int
 
-    grids: Given = option(Given((8, None, [])))
+    grids: Given = option(Given(GRID_SETTINGS, (8, None, [])))
     tilings: int = option(8, low=1, high=MAX_TILINGS)
     hashed: int = option(0, low=0, high=PRIME)
     features: int = option(1)
     """The number of features."""
     wraps: bool = option(False)
-    present: Table[int] = writes("length", field="features")
-    next_features: Table[int] = writes("length")
+    present: Table[int] = writes("length", field="features")  # type: ignore[assignment]
+    next_features: Table[int] = writes("length")  # type: ignore[assignment]
 
     # `fitted` sets these arrays. They are constants, which the compiler folds into its code.
     steps: np.ndarray
@@ -83,7 +84,7 @@ class TileCoder(Encoder):
         wrapped = indices("A dimension in wrap", wrap).ravel()
         if np.asarray(wrap).dtype == bool:
             wrapped = np.flatnonzero(wrapped)
-        grids = Given((tiles.tolist(), groups, wrapped.tolist()))
+        grids = Given(GRID_SETTINGS, (tiles.tolist(), groups, wrapped.tolist()))
         settings |= {"grids": grids, "tilings": tilings, "hashed": hashed or 0}
         super().__init__(low=low, high=high, **settings)
 

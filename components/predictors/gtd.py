@@ -2,12 +2,12 @@
 
 from typing import Self
 
-from components.features.representation import features_for, weights_for
+from components.features.representation import LinearRule, features_for, weights_for
 from components.features.weights import TableWeights
-from streams import Neighbours, Stage, parameter, part, reads, writes
+from streams import Neighbours, parameter, part, reads, writes
 
 
-class GTD(Stage):
+class GTD(LinearRule):
     """GTD(λ): predicts each state's value under a target policy, from the actions of another.
 
         δ = r + γ w · x' - w · x;  z ← ρ (γλ z + x)
@@ -19,7 +19,6 @@ class GTD(Stage):
     diverge. The field `predictions` is w.
     """
 
-    alpha: float = parameter(0.1, above=0, high=1)
     beta: float = parameter(0.01, low=0, high=1)
     gamma: float = parameter(0.9, low=0, high=1)
     lambda_: float = parameter(0.0, low=0, high=1)
@@ -35,7 +34,7 @@ class GTD(Stage):
     def among(self, neighbours: Neighbours) -> Self:
         features = features_for(self, neighbours)
         weights = weights_for(features, actions=1)
-        return (features.read_by(self) if features else self).redeclared(
+        return (self.with_features(features) if features else self).redeclared(
             predictions=(weights, writes(field=str(self.predictions))),
             corrections=(weights, part()),
         )

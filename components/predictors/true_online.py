@@ -2,12 +2,12 @@
 
 from typing import Self
 
-from components.features.representation import features_for, weights_for
+from components.features.representation import LinearRule, features_for, weights_for
 from components.features.weights import TableWeights
-from streams import Neighbours, Stage, memory, parameter, reads, writes
+from streams import Neighbours, memory, parameter, reads, writes
 
 
-class TrueOnlineTD(Stage):
+class TrueOnlineTD(LinearRule):
     """True online TD(λ). It predicts what `TDLambda` does, and bears larger step sizes.
 
         δ = r + γ Q' - Q;  z ← γλ z + (1 - α γλ z · x) x
@@ -17,7 +17,6 @@ class TrueOnlineTD(Stage):
     and Q_old is the last step's Q'. The field `predictions` is w.
     """
 
-    alpha: float = parameter(0.1, above=0, high=1)
     gamma: float = parameter(0.9, low=0, high=1)
     lambda_: float = parameter(0.9, low=0, high=1)
     state: int = reads()
@@ -34,7 +33,7 @@ class TrueOnlineTD(Stage):
         if (features := features_for(self, neighbours)) is None:
             return self
         weights = weights_for(features), writes(field=str(self.predictions))
-        return features.read_by(self).redeclared(predictions=weights)
+        return self.with_features(features).redeclared(predictions=weights)
 
     def reset(self) -> None:
         self.predictions.fade(0.0)

@@ -228,9 +228,18 @@ def test_with_one_active_feature_a_curious_agent_is_its_tabular_self(policy):
         (lambda: [c.TileCoder(), c.Greedy(), c.Sarsa(alpha=0.5)], r"alpha=0.5 / 8"),
         (lambda: [c.FourierBasis(), c.Greedy(), c.Sarsa(optimism=1)], "optimism"),
         (lambda: [c.TileCoder(), c.UCB1(), c.Sarsa()], "table of states, tries"),
+        (lambda: [c.Greedy(), c.Sarsa()], r"Put TileCoder\(\) after the domain"),
         (lambda: [c.TileCoder(), c.Novelty()], r"Put CountModel\(\) before it"),
     ],
 )
 def test_a_mistake_gets_a_message(graph, message):
     with pytest.raises(GraphError, match=message):
         closed_loop(c.MountainCar(), *graph())
+
+
+def test_only_the_default_step_size_is_shared_among_many_features():
+    def first_change(**alpha):
+        graph = c.MountainCar(), c.FourierBasis(4), c.Greedy(), c.Sarsa(reward="reward", **alpha)
+        return run(closed_loop(*graph, steps=1, debug=True)).values[0, 0].sum()
+
+    assert (first_change(), first_change(alpha=0.1)) == (-1 / 25, -0.1)
