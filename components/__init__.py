@@ -35,6 +35,7 @@ from components.domains.tabular import TabularMDP
 from components.domains.television import TVGrid, TVMaze
 from components.domains.time_limit import TimeLimit
 from components.dynamic_programming import greedy_return, greedy_values, optimal_values
+from components.evaluation import evaluate
 from components.features.fourier import FourierBasis
 from components.features.tile_coder import TileCoder
 from components.gym.continuous import BoxGym
@@ -151,6 +152,7 @@ __all__ = [
     "WatkinsQ",
     "WeightChange",
     "auer_bound",
+    "evaluate",
     "greedy_return",
     "greedy_values",
     "gym_domain",

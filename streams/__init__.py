@@ -17,6 +17,7 @@ from streams.fields import (
     writes,
 )
 from streams.formula import formula
+from streams.graph.freezing import frozen
 from streams.graph.layout import WIDE_TILE
 from streams.loop import FOREVER, Loop, closed_loop, unpacked, usable_cores
 from streams.numerics.choosing import any_best
@@ -26,6 +27,8 @@ from streams.parameter_list import Parameter, parameters, replaying, with_parame
 from streams.parts import Part, declarations, is_part
 from streams.plain_values import as_steps
 from streams.runtime.scheduling import run
+from streams.saving.archive import read_archive, write_archive
+from streams.saving.checkpoint import Checkpoint, fork
 from streams.sources import from_frame
 from streams.stage import BatchStage, Declared, Neighbours, Stage
 from streams.step import Step
@@ -39,6 +42,7 @@ __all__ = [
     "BatchStage",
     "Block",
     "ByHand",
+    "Checkpoint",
     "CompileError",
     "Declared",
     "GraphError",
@@ -64,8 +68,10 @@ __all__ = [
     "data",
     "declarations",
     "fingerprint",
+    "fork",
     "formula",
     "from_frame",
+    "frozen",
     "is_part",
     "library_sin",
     "memory",
@@ -73,6 +79,7 @@ __all__ = [
     "parameter",
     "parameters",
     "part",
+    "read_archive",
     "reads",
     "replaying",
     "run",
@@ -82,5 +89,6 @@ __all__ = [
     "usable_cores",
     "whole_number",
     "with_parameters",
+    "write_archive",
     "writes",
 ]

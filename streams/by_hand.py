@@ -10,6 +10,8 @@ from streams.graph.feedback import ENDINGS
 from streams.graph.wiring import is_compiled
 from streams.loop import closed_loop
 from streams.runtime.simulation import Simulation
+from streams.saving.beginning import Beginning
+from streams.saving.checkpoint import Checkpoint
 from streams.stage import Stage
 
 
@@ -29,11 +31,16 @@ class ByHand:
     """
 
     def __init__(self, *stages: Stage, seed: int = 0) -> None:
+        self._open(stages, seed, None)
+
+    def _open(self, stages: tuple[Stage, ...], seed: int, beginning: Beginning | None) -> None:
         loop = closed_loop(Caller(), *stages, runs=1, seed=seed, workers=1)
         self._stages, self._seed = stages, seed
         self.sizes = loop.wiring.sizes
         self._resources = ExitStack()
-        self._simulation = Simulation(loop.wiring, loop.layout, loop.batch, self._resources)
+        self._simulation = Simulation(
+            loop.wiring, loop.layout, loop.batch, self._resources, beginning=beginning
+        )
         state = self._simulation.state
         self.fields: dict[str, np.ndarray] = {
             name: state.lane(name, 0) for name in loop.wiring.ports if name in state.places
@@ -57,9 +64,8 @@ class ByHand:
     def __getstate__(self) -> tuple[Any, ...]:
         if not all(map(is_compiled, self._simulation.wiring.nodes)):
             raise TypeError("A run can be copied only if all of its stages are compiled.")
-        return self._stages, self._seed, self._simulation.progress()
+        return self._stages, self._seed, Checkpoint.of(self._simulation.peek())
 
     def __setstate__(self, saved: tuple[Any, ...]) -> None:
-        stages, seed, progress = saved
-        ByHand.__init__(self, *stages, seed=seed)
-        self._simulation.resume(progress)
+        stages, seed, checkpoint = saved
+        self._open(stages, seed, Beginning(checkpoint, {}))

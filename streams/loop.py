@@ -24,6 +24,8 @@ from streams.runtime.python_segments import OperatorCompleted
 from streams.runtime.scheduling import drive, run
 from streams.runtime.simulation import Simulation
 from streams.runtime.steering import Listener, listening
+from streams.saving.beginning import Beginning
+from streams.saving.checkpoint import Source
 from streams.stage import Declared, Operator
 from streams.step import MAX_RUNS, Batch, Gap, Step
 
@@ -31,6 +33,8 @@ FOREVER = 2**42
 KEPT_BYTES = 2**18
 SLICE = 0.05
 """Seconds in a kernel before Python gets to report progress or take a Ctrl-C."""
+Pause = Callable[[int, Callable[[], Step]], object]
+"""Takes the number of steps done, and a function that gives the present event."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,8 @@ class Timing:
     progress: Callable[[int], object] | None
     tile: int | None
     episodes: int | None
+    beginning: Beginning | None = None
+    pause: Pause | None = None
 
 
 def closed_loop(
@@ -49,7 +55,9 @@ def closed_loop(
     runs: int | Iterable[int] | None = None,
     steps: int | None = None,
     episodes: int | None = None,
-    seed: int = 0,
+    seed: int | None = None,
+    resume: Source | None = None,
+    initial: Mapping[str, Any] | None = None,
     every: int | Literal["last"] = 1,
     workers: int | None = None,
     on_failure: Literal["raise", "flag"] = "raise",
@@ -65,7 +73,10 @@ def closed_loop(
         runs: A number of runs, or their ids. By default, as many as a parameter has values.
         steps: Steps in each run. By default the loop is endless.
         episodes: End each run after so many episodes. `steps` is then a cap.
-        seed: With a run's id and a stage's name, it decides that stage's random numbers.
+        seed: With a run's id and a stage's name, it decides that stage's random numbers. By
+            default it is 0, or the seed of the loop that is resumed.
+        resume: An event, or a file that one has saved, to go on from. `steps` is then the total.
+        initial: First values by field or stage, each from an array, an event or a saved file.
         every: Emit an event after every so many steps and after the last, or only the `"last"`.
         workers: Threads; by default, the usable cores. Results do not depend on it.
         on_failure: Whether a failed run raises `RunError`, or is listed in `Step.failures`.
@@ -79,9 +90,16 @@ def closed_loop(
         raise GraphError(f"on_failure cannot be {on_failure!r}. {hint}")
     if not operators:
         raise GraphError("A loop needs at least one stage.")
+    operators = tuple(unpacked(operators))
+    beginning = Beginning.of(resume, initial)
+    if saved := beginning and beginning.resume:
+        runs = beginning.run_ids(runs, count_runs(operators))
     batch = Batch(
         run=_run_ids(runs),
-        seed=whole_number("seed", seed, 0, 2**128),
+        resumed=(saved.steps, saved.logs) if saved else (0, ()),
+        seed=whole_number(
+            "seed", (saved.seed if saved else 0) if seed is None else seed, 0, 2**128
+        ),
         sizes={name: whole_number(name, size) for name, size in (sizes or {}).items()},
         debug=debug or debugging(),
         on_failure=on_failure,
@@ -91,10 +109,15 @@ def closed_loop(
         steps=FOREVER if steps is None else whole_number("steps", steps),
         every=FOREVER if every == "last" else whole_number('every, unless "last",', every),
         progress=progress,
+        beginning=beginning,
         episodes=None if episodes is None else whole_number("episodes", episodes),
         tile=None if tile is None else whole_number("tile", tile, 1, 256),
     )
-    return Loop(unpacked(operators), batch, timing)
+    if saved and timing.steps < saved.steps:
+        raise GraphError(
+            f"steps={steps} is the total, and {saved.label} has had {saved.steps} steps."
+        )
+    return Loop(operators, batch, timing)
 
 
 class Loop(Chain, Observable[Step]):
@@ -108,7 +131,9 @@ class Loop(Chain, Observable[Step]):
         self.operators, self._given, self._timing = tuple(operators), batch, timing
         self._own = own or len(operators)
         self._own_runs = count_runs(operators[:own], len(batch.run) or None)
-        self.wiring = Wiring(operators, batch.sizes, episodes=timing.episodes)
+        begun, episodes = timing.beginning, timing.episodes
+        episodes = begun.episodes(episodes) if begun else episodes
+        self.wiring = Wiring(operators, batch.sizes, episodes=episodes)
         self.steps: int = self.wiring.known_steps(batch.gaps, timing.steps)
         runs = count_runs(operators, len(batch.run) or None)
         self.batch = replace(
@@ -118,11 +143,17 @@ class Loop(Chain, Observable[Step]):
             skips_steps=min(timing.every, self.steps) > 1,
             unanswered=self.wiring.unanswered(self._own),
         )
+        if begun:
+            begun.require_fit(self.wiring, self.batch, is_whole=False)
         self.layout = Layout(self.wiring, runs, batch.workers, timing.tile)
 
     def with_gaps(self, gaps: Mapping[str, Gap]) -> "Loop":
         """The same loop, as a source that does not know these fields at every step."""
         return Loop(self.operators, replace(self._given, gaps=gaps), self._timing, self._own)
+
+    def with_pauses(self, pause: Pause) -> "Loop":
+        """The same loop, calling `pause` now and then between two steps, where it can be saved."""
+        return Loop(self.operators, self._given, replace(self._timing, pause=pause), self._own)
 
     @property
     def bytes_per_run(self) -> int:
@@ -173,22 +204,39 @@ class Loop(Chain, Observable[Step]):
 
     def _events(self, every: int, listener: Listener | None) -> Iterator[Step | None]:
         """Events, and a None whenever a slice of time has passed without one."""
-        progress, budget, done = self._timing.progress, 1, 0.0
+        progress, pause, beginning = (
+            self._timing.progress,
+            self._timing.pause,
+            self._timing.beginning,
+        )
+        if beginning:
+            beginning.require_fit(self.wiring, self.batch, is_whole=True)
+        first, budget = self.batch.resumed[0], 1
         with ExitStack() as resources:
             certain = self.steps if every >= self.steps != FOREVER else 0
             simulation = Simulation(
-                self.wiring, self.layout, self.batch, resources, steps=certain, listener=listener
+                self.wiring,
+                self.layout,
+                self.batch,
+                resources,
+                steps=certain,
+                listener=listener,
+                beginning=beginning,
             )
             # An Rx operator may end the loop in the middle of a step, so keep the step before.
             cheap = simulation.state.cells.nbytes <= KEPT_BYTES
             keeps = every > 1 and cheap and simulation.has_rx_operators
             if every >= self.steps and not keeps:
                 simulation.expect_one_event()
-            due, emitted, paused, last = min(every, self.steps), 0, perf_counter(), None
+            due = min(first - first % every + every, self.steps)
+            done, emitted, paused, last = float(simulation.t), first, perf_counter(), None
             try:
                 while True:
                     began, before = perf_counter(), done
-                    done = simulation.advance(due, budget)
+                    if (
+                        done < self.steps and not simulation.is_over
+                    ):  # a resumed loop may be finished
+                        done = simulation.advance(due, budget)
                     now, t = perf_counter(), simulation.t
                     if 2 * (work := done - before) >= budget:
                         budget = max(1, int(work * min(16, SLICE / (now - began + 1e-9))))
@@ -200,6 +248,8 @@ class Loop(Chain, Observable[Step]):
                         yield simulation.finished()
                     elif keeps:
                         last = simulation.finished()
+                    if pause and first < t == done:
+                        pause(t, simulation.peek)
                     if now - paused > SLICE / 2:
                         paused = now
                         if progress:

@@ -142,11 +142,28 @@ class BatchStage(Declared):
     pools_runs: ClassVar[bool] = False
     """True for a stage that learns one thing from all its runs, and so needs each at every step."""
 
+    _given: dict[str, Any]
+    """The attributes that the stage had before `start`, and that `start` left alone."""
+
     def reset(self, starting: np.ndarray) -> None:
         """Called before a step in which some runs begin an episode; `starting` flags them."""
 
     def close(self) -> None:
         """Called when the subscription ends, for whatever reason."""
+
+    def state_dict(self) -> dict[str, Any]:
+        """What a saved loop keeps beside the fields: by default, all that was put on `self`."""
+        given = self._given
+        return {
+            name: value
+            for name, value in vars(self).items()
+            if name not in (*self._fields, "t", "random", "has_ended", "_given")
+            if name not in given or given[name] is not value
+        }
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        """Takes back what `state_dict` gave. It is called after `start`."""
+        vars(self).update(state)
 
 
 def ports(operator: Any, role: Role) -> list[str]:

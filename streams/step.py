@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from os import PathLike
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -41,6 +42,8 @@ class Batch:
     """A growing record of the values that Observables gave to parameters, and its length so far."""
     skips_steps: bool = False
     """Whether the source emits only some of its steps."""
+    resumed: tuple[int, Sequence[tuple[str, Any]]] = (0, ())
+    """The step from which the loop was resumed, and the saved states of its logs."""
     gaps: Mapping[str, Gap] = field(default_factory=dict)
     """The fields that are unknown in some of the source's steps."""
     unanswered: Mapping[str, str] = field(default_factory=dict)
@@ -122,6 +125,20 @@ class Step:
         if own is None or earlier is None:
             return earlier if own is None else own
         return np.where(own, own, earlier)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Writes the loop's whole state to a file, for `closed_loop(..., resume=path)`."""
+        self._checkpoint(copy=False).save(path)
+
+    def _checkpoint(self, copy: bool) -> Any:
+        if self._source is None and self._parent is not None:
+            return self._parent._checkpoint(copy)
+        if not hasattr(self._source, "checkpoint"):
+            raise GraphError(
+                "This event does not come straight from a closed loop, so it has no state to save "
+                "or resume. A pickled event, for one, keeps only its public fields."
+            )
+        return self._source.checkpoint(self, copy)  # type: ignore[union-attr]
 
     def replace(self, **changes: Any) -> "Step":
         """A copy with fields changed or added. Give a number, or an entry per run."""

@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -47,6 +47,13 @@ class Tap(Operator):
     def open(self) -> AbstractContextManager[Write]:
         """Held for one subscription. It gives the function that takes each block."""
         raise NotImplementedError
+
+    def state_dict(self) -> Any:
+        """What a resumed loop needs to continue this log, as plain data; None if it cannot."""
+
+    def reopen(self, start: int, states: list[Any]) -> AbstractContextManager[Write]:
+        """`open`, in a loop resumed at step `start`. Logs of this class saved the `states`."""
+        return self.open()
 
     def choose(self, shapes: Mapping[str, tuple[int, ...]]) -> list[str]:
         """The fields to copy, out of those that the stream has at this point."""

@@ -41,47 +41,51 @@ class Faults:
         """For each code of a parameter that is out of range, the field that holds the value."""
 
     def outside(self, stage: Binding) -> int:
-        return self._code(f"{stage.key} indexed outside a table at step")
+        return self.code(f"{stage.key} indexed outside a table at step")
 
     def raised(self, stage: Binding) -> int:
-        code = self._code(f"{stage.key} raised an exception, which debug=True shows, at step")
+        code = self.code(f"{stage.key} raised an exception, which debug=True shows, at step")
         self._raisers[code] = stage
         return code
 
     def arithmetic(self, stage: Binding, fault: str) -> int:
-        return self._code(f"{stage.key} {ARITHMETIC_FAULTS[fault]} at step")
+        return self.code(f"{stage.key} {ARITHMETIC_FAULTS[fault]} at step")
 
     def caught(self, stage: Binding, error: Exception) -> int:
         """An exception from a stage that runs as Python."""
         line = traceback.extract_tb(error.__traceback__)[-1]
         place = f"{line.filename}:{line.lineno}"
-        return self._code(f"{stage.key} raised {type(error).__name__} ({place}) at step")
+        return self.code(f"{stage.key} raised {type(error).__name__} ({place}) at step")
 
     def diverged(self, stage: Binding, slot: Slot | None = None) -> int:
         if isinstance(stage.part, Checking):
-            code = self._code(f"{stage.key} must be {stage.part.declared.rule()}, but was")
+            code = self.code(f"{stage.key} must be {stage.part.declared.rule()}, but was")
             self._refusals[code] = f"{stage.key}.refused"
             return code
         what = slot.key if slot else "a table"
-        return self._code(f"{what} from {stage.key} became NaN or infinite at step")
+        return self.code(f"{what} from {stage.key} became NaN or infinite at step")
 
     def endless(self, stage: Binding) -> int:
-        return self._code(f"{stage.key} made {MAX_PASSES:,} passes through a `while` in one step")
+        return self.code(f"{stage.key} made {MAX_PASSES:,} passes through a `while` in one step")
 
     def reason(self, code: int) -> str:
-        return list(self._codes)[code - 1]
+        return self.reasons[code - 1]
 
     def decayed(self, slot: Slot) -> int:
-        return self._code(f"{slot.key} was NaN or infinite by step")
+        return self.code(f"{slot.key} was NaN or infinite by step")
 
-    def _code(self, reason: str) -> int:
+    @property
+    def reasons(self) -> list[str]:
+        return list(self._codes)
+
+    def code(self, reason: str) -> int:
         return self._codes.setdefault(reason, len(self._codes) + 1)
 
     def explain(
         self, ids: np.ndarray, flags: np.ndarray, read: Callable[[str], np.ndarray]
     ) -> dict[int, str]:
         """The failed runs, earliest failure first. `read` gives a field's values."""
-        reasons = list(self._codes)
+        reasons = self.reasons
         failed = np.flatnonzero(flags)
         codes, steps = flags % 2**REASON_BITS, flags >> REASON_BITS
         hints = {code: _hint(stage) for code, stage in self._raisers.items() if code in codes}

@@ -19,6 +19,7 @@ from streams.graph.episodes import (
     RunEndAfterEpisodes,
 )
 from streams.graph.feedback import ENDINGS, carry
+from streams.graph.freezing import Hold, with_holds
 from streams.parameter_list import parameters
 from streams.parts import is_part
 from streams.stage import BatchStage, Declared, Neighbours, Stage, ports
@@ -61,7 +62,7 @@ class Wiring:
             self._node(each) if isinstance(each, Declared) else each for each in operators
         ]
         self.carried = 0 if upstream else self._close_loop()
-        self.nodes = with_drivers(self.nodes)
+        self.nodes = [each for node in with_drivers(self.nodes) for each in with_holds(node)]
         self._add_episode_stages(upstream, episodes)
         self.ports: dict[str, Port] = {}
         self.expected: dict[str, Slot] = {}
@@ -92,7 +93,15 @@ class Wiring:
 
     def place_of(self, position: int) -> int:
         """The index, among the operators that the user gave, of the node at this position."""
-        return position - self.carried - sum(map(is_driver, self.nodes[:position]))
+        return (
+            position
+            - self.carried
+            - sum(
+                isinstance(n.part, Driver | Hold)
+                for n in self.nodes[:position]
+                if isinstance(n, Binding)
+            )
+        )
 
     def slots(self) -> Iterator[Slot]:
         return (slot for _, binding in self.bindings() for slot in binding.slots())

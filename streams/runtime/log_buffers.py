@@ -10,7 +10,7 @@ import numpy as np
 from streams.compiler.logs import LOG_WORDS, FlaggedFields
 from streams.graph.episodes import during_step
 from streams.runtime.state import State
-from streams.step import Step
+from streams.step import Batch, Step
 from streams.tap import Block, Tap, Write
 
 BLOCK_CELLS = 2**20
@@ -56,8 +56,12 @@ class LogBuffer:
         """What a kernel must know of the buffer. A kernel puts its own array here."""
         self._filled = self._next = self._seen = self.horizon = 0
 
-    def open(self, resources: ExitStack) -> None:
-        self._write = resources.enter_context(self.tap.open())
+    def open(self, resources: ExitStack, batch: Batch) -> None:
+        start, logs = batch.resumed
+        states = [state for kind, state in logs if kind == type(self.tap).__name__]
+        self._write = resources.enter_context(
+            self.tap.reopen(start, states) if start else self.tap.open()
+        )
         resources.callback(self.flush)
         while self._waiting:
             self._write(self._waiting.pop(0))
@@ -78,6 +82,12 @@ class LogBuffer:
         is_late = self._filled and not self._patient and monotonic() - self._opened > PATIENCE
         if t == self.horizon or is_late:
             self.flush()
+            self.renew(t)
+
+    def catch_up(self, t: int) -> None:
+        """Writes the waiting rows now, in a loop that has taken `t` steps."""
+        self.flush()
+        if self.horizon:
             self.renew(t)
 
     def take(self, event: Step) -> None:
@@ -126,8 +136,11 @@ class LogBuffer:
         """Writes the rows of those steps, except for runs that had ended before them."""
         runs = self._ids[None].repeat(len(times), axis=0).ravel()
         block = {"run": runs, "t": times.repeat(len(self._ids)), **columns}
-        if lengths is not None and (lengths := lengths[self._chosen]).any():
+        firsts = self._state.first_steps
+        if lengths is not None and ((lengths := lengths[self._chosen]).any() or firsts is not None):
             taken = ((lengths == 0) | (times[:, None] < lengths)).ravel()
+            if firsts is not None:
+                taken &= (times[:, None] >= firsts[self._chosen]).ravel()
             block = {name: column[taken] for name, column in block.items()}
         if len(block["t"]):
             self._write(block)

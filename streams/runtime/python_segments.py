@@ -18,6 +18,7 @@ from streams.numerics.randomness import stream_key
 from streams.runtime.field_store import FieldStore
 from streams.runtime.interpreter import working_copy
 from streams.runtime.log_buffers import LogBuffer, log_buffer
+from streams.saving.archive import plain_copy
 from streams.step import Step, per_run
 from streams.table import SMALL_TABLE
 from streams.tap import Tap
@@ -67,11 +68,55 @@ class BatchSegment:
         placed = [s for s in slots if s.shape and s.key in state.places and can_diverge(s)]
         checked = [*watched(binding), *placed]
         self._checked_slots = [(slot, state.faults.diverged(binding, slot)) for slot in checked]
+        self._first_arrays = {name: fields[name] for name, *_ in self._outputs}
+        self._last_state: dict[str, Any] | Exception | None = None
         self._call(0, lambda: None)
 
     def start(self) -> int:
-        self._resources.callback(self.stage.close)
-        return self._call(0, self.stage.start)
+        self._resources.callback(self._close)
+        before = self.stage._given = dict(self._fields)
+        status = self._call(0, self.stage.start)
+        self.stage._given = {n: v for n, v in before.items() if self._fields.get(n) is v}
+        return status
+
+    def _close(self) -> None:
+        """`close` may release the stage's state, so the last event's is taken first."""
+        try:
+            if self.stage._defines("close"):
+                self._last_state = self.saved()
+        except Exception as error:  # it matters only if that event is saved
+            self._last_state = error.with_traceback(None)
+        finally:
+            self.stage.close()
+
+    def saved(self) -> dict[str, Any]:
+        """A copy of the stage's generator, and of its `state_dict`."""
+        if isinstance(self._last_state, Exception):
+            raise self._last_state
+        if self._last_state is not None:
+            return self._last_state
+        own = {}
+        for name, value in self.stage.state_dict().items():
+            try:
+                own[name] = plain_copy(value)
+            except TypeError as error:
+                raise GraphError(
+                    f"{self.binding.key} cannot be saved, because its {name} holds {error}. A "
+                    "stage can give its state as plain data, with state_dict and load_state_dict."
+                ) from None
+        return {"own": own, "random": plain_copy(self.stage.random)}
+
+    def restore(self, values: dict[str, np.ndarray], state: dict[str, Any] | None) -> None:
+        """Gives the stage its own fields among `values`, and a state from `saved`."""
+        for name, slot, *_ in self._outputs:
+            if slot.key in values:
+                if self._fields[name] is not self._first_arrays[name]:
+                    self._fields[name] = np.empty_like(self._first_arrays[name])
+                self._fields[name][...] = values[slot.key]
+        if state is not None:
+            self.stage.load_state_dict(state["own"])
+            if "random" in state:
+                self.stage.random.bit_generator.state = state["random"].bit_generator.state
 
     def reset(self, t: int, starting: np.ndarray) -> int:
         return self._call(t, self.stage.reset, starting) if self._resets else 0

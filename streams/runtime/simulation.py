@@ -23,8 +23,12 @@ from streams.runtime.kernel_segment import KernelSegment, Segment
 from streams.runtime.log_buffers import FlaggedLogBuffer, LogBuffer, log_buffer
 from streams.runtime.packing import Packing
 from streams.runtime.python_segments import BatchSegment, LogSegment, RxSegment
+from streams.runtime.restoring import Waking, fill_holds, restore
+from streams.runtime.saver import Saver, require_no_piped_state
 from streams.runtime.state import State
 from streams.runtime.steering import Listener, Steering
+from streams.saving.beginning import Beginning
+from streams.saving.checkpoint import Checkpoint, rows_for
 from streams.step import Batch, Step
 from streams.tap import Tap
 from streams.varying import Observed, Replayed
@@ -42,11 +46,16 @@ class Simulation:
         upstream: Step | None = None,
         steps: int = 0,
         listener: Listener | None = None,
+        beginning: Beginning | None = None,
     ) -> None:
         self.wiring, self.batch, self.resources = wiring, batch, resources
         self.state = State(layout, batch.run, Faults(), steps)
         self.fields = FieldStore(wiring, self.state, batch, upstream)
-        self.t = 0
+        saved = beginning.resume if beginning else None
+        self.t = saved.steps if saved else 0
+        self._waking: Waking | None = None
+        if upstream and batch.resumed[0]:
+            require_no_piped_state(wiring)
         # An Rx operator may end the loop at any step, and the loop must then have the last event.
         self.has_rx_operators = any(map(is_python, wiring.nodes))
         resets = any(node.defines("reset") for _, node in wiring.bindings())
@@ -71,10 +80,34 @@ class Simulation:
         self._packing = self._plan_packing()
         self._rx_segments = [each for each, _ in self._segments if isinstance(each, RxSegment)]
         self.fields.take_inputs()
-        self._steering = self._steer(listener)
+        self._steering = self._steer(listener, saved)
         for segment, _ in self._segments:
             self._check(segment.start())
+        segments = [segment for segment, _ in self._segments]
+        self.state.saver = self._saver = Saver(wiring, self._final, segments)
+        if beginning:
+            restore(beginning, self.fields, segments)
+        fill_holds(self.fields)
+        if saved:
+            self._go_on_from(saved)
         self._open_logs()
+
+    def _go_on_from(self, saved: Checkpoint) -> None:
+        """Sets the clocks and flags that follow from the fields of a checkpoint."""
+        if self._can_end:
+            self._waking = Waking(saved, self.fields)
+            self.t = self._waking.next_step or self.t
+            if self.t < saved.steps and saved.attributes:
+                raise GraphError(
+                    f"The runs of {saved.label} ended at different steps, so they cannot go on "
+                    f"together in the batch stage {min(saved.attributes)}."
+                )
+            self._note_endings()
+        self._starting = None if self._whole else self.fields.any_of(self._endings)
+        self._next_sweep, self._suspect = max(4096, 1 << self.t.bit_length()), True
+        for log in self._unopened:
+            log.renew(self.t)
+        self._check(FAILED)
 
     @property
     def is_over(self) -> bool:
@@ -88,7 +121,7 @@ class Simulation:
         pays = self._whole and self._can_end and layout.tiles > 1 and layout.width > 1
         return Packing(self.state, flagged) if pays and flagged == logs else None
 
-    def _steer(self, listener: Listener | None) -> Steering | None:
+    def _steer(self, listener: Listener | None, saved: Checkpoint | None) -> Steering | None:
         """Gives their first values to the parameters that are set from outside, if any are."""
         drivers = [d for d in self.wiring.drivers() if isinstance(d.varying, Observed | Replayed)]
         if not drivers:
@@ -96,13 +129,17 @@ class Simulation:
         if listener is None:
             listener = Listener(node.part for _, node in self.wiring.bindings())
         self.resources.callback(listener.dispose)
+        for name, queue in listener.queues.items():
+            if saved and name in saved and not queue:  # the saved value lasts until another comes
+                queue.append(saved[name][rows_for(self.batch.run, saved.run, saved.label)])
         steering = Steering(drivers, self.fields, listener)
         steering.apply(self.t, self.t)
         return steering
 
     def _open_logs(self) -> None:
         while self._unopened:
-            self._unopened.pop(0).open(self.resources)
+            self._saver.buffers.add(self._unopened[0])
+            self._unopened.pop(0).open(self.resources, self.batch)
 
     def _seed_streams(self) -> None:
         for _, stage in self.wiring.bindings():
@@ -191,7 +228,8 @@ class Simulation:
     def _note_endings(self) -> None:
         running = self.state.running_lanes()[: len(self.batch.run)]
         count = np.count_nonzero(running)
-        self._all_ended, self.fields.ended = not count, ~running if count < len(running) else None
+        self._all_ended = not (count or (self._waking and self._waking.next_step))
+        self.fields.ended = ~running if count < len(running) else None
 
     def advance(self, stop: int, budget: int = 1) -> float:
         """Does about `budget` steps' work, and goes no further than `stop`.
@@ -199,6 +237,8 @@ class Simulation:
         Returns the runs' mean number of steps. `t` is the least, and no event is due between.
         """
         stop = min(stop, self._next_sweep)
+        if self._waking:
+            stop = self._wake(self._waking, stop)
         if (
             self._steering
             and not self.fields.upstream
@@ -234,19 +274,17 @@ class Simulation:
             self._packing.unpack() if is_seen else self._packing.pack()
             self._whole.use_tiles(self._packing.tiles)
 
+    def _wake(self, waking: Waking, stop: int) -> int:
+        """Wakes the runs that go on from this step. Returns how far the runs may go to `stop`."""
+        if waking.next_step == self.t:
+            waking.wake()
+            self._note_endings()
+        return min(stop, waking.next_step or stop)
+
     def restart(self) -> None:
         """Begins a new episode in every run, now."""
         self._starting = np.ones(len(self.batch.run), bool)
         self._begin_episodes()
-
-    def progress(self) -> tuple[Any, ...]:
-        """A copy of all that a graph of compiled stages has changed since it began."""
-        return self.state.cells.copy(), self.t, self._starting, self._next_sweep
-
-    def resume(self, progress: tuple[Any, ...]) -> None:
-        """Goes on from the `progress` of another simulation of the same graph and runs."""
-        self.state.release()
-        self.state.cells[...], self.t, self._starting, self._next_sweep = progress
 
     def _begin_episodes(self) -> None:
         if self._starting is not None:
@@ -285,9 +323,14 @@ class Simulation:
 
     def finished(self) -> Step:
         """The event of the step last finished, once no run is hiding a divergence."""
-        self._repack(is_seen=True)
         if self._suspect:
+            self._repack(is_seen=True)
             self._sweep()
+        return self.peek()
+
+    def peek(self) -> Step:
+        """The same event with no check, so that asking for it changes no failure."""
+        self._repack(is_seen=True)
         return self.fields.event(self._final, self.t - 1)
 
     def _sweep(self) -> None:

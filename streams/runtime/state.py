@@ -44,6 +44,10 @@ class State:
         ]
         self._keeps_all = layout.rows <= KEPT_CELLS
         self._snapshot: weakref.ref[Snapshot] | None = None
+        self.first_steps: np.ndarray | None = None
+        """The step at which each run was resumed, if they may differ."""
+        self.saver: Callable[..., Any] | None = None
+        """Makes a checkpoint from an event and its snapshot."""
         for key, value in layout.initial.items():
             if np.ndim(value) <= len(layout.places[key].shape):
                 if np.any(value) or np.any(np.signbit(value)):  # untouched pages cost no memory
@@ -155,10 +159,14 @@ class Snapshot:
         self.state = state
         self.kept: np.ndarray | dict[str, np.ndarray] | None = None
 
-    def read(self, name: str) -> np.ndarray:
+    def read(self, name: str, copy: bool = True) -> np.ndarray:
+        """Without `copy`, the array may be a view, which changes as the state does."""
         state = self.state
         place = state.places[name]
-        values = state.views[name].flatten() if self.kept is None else None
+        cells = state.views[name]
+        values = None
+        if self.kept is None:
+            values = cells.flatten() if copy else cells.reshape(-1, *place.shape)
         kept = self.kept  # read again: on another thread, the simulation may just have moved on
         if kept is not None:
             values = kept.get(name) if isinstance(kept, dict) else _by_lane(kept, place).flatten()
@@ -175,6 +183,14 @@ class Snapshot:
             values = values.astype(place.kind, copy=False)
         values.setflags(write=False)
         return values
+
+    def has(self, names: list[str]) -> bool:
+        """Whether these fields can still be read."""
+        return not isinstance(self.kept, dict) or self.kept.keys() >= set(names)
+
+    def checkpoint(self, event: Any, copy: bool) -> Any:
+        assert self.state.saver is not None
+        return self.state.saver(event, self, copy)
 
     def failures(self) -> dict[int, str]:
         return self.state.faults.explain(self.state.ids, self.read(FAULTS), self.read)

@@ -9,6 +9,7 @@ import numpy as np
 
 from streams.errors import GraphError, suggest
 from streams.graph.binding import Binding, Slot
+from streams.graph.episodes import EPISODE, LENGTH, RUN_ENDED
 from streams.graph.faults import can_diverge, may_be_infinite
 from streams.graph.feedback import ENDINGS
 from streams.graph.wiring import Wiring
@@ -16,6 +17,8 @@ from streams.numerics.randomness import seeded
 from streams.saving import inventory
 from streams.saving.checkpoint import Checkpoint, require_no_shared_state, rows_for
 from streams.step import Batch, Step
+
+_FLAGS = (*ENDINGS, RUN_ENDED)
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,11 @@ class Beginning:
             runs = per_run
         return saved if runs is None or (type(runs) is int and runs == len(saved)) else runs
 
+    def episodes(self, given: int | None) -> int | None:
+        """A loop that counted episodes goes on counting them, even with no limit."""
+        could_end = self.resume and EPISODE in self.resume and LENGTH in self.resume
+        return given or (2**40 if could_end else None)
+
     def require_fit(self, wiring: Wiring, batch: Batch, is_whole: bool) -> None:
         """Refuses a checkpoint of another graph. Until `is_whole`, more stages may be piped on."""
         if (saved := self.resume) is None:
@@ -68,6 +76,11 @@ class Beginning:
                 raise GraphError(f"{stage} has the field {name} in {has}, but not in {lacks}.")
         for stage in sorted(saved.stages.keys() - stages.keys()) if is_whole else ():
             raise GraphError(f"This graph lacks the stage {stage} of {saved.label}. {advice}")
+        if EPISODE in wiring.ports and EPISODE not in saved:
+            raise GraphError(
+                f"This loop counts episodes, and {saved.label} did not, so their number is "
+                "unknown. Give episodes= to the loop that is saved, too."
+            )
         rows = rows_for(batch.run, saved.run, saved.label)
         if not isinstance(rows, slice):
             require_no_shared_state(saved)
@@ -142,7 +155,7 @@ def _learned(stage: Binding) -> list[str]:
     """A stage's fields, but for its random streams and the flags that end an episode."""
     streams = [stream.key + "." for stream in inventory.random_streams(stage)]
     names = inventory.owned_fields(stage)
-    return [name for name in names if not name.startswith(tuple(streams)) and name not in ENDINGS]
+    return [name for name in names if not name.startswith(tuple(streams)) and name not in _FLAGS]
 
 
 def _first_value(slot: Slot, source: Any, batch: Batch) -> np.ndarray:
@@ -153,7 +166,7 @@ def _first_value(slot: Slot, source: Any, batch: Batch) -> np.ndarray:
             source = source[slot.key][rows_for(batch.run, source.run, "the earlier loop")]
         except KeyError as missing:
             raise GraphError(f"initial: {missing.args[0]}") from None
-    values = replace(slot.field, kind=slot.kind)._numbers(label, source)
+    values = replace(slot.field, kind=slot.kind).numbers(label, source)
     allowed = [shape] if is_earlier_run else [shape, slot.shape, (1, *slot.shape), ()]
     if values.shape not in allowed:
         raise GraphError(

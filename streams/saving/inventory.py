@@ -10,6 +10,8 @@ import numpy as np
 from streams.errors import GraphError
 from streams.fields import Role
 from streams.graph.binding import Binding
+from streams.graph.drivers import Driver
+from streams.graph.episodes import EpisodeCount, RunEnd
 from streams.graph.wiring import Wiring, is_compiled, is_python
 from streams.numerics.randomness import Random
 
@@ -26,6 +28,7 @@ def stateful_stages(wiring: Wiring) -> dict[str, list[str]]:
         stage.key: owned_fields(stage)
         for position, stage in wiring.bindings()
         if position >= wiring.carried and stage.part.needs_every_step  # type: ignore[attr-defined]
+        if not isinstance(stage.part, Driver | EpisodeCount | RunEnd)
     }
 
 
@@ -61,7 +64,7 @@ def require_memoryless_operators(wiring: Wiring) -> None:
     for position, node in enumerate(wiring.nodes):
         if is_python(node) and (name := _rx_name(node)) not in MEMORYLESS_OPERATORS:
             raise GraphError(
-                f"The Rx operator {name} at position {position - wiring.carried + 1} of the loop "
+                f"The Rx operator {name} at position {wiring.place_of(position) + 1} of the loop "
                 "may keep a state, which cannot be saved or resumed. Write it as a stage, or move "
                 "it to .pipe(...) after the loop."
             )
