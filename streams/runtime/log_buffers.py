@@ -178,6 +178,8 @@ class FlaggedLogBuffer(LogBuffer):
     def take(self, event: Step) -> None:
         flagged = event[str(self.tap.when)]
         if np.count_nonzero(flagged):
+            if self._state.first_steps is not None:
+                flagged = flagged & (self._state.first_steps <= event.t)
             rows = np.flatnonzero(flagged & (event.steps_taken > event.t))
             columns = {name: event[name][rows] for name in self._names}
             if len(rows):
