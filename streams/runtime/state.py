@@ -35,6 +35,8 @@ class State:
         self.shared = np.zeros(layout.shared_cells + 1, np.int64)
         """The last cell, unless 0, tells kernels not to look for divergence as they return."""
         self.spare = layout.tiles * layout.width - len(ids)
+        self.homes: np.ndarray | None = None
+        """If runs can change lanes: for each lane, the lane in which its run began."""
         self.places = {FAULTS: Place(FAULT_ROW, int, (), shared=False), **layout.places}
         self.views = {key: self._view(place) for key, place in self.places.items()}
         self._kept = [

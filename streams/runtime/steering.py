@@ -105,6 +105,9 @@ class Steering:
 
     def _set(self, name: str, numbers: np.ndarray, t: int) -> None:
         fields = self._fields
-        fields.assign(name, np.broadcast_to(numbers, len(fields.batch.run)))
+        values, homes = np.broadcast_to(numbers, len(fields.batch.run)), fields.state.homes
+        if homes is not None:  # runs that go on may lie in the lanes of runs that have ended
+            values = values.take(homes[: len(values)], mode="clip")
+        fields.assign(name, values)
         self._record.append(Change(t, name, numbers if numbers.ndim else numbers.item()))
         fields.batch = replace(fields.batch, changes=(self._record, len(self._record)))

@@ -316,6 +316,5 @@ def test_values_for_each_run_reach_their_own_runs_while_others_end():
     graph = replaying(
         [Clock(length=lengths), Echo()], [(0, "Echo.rate", 1), (2000, "Echo.rate", rates)]
     )
-    assert (
-        run(closed_loop(*graph, episodes=1, workers=1)).seen[1::2].tolist() == rates[1::2].tolist()
-    )
+    last = run(closed_loop(*graph, episodes=1, workers=1))
+    assert last.seen[1::2].tolist() == rates[1::2].tolist()
