@@ -77,10 +77,10 @@ class Simulation:
         self._whole = self._fuse_whole(steps) if fusible and not (batch.debug or upstream) else None
         self._segments = [(self._whole, [])] if self._whole else self._split()
         self._can_end, self._all_ended = LENGTH in layout.places, False
-        self._packing = self._plan_packing()
         self._rx_segments = [each for each, _ in self._segments if isinstance(each, RxSegment)]
         self.fields.take_inputs()
         self._steering = self._steer(listener, saved)
+        self._packing = None if self._steering else self._plan_packing()
         for segment, _ in self._segments:
             self._check(segment.start())
         segments = [segment for segment, _ in self._segments]

@@ -22,6 +22,7 @@ from streams import (
     parameter,
     part,
     reads,
+    replaying,
     run,
     writes,
 )
@@ -129,6 +130,14 @@ def test_packing_runs_into_fewer_tiles_changes_nothing(every, workers, monkeypat
         assert event.steps_taken.tolist() == taken.tolist()
         assert event.tosses.tolist() == whole["tosses"][taken - 1, range(150)].tolist()
     pd.testing.assert_frame_equal(log.frame, episodes_by_hand(whole, 8))
+
+
+def test_a_value_from_an_observable_reaches_its_own_run(monkeypatch):
+    monkeypatch.setattr(packing, "LEAST_WORK", 1)
+    after = np.tile([5, 900], 32)
+    changes = [(0, "Stop.after", after), (500, "Stop.after", after + np.arange(64))]
+    last = run(closed_loop(*replaying([Stop()], changes), runs=64, tile=16))
+    assert last.steps_taken.tolist() == np.where(after == 5, 5, 900 + np.arange(64)).tolist()
 
 
 def test_a_learner_with_large_tables_is_packed_whole(monkeypatch):
