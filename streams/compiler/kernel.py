@@ -41,7 +41,7 @@ from streams.graph.faults import (
 )
 from streams.graph.layout import STARTING_ROW, Layout, Place, stored_as
 
-HEADER = {"clock": "i64", "width": "i64", "outside": "i1", "diverged": "i1"}
+HEADER = {"clock": "i64", "width": "i64", "outside": "i1", "diverged": "i64"}
 """What every part can reach beside its members: the step, the tile's width, and two faults."""
 NOTES = ("exception", "passes", *ARITHMETIC_FAULTS)
 """The cells that all functions of one call of a stage share: see `guards`."""
@@ -232,7 +232,8 @@ class Kernel(Entries):
             self._return_if(stuck, STUCK * self.faults.endless(stage))
             checks: list[Check] = []
             for name, code in ("outside", self.faults.outside), ("diverged", self.faults.diverged):
-                checks.append((self._let(f"load i1, ptr {header[name]}"), code(stage)))
+                bits = self._let(f"load {HEADER[name]}, ptr {header[name]}")
+                checks.append((self._let(f"icmp ne {HEADER[name]} {bits}, 0"), code(stage)))
             # numba's status is 0 after returning a value, and -2 after returning None.
             odd = self._let(f"icmp ne i32 {status}, 0"), self._let(f"icmp ne i32 {status}, -2")
             noted = {n: self._load(notes, NOTES.index(n), "i1") for n in ARITHMETIC_FAULTS}

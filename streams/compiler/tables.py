@@ -1,7 +1,7 @@
 """Teaches numba how to index a table, and to iterate over it."""
 
 import operator
-from math import inf, prod
+from math import prod
 from typing import Any
 
 from llvmlite import ir
@@ -66,7 +66,7 @@ lower_builtin(len, TableType)(lambda context, builder, sig, args: word(sig.args[
 
 
 def _flag(builder: Any, part: Any, name: str, condition: Any) -> None:
-    seen = header(builder, part, name, ir.IntType(1))
+    seen = header(builder, part, name, condition.type)
     builder.store(builder.or_(builder.load(seen), condition), seen)
 
 
@@ -138,10 +138,11 @@ def write_cell(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     base, part, cell = _narrow(context, builder, table, args[0], kind, args[1])
     value = to_cell(context, builder, args[2], given, table.dtype, table.traits["kind"])
     if table.traits["refuses_infinity"]:
-        size = builder.call(builder.module.declare_intrinsic("llvm.fabs", [value.type]), [value])
-        _flag(builder, part, "diverged", builder.fcmp_unordered("==", size, value.type(inf)))
+        # x - x is 0, unless x is NaN or infinite. Its bits cost less than a comparison would.
+        _flag(builder, part, "diverged", builder.bitcast(builder.fsub(value, value), word))
     elif table.traits["refuses_nan"]:
-        _flag(builder, part, "diverged", builder.fcmp_unordered("uno", value, value))
+        is_nan = builder.fcmp_unordered("uno", value, value)
+        _flag(builder, part, "diverged", builder.zext(is_nan, word))
     for address, hit in _candidates(context, builder, table, base, part, cell):
         builder.store(builder.select(hit, value, builder.load(address)), address)
     return context.get_dummy_value()
