@@ -108,6 +108,6 @@ class Steering:
         values, homes = np.broadcast_to(numbers, len(fields.batch.run)), fields.state.homes
         if homes is not None:  # runs that go on may lie in the lanes of runs that have ended
             values = values.take(homes[: len(values)], mode="clip")
-        fields.assign(name, values)
+        fields.state.write(name, values)  # to every run, as one that rests now may go on later
         self._record.append(Change(t, name, numbers if numbers.ndim else numbers.item()))
         fields.batch = replace(fields.batch, changes=(self._record, len(self._record)))
