@@ -1,6 +1,6 @@
 """A pole balanced on a cart."""
 
-from math import cos, inf, radians, sin
+from math import cos, radians, sin
 
 from streams import Random, Stage, Table, part, reads, size, writes
 
@@ -16,12 +16,12 @@ class CartPole(Stage):
 
     Barto, Sutton and Anderson, 1983. The observation is the cart's position x and velocity, and the
     pole's angle θ and angular velocity. It is Gymnasium's `CartPole-v1`, without the limit of 500
-    steps, which `TimeLimit` can add. The velocities have no bounds, so `low` and `high` give the
+    steps, which `TimeLimit` can add. The velocities are not clipped, so `low` and `high` give the
     range in which they usually stay.
     """
 
     low, high = (-TRACK, -3.0, -TILT, -3.5), (TRACK, 3.0, TILT, 3.5)
-    limits = (-2 * TRACK, -inf, -2 * TILT, -inf), (2 * TRACK, inf, 2 * TILT, inf)
+    limits = (-2 * TRACK, -20.0, -2 * TILT, -20.0), (2 * TRACK, 20.0, 2 * TILT, 20.0)
 
     actions: int = size(2)
     observation: Table = reads(4)
