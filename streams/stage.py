@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import singledispatch
+from hashlib import sha256
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -144,6 +145,20 @@ class BatchStage(Declared):
 
     _given: dict[str, Any]
     """The attributes that the stage had before `start`, and that `start` left alone."""
+
+    environments: int
+    """How many consecutive runs share a learner: the loop's `environments`, or else all."""
+    _stream_key: list[int]
+    _failures: list[tuple[np.ndarray, str]]
+
+    def generator(self, runs: np.ndarray) -> np.random.Generator:
+        """A new generator that depends only on the seed, these run ids and the stage's name."""
+        ids = int.from_bytes(sha256(runs.tobytes()).digest())
+        return np.random.default_rng([*self._stream_key, ids])
+
+    def fail(self, runs: np.ndarray, reason: str) -> None:
+        """Fails the runs that are flagged, and lets the others go on."""
+        self._failures.append((runs, reason))
 
     def reset(self, starting: np.ndarray) -> None:
         """Called before a step in which some runs begin an episode; `starting` flags them."""

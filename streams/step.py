@@ -40,6 +40,8 @@ class Batch:
     workers: int = 1
     changes: tuple[Sequence[Change], int] = ((), 0)
     """A growing record of the values that Observables gave to parameters, and its length so far."""
+    environments: int | None = None
+    """How many consecutive entries of `run` are one learner's environments. None means all."""
     skips_steps: bool = False
     """Whether the source emits only some of its steps."""
     resumed: tuple[int, Sequence[tuple[str, Any]]] = (0, ())

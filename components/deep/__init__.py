@@ -5,6 +5,7 @@ The runs of a batch are parallel environments, which share one network.
 
 try:
     from components.deep.checkpoints import checkpointed
+    from components.deep.disagreement import Disagreement
     from components.deep.dqn import DoubleDQN
     from components.deep.environments import deep_gym
     from components.deep.forward_model import ForwardModel
@@ -25,6 +26,7 @@ __all__ = [
     "PPO",
     "RND",
     "CuriosityBonus",
+    "Disagreement",
     "DoubleDQN",
     "ForwardModel",
     "PseudoCount",

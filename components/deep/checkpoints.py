@@ -13,6 +13,7 @@ import numpy as np
 import torch
 
 from components.deep.remembering import may_learn
+from components.deep.state import EachLearner
 from streams import BatchStage, GraphError, option, unpacked
 
 FORMAT_VERSION = 1
@@ -187,6 +188,8 @@ def _match_variant(stage: Any, held: dict[str, Any], path: str) -> None:
 
 
 def packed(value: Any) -> Any:
+    if isinstance(value, EachLearner):
+        return packed(value[0]) if len(value) == 1 else [packed(each) for each in value]
     if hasattr(value, "state_dict"):
         return value.state_dict()
     if hasattr(value, "saved"):
@@ -201,7 +204,10 @@ def unpack(owner: Any, attributes: dict[str, Any]) -> None:
         raise ValueError(f"{type(owner).__name__} has no {min(unknown)}")
     for name, value in attributes.items():
         present = getattr(owner, name)
-        if isinstance(present, torch.optim.Optimizer):  # its settings are this run's own
+        if isinstance(present, EachLearner):
+            for each, own in zip(present, value if type(value) is list else [value], strict=True):
+                unpack(each, own)
+        elif isinstance(present, torch.optim.Optimizer):  # its settings are this run's own
             groups = present.state_dict()["param_groups"]
             present.load_state_dict(value | {"param_groups": groups})
         elif hasattr(present, "load_state_dict"):

@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, mse_loss
 
-from components.deep.networks import perceptron
+from components.deep.networks import by_environment, perceptron
 from components.deep.normalizers import Standardize
 from components.deep.observations import FRAME
 from components.deep.prediction import PredictionError
-from streams import GraphError, option, reads, size
+from streams import GraphError, option, parameter, reads, size
 
 FEATURES = ("pixels", "random", "vae", "inverse")
 STRETCH = 4
@@ -40,7 +40,7 @@ class ForwardModel(PredictionError):
     """
 
     features: str = option("random", choices=FEATURES)
-    forward_weight: float = option(FORWARD_WEIGHT, low=0, high=1)
+    forward_weight: float = parameter(FORWARD_WEIGHT, low=0, high=1)
     actions: int = size()
     observation: NDArray[np.float64] = reads(*FRAME)
     action: NDArray[np.int64] = reads()
@@ -52,8 +52,7 @@ class ForwardModel(PredictionError):
         pixels, hidden = prod(self.shape), self.hidden
         count = pixels if self.features == "pixels" else self.dimensions
         model = nn.ModuleDict({"standardize": Standardize(self.shape)})
-        # With one hidden layer, the error shows the model's limits more than what is new.
-        model["dynamics"] = perceptron(count + self.actions, hidden, hidden, count)
+        model["dynamics"] = self.dynamics(count)
         if self.features == "pixels":
             model["encode"] = nn.Flatten()
         elif self.features == "vae":
@@ -68,12 +67,16 @@ class ForwardModel(PredictionError):
         self._count = count
         return model
 
+    def dynamics(self, features: int) -> nn.Module:
+        # With one hidden layer, the error shows the model's limits more than what is new.
+        return perceptron(features + self.actions, self.hidden, self.hidden, features)
+
     def start(self) -> None:
         super().start()
         self._one_hot = np.eye(self.actions, dtype=np.float32)
 
     def unsaved(self) -> list[str]:
-        rollout = ["_last", "_rows", "_features", "_stored"] if self._kept else []
+        rollout = ["_last", "_features"] if self._kept else []
         return [*super().unsaved(), *rollout]
 
     def inputs(self) -> tuple[Any, ...]:
@@ -87,72 +90,104 @@ class ForwardModel(PredictionError):
 
     def error(self, *inputs: Any) -> Tensor:
         next_observation, observation, action = inputs
-        # A frame that was the last step's next frame is neither stored nor encoded again.
+        # A frame that was the last step's next frame need not be encoded again.
+        is_new = np.ones(len(action), bool)
         if self._kept:
-            new = (observation != self._last).any((1, 2, 3))
-        else:
-            new = np.ones(len(action), bool)
-            self._stored, self._rows = 0, np.zeros(len(action), int)
-            self._features = self.tensor(np.zeros((len(action), self._count)))
-        frames = self.standardized(np.concatenate([next_observation, observation[new]]))
-        features = self.model.encode(frames)[:, : self._count]
-        rows, runs = self._stored + np.arange(len(frames)), len(action)
-        before, present = self._rows.copy(), self._features
-        if len(frames) > runs:
-            before[new] = rows[runs:]
-            present = present.index_put((self.tensor(new, bool),), features[runs:])
-        self._last, self._rows, self._features = next_observation, rows[:runs], features[:runs]
-        self._stored += len(frames)
-        kept = frames if self.features in ("vae", "inverse") else features
-        taken = self.tensor(action)
-        self._kept.append((kept, np.column_stack([before, self._rows]), taken))
-        return self._predict(present, taken) - self._features
+            is_new = (observation != self._last).reshape(len(action), -1).any(1)
+        present = self._encoded(observation) if is_new.any() else self._features
+        self._last, self._features = next_observation, self._encoded(next_observation)
+        learns_features = self.features in ("vae", "inverse")
+        pair = (observation, next_observation) if learns_features else (present, self._features)
+        self._kept.append((*pair, is_new, action))
+        return self.discrepancy(self._predict(present, self.tensor(action)), self._features)
+
+    def discrepancy(self, predicted: Tensor, following: Tensor) -> Tensor:
+        """The vector whose squared length, halved, is the bonus."""
+        return predicted - following
+
+    def forward_loss(self, predicted: Tensor, following: Tensor) -> Tensor:
+        return mse_loss(predicted, following)
+
+    def _encoded(self, frames: np.ndarray) -> Tensor:
+        return self.model.encode(self.standardized(frames))[:, : self._count]
 
     def learn(self, kept: list[Any]) -> None:
-        frames, places, taken = zip(*kept, strict=True)
-        stored, actions = torch.cat(frames), torch.stack(taken, 1).flatten(0, 1)
-        steps = self.tensor(np.stack(places, 1).reshape(-1, 2), np.int64)
-        for batch in self.batches(len(steps), STRETCH):
-            rows, pairs = steps[batch].unique(return_inverse=True)
-            self._improve(*self._fit_features(stored[rows], pairs, actions[batch]), actions[batch])
+        before, after, is_new, actions = map(_rows, zip(*kept, strict=True))
+        for batch in self.batches(len(actions) // self.learners, STRETCH):
+            rows = batch.ravel()
+            action = self.tensor(actions[rows])
+            if isinstance(before, Tensor):
+                self._improve(0, before[rows], after[rows], action)
+                continue
+            frames, places = _each_frame_once(before, after, is_new, batch)
+            encoded = self.model.encode(seen := self.standardized(frames))
+            earlier, later = self.tensor(places, np.int64)
+            present, following = (encoded.index_select(0, each) for each in (earlier, later))
+            if self.features == "vae":
+                own = self._autoencoder_loss(seen[later], following)
+            else:
+                own = self._inverse_loss(present, following, action)
+            self._improve(own, present[:, : self._count], following[:, : self._count], action)
 
-    def _improve(self, own: Any, pairs: Tensor, action: Tensor) -> None:
+    def _inverse_loss(self, present: Tensor, following: Tensor, action: Tensor) -> Tensor:
+        """Each learner's error in telling the action from the two frames."""
+        guess = self.model.inverse(torch.cat([present, following], 1))
+        errors = (mse_loss if self.continuous[0] else cross_entropy)(
+            guess, action, reduction="none"
+        )
+        return errors.view(self.learners, -1).mean(1)
+
+    def _autoencoder_loss(self, frames: Tensor, encoded: Tensor) -> Tensor:
+        """Minus the evidence lower bound, per pixel."""
+        mean, log_variance = encoded.chunk(2, 1)
+        log_variance = log_variance.clamp(-10, 10)
+        shape = len(mean) // self.learners, self._count
+        noise = self.tensor(np.vstack([each.standard_normal(shape) for each in self.generators]))
+        decoded = self.model.decode(mean + noise * (log_variance / 2).exp())
+        misfit = (decoded - frames.flatten(1)).square().sum()
+        divergence = (mean.square() + log_variance.exp() - log_variance - 1).sum()
+        return (misfit + divergence) / (2 * frames.numel())
+
+    def _improve(self, own: Any, present: Tensor, following: Tensor, action: Tensor) -> None:
         """One gradient step, from the features' `own` loss and each step's pair of features."""
-        present, following = pairs.detach().unbind(1)
-        forward = mse_loss(self._predict(present, action), following)
-        starts = [(each, each.detach().clone(), pace) for each, pace in self._paces()]
-        self.descend((1 - FORWARD_WEIGHT) * own + FORWARD_WEIGHT * forward)
-        for weights, start, pace in starts:
-            weights.data.copy_(start.lerp(weights.data, pace))
+        forward = self.forward_loss(self._predict(present.detach(), action), following.detach())
+        loss = (1 - FORWARD_WEIGHT) * own + FORWARD_WEIGHT * forward
+        self.descend(loss.mean(), pace=self._pace())
 
-    def _paces(self) -> list[tuple[Tensor, float]]:
-        """The weights whose steps `forward_weight` scales, each with its factor."""
-        if self.forward_weight == FORWARD_WEIGHT:
-            return []
-        forward = self.forward_weight / FORWARD_WEIGHT
-        own = (1 - self.forward_weight) / (1 - FORWARD_WEIGHT)
-        return [
-            (weights, forward if name.startswith("dynamics") else own)
-            for name, weights in self.model.named_parameters()
+    def _pace(self) -> Tensor | None:
+        """The factor by which `forward_weight` scales each weight's step."""
+        if np.all(self.forward_weight == FORWARD_WEIGHT):
+            return None
+        weight = self.tensor(self.each("forward_weight"))
+        forward, own = weight / FORWARD_WEIGHT, (1 - weight) / (1 - FORWARD_WEIGHT)
+        paces = [
+            (forward if "dynamics" in name else own).expand(-1, each.numel() // self.learners)
+            for name, each in self.model.named_parameters()
+            if each.requires_grad
         ]
-
-    def _fit_features(self, stored: Tensor, pairs: Tensor, action: Tensor) -> tuple[Any, Tensor]:
-        """The loss that shapes the features, and the features of each pair of stored frames."""
-        if self.features == "inverse":
-            both = self.model.encode(stored).index_select(0, pairs.flatten()).view(len(pairs), -1)
-            guess = self.model.inverse(both)
-            if self.continuous[0]:
-                return mse_loss(guess, action), both.view(len(pairs), 2, -1)
-            return cross_entropy(guess, action.argmax(1)), both.view(len(pairs), 2, -1)
-        if self.features == "vae":
-            mean, log_variance = self.model.encode(stored).chunk(2, 1)
-            log_variance = log_variance.clamp(-10, 10)
-            noise = self.tensor(self.random.standard_normal(mean.shape))
-            decoded = self.model.decode(mean + noise * (log_variance / 2).exp())
-            misfit = (decoded - stored.flatten(1)).square().sum()
-            divergence = (mean.square() + log_variance.exp() - log_variance - 1).sum()
-            return (misfit + divergence) / (2 * stored.numel()), mean[pairs]  # the ELBO, per pixel
-        return 0, stored[pairs]
+        return torch.cat(paces, 1)
 
     def _predict(self, features: Tensor, action: Tensor) -> Tensor:
         return features + self.model.dynamics(torch.cat([features, action], 1))
+
+
+def _rows(steps: tuple[Any, ...]) -> Any:
+    """The arrays or tensors of a rollout's steps, with each environment's steps in order."""
+    return by_environment((torch.stack if isinstance(steps[0], Tensor) else np.stack)(steps))
+
+
+def _each_frame_once(
+    before: np.ndarray, after: np.ndarray, is_new: np.ndarray, batch: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The frames of a minibatch's steps, and each step's earlier and later place among them.
+
+    Where a step follows the one before it in the minibatch, its earlier frame is that step's later
+    one. Every learner gets as many frames as the learner that needs most.
+    """
+    learners, size = batch.shape
+    needs_own = is_new[batch] | (np.diff(batch, prepend=-2) != 1)
+    extra = (~needs_own).argsort(1, kind="stable")[:, : needs_own.sum(1).max()]
+    frames = np.hstack([after[batch], before[np.take_along_axis(batch, extra, 1)]])
+    first, later = frames.shape[1] * np.arange(learners)[:, None], np.arange(size)
+    earlier = np.where(needs_own, size + needs_own.cumsum(1) - 1, later - 1)
+    return np.concatenate(frames), np.array([first + earlier, first + later]).reshape(2, -1)

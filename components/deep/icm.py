@@ -62,13 +62,13 @@ class ICM(ForwardModel):
             return super()._predict(features, action)
         return self.model.dynamics(torch.cat([features, action], 1))
 
-    def _improve(self, own: Any, pairs: Tensor, action: Tensor) -> None:
+    def _improve(self, own: Any, present: Tensor, following: Tensor, action: Tensor) -> None:
         if self.variant == "standard":
-            return super()._improve(own, pairs, action)
-        present, following = pairs.unbind(1)
-        forward = (self._predict(present, action) - following).square().sum(1).mean() / 2
-        loss = (1 - self.forward_weight) * own + self.forward_weight * forward
-        self.descend(AUTHORS_GAIN * loss, max_norm=AUTHORS_NORM)
+            return super()._improve(own, present, following, action)
+        forward = (self._predict(present, action) - following).square().sum(1) / 2
+        weight = self.tensor(self.each("forward_weight")[:, 0])
+        loss = (1 - weight) * own + weight * forward.view(self.learners, -1).mean(1)
+        self.descend(AUTHORS_GAIN * loss.mean(), max_norm=AUTHORS_NORM)
 
 
 def _faint_perceptron(inputs: int, hidden: int, outputs: int) -> nn.Sequential:

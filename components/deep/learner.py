@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 from components.deep.networks import Neural
 from components.deep.observations import FRAME
-from streams import option, reads, size, writes
+from streams import option, parameter, reads, size, writes
 
 
 class Learner(Neural):
@@ -19,8 +19,8 @@ class Learner(Neural):
     - `clip_rewards`: whether `reward` is first clipped to ±1.
     """
 
-    extrinsic: float = option(1.0, low=0)
-    intrinsic: float = option(1.0, low=0)
+    extrinsic: float = parameter(1.0, low=0)
+    intrinsic: float = parameter(1.0, low=0)
     clip_rewards: bool = option(False)
     actions: int = size()
     observation: NDArray[np.float64] = reads(*FRAME)

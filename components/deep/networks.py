@@ -2,14 +2,16 @@
 
 from collections.abc import Iterator
 from itertools import pairwise
-from math import isfinite, prod, sqrt
+from math import prod, sqrt
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from components.deep.checkpoints import Stateful
-from streams import GraphError, option, size
+from components.deep.groups import Stacked
+from components.deep.stacking import joined, stacked
+from streams import GraphError, option, parameter, size
 
 CONVOLUTIONS = {  # the activation, and each layer's filters, kernel, stride and padding
     "cnn": (nn.ReLU, [(32, 3, 2, 1)] * 4),
@@ -69,22 +71,6 @@ def convolutions(kind: str, shape: tuple[int, int, int]) -> nn.Sequential:
     return network.append(nn.Flatten())
 
 
-def joined(weights: list[nn.Parameter]) -> tuple[Tensor, Tensor]:
-    """Makes the weights, and their gradients, views of one vector each.
-
-    A small network's update is mostly the price of calls, and this leaves one per operation.
-    """
-    whole = weights[0].new_zeros(sum(each.numel() for each in weights))
-    gradient = whole.grad = torch.zeros_like(whole)
-    offset = 0
-    for each in weights:
-        place = each.shape, each.stride(), offset
-        each.data = whole.as_strided(*place).copy_(each.detach())
-        each.grad = gradient.as_strided(*place)
-        offset += each.numel()
-    return whole, gradient
-
-
 def usable_device(name: str) -> torch.device:
     try:
         return torch.zeros(1, device=name).add(1).device
@@ -93,8 +79,8 @@ def usable_device(name: str) -> torch.device:
         raise GraphError(f"The device {name!r} cannot be used: {reason}") from None
 
 
-class Neural(Stateful):
-    """A stage that trains one network, `model`, on all its runs, with Adam.
+class Neural(Stacked):
+    """A stage that trains a network for each learner with Adam. `model` is their stack.
 
     - `encoder`: `"mlp"` has two layers. `"pathak"` has four 3 × 3 stride-2 convolutions of 32
       filters, with ELU; `"cnn"` the same with ReLU, which is faster; `"mnih"` DQN's three. `"auto"`
@@ -106,12 +92,11 @@ class Neural(Stateful):
     - `device`: where torch trains, such as `"cuda"`.
     """
 
-    pools_runs = True
     encoder: str = option("auto", choices=ENCODERS)
     hidden: int = option(128, low=1, high=2**14)
-    learning_rate: float = option(1e-3, low=0)
+    learning_rate: float = parameter(1e-3, low=0)
     batch: int = option(256, low=1)
-    gamma: float = option(0.99, low=0, high=1)
+    gamma: float = parameter(0.99, low=0, high=1)
     device: str = option("cpu")
     channels: int = size()
     height: int = size()
@@ -126,11 +111,18 @@ class Neural(Stateful):
         super().start()
         self.shape = (self.channels, self.height, self.width)
         self._device = usable_device(self.device)
+        self.model = stacked([self._built(each) for each in self.generators]).to(self._device)
+        self._trained = [each for each in self.model.parameters() if each.requires_grad]
+        self._weights, self._gradient = joined(self._trained, self.learners)
+        # Adam has one step size. So it takes a step of size 1 from zero, which `descend` scales.
+        self._step = torch.zeros_like(self._weights).flatten()
+        self._step.grad = self._gradient.flatten()
+        self.optimizer = torch.optim.Adam([self._step], 1.0, eps=1e-5, fused=True)
+
+    def _built(self, generator: np.random.Generator) -> nn.Module:
         with torch.random.fork_rng(devices=[]):  # the user's own generator stays as it was
-            torch.default_generator.manual_seed(int(self.random.integers(2**63)))
-            self.model = self.build().to(self._device)
-        weights, self._gradient = joined([w for w in self.model.parameters() if w.requires_grad])
-        self.optimizer = torch.optim.Adam([weights], self.learning_rate, eps=1e-5, fused=True)
+            torch.default_generator.manual_seed(int(generator.integers(2**63)))
+            return self.build()
 
     def encode_to(self, outputs: int, gain: float = 1) -> nn.Sequential:
         """The encoder, and a linear layer."""
@@ -145,25 +137,42 @@ class Neural(Stateful):
         frames = self.tensor(observations)
         return frames.div_(255) if observations.dtype == np.uint8 else frames
 
-    def batches(self, samples: int, stretch: int = 1) -> Iterator[Tensor]:
-        """One epoch's minibatches of indices, shuffled in stretches of consecutive ones."""
-        starts = self.random.permutation(np.arange(0, samples, stretch))
-        order = (starts[:, None] + np.arange(stretch)).ravel()
-        yield from self.tensor(order[order < samples], np.int64).split(self.batch)
+    def batches(self, samples: int, stretch: int = 1) -> Iterator[np.ndarray]:
+        """One epoch's minibatches, from so many consecutive rows for each learner.
 
-    def descend(self, result: Tensor, slopes: Tensor | None = None, max_norm: float = 0) -> None:
-        """One step of Adam on a loss, or on outputs at which the loss has these `slopes`.
-
-        The gradient's norm is cut to `max_norm`, unless that is 0.
+        A minibatch has a line of row numbers for each learner. Rows are shuffled in stretches.
         """
-        self._gradient.zero_()
-        result.backward(slopes)
-        norm = sqrt(self._gradient.dot(self._gradient).item())
-        if not isfinite(norm):
-            raise FloatingPointError(
-                f"{self.name} has diverged at step {self.t}: its gradient is {norm}. "
-                "Check its inputs, or lower its learning_rate."
-            )
-        if 0 < max_norm < norm:
-            self._gradient.mul_(max_norm / norm)
+        starts = np.arange(0, samples, stretch)
+        order = np.stack([each.permutation(starts) for each in self.generators])
+        order = (order[..., None] + np.arange(stretch)).reshape(self.learners, -1)
+        order = order[order < samples].reshape(self.learners, -1)
+        order += samples * np.arange(self.learners)[:, None]
+        return (order[:, at : at + self.batch] for at in range(0, samples, self.batch))
+
+    def descend(self, loss: Tensor, max_norm: Any = 0.0, pace: Tensor | None = None) -> None:
+        """One step of Adam on a loss that is the mean over all the learners' samples.
+
+        Each learner's gradient is cut to its `max_norm`, unless that is 0. `pace` scales each
+        weight's step. A learner whose gradient is not finite fails, and leaves the others be.
+        """
+        gradient, weights = self._gradient, self._trained
+        slopes = torch.autograd.grad(loss, weights, torch.full_like(loss, self.learners))
+        for each, slope in zip(weights, slopes, strict=True):
+            each.grad.copy_(slope)  # a view of `gradient`
+        norms = torch.linalg.vector_norm(gradient, dim=1, keepdim=True).cpu().numpy()
+        if not np.isfinite(norms).all():
+            diverged = ~np.isfinite(norms[:, 0])
+            reason = "has diverged (check its inputs, or lower its learning_rate)"
+            self.fail(diverged.repeat(self.environments), reason)
+            gradient[self.tensor(diverged, bool)], norms[diverged] = 0, 0
+        if (cut := (norms > max_norm) & (max_norm > 0)).any():
+            gradient.mul_(self.tensor(np.where(cut, max_norm, 1) / np.where(cut, norms, 1)))
+        self._step.zero_()
         self.optimizer.step()
+        rate = self.tensor(self.each("learning_rate"))
+        self._weights.addcmul_(self._step.view_as(gradient), rate if pace is None else rate * pace)
+
+
+def by_environment(steps: np.ndarray) -> np.ndarray:
+    """From (steps, environments, ...) to rows, with each environment's steps in order."""
+    return steps.swapaxes(0, 1).reshape(-1, *steps.shape[2:])

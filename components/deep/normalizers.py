@@ -1,7 +1,5 @@
 """The scales of observations and of bonuses (Burda et al., 2019)."""
 
-from math import sqrt
-
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -25,14 +23,17 @@ class Standardize(nn.Module):
         self.register_buffer("fitted", torch.tensor(False))
 
     def fit(self, frames: Tensor) -> None:
-        self.mean = frames.mean(0)
-        sd = (frames - self.mean).square().mean((0, 2, 3)).sqrt()
-        varies = sd > 1e-6 * self.mean.abs().amax((1, 2))
+        frames = _by_learner(frames, self.fitted.numel())
+        mean = frames.mean(1, keepdim=True)
+        sd = (frames - mean).square().mean((1, 3, 4), keepdim=True).sqrt()
+        varies = sd > 1e-6 * mean.abs().amax((3, 4), keepdim=True)
+        self.mean = mean.view_as(self.mean)
         self.scale = torch.where(varies, 1 / sd, 1).view_as(self.scale)
         self.fitted.fill_(True)
 
     def forward(self, frames: Tensor) -> Tensor:
-        return _limited((frames - self.mean).mul_(self.scale))
+        centred = _by_learner(frames, self.fitted.numel()) - self.mean.unsqueeze(-4)
+        return _limited(centred.mul_(self.scale.unsqueeze(-4)).flatten(0, 1))
 
 
 class RunningStandardize(nn.Module):
@@ -49,14 +50,21 @@ class RunningStandardize(nn.Module):
         self.register_buffer("squares", torch.zeros(shape, dtype=torch.float64))
 
     def forward(self, frames: Tensor) -> Tensor:
-        before = frames - self.mean  # Welford's update, for a batch
-        self.count += len(frames)
-        self.mean += before.sum(0) / self.count
-        after = frames - self.mean
-        self.squares += (before * after).sum(0)
-        sd = (self.squares / self.count).clamp(min=0).sqrt()
-        varies = sd > 1e-6 * self.mean.abs()
-        return _limited((after * torch.where(varies, 1 / sd, 0)).float())
+        frames = _by_learner(frames, self.count.numel())
+        mean, squares = (_by_learner(each, len(frames)) for each in (self.mean, self.squares))
+        count = self.count.add_(frames.shape[1]).view(-1, 1, 1, 1, 1)
+        before = frames - mean  # Welford's update, for a batch
+        mean += before.sum(1, keepdim=True) / count
+        after = frames - mean
+        squares += (before * after).sum(1, keepdim=True)
+        sd = (squares / count).clamp(min=0).sqrt()
+        varies = sd > 1e-6 * mean.abs()
+        return _limited((after * torch.where(varies, 1 / sd, 0)).float().flatten(0, 1))
+
+
+def _by_learner(frames: Tensor, learners: int) -> Tensor:
+    """With the axes learner, sample, channel, row and column."""
+    return frames.view(learners, -1, *frames.shape[-3:])
 
 
 def _limited(scaled: Tensor) -> Tensor:
@@ -65,20 +73,23 @@ def _limited(scaled: Tensor) -> Tensor:
 
 
 class ReturnScale:
-    """Divides rewards by the running sd of their discounted sum, which each run keeps over time."""
+    """Divides rewards by the running sd of their discounted sums, which each learner keeps.
+
+    Arrays have a row for each learner, and a column for each of its environments.
+    """
 
     saved = ("count", "mean", "squares")
 
-    def __init__(self, gamma: float, runs: int) -> None:
-        self.gamma, self.sums = gamma, np.zeros(runs)
-        self.count, self.mean, self.squares = 0, 0.0, 0.0
+    def __init__(self) -> None:
+        self.count = 0
+        self.sums = self.mean = self.squares = np.zeros(())
 
-    def __call__(self, rewards: np.ndarray) -> np.ndarray:
-        self.sums = self.gamma * self.sums + rewards
+    def __call__(self, rewards: np.ndarray, gamma: np.ndarray | float) -> np.ndarray:
+        self.sums = gamma * self.sums + rewards
         before = self.sums - self.mean  # Welford's update, for a batch
-        self.count += len(rewards)
-        self.mean += float(before.sum()) / self.count
-        self.squares += float(before @ (self.sums - self.mean))
-        sd = sqrt(max(self.squares, 0) / self.count)
+        self.count += rewards.shape[1]
+        self.mean = self.mean + before.sum(1, keepdims=True) / self.count
+        self.squares = self.squares + (before * (self.sums - self.mean)).sum(1, keepdims=True)
         # A sum that never varies has no scale but its own size.
-        return rewards / max(sd, abs(self.mean) / 100, 1e-30)
+        least = np.maximum(np.square(self.mean / 100), 1e-60)
+        return rewards / np.sqrt(np.maximum(self.squares / self.count, least))

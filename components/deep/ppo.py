@@ -4,18 +4,34 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from components.deep.learner import Learner
-from streams import option
+from components.deep.networks import by_environment
+from streams import option, parameter
 
 
-def advantages(errors: np.ndarray, continues: np.ndarray, decay: float) -> np.ndarray:
+def advantages(errors: np.ndarray, continues: np.ndarray, decay: Any) -> np.ndarray:
     """A_t = δ_t + γλ A_t+1 while the episode continues (Schulman et al., 2016). Time is axis 0."""
     result, carried = errors.copy(), decay * continues
     for t in reversed(range(len(errors) - 1)):
         result[t] += carried[t] * result[t + 1]
     return result
+
+
+def loss(outputs: Tensor, samples: Tensor, *weights: Tensor) -> Tensor:
+    """PPO's mean loss. The axes of `outputs` and `samples` are the learner, column and sample."""
+    clip, entropy_weight, value_weight = weights
+    logits, values = outputs.split([outputs.shape[1] - 2, 2], 1)
+    chosen, old, advantage, returns = samples[:, :1].long(), *samples.unbind(1)[1:3], samples[:, 3:]
+    log_policy = logits.log_softmax(1)
+    entropy = -(log_policy.exp() * log_policy).sum(1)
+
+    ratio = (log_policy.gather(1, chosen)[:, 0] - old).exp()
+    gain = torch.minimum(ratio * advantage, ratio.clamp(1 - clip, 1 + clip) * advantage)
+    return (
+        value_weight * (values - returns).square().sum(1) - gain - entropy_weight * entropy
+    ).mean()
 
 
 class PPO(Learner):
@@ -28,21 +44,21 @@ class PPO(Learner):
     agent gets neither the reward nor any sign that an episode has ended.
 
     - `episodic`: whether the intrinsic return ends with the episode.
-    - `rollout`: the steps of each run between updates.
+    - `rollout`: the steps of each environment between updates.
     - `epochs`: the passes over a rollout.
     - `max_norm`: the gradient's greatest norm, or 0 for any.
     - `normalize_advantages`: whether a rollout's advantages get mean 0 and sd 1.
     """
 
-    extrinsic: float = option(2.0, low=0)
+    extrinsic: float = parameter(2.0, low=0)
     episodic: bool = option(False)
     rollout: int = option(128, low=1)
     epochs: int = option(4, low=1)
-    clip: float = option(0.2, low=0)
-    lambda_: float = option(0.95, low=0, high=1)
-    entropy: float = option(0.01, low=0)
-    value_weight: float = option(0.5, low=0)
-    max_norm: float = option(0.5, low=0)
+    clip: float = parameter(0.2, low=0)
+    lambda_: float = parameter(0.95, low=0, high=1)
+    entropy: float = parameter(0.01, low=0)
+    value_weight: float = parameter(0.5, low=0)
+    max_norm: float = parameter(0.5, low=0)
     normalize_advantages: bool = option(True)
 
     def build(self) -> nn.Module:
@@ -56,11 +72,12 @@ class PPO(Learner):
         super().start()
         self._steps: list[tuple[Any, ...]] = []
         self._outputs = np.zeros((len(self.run), self.actions + 2), np.float32)
-        self._noise: np.ndarray | None = None
+        self._noise = self._gumbel()
 
     def reset(self, starting: np.ndarray) -> None:
-        self._look(starting)
-        self._act(starting)
+        fresh = self.outputs(self.next_observation)
+        self._outputs = np.where(starting[:, None], fresh, self._outputs)
+        self._act(may_learn=True)
 
     def step(self) -> None:
         outputs, self._outputs = self._outputs, self.outputs(self.next_observation)
@@ -68,72 +85,49 @@ class PPO(Learner):
         self._steps.append(
             (self.observation, self.action, outputs, self._outputs, *self.rewards(), *ends)
         )
-        self._noise = None
-        if len(self._steps) == self.rollout and np.any(ends):
-            self._choose()  # the update needs a new episode's first frame, so it waits for `reset`
-        else:
-            self._act(slice(None))
+        self._noise = self._gumbel()  # one draw a step, so that a reset changes only its own rows
+        # The update needs a new episode's first frame, so after an ending it waits for `reset`.
+        self._act(may_learn=not np.any(ends))
 
-    def _look(self, runs: np.ndarray | slice) -> None:
-        self._outputs = self._outputs.copy()
-        self._outputs[runs] = self.outputs(self.next_observation[runs])
+    def _gumbel(self) -> np.ndarray:
+        uniform = self.uniform(self.environments, self.actions).reshape(-1, self.actions)
+        return -np.log(-np.log(uniform))
 
-    def _act(self, undecided: np.ndarray | slice) -> None:
-        """A run that has chosen keeps its action, and the odds that it was drawn with."""
-        if len(self._steps) >= self.rollout:
+    def _act(self, may_learn: bool) -> None:
+        """Actions are chosen before an update, whether or not the update has had to wait."""
+        self.next_action = (self._outputs[:, :-2] + self._noise).argmax(1)
+        if may_learn and len(self._steps) >= self.rollout:
             steps, self._steps = self._steps, []
             self._learn(*map(np.array, zip(*steps, strict=True)))
-            self._look(undecided)
-        self._choose()
 
-    def _choose(self) -> None:
-        logits = self._outputs[:, :-2]
-        if self._noise is None:  # one draw a step, so that a reset changes only its own runs
-            self._noise = self.random.gumbel(size=logits.shape)
-        self.next_action = (logits + self._noise).argmax(1)
-
+    @np.errstate(invalid="ignore", over="ignore")  # `descend` fails a learner that has diverged
     def _learn(self, *rollout: np.ndarray) -> None:
         observations, actions, outputs, reached, reward, curiosity, terminated, truncated = rollout
+        gamma, lambda_ = (self.each(n).repeat(self.environments, 0) for n in ("gamma", "lambda_"))
         values = outputs[..., -2:]
         # A head that respects an ending bootstraps from its last frame, if it was only truncated.
         ends = (terminated | truncated)[..., None] & [True, self.episodic]
         following = np.concatenate([values[1:], self._outputs[None, :, -2:]])
         following = np.where(ends, reached[..., -2:] * ~terminated[..., None], following)
-        errors = np.stack([reward, curiosity], -1) + self.gamma * following - values
-        by_head = advantages(errors, ~ends, self.gamma * self.lambda_)
-        advantage = by_head.sum(-1).ravel()
+        errors = np.stack([reward, curiosity], -1) + gamma * following - values
+        by_head = advantages(errors, ~ends, gamma * lambda_)
+        advantage = by_environment(by_head[..., 0] + by_head[..., 1]).reshape(self.learners, -1)
         if self.normalize_advantages:
-            advantage = (advantage - advantage.mean()) / (advantage.std() + 1e-8)
+            advantage -= advantage.mean(1, keepdims=True)
+            advantage /= advantage.std(1, keepdims=True) + 1e-8
 
-        frames = self.seen(observations.reshape(-1, *self.shape))
-        chosen = self.tensor(actions.reshape(-1, 1), np.int64)
-        logits = self.tensor(outputs[..., :-2]).flatten(0, 1)
-        old = logits.log_softmax(1).gather(1, chosen)
-        gains = self.tensor(advantage[:, None])
-        returns = self.tensor(values + by_head).flatten(0, 1)
+        frames = self.seen(by_environment(observations))
+        chosen = self.tensor(by_environment(actions)[:, None], np.int64)
+        old = self.tensor(by_environment(outputs[..., :-2])).log_softmax(1).gather(1, chosen)
+        returns = self.tensor(by_environment(values + by_head))
+        samples = torch.cat([chosen, old, self.tensor(advantage.reshape(-1, 1)), returns], 1)
+        weights = [self.tensor(self.each(n)) for n in ("clip", "entropy", "value_weight")]
         for _ in range(self.epochs):
-            for batch in self.batches(len(frames)):
-                predicted = self.model(frames.index_select(0, batch))
-                sample = (each.index_select(0, batch) for each in (chosen, old, gains, returns))
-                self.descend(predicted, self._slopes(predicted.detach(), *sample), self.max_norm)
-
-    def _slopes(self, outputs: torch.Tensor, *sample: torch.Tensor) -> torch.Tensor:
-        """The gradient of the mean loss at the network's outputs.
-
-        It is written out, as autograd's many small calls would take a sixth of an MLP's update.
-        """
-        chosen, old, advantage, returns = sample
-        logits, values = outputs.split([self.actions, 2], 1)
-        log_policy = logits.log_softmax(1)
-        policy, ratio = log_policy.exp(), (log_policy.gather(1, chosen) - old).exp()
-        gain = ratio * advantage
-        gain *= gain <= ratio.clamp(1 - self.clip, 1 + self.clip) * advantage  # flat where clipped
-        entropy = -(policy * log_policy).sum(1, keepdim=True)
-        # ∂(ρA)/∂z = ρA (1[a] − π), and ∂H/∂z = −π (ln π + H), for the logits z.
-        actor = policy * (gain + self.entropy * (log_policy + entropy))
-        actor.scatter_add_(1, chosen, -gain)
-        critic = 2 * self.value_weight * (values - returns)
-        return torch.cat([actor, critic], 1) / len(outputs)
+            for batch in self.batches(advantage.shape[1]):
+                rows = self.tensor(batch.ravel(), np.int64)
+                both = self.model(frames.index_select(0, rows)), samples.index_select(0, rows)
+                columns = (each.view(*batch.shape, -1).mT.contiguous() for each in both)
+                self.descend(loss(*columns, *weights), self.each("max_norm"))
 
 
 class A2C(PPO):
@@ -147,5 +141,5 @@ class A2C(PPO):
     rollout: int = option(20, low=1)
     epochs: int = option(1, low=1)
     batch: int = option(2**30, low=1)
-    lambda_: float = option(1.0, low=0, high=1)
+    lambda_: float = parameter(1.0, low=0, high=1)
     normalize_advantages: bool = option(False)

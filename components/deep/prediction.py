@@ -7,10 +7,10 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from components.deep.networks import Neural
+from components.deep.networks import Neural, by_environment
 from components.deep.normalizers import ReturnScale, Standardize
 from components.deep.observations import FRAME
-from streams import option, reads, writes
+from streams import option, parameter, reads, writes
 
 
 class PredictionError(Neural):
@@ -23,7 +23,7 @@ class PredictionError(Neural):
     - `passes`: the epochs of training on each rollout.
     """
 
-    beta: float = option(1.0, low=0)
+    beta: float = parameter(1.0, low=0)
     normalize: bool = option(True)
     dimensions: int = option(32, low=3, high=2**14)
     rollout: int = option(128, low=1)
@@ -39,7 +39,7 @@ class PredictionError(Neural):
         return (self.next_observation,)
 
     def error(self, *inputs: Any) -> Tensor:
-        """Each run's error in each feature. It keeps in `_kept` what `learn` will need."""
+        """Each environment's error in each feature. It keeps in `_kept` what `learn` will need."""
         raise NotImplementedError
 
     def learn(self, kept: list[Any]) -> None:
@@ -47,7 +47,7 @@ class PredictionError(Neural):
 
     def start(self) -> None:
         super().start()
-        self.scale = ReturnScale(self.gamma, len(self.run))
+        self.scale = ReturnScale()
         self._first_rollout: list[tuple[Any, ...]] = []
         self._kept: list[Any] = []
 
@@ -63,13 +63,14 @@ class PredictionError(Neural):
             steps, self._first_rollout = self._first_rollout, []
             for layer in self.model.children():
                 # A pretrained network keeps its own scales.
-                if isinstance(layer, Standardize) and not layer.fitted:
-                    layer.fit(self.tensor(np.concatenate([inputs[0] for inputs in steps])))
+                if isinstance(layer, Standardize) and not layer.fitted.all():
+                    frames = by_environment(np.array([inputs[0] for inputs in steps]))
+                    layer.fit(self.tensor(frames).view(-1, *self.shape))
             for inputs in steps:
                 self._bonus(inputs)
 
     def standardized(self, frames: Any) -> Tensor:
-        return self.model.standardize(self.tensor(frames))
+        return self.model.standardize(self.tensor(frames).view(-1, *self.shape))
 
     def _bonus(self, inputs: tuple[Any, ...]) -> np.ndarray:
         with torch.no_grad():
@@ -79,5 +80,5 @@ class PredictionError(Neural):
             kept, self._kept = self._kept, []
             for _ in range(self.passes):
                 self.learn(kept)
-        normalized = self.scale(bonus)
+        normalized = self.scale(bonus.reshape(self.learners, -1), self.each("gamma")).ravel()
         return self.beta * (normalized if self.normalize else bonus)

@@ -4,10 +4,11 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from components.deep.checkpoints import Stateful
 from components.deep.density import CTS, LEVELS, Empirical
+from components.deep.groups import Stacked
 from components.deep.observations import FRAME, newest_grey
-from streams import GraphError, option, reads, size, writes
+from components.deep.state import EachLearner
+from streams import GraphError, option, parameter, reads, size, writes
 
 SIDE = 42
 DARK_STEPS = 20
@@ -21,8 +22,8 @@ def pseudo_counts(before: np.ndarray, after: np.ndarray) -> np.ndarray:
         return np.where(gain > 0, -np.expm1(after) / np.expm1(gain), np.inf)
 
 
-class PseudoCount(Stateful):
-    """Novelty from a density model ρ, whose counts all the runs share.
+class PseudoCount(Stacked):
+    """Novelty from a density model ρ, whose counts all of a learner's environments share.
 
         curiosity = β / √(N̂(s′) + 0.01)
         N̂ = ρ (1 − ρ′) / (ρ′ − ρ), where ρ′ is the density of s′ after learning it
@@ -33,7 +34,7 @@ class PseudoCount(Stateful):
       at most 42 × 42 pixels of 8 greys. `"empirical"` counts exact copies of the whole observation.
     """
 
-    beta: float = option(0.05, low=0)
+    beta: float = parameter(0.05, low=0)
     density: str = option("cts", choices=("cts", "empirical"))
     height: int = size()
     width: int = size()
@@ -41,7 +42,6 @@ class PseudoCount(Stateful):
     next_observation: NDArray[np.float64] = reads(*FRAME)
     curiosity: NDArray[np.float64] = writes()
 
-    pools_runs = True
     saved = ("shape", "counts")
 
     def unsaved(self) -> list[str]:
@@ -55,13 +55,15 @@ class PseudoCount(Stateful):
                 f"{self.name}: CTS models images, and these observations are vectors. "
                 "Use RND, or for discrete vectors density='empirical'."
             )
-        self.counts = CTS(self.shape[0] * self.shape[1]) if self.density == "cts" else Empirical()
+        pixels, is_cts = self.shape[0] * self.shape[1], self.density == "cts"
+        self.counts = EachLearner(CTS(pixels) if is_cts else Empirical() for _ in self.generators)
         self._white: int | None = None
         self._dark_steps: int | None = 0
 
     def step(self) -> None:
         frames = self.next_observation
-        logs = self.counts.update(self._levels(frames) if self.density == "cts" else frames)
+        seen = np.split(self._levels(frames) if self.density == "cts" else frames, self.learners)
+        logs = np.hstack([each.update(own) for each, own in zip(self.counts, seen, strict=True)])
         self.curiosity = self.beta / np.sqrt(pseudo_counts(*logs) + 0.01)
 
     def _levels(self, frames: np.ndarray) -> np.ndarray:

@@ -10,58 +10,82 @@ from streams import GraphError
 
 
 class Replay:
-    """A ring of transitions for each run, in which a frame is stored once.
+    """A ring of transitions for each environment, in which a frame is stored once.
 
     A slot's next frame is in the slot after it, so a stretch of play takes one more slot than it
     has steps. It can be sampled once it is closed, when its Monte Carlo returns are known.
+    `capacity` is for each learner, whose `environments` have consecutive rings.
     """
 
-    def __init__(self, capacity: int, runs: int, shape: tuple[int, ...], dtype: Any) -> None:
-        self.slots = capacity // runs
+    def __init__(
+        self, capacity: int, learners: int, environments: int, shape: tuple[int, ...], dtype: Any
+    ) -> None:
+        self.slots, self.learners, rows = (
+            capacity // environments,
+            learners,
+            learners * environments,
+        )
         if self.slots < 4:
-            raise GraphError(f"A replay capacity of {capacity} is too small for {runs} runs.")
-        needed = capacity * (prod(shape) * np.dtype(dtype).itemsize + 18)
-        if needed > (free := psutil.virtual_memory().available):
             raise GraphError(
-                f"A replay capacity of {capacity:,} needs {needed / 2**30:,.1f} GiB, and "
+                f"A replay capacity of {capacity} is too small for {environments} runs."
+            )
+        needed = learners * capacity * (prod(shape) * np.dtype(dtype).itemsize + 18)
+        if needed > (free := psutil.virtual_memory().available):
+            each = f" for each of {learners} learners" if learners > 1 else ""
+            raise GraphError(
+                f"A replay capacity of {capacity:,}{each} needs {needed / 2**30:,.1f} GiB, and "
                 f"{free / 2**30:,.1f} GiB are free. Lower the capacity."
             )
-        ring = (runs, self.slots)
-        self.frames = np.zeros((*ring, *shape), dtype)
-        self.actions = np.zeros(ring, np.int64)
-        self.rewards, self.returns = np.zeros(ring, np.float32), np.zeros(ring, np.float32)
-        self.terminal, self.ready = np.zeros(ring, bool), np.zeros(ring, bool)
-        self.written = np.zeros(runs, int)
-        self.open = np.zeros(runs, int)
-        """The steps in each run's unfinished stretch."""
-        self.has_samples = False
-        self._runs = np.arange(runs)
+        cells = rows * self.slots
+        self.frames = np.zeros((cells, *shape), dtype)
+        self.actions = np.zeros(cells, np.int64)
+        self.rewards, self.returns = np.zeros(cells, np.float32), np.zeros(cells, np.float32)
+        self.terminal, self.ready = np.zeros(cells, bool), np.zeros(cells, bool)
+        self.added = 0
+        self.written = np.zeros(rows, int)
+        self.open = np.zeros(rows, int)
+        """The steps in each environment's unfinished stretch."""
+        self._rows = np.arange(rows)
+
+    def _cells(self, rows: Any, slots: Any) -> Any:
+        return rows * self.slots + slots % self.slots
 
     def add(self, frame: Any, action: Any, reward: Any, next_frame: Any, terminal: Any) -> None:
-        here, after = ((self._runs, (self.written + ahead) % self.slots) for ahead in (0, 1))
+        here, after = (self._cells(self._rows, self.written + ahead) for ahead in (0, 1))
         self.frames[here], self.frames[after] = frame, next_frame
         self.actions[here], self.rewards[here], self.terminal[here] = action, reward, terminal
         self.ready[here] = self.ready[after] = False
+        self.added += 1
         self.written += 1
         self.open += 1
 
-    def close(self, run: int, future: float, gamma: float) -> None:
-        """Ends a run's stretch, after which it expects the return `future`."""
-        slots = (self.written[run] - 1 - np.arange(self.open[run])) % self.slots
-        rewards = self.rewards[run, slots].tolist()
-        self.returns[run, slots] = [future := reward + gamma * future for reward in rewards]
-        self.ready[run, slots] = self.has_samples = True
-        self.written[run] += 1
-        self.open[run] = 0
+    def close(self, row: int, future: float, gamma: float) -> None:
+        """Ends an environment's stretch, after which it expects the return `future`."""
+        cells = self._cells(row, self.written[row] - 1 - np.arange(self.open[row]))
+        rewards = self.rewards[cells].tolist()
+        self.returns[cells] = [future := reward + gamma * future for reward in rewards]
+        self.ready[cells] = True
+        self.written[row] += 1
+        self.open[row] = 0
 
-    def sample(self, count: int, random: np.random.Generator) -> tuple[np.ndarray, ...]:
-        """Frames, actions, rewards, next frames, terminal flags and returns, drawn uniformly."""
-        limits = len(self._runs), min(self.slots, self.written.max())
-        found = np.zeros((0, 2), int)
-        while len(found) < count:
-            drawn = random.integers(limits, size=(2 * count, 2))
-            found = np.concatenate([found, drawn[self.ready[*drawn.T]]])
-        runs, slots = here = tuple(found[:count].T)
-        after = self.frames[runs, (slots + 1) % self.slots]
-        before = self.frames[here], self.actions[here], self.rewards[here]
-        return *before, after, self.terminal[here], self.returns[here]
+    def sample(self, uniform: np.ndarray) -> tuple[np.ndarray, ...]:
+        """Frames, actions, rewards, next frames, terminal flags and returns, drawn uniformly.
+
+        `uniform` has a row of random numbers for each learner, two for each transition wanted.
+        Each number proposes a slot, and the first proposals that are ready are taken.
+        """
+        closed = (self.written - self.open).reshape(self.learners, -1)
+        reach = closed.max(1, keepdims=True).clip(max=self.slots)
+        environment, slots = np.divmod((uniform * reach * closed.shape[1]).astype(int), reach)
+        firsts = self._rows[:: closed.shape[1], None]
+        proposed = self._cells(firsts + environment, slots)
+        ready = self.ready[proposed]
+        found = ready.sum(1, keepdims=True)
+        # Too few ready slots are used twice. With none, the newest closed transition stands in.
+        ranks = np.arange(uniform.shape[1] // 2) % found.clip(min=1)
+        learner = np.arange(self.learners)[:, None]
+        cells = proposed[learner, (~ready).argsort(1, kind="stable")[learner, ranks]]
+        cells = np.where(found, cells, self._cells(firsts, closed[:, :1] - 2)).ravel()
+        after = self.frames.take(self._cells(cells // self.slots, cells + 1), 0)
+        before = self.frames.take(cells, 0), self.actions[cells], self.rewards[cells]
+        return *before, after, self.terminal[cells], self.returns[cells]

@@ -55,6 +55,8 @@ class RND(PredictionError):
         return self.model.predictor(frames) - targets
 
     def learn(self, kept: list[Any]) -> None:
-        frames, targets = map(torch.cat, zip(*kept, strict=True))
-        for batch in self.batches(len(frames)):
-            self.descend(mse_loss(self.model.predictor(frames[batch]), targets[batch]))
+        frames, targets = (torch.stack(each, 1).flatten(0, 1) for each in zip(*kept, strict=True))
+        for batch in self.batches(len(frames) // self.learners):
+            rows = self.tensor(batch.ravel(), np.int64)
+            predicted = self.model.predictor(frames.index_select(0, rows))
+            self.descend(mse_loss(predicted, targets.index_select(0, rows)))

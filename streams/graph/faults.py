@@ -65,6 +65,9 @@ class Faults:
         what = slot.key if slot else "a table"
         return self.code(f"{what} from {stage.key} became NaN or infinite at step")
 
+    def reported(self, stage: Binding, reason: str) -> int:
+        return self._code(f"{stage.key} {reason} at step")
+
     def endless(self, stage: Binding) -> int:
         return self.code(f"{stage.key} made {MAX_PASSES:,} passes through a `while` in one step")
 

@@ -1,7 +1,6 @@
 """The operators that take a Python call at each step: batch stages, Rx operators and logs."""
 
 from contextlib import ExitStack
-from hashlib import sha256
 from math import isfinite
 from typing import Any
 
@@ -36,9 +35,10 @@ class BatchSegment:
         batch, slots = store.batch, list(binding.slots())
         state = store.state
         self.stage = stage = working_copy(binding, dict.fromkeys(binding.part._fields))
-        ids = int.from_bytes(sha256(batch.run.tobytes()).digest())
-        random = np.random.default_rng([*stream_key(batch.seed, binding.key).tolist(), ids])
-        vars(stage).update(binding.constants, t=0, run=batch.run, seed=batch.seed, random=random)
+        vars(stage).update(binding.constants, t=0, run=batch.run, seed=batch.seed, _failures=[])
+        stage._stream_key = stream_key(batch.seed, binding.key).tolist()
+        stage.random = stage.generator(batch.run)
+        stage.environments = batch.environments or len(batch.run)
         self._fields = fields = vars(stage)
         fields.setdefault("has_ended", np.zeros(len(batch.run), bool))
         if stage.pools_runs and LENGTH in state.places and len(batch.run) > 1:
@@ -146,11 +146,15 @@ class BatchSegment:
                 column[...] = first
             else:
                 store.assign(slot.key, self._checked(slot, fields[name]))
+        status = 0
+        while self.stage._failures:
+            runs, reason = self.stage._failures.pop(0)
+            status |= store.state.flag(runs, t, store.state.faults.reported(self.binding, reason))
         for slot, _ in self._checked_slots:
             values = fields[slot.field.name]
             if not isfinite(np.vdot(values, values)):  # a quick first look
-                return store.state.flag_divergence(self._checked_slots, t, store.find)
-        return 0
+                return status | store.state.flag_divergence(self._checked_slots, t, store.find)
+        return status
 
     def _checked(self, slot: Slot, given: Any) -> np.ndarray:
         value = per_run(slot.key, given, len(self.stage.run))

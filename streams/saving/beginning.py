@@ -37,11 +37,11 @@ class Beginning:
         sources = {name: _source(each) for name, each in (initial or {}).items()}
         return cls(None if resume is None else Checkpoint.of(resume), sources)
 
-    def run_ids(self, runs: Any, per_run: int) -> Any:
+    def run_ids(self, runs: Any, per_run: int, environments: int) -> Any:
         """The loop's `runs`. `per_run` is the number of values that its parameters have."""
         if self.resume is None:
             return runs
-        saved = self.resume.run
+        saved = self.resume.run[::environments] // environments
         if runs is None and len(saved) == 1:
             runs = per_run
         return saved if runs is None or (type(runs) is int and runs == len(saved)) else runs

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from components.deep import A2C, ICM, PPO, RND, DoubleDQN, ForwardModel, PseudoCount
+from components.deep import A2C, ICM, PPO, RND, Disagreement, DoubleDQN, ForwardModel, PseudoCount
 from scenarios.command import unknown
 from scenarios.comparison import Agent
 from streams import Role, declarations
@@ -12,7 +12,7 @@ LEARNERS = {"ppo": PPO, "a2c": A2C, "dqn": DoubleDQN}
 
 def _options(stage: Any) -> list[str]:
     fields = declarations(stage) if stage else {}
-    return [name for name, field in fields.items() if field.role is Role.OPTION]
+    return [name for name, field in fields.items() if field.role in (Role.OPTION, Role.PARAMETER)]
 
 
 def agent(about: str, signal: Any = None, **preset: Any) -> Agent:
@@ -59,6 +59,7 @@ AGENTS = {
     "pixels": agent("Surprise in pixels.", ForwardModel, features="pixels"),
     "random-features": agent("Surprise in fixed random features.", ForwardModel, features="random"),
     "vae": agent("Surprise in an autoencoder's features.", ForwardModel, features="vae"),
+    "disagreement": agent("Disagreement among an ensemble of forward models.", Disagreement),
     "optimistic": agent("No bonus, and values that start at 1.", learner="dqn", optimism=1.0),
     "bellemare": agent(
         "Pseudo-counts with the Atari settings of Bellemare et al. (2016).",

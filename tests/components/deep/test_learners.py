@@ -3,6 +3,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 from reactivex import operators as ops
+from scipy import stats
 
 pytest.importorskip("torch", reason="needs the deep extra")
 
@@ -11,7 +12,7 @@ import torch
 from components import PixelMaze
 from components.deep import A2C, PPO, RND, DoubleDQN, checkpointed
 from components.deep.dqn import mixed_target
-from components.deep.ppo import advantages
+from components.deep.ppo import advantages, loss
 from components.deep.replay import Replay
 from streams import (
     BatchStage,
@@ -131,7 +132,7 @@ def test_optimistic_values_start_high():
 
 
 def test_the_replay_buffer_stays_true_as_it_wraps():
-    replay, random = Replay(24, 2, (1,), float), np.random.default_rng(0)
+    replay, random = Replay(24, 1, 2, (1,), float), np.random.default_rng(0)
     truth, stretches = {}, [[], []]
     frames = np.array([0.0, 1000.0])
     for _ in range(150):
@@ -147,11 +148,29 @@ def test_the_replay_buffer_stays_true_as_it_wraps():
                     truth[frame] = *rest, sum(r / 2**k for k, r in enumerate(future))
                 stretch.clear()
                 frames[each] += 1
-        if truth:
-            for frame, a, r, after, end, total in zip(*replay.sample(20, random), strict=True):
+        if (replay.written > replay.open).all():
+            sample = replay.sample(random.random((1, 40)))
+            for frame, a, r, after, end, total in zip(*sample, strict=True):
                 assert after == frame + 1
                 assert (a, r, float(end), total) == pytest.approx(np.array(truth[frame.item()]))
     assert replay.written.min() > 10 * replay.slots
+
+
+def test_each_learner_replays_its_own_closed_transitions_equally_often():
+    replay, random = Replay(40, 2, 2, (1,), float), np.random.default_rng(0)
+    for t in range(9):
+        frames = 100 * np.arange(4.0)[:, None] + t
+        replay.add(frames, 0, 0, frames + 1, False)
+        for row in np.flatnonzero(np.array([2, 8, 5, 0]) == t):
+            replay.close(row, 0, 0.5)
+    drawn = np.hstack(
+        [replay.sample(random.random((2, 8)))[0].reshape(2, 4)[:, :1] for _ in range(3000)]
+    )
+    closed = [0, 1, 2, *range(100, 109)], [*range(200, 206), 300]
+    for frames, expected in zip(drawn, closed, strict=True):
+        seen, counts = np.unique(frames, return_counts=True)
+        assert seen.tolist() == expected
+        assert stats.chisquare(counts).pvalue > 1e-3
 
 
 def test_a_replay_buffer_that_cannot_fit_is_refused_before_the_first_step():
@@ -168,21 +187,19 @@ def test_a_run_takes_its_next_action_although_another_runs_episode_ends(learner)
         assert (step.next_action == following.action)[~step.terminated].all()
 
 
-def test_ppos_slopes_are_the_gradient_of_its_loss():
-    agent = learned(PixelMaze(), PPO(clip=0.2, entropy=0.1, value_weight=0.7), steps=1)[1]
+def test_ppos_loss_is_that_of_torchs_own_distribution():
     random = np.random.default_rng(0)
-    outputs = torch.tensor(random.normal(size=(200, 7)), requires_grad=True)
+    outputs = torch.tensor(random.normal(size=(200, 7)))
     chosen = torch.tensor(random.integers(5, size=200))
     drift, advantage, *returns = torch.tensor(random.normal(size=(4, 200)))
-    returns = torch.stack(returns, 1)
     policy = torch.distributions.Categorical(logits=outputs[:, :5])
-    old = policy.log_prob(chosen).detach() + drift / 4
-    ratio = (policy.log_prob(chosen) - old).exp()
-    gain = torch.minimum(ratio * advantage, ratio.clamp(0.8, 1.2) * advantage)
-    loss = 0.7 * (outputs[:, 5:] - returns).square().sum(1) - gain - 0.1 * policy.entropy()
-    loss.mean().backward()
-    columns = (each[:, None] for each in (chosen, old, advantage))
-    torch.testing.assert_close(agent._slopes(outputs.detach(), *columns, returns), outputs.grad)
+    old = policy.log_prob(chosen) + drift / 4
+    ratio = (-drift / 4).exp()
+    gain = torch.where(advantage > 0, ratio.clamp(max=1.2), ratio.clamp(min=0.8)) * advantage
+    errors = (outputs[:, 5:] - torch.stack(returns, 1)).square().sum(1)
+    samples = torch.stack([chosen, old, advantage, *returns])
+    ours = loss(outputs.T[None], samples[None], *torch.tensor([0.2, 0.1, 0.7], dtype=float))
+    torch.testing.assert_close(ours, (0.7 * errors - gain - 0.1 * policy.entropy()).mean())
 
 
 def test_the_monte_carlo_return_reaches_the_start_while_the_target_network_stands_still():

@@ -1,0 +1,85 @@
+"""Joins the networks of several learners into one, so that a layer of them all is one torch call.
+
+A stacked network has the layers and names of a single one, and each weight has a first axis for the
+learner. Its input has the rows of the first learner, then as many of the second, and so on.
+"""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+FEW_OUTPUTS = 8
+"""A layer with fewer outputs than a vector holds is quicker with its samples along the vector."""
+
+
+class StackedLinear(nn.Module):
+    """A dense layer for each learner."""
+
+    def __init__(self, layers: Sequence[nn.Module]) -> None:
+        super().__init__()
+        self.weight, self.bias = (_stacked_weights(layers, name) for name in ("weight", "bias"))
+        if self.weight.shape[1] >= FEW_OUTPUTS:  # stored in the order in which `forward` reads it
+            self.weight.data = self.weight.data.mT.contiguous().mT
+
+    def forward(self, rows: Tensor) -> Tensor:
+        learners, outputs, inputs = self.weight.shape
+        x = rows.reshape(learners, -1, inputs)
+        if outputs < FEW_OUTPUTS:
+            return torch.baddbmm(self.bias[..., None], self.weight, x.mT).mT.reshape(-1, outputs)
+        return torch.baddbmm(self.bias[:, None], x, self.weight.mT).flatten(0, 1)
+
+
+class StackedConvolution(nn.Module):
+    """A convolution for each learner. They take turns, as grouping them is no quicker on a CPU."""
+
+    def __init__(self, layers: Sequence[nn.Module]) -> None:
+        super().__init__()
+        self.weight, self.bias = (_stacked_weights(layers, name) for name in ("weight", "bias"))
+        channels_last = self.weight.data.movedim(2, -1).contiguous()
+        self.weight.data = channels_last.movedim(-1, 2)
+        self.stride, self.padding = layers[0].stride, layers[0].padding
+
+    def forward(self, rows: Tensor) -> Tensor:
+        turns = zip(rows.chunk(len(self.weight)), self.weight, self.bias, strict=True)
+        return torch.cat([torch.conv2d(*each, self.stride, self.padding) for each in turns])
+
+
+STACKED = {nn.Linear: StackedLinear, nn.Conv2d: StackedConvolution}
+
+
+def stacked(networks: Sequence[nn.Module]) -> nn.Module:
+    """The networks, which must be alike, as one. A single network is returned as it is."""
+    first = networks[0]
+    if len(networks) == 1:
+        return first
+    if type(first) in STACKED:
+        return STACKED[type(first)](networks)
+    if next(first.parameters(recurse=False), None) is not None:
+        raise TypeError(f"Only dense and convolutional layers can be stacked, not {first}.")
+    for name, _ in first.named_buffers(recurse=False):
+        setattr(first, name, torch.stack([each.get_buffer(name) for each in networks]))
+    for name, _ in first.named_children():
+        setattr(first, name, stacked([each.get_submodule(name) for each in networks]))
+    return first
+
+
+def _stacked_weights(layers: Sequence[nn.Module], name: str) -> nn.Parameter:
+    weights = [layer.get_parameter(name) for layer in layers]
+    return nn.Parameter(torch.stack(weights).detach(), weights[0].requires_grad)
+
+
+def joined(weights: list[nn.Parameter], learners: int) -> tuple[Tensor, Tensor]:
+    """Makes the weights, and their gradients, views of one matrix each, with a row per learner.
+
+    A small network's update is mostly the price of calls, and this leaves one per operation.
+    """
+    whole = weights[0].new_zeros(learners, sum(each.numel() for each in weights) // learners)
+    gradient, offset = torch.zeros_like(whole), 0
+    for each in weights:
+        strides = (whole.stride(0), *each.stride()[1:]) if learners > 1 else each.stride()
+        place = each.shape, strides, offset
+        each.data = whole.as_strided(*place).copy_(each.detach())
+        each.grad = gradient.as_strided(*place)
+        offset += each.numel() // learners
+    return whole, gradient

@@ -1,0 +1,55 @@
+"""Runs that each step several environments, as a deep learner does.
+
+The loop gives each environment a row, and repeats the run's settings for all its rows.
+"""
+
+from collections.abc import Sequence
+from copy import copy
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from streams.fields import Role, whole_number
+from streams.graph.wiring import count_runs
+from streams.parts import Part
+from streams.step import MAX_RUNS, Batch
+from streams.varying import Schedule
+
+MAX_ENVIRONMENTS = 65_536
+
+
+def with_environments(
+    operators: Sequence[Any], batch: Batch, environments: int
+) -> tuple[tuple[Any, ...], Batch]:
+    """The same graph and runs, in which environment j of run r has the id r × environments + j."""
+    count = whole_number("environments", environments, 1, MAX_ENVIRONMENTS)
+    runs = count_runs(operators, len(batch.run) or None)
+    whole_number("The number of environments in all", runs * count, 1, MAX_RUNS)
+    run = batch.run if len(batch.run) else np.arange(runs)
+    whole_number("A run's id", int(run.max()), 0, 2**63 // count - 1)
+    ids = (run[:, None] * count + np.arange(count)).ravel()
+    ids.setflags(write=False)
+    repeated = tuple(_for_each_environment(each, count) for each in operators)
+    return repeated, replace(batch, run=ids, environments=count)
+
+
+def _for_each_environment(operator: Any, environments: int) -> Any:
+    """A copy in which each parameter that has a value per run has one per environment."""
+    if not isinstance(operator, Part):
+        return operator
+    other = copy(operator)
+    other._settings = dict(operator._settings)
+    for name, setting in operator._settings.items():
+        if operator._fields[name].role is Role.PART:
+            other._settings[name] = _for_each_environment(setting, environments)
+        elif operator._fields[name].role is Role.PARAMETER:
+            other._settings[name] = _repeated(setting, environments)
+    return other
+
+
+def _repeated(setting: Any, times: int) -> Any:
+    if isinstance(setting, Schedule):
+        numbers = {name: _repeated(each, times) for name, each in setting.numbers.items()}
+        return replace(setting, numbers=numbers)
+    return setting.repeat(times) if isinstance(setting, np.ndarray) and setting.ndim else setting
