@@ -66,7 +66,7 @@ class Faults:
         return self.code(f"{what} from {stage.key} became NaN or infinite at step")
 
     def reported(self, stage: Binding, reason: str) -> int:
-        return self._code(f"{stage.key} {reason} at step")
+        return self.code(f"{stage.key} {reason} at step")
 
     def endless(self, stage: Binding) -> int:
         return self.code(f"{stage.key} made {MAX_PASSES:,} passes through a `while` in one step")
