@@ -6,6 +6,7 @@ the others, and then gets its old values back. A graph whose runs cannot end has
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import TypeVar
 
 import numpy as np
 
@@ -13,6 +14,8 @@ from streams.compiler.assembly import Assembly
 from streams.graph.binding import Binding
 from streams.graph.episodes import LENGTH
 from streams.graph.layout import FAULT_ROW, Layout
+
+T = TypeVar("T")
 
 
 class EndedRuns(Assembly):
@@ -28,22 +31,29 @@ class EndedRuns(Assembly):
         either = self._let(f"or {kind} {length}, {fault}")
         return self._let(f"icmp eq {kind} {either}, zeroinitializer")
 
-    @contextmanager
-    def _undone_if_ended(self, stages: Sequence[Binding], lane: str) -> Iterator[str]:
-        """Undoes what the stages write in an ended run's lane. It gives whether the run goes on."""
-        running, saved = self._running(lane), []
-        written = [slot for stage in stages for slot in stage.slots() if slot.writable]
-        for slot in written if LENGTH in self.layout.places else ():
-            first = self.layout.places[slot.key].offset
-            kind = "double" if self.layout.places[slot.key].dtype is np.float64 else "i64"
-            for row in range(first, first + slot.cells):
-                address = self._at(lane, row * self.layout.width)
-                saved.append((address, kind, self._let(f"load {kind}, ptr {address}")))
-        yield running
-        for address, kind, old in saved:
-            new = self._let(f"load {kind}, ptr {address}")
-            kept = self._let(f"select i1 {running}, {kind} {new}, {kind} {old}")
-            self._emit(f"store {kind} {kept}, ptr {address}")
+    def _undone_if_ended(
+        self, stages: Sequence[Binding], calls: Iterator[T], running: str
+    ) -> Iterator[T]:
+        """Passes on the `calls`, one for each stage. After each, an ended run's cells go back.
+
+        Doing so stage by stage keeps few old values in the registers at a time.
+        """
+        for stage in stages:
+            saved = list(self._written_cells(stage)) if LENGTH in self.layout.places else []
+            call = next(calls)
+            for address, kind, old in saved:
+                new = self._let(f"load {kind}, ptr {address}")
+                kept = self._let(f"select i1 {running}, {kind} {new}, {kind} {old}")
+                self._emit(f"store {kind} {kept}, ptr {address}")
+            yield call
+
+    def _written_cells(self, stage: Binding) -> Iterator[tuple[str, str, str]]:
+        """The address, type and present value of each cell that the stage may write in a lane."""
+        for place in (self.layout.places[slot.key] for slot in stage.slots() if slot.writable):
+            kind = "double" if place.dtype is np.float64 else "i64"
+            for row in range(place.offset, place.offset + place.cells):
+                address = self._at("%lane", row * self.layout.width)
+                yield address, kind, self._let(f"load {kind}, ptr {address}")
 
     @contextmanager
     def _steps(self, tile: str, hint: str) -> Iterator[str]:

@@ -187,8 +187,9 @@ class Kernel(Entries):
         """Runs that share instructions each leave a verdict, which a second loop seldom reads."""
         arguments = LANE + passed([*map(table_name, self._tables[name]), "%verdict"])
         with self._function(f"internal i64 @{name}.lane({arguments}) alwaysinline"):
-            with self._undone_if_ended(stages, "%lane") as running:
-                verdict, checks = self._verdict(self._lane(stages, "step"), "%lane")
+            running = self._running("%lane")
+            calls = self._undone_if_ended(stages, self._lane(stages, "step"), running)
+            verdict, checks = self._verdict(calls, "%lane")
             verdict = self._let(f"select i1 {running}, i64 {verdict}, i64 0")
             self._emit(f"store i64 {verdict}, ptr %verdict")
         with self._of_tile(name, inlining):
