@@ -16,7 +16,10 @@ from streams.table import SMALL_TABLE
 
 @dataclass(frozen=True, eq=False)
 class Slot:
-    """A number or table. Stages meet where keys are equal; private keys read `Stage.field`."""
+    """One number or table of a stage. Slots with the same key are the same field.
+
+    A public key is the field's name, such as `reward`. A private key looks like `UDE.xi`.
+    """
 
     key: str
     role: Role
@@ -47,7 +50,7 @@ class Slot:
 
 @dataclass(frozen=True, eq=False)
 class Binding:
-    """A stage or part in one graph."""
+    """A stage or part as one graph uses it, with its sizes known and its fields named."""
 
     key: str
     part: Part
@@ -67,7 +70,7 @@ class Binding:
         return isinstance(self.part, Declared) and self.part._defines(hook)
 
     def borrowed(self) -> "Binding":
-        """The view that a reader gets of a shared part."""
+        """A read-only copy of a shared part, for a stage that reads the part."""
         members: dict[str, Slot | Binding] = {
             name: member.borrowed()
             if isinstance(member, Binding)
@@ -78,7 +81,7 @@ class Binding:
 
 
 def bind(key: str, part: Part, sizes: Mapping[str, int]) -> Binding:
-    """Everything but the part's inputs, which only the whole graph can supply."""
+    """Works out the part's sizes and slots. `Wiring` connects its inputs afterwards."""
     constants = {name: value for name, value in vars(part).items() if hasattr(type(part), name)}
     for name, field in part._fields.items():
         if field.role in (Role.OPTION, Role.SIZE):

@@ -1,4 +1,8 @@
-"""How a failed run is recorded. A `raise` would stop a loop vectorising, so runs are flagged."""
+"""How a failed run is recorded.
+
+Compiled code cannot raise an exception and still use vector instructions. It sets the run's flag
+instead, and `Faults` turns the flag into a sentence.
+"""
 
 import dis
 import traceback
@@ -136,12 +140,12 @@ def watched(stage: Binding) -> list[Slot]:
 
 
 def checked_on_write(slot: Slot) -> bool:
-    """A large table would take too long to look through."""
+    """Whether each write to the slot is checked for NaN. A large table is too slow to search."""
     return can_diverge(slot) and slot.is_large
 
 
 def swept(stage: Binding) -> list[Slot]:
-    """The rest, looked through before each event.
+    """The stage's other floats, which are searched for NaN before each event.
 
     A field that changes only by `+=` and the like keeps a NaN until then, and checking it at every
     step would cost a quarter more. The kernel does check the others at every step.

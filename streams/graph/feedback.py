@@ -32,6 +32,6 @@ def _carrier(compiled: bool, kind: Any, shape: tuple[int, ...]) -> type[Declared
 
 
 def carry(upcoming: Slot, compiled: bool) -> Declared:
-    """The stage that opens each step by moving `upcoming` into the present."""
+    """A stage that begins each step by copying the field `next_x`, here `upcoming`, to `x`."""
     carrier = _carrier(compiled, upcoming.kind, upcoming.shape)
     return carrier(now=upcoming.key.removeprefix("next_"), upcoming=upcoming.key)

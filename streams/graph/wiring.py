@@ -107,7 +107,10 @@ class Wiring:
         return (slot for _, binding in self.bindings() for slot in binding.slots())
 
     def visible(self, position: int) -> dict[str, Port]:
-        """What an event shows before this position. Later stages' numbers would be stale."""
+        """The fields that an event shows just before this position.
+
+        A number that a later stage writes is hidden, because it still has the last step's value.
+        """
         return {
             name: port
             for name, port in self.ports.items()
@@ -270,7 +273,7 @@ def _wanted(node: Node) -> list[str]:
 
 
 def is_python(node: Node) -> bool:
-    """Whether the node is an Rx operator that the engine knows nothing about."""
+    """Whether the node is a plain Rx operator, and neither a stage nor a log."""
     return not isinstance(node, Binding | Tap)
 
 

@@ -15,7 +15,7 @@ from streams.tap import Block, Tap, Write
 
 BLOCK_CELLS = 2**20
 PATIENCE = 0.2
-"""Seconds for which rows may wait for their block to fill."""
+"""After this many seconds, a block is written even if it is not full."""
 
 
 class LogBuffer:

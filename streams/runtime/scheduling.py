@@ -14,7 +14,7 @@ from streams.errors import refuse_old_rx
 
 T = TypeVar("T")
 TURN = 64
-"""Events in a row, before other work on the same scheduler gets a turn."""
+"""The number of events that a loop emits before other work on its scheduler gets a turn."""
 
 
 def drive(generate: Callable[[], Any]) -> Observable[Any]:

@@ -1,4 +1,4 @@
-"""One subscription's state, and the stepping of it."""
+"""Takes the steps of a graph for one subscription."""
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -152,7 +152,7 @@ class Simulation:
         return KernelSegment(nodes, self.state, self._threads, self.batch.workers, endings)
 
     def _fuse_whole(self, steps: int) -> KernelSegment:
-        """When nothing in the graph needs Python, time moves inside the kernel."""
+        """One kernel for a graph that needs no Python. It can take many steps in one call."""
         nodes: list[Any] = list(self.wiring.nodes)
         for at, node in enumerate(nodes):
             if isinstance(node, Tap):
@@ -164,7 +164,7 @@ class Simulation:
         return self._fuse(nodes, [self.state.places[name] for name in self._endings])
 
     def _split(self) -> list[tuple[Any, list[Any]]]:
-        """Segments, each with the inputs that an Rx operator must have added before it."""
+        """Cuts the graph into segments. Each comes with the inputs that Rx operators must add."""
         segments: list[tuple[Segment, list[Any]]] = []
         for compiled, group in groupby(enumerate(self.wiring.nodes), lambda at: is_compiled(at[1])):
             nodes: dict[int, Any] = dict(group)
@@ -234,7 +234,8 @@ class Simulation:
     def advance(self, stop: int, budget: int = 1) -> float:
         """Does about `budget` steps' work, and goes no further than `stop`.
 
-        Returns the runs' mean number of steps. `t` is the least, and no event is due between.
+        It returns the mean number of steps that the runs have taken. Some tiles may be ahead of
+        others, and `t` is then the number of steps that all have taken.
         """
         stop = min(stop, self._next_sweep)
         if self._waking:
@@ -322,7 +323,7 @@ class Simulation:
         self.state.shared[-1] = self._suspect = True
 
     def finished(self) -> Step:
-        """The event of the step last finished, once no run is hiding a divergence."""
+        """The event of the latest step. Before it is made, the runs are checked for NaN."""
         if self._suspect:
             self._repack(is_seen=True)
             self._sweep()

@@ -15,7 +15,7 @@ from streams.graph.layout import FAULT_ROW, Layout, Place
 
 FAULTS = ".faults"
 LARGE_RUN = 2**19
-"""Cells. Tables this large are seldom visited all over."""
+"""A run with more cells than this seldom writes them all, so its memory is claimed on demand."""
 KEPT_CELLS = 4096
 """A private table larger than this is not copied for an event that is held past its step."""
 
@@ -23,7 +23,8 @@ KEPT_CELLS = 4096
 class State:
     """The cells that a `Layout` describes. Spare lanes of the last tile repeat the last run.
 
-    `steps` is the length of a run, or 0 if that is not known. A brief one touches few cells.
+    `steps` is the length of a run, or 0 if that is not known. A short run touches few cells of a
+    large table, so memory is then claimed only where it is written.
     """
 
     def __init__(self, layout: Layout, ids: np.ndarray, faults: Faults, steps: int) -> None:
@@ -64,14 +65,14 @@ class State:
         return _by_lane(self.cells, place)
 
     def lane(self, key: str, index: int) -> np.ndarray:
-        """One run's live cells."""
+        """A writable view of one run's cells."""
         view = self.views[key]
         if self.places[key].shared:
             return view
         return view[index // self.layout.width, index % self.layout.width, ...]
 
     def column(self, key: str) -> np.ndarray | None:
-        """A per-run number's live cells as one array, if they lie evenly and none is spare."""
+        """A number's cells as one writable array, or None if the layout allows no such view."""
         place = self.places.get(key)
         if place is None or place.shape or place.shared or self.spare:
             return None
