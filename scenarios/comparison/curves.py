@@ -5,6 +5,7 @@ A curve has at most 100 points, so a long run takes no more memory than a short 
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 
@@ -31,6 +32,15 @@ class CurveLog(Tap):
     @contextmanager
     def open(self) -> Iterator[Write]:
         self._blocks = []
+        yield self._blocks.append
+
+    def state_dict(self) -> list[Block]:
+        return self._blocks
+
+    @contextmanager
+    def reopen(self, start: int, states: list[Any]) -> Iterator[Write]:
+        (saved,) = states
+        self._blocks = list(saved)
         yield self._blocks.append
 
     def times(self, start: int, count: int) -> np.ndarray:

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
 from time import perf_counter
 from typing import Any
 
@@ -17,8 +19,9 @@ from scenarios.runs.independence import (
 )
 from scenarios.runs.jobs import Jobs, Outcomes
 from scenarios.runs.logs import RowFile, with_stand_ins
+from scenarios.runs.partway import MakeLoop, Partway
 from scenarios.runs.recipe import LONG_SECONDS, Progress, Recipe, is_the_runs_own
-from streams import WIDE_TILE, Stage, Tap, closed_loop, run, unpacked, usable_cores
+from streams import WIDE_TILE, Loop, Stage, Step, Tap, closed_loop, run, unpacked, usable_cores
 
 # A field of a run's last step, or a function of that step.
 Response = str | Callable[[Any], Any]
@@ -43,6 +46,11 @@ class GraphRecipe(Recipe):
     steps: int
     fixed: Mapping[str, Any] = field(default_factory=dict)
     shift: int = 0
+    results: Path | None = None
+    """The folder in which a long batch is saved as it runs."""
+
+    def saving_in(self, results: Path) -> "GraphRecipe":
+        return replace(self, results=results)
 
     def operators(self, group: Jobs) -> Sequence[Any]:
         """The user's graph, for runs that agree on every setting that is not a float."""
@@ -128,9 +136,10 @@ class GraphRecipe(Recipe):
         logged = len(rows.index) if rows else 0
         try:
             stages = self.stages(group, rows)
-            loop = self._loop(stages, group, seed, workers, progress)
+            settings = group, seed, workers, progress
+            loop = self._loop(*settings, stages)
             if len(group) == 1 or len(group) * loop.bytes_per_run <= _BATCH_BYTES:
-                last = run(loop)
+                last = self.finish(loop, stages, group, partial(self._loop, *settings))
                 if last.t + 1 < self.steps and len(group) > 1:
                     self._require_own_ending(group, seed, last.t)
                 return self.outcomes(group, stages, last)
@@ -147,15 +156,26 @@ class GraphRecipe(Recipe):
         second = self.simulate(group[half:], seed, workers, lambda n: progress(half + n), rows)
         return Outcomes.gather(group.runs, [first, second])
 
+    def finish(self, loop: Loop, stages: list[Any], group: Jobs, make: MakeLoop) -> Step:
+        """The last step of the group's ``loop``, which ``make`` can make again from its stages."""
+        if self.results is None:
+            return run(loop)
+        return Partway(self.results, group.runs, lambda: self.stages(group), make).run(loop, stages)
+
     def _loop(
-        self, stages: list[Any], group: Jobs, seed: int, workers: int | None, progress: Progress
-    ) -> Any:
+        self,
+        group: Jobs,
+        seed: int,
+        workers: int | None,
+        progress: Progress,
+        stages: Sequence[Any],
+        **changes: Any,
+    ) -> Loop:
         lanes, loop_seed = self.lanes(group, seed)
+        settings: dict[str, Any] = {"runs": lanes, "steps": self.steps, "seed": loop_seed} | changes
         return closed_loop(
             *stages,
-            runs=lanes,
-            steps=self.steps,
-            seed=loop_seed,
+            **settings,
             workers=workers,
             on_failure="flag",
             progress=lambda steps: progress(len(group) * steps / self.steps),
@@ -165,7 +185,7 @@ class GraphRecipe(Recipe):
         """An operator such as ``take_while`` has ended the loop for all its runs at step ``t``."""
         for row in np.unique(np.linspace(0, len(group) - 1, 4).astype(int)):
             one = group[row : row + 1]
-            if (own := run(self._loop(self.stages(one), one, seed, 1, lambda _: None)).t) != t:
+            if (own := run(self._loop(one, seed, 1, lambda _: None, self.stages(one))).t) != t:
                 raise UsageError(
                     f"an operator ends run {one.runs[0]} at step {t} in its batch, but at step "
                     f"{own} alone, so the run depends on the others. Record the result in a stage "

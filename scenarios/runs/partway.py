@@ -38,7 +38,7 @@ def saved_size(results: Path, runs: np.ndarray) -> int:
 
 def forget(results: Path, runs: np.ndarray) -> None:
     """Deletes what was saved of these runs while they were under way."""
-    for file in list(partway_folder(results).glob("[0-9]*-*")):
+    for file in list(partway_folder(results).glob("[0-9]*-*-*")):
         if int(file.name.split("-")[0]) in runs:
             file.unlink(missing_ok=True)
 
@@ -52,16 +52,15 @@ class Partway:
         self._results, self._runs, self._stages, self._loop = results, runs, stages, loop
         self._due = monotonic() + SAVE_SECONDS
 
-    def run(self, stages: Sequence[Any]) -> Step:
-        """The last step of these stages, which go on from a saved state if there is one."""
+    def run(self, loop: Loop, stages: Sequence[Any]) -> Step:
+        """The last step of these stages' loop, which goes on from a saved state if it has one."""
         # A log that cannot be saved would lack its earlier rows.
         if any(isinstance(each, Tap) and each.state_dict() is None for each in stages):
-            return run(self._loop(stages))
-        loop = None
+            return run(loop)
         if saved_size(self._results, self._runs):
             with suppress(GraphError, FileNotFoundError):  # damaged, or left by other code
                 loop = self._loop(stages, resume=self._file)
-        return run((loop or self._loop(stages)).with_pauses(self._save))
+        return run(loop.with_pauses(self._save))
 
     def _save(self, steps: int, event: Callable[[], Step]) -> None:
         if (began := monotonic()) < self._due:
@@ -77,10 +76,11 @@ class Partway:
     def _file(self) -> Path:
         stages = [each for each in self._stages() if not isinstance(each, Tap)]
         steps = self._loop(stages).steps
-        stretch = self._loop(stages, steps=max(1, min(steps // 100, STRETCH)), progress=None)
+        stretch = self._loop(stages, steps=max(1, min(steps // 100, STRETCH)))
         early = Checkpoint.of(run(stretch))
         declared = [each for each in stages if isinstance(each, Declared)]
-        digest = sha256(fingerprint(declared, steps, early.seed).encode())
+        chosen = [each.fields for each in self._stages() if isinstance(each, Tap)]
+        digest = sha256(fingerprint(declared, chosen, steps, early.seed).encode())
         for values in early.run, *early.fields.values():
             digest.update(np.ascontiguousarray(values))
         name = f"{self._runs[0]}-{len(self._runs)}-{digest.hexdigest()[:16]}.npz"

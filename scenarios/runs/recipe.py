@@ -5,6 +5,7 @@ Unlike an Observable, a recipe pickles, so it can be sent to another process or 
 
 import errno
 from collections.abc import Callable
+from pathlib import Path
 
 import numpy as np
 
@@ -50,6 +51,10 @@ class Recipe:
 
     def on_trial(self) -> "Recipe":
         """The same recipe for a check, in which runs neither save nor load files of their own."""
+        return self
+
+    def saving_in(self, results: Path) -> "Recipe":
+        """The same recipe, saving a long batch in the results folder as it runs, if it can."""
         return self
 
     def logs(self, group: Jobs) -> list[Tap]:

@@ -10,6 +10,7 @@ from time import perf_counter
 
 from scenarios.runs.jobs import Jobs, Outcomes
 from scenarios.runs.logs import saving_rows
+from scenarios.runs.partway import forget
 from scenarios.runs.recipe import Progress, Recipe
 from scenarios.storage.folder import SAVED
 
@@ -69,6 +70,7 @@ def make_batch(
     batch = task.jobs
     recipe = (recipe.on_trial() if task.is_trial else recipe).of(batch)
     recipe = replace(recipe, steps=task.steps) if task.steps else recipe  # type: ignore[type-var]
+    recipe = recipe if task.is_trial else recipe.saving_in(folder)
     logs = recipe.logs(batch) if task.logs else []
 
     def reached(done: float) -> None:
@@ -83,6 +85,8 @@ def make_batch(
             outcomes = recipe.simulate(batch, task.seed, workers, reached, rows)
     finally:
         note("")
+    if not task.is_trial:
+        forget(folder, batch.runs)
     return Made(outcomes, perf_counter() - start)
 
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from time import perf_counter
 
 from scenarios.runs.jobs import Jobs
+from scenarios.runs.partway import saved_size
 from scenarios.runs.recipe import Progress, Recipe
 from scenarios.runs.workers.batches import Made, Note, Task, make_batch, witness
 from scenarios.runs.workers.cluster import cluster_pool
@@ -116,6 +117,7 @@ class Dispatcher:
             self._paces[kind] = _Pace(self.recipe.of(group).smallest_batch(group, threads))
         pace = self._paces[kind]
         size = min(pace.size, ceil(len(group) / slots / pace.smallest) * pace.smallest)
+        size = saved_size(self.folder, group.runs) or size  # a batch under way stays as it was
         if size < len(group):
             queue.appendleft(group[size:])
         return group[:size]
