@@ -13,8 +13,6 @@ INTERLEAVED = ", !llvm.loop !0"
 The loop over lanes is never unrolled: that would stop it being vectorised, or multiply the code."""
 SERIAL = ", !llvm.loop !3"
 """Tiles and steps are not for the vectoriser, which can take many minutes to find that out."""
-IF_IT_PAYS = ", !llvm.loop !4"
-"""Runs that only read large tables can share vectors too, but each must fetch its own cells."""
 
 
 class Entries(LogCopying, Failures):
@@ -103,5 +101,4 @@ attributes #0 = { nounwind alignstack=64
 !1 = !{!"llvm.loop.vectorize.followup_all", !{!"llvm.loop.isvectorized", i32 1}, !2}
 !2 = !{!"llvm.loop.unroll.disable"}
 !3 = distinct !{!3, !{!"llvm.loop.isvectorized", i32 1}, !2}
-!4 = distinct !{!4, !2, !1}
 """

@@ -19,7 +19,6 @@ from typing import Any
 import numpy as np
 
 from streams.compiler.entries import (
-    IF_IT_PAYS,
     INTERLEAVED,
     SERIAL,
     Entries,
@@ -195,7 +194,7 @@ class Kernel(Entries):
         with self._of_tile(name, inlining):
             verdicts = self._let(f"alloca [{self.layout.width} x i64], align 64")
             self._emit("%amiss = alloca i64\n  store i64 0, ptr %amiss")
-            with self._lanes(IF_IT_PAYS if self._tables[name] else INTERLEAVED) as (lane, index):
+            with self._lanes() as (lane, index):
                 verdict = self._at(verdicts, index)
                 self._call_lane(name, lane, index, f", ptr {verdict}")
                 amiss = self._let(f"or i64 {self._load(verdict, 0)}, {self._load('%amiss', 0)}")
