@@ -3,7 +3,8 @@
 import operator
 from dataclasses import dataclass
 from enum import Enum
-from math import inf, nextafter
+from functools import cached_property
+from math import inf, isfinite, nextafter
 from numbers import Integral
 from typing import Any
 
@@ -45,6 +46,12 @@ class Field:
 
     def accept(self, owner: str, value: Any) -> Any:
         """`value` as the engine keeps it, or an error that says what is allowed."""
+        if type(value) is float and self.kind is float and self.role is Role.PARAMETER:
+            least, most = self._allowed
+            if least <= value <= most and isfinite(value):  # the usual case, without array checks
+                number = np.array(value)
+                number.setflags(write=False)
+                return number
         label = f"{owner}: {self.name}"
         if self.role is Role.PARAMETER and (varying := as_varying(label, value)):
             return varying
@@ -83,6 +90,8 @@ class Field:
         if kind == "b":
             return 0, 1
         return (least, most) if kind == "f" else (float(np.ceil(least)), float(np.floor(most)))
+
+    _allowed = cached_property(allowed)
 
     def rule(self) -> str:
         """The values that are allowed, in words."""

@@ -1,5 +1,6 @@
 """Stages as operators on any Observable."""
 
+from collections import deque
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
@@ -7,6 +8,7 @@ from sys import maxsize
 from threading import RLock
 from typing import Any
 
+import numpy as np
 from reactivex import Observable, abc
 from reactivex.disposable import CompositeDisposable, Disposable
 
@@ -16,7 +18,9 @@ from streams.graph.drawing import Chain
 from streams.graph.episodes import RUN_ENDED
 from streams.graph.layout import Layout
 from streams.graph.wiring import Wiring, count_runs
-from streams.plain_values import StepMaker
+from streams.inputs.crossing import crossed
+from streams.plain_values import Rows, StepMaker
+from streams.runtime.blocks import BlockPlayer
 from streams.runtime.simulation import Simulation
 from streams.runtime.steering import Listener
 from streams.stage import Declared, Operator, attach, ports
@@ -49,7 +53,9 @@ class _Follower(abc.ObserverBase[Any]):
 
     def __init__(self, operators: Sequence[Any], observer: abc.ObserverBase[Step]) -> None:
         self._operators, self._observer = operators, observer
-        self._records = StepMaker(count_runs(operators))
+        self._records = StepMaker()
+        self._blocks: BlockPlayer | None = None
+        self._ids = np.arange(0)
         self._resources, self._lock, self._closed = ExitStack(), RLock(), False
         self._simulation: Simulation | None = None
         self._known_steps = maxsize
@@ -62,9 +68,7 @@ class _Follower(abc.ObserverBase[Any]):
             with self._lock:
                 if self._closed:
                     return
-                event = self._follow(
-                    value if isinstance(value, Step) else self._records.step(value)
-                )
+                event = self._take(value)
         except Exception as error:
             self.on_error(error)
             return
@@ -77,8 +81,45 @@ class _Follower(abc.ObserverBase[Any]):
             self.close()
             raise
 
+    def _take(self, value: Any) -> Step | None:
+        """Steps the stages through an event or a block of events, and returns the last step."""
+        event = value if isinstance(value, Step) else self._records.step(value)
+        if event is None:
+            return None
+        if self._simulation is None:
+            self._operators = crossed(self._operators, event._batch)
+            self._ids = per_run("", np.arange(runs := count_runs(self._operators)), runs)
+            if isinstance(event, Rows):
+                _require_unambiguous(value, event, runs)
+                self._open_blocks(event)
+        if self._blocks and self._simulation:
+            return self._play(self._blocks, self._simulation, event)
+        if isinstance(event, Rows):  # the stream began with single events, and so it goes on
+            return deque(map(self._follow, event.steps()), maxlen=1)[0]
+        return self._follow(event)
+
+    def _open_blocks(self, rows: Rows) -> None:
+        """Wires the stages as a loop, in which the blocks stand in for the domain."""
+        self._blocks = BlockPlayer(rows.columns)
+        wiring = Wiring([*self._blocks.stages, *self._operators], rows._batch.sizes)
+        batch = replace(
+            rows._batch, run=self._ids, sizes=wiring.sizes, unanswered=wiring.unanswered()
+        )
+        layout = Layout(wiring, len(self._ids), batch.workers)
+        self._simulation = Simulation(
+            wiring, layout, batch, self._resources, listener=self._listener
+        )
+        self._blocks.connect(self._simulation.state)
+
+    def _play(self, blocks: BlockPlayer, simulation: Simulation, event: Step) -> Step:
+        if isinstance(event, Rows):
+            blocks.play(simulation, event.columns, event.t + 1 - event.first)
+        else:
+            blocks.play(simulation, {name: event[name] for name in event.fields}, 1)
+        return simulation.finished()
+
     def _follow(self, event: Step) -> Step | None:
-        ids = self._records.batch.run
+        ids = self._ids
         if len(event.run) == 1 < len(ids):  # one series, many settings
             held = {n: per_run(n, event[n].repeat(len(ids), 0), len(ids)) for n in event.fields}
             event = Step(event.t, replace(event._batch, run=ids), held)
@@ -86,6 +127,7 @@ class _Follower(abc.ObserverBase[Any]):
             count_runs(self._operators, len(event.run))
             wiring = Wiring(self._operators, event._batch.sizes, event)
             _require_fit([*self._operators, *wiring.drivers()], event._batch)
+            _require_even_ends(wiring, event._batch)
             self._known_steps = wiring.known_steps(event._batch.gaps, maxsize)
             unanswered = {**event._batch.unanswered, **wiring.unanswered()}
             batch = replace(event._batch, sizes=wiring.sizes, unanswered=unanswered)
@@ -128,13 +170,33 @@ class _Follower(abc.ObserverBase[Any]):
             self._resources.close()
 
 
+def _require_unambiguous(value: Any, rows: Rows, runs: int) -> None:
+    if runs > 1 and rows.t + 1 == runs and not (value is rows or hasattr(value, "columns")):
+        raise GraphError(
+            f"The first event's arrays have {runs} entries, and there are {runs} runs. Put "
+            f"as_steps() first if they are a block of events, or as_steps(runs={runs}) if they "
+            "hold a value for each run."
+        )
+
+
+def _require_even_ends(wiring: Wiring, source: Batch) -> None:
+    """Only a stage in the table's own kernel can end each group a row early."""
+    for slot in wiring.slots():
+        if slot.role is Role.READS and (gap := source.gaps.get(slot.key)) and gap.is_ragged:
+            raise GraphError(
+                f"A stage reads {slot.key!r}, which the last row of a group does not tell. Give "
+                "it as a column, or pipe the stage directly after from_frame."
+            )
+
+
 def _require_fit(operators: Sequence[Any], source: Batch) -> None:
     """Refuses stages that would get other numbers here than next to their source."""
     for stage in (each for each in operators if isinstance(each, Declared)):
         if source.skips_steps and stage.needs_every_step:
             raise GraphError(
                 f"{stage.name} needs every step, but here it would get only those that the loop "
-                "emits under every=. Put it inside closed_loop(...), or leave out every=."
+                "emits under every=, or the last of each block. Put it directly after the source's "
+                "other stages, or leave out every=."
             )
         for field in source.unanswered.keys() & ports(stage, Role.WRITES):
             raise GraphError(

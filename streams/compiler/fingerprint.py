@@ -3,7 +3,7 @@
 import dis
 import inspect
 import random
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from enum import Enum
 from functools import cache
 from hashlib import sha256
@@ -25,8 +25,11 @@ _PLAIN = (bool, int, float, complex, str, bytes, range, type(None), type(...), n
 _DERIVED = ("_fields", "_abc_impl", "__annotate_func__")
 
 
-def fingerprint(*things: Any) -> str:
-    """A digest of functions, stages or stage classes. Parameter values are left out."""
+def fingerprint(*things: Any, visit: Callable[[Any], None] | None = None) -> str:
+    """A digest of functions, stages or stage classes. Parameter values are left out.
+
+    `visit` is called with everything that is looked into.
+    """
     digest, seen = sha256(), dict[Any, Any]()
     pending: list[tuple[Any, Names]] = [(things, None)]
     while pending:
@@ -44,6 +47,8 @@ def fingerprint(*things: Any) -> str:
                 names = names_in(thing.__code__)
             elif not isinstance(thing, ModuleType):
                 names = None
+            if visit:
+                visit(thing)
             label, contents = _opened(thing, names)
             label += f" {len(contents)}"
             pending += [(each, names) for each in contents]
@@ -150,7 +155,7 @@ def _module(module: ModuleType, names: Names) -> tuple[str, list[Any]]:
 
 def _imported(code: CodeType, package: str | None) -> Iterator[Any]:
     """The user's modules that the code imports as it runs, and digests of installed ones."""
-    for name, level in _imports(code):
+    for name, level in imports_in(code):
         try:
             name = resolve_name("." * level + name, package)
             top = name.partition(".")[0]
@@ -161,12 +166,13 @@ def _imported(code: CodeType, package: str | None) -> Iterator[Any]:
 
 
 @cache
-def _imports(code: CodeType) -> list[tuple[str, int]]:
+def imports_in(code: CodeType) -> list[tuple[str, int]]:
+    """The name and the level of each module that the code imports as it runs."""
     steps = [each for each in dis.get_instructions(code) if each.opname != "EXTENDED_ARG"]
     found = [
         (s.argval, steps[at - 2].argval) for at, s in enumerate(steps) if s.opname == "IMPORT_NAME"
     ]
-    return found + [each for c in code.co_consts if isinstance(c, CodeType) for each in _imports(c)]
+    return found + [each for c in code.co_consts if isinstance(c, CodeType) for each in imports_in(c)]
 
 
 def _state(thing: Any) -> list[Any]:

@@ -72,6 +72,8 @@ class Layout:
     def __init__(self, wiring: Wiring, runs: int, workers: int, tile: int | None = None) -> None:
         self.places: dict[str, Place] = {}
         self.initial: dict[str, Any] = {}
+        self.kernels: dict[Any, Any] = {}
+        """The kernels loaded for this layout, which its copies with other values share."""
         self.rows, self.shared_cells = 2, 0
         used = [slot for _, node in wiring.bindings() if is_compiled(node) for slot in node.slots()]
         owned = {slot.key: slot for slot in wiring.slots() if slot.role is not Role.READS}

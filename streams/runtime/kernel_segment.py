@@ -2,18 +2,20 @@
 
 from collections.abc import Sequence
 from concurrent.futures import Executor, wait
+from copy import copy
 from ctypes import c_void_p
 from functools import reduce
 from itertools import pairwise
 from math import inf
 from operator import or_
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
 from streams.compiler import native
 from streams.compiler.kernel import Kernel
 from streams.compiler.logs import LOG_WORDS
+from streams.compiler.watching import Watch
 from streams.graph.binding import Binding
 from streams.graph.faults import STUCK
 from streams.graph.layout import STARTING_ROW, Place
@@ -36,6 +38,27 @@ class Segment(Protocol):
     def step(self, t: int) -> int: ...
 
 
+def _loaded(nodes: Sequence[Any], state: State, endings: Sequence[Place]) -> tuple[Any, bool]:
+    """The kernel's entry points, and whether it has a `reset`.
+
+    A kernel that the layout has had before is used again, unless its code has changed since.
+    """
+    names = [node.key if isinstance(node, Binding) else repr(node) for node in nodes]
+    key = (*names, *endings, *state.faults._codes)
+    watch, faults, loaded = state.layout.kernels.get(key, (None, None, None))
+    if watch and watch.holds():
+        vars(state.faults).update({name: copy(each) for name, each in faults.items()})
+        return loaded
+    stages = [node for node in nodes if isinstance(node, Binding)]
+    inner = (each for stage in stages for each in stage.walk() if isinstance(each, Binding))
+    watch = Watch([(type(each.part), each.constants) for each in inner])
+    kernel = Kernel(nodes, state.layout, state.faults, endings)
+    loaded = native.load(kernel), any(hook == "reset" for _, hook, _ in kernel.needs.values())
+    faults = {name: copy(each) for name, each in vars(state.faults).items()}
+    state.layout.kernels[key] = watch, faults, loaded
+    return loaded
+
+
 class KernelSegment:
     def __init__(
         self,
@@ -48,8 +71,7 @@ class KernelSegment:
         self.state, self.threads = state, threads
         self.buffers = [node for node in nodes if isinstance(node, LogBuffer)]
         parts = [node.places if isinstance(node, LogBuffer) else node for node in nodes]
-        kernel = Kernel(parts, state.layout, state.faults, endings)
-        self._entries = native.load(kernel)
+        self._entries, self._resets = _loaded(parts, state, endings)
         self._logs = np.zeros((len(self.buffers), len(LOG_WORDS)), np.int64)
         for buffer, words in zip(self.buffers, self._logs, strict=True):
             buffer.words = words
@@ -62,7 +84,6 @@ class KernelSegment:
         work = min(state.layout.rows, 64) * self._tiles * state.layout.width
         self._parallel_steps = PARALLEL_WORK * self._workers / work if self._workers > 1 else inf
         self._next_tile = self._stop = self._status = 0
-        self._resets = any(hook == "reset" for _, hook, _ in kernel.needs.values())
         self._starting = state.cells[:, STARTING_ROW]
 
     def start(self) -> int:

@@ -62,7 +62,7 @@ def test_the_next_action_is_the_next_rows():
 )
 def test_a_bad_table_is_refused(table, columns, message):
     with pytest.raises(GraphError, match=message):
-        from_frame(table, **columns)
+        from_frame(table, **columns).pipe(TDLambda())
 
 
 def test_a_formula_reads_fields_and_takes_parameters():

@@ -1,0 +1,145 @@
+"""Wires a loop and lays it out, or reuses that work if only parameter values are new."""
+
+from collections import OrderedDict
+from collections.abc import Mapping, Sequence
+from copy import copy
+from threading import Lock
+from typing import Any
+
+import numpy as np
+
+from streams.fields import Role
+from streams.graph.binding import Binding, Slot
+from streams.graph.layout import Layout
+from streams.graph.wiring import Wiring, suited
+from streams.parts import Part
+from streams.stage import Stage
+from streams.tap import Tap
+
+KEPT_PLANS = 32
+KEPT_CELLS = 2**20
+"""A plan keeps its first stages alive, so one with more parameter values and data is not kept."""
+_VALUES = (Role.PARAMETER, Role.DATA)
+_PLAIN = (str, int, bool, type(None))
+_plans: OrderedDict[Any, tuple[Wiring, Layout, list[int | None]]] = OrderedDict()
+_lock = Lock()
+
+
+class _UnusualError(Exception):
+    """The graph holds something that a form does not describe, so it is wired every time."""
+
+
+def planned(
+    operators: Sequence[Any],
+    sizes: Mapping[str, int],
+    episodes: int | None,
+    *batch: Any,
+) -> tuple[Wiring, Layout]:
+    """The loop's wiring and layout. `batch` is the runs, the workers and the tile's width."""
+    stages, all_sizes = suited(operators, sizes, None)
+    values: dict[str, np.ndarray] = {}
+    try:
+        key: Any = tuple(_operator_form(each, all_sizes, values) for each in stages)
+        key = key, *all_sizes.items(), episodes, *batch
+    except _UnusualError:
+        key = None
+    if plan := _plans.get(key):
+        return _revalued(*plan, stages, values)
+    wiring = Wiring(operators, sizes, episodes=episodes)
+    layout = Layout(wiring, *batch)
+    if key and sum(value.size for value in values.values()) <= KEPT_CELLS:
+        _keep(key, wiring, layout, stages)
+    return wiring, layout
+
+
+def _keep(key: Any, wiring: Wiring, layout: Layout, stages: Sequence[Any]) -> None:
+    """Notes which operator each node comes from, unless the wiring has added the node itself."""
+    places = {getattr(each, "name", None): at for at, each in enumerate(stages)}
+    logs = (at for at, each in enumerate(stages) if isinstance(each, Tap))
+    origins = [places.get(n.key) if isinstance(n, Binding) else next(logs) for n in wiring.nodes]
+    kept: Any = copy(wiring)
+    kept.nodes = [node if isinstance(node, Binding) else None for node in wiring.nodes]
+    with _lock:
+        _plans[key] = kept, layout, origins
+        if len(_plans) > KEPT_PLANS:
+            _plans.popitem(last=False)
+
+
+def _operator_form(operator: Any, sizes: Mapping[str, int], values: dict[str, Any]) -> Any:
+    if isinstance(operator, Tap):
+        return type(operator), operator.fields and tuple(operator.fields), operator.when
+    if not isinstance(operator, Stage):
+        raise _UnusualError
+    return operator.name, _form(operator.name, operator, sizes, values)
+
+
+def _form(key: str, part: Part, sizes: Mapping[str, int], values: dict[str, Any]) -> Any:
+    """All that the part's binding depends on, but for the `values`, which are collected by key."""
+    kind, settings = type(part), part._settings
+    form: list[Any] = [kind]
+    for name, value in vars(part).items():
+        if name != "_settings" and (type(value) in _PLAIN or hasattr(kind, name)):
+            form += name, _constant(value)
+    for name, field in part._fields.items():
+        value = settings[name]
+        if field.role in _VALUES:
+            if type(value) is not np.ndarray:
+                raise _UnusualError
+            values[f"{key}.{name}"] = value
+            form.append(value.shape)
+        elif field.role is Role.PART:
+            form.append(_form(f"{key}.{name}", value.sized(sizes), sizes, values))
+        else:
+            form.append(value if type(value) is str else _constant(value))
+    return tuple(form)
+
+
+def _constant(value: Any) -> Any:
+    """Other objects count by identity: the kept plan holds them, and its kernels watch them."""
+    if type(value) in _PLAIN:
+        return type(value), value
+    return value.hex() if type(value) is float else _Same(value)
+
+
+class _Same:
+    """An object that is equal only to itself."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+    def __hash__(self) -> int:
+        return id(self.value)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Same) and other.value is self.value
+
+
+def _revalued(
+    wiring: Wiring,
+    layout: Layout,
+    origins: list[int | None],
+    stages: Sequence[Any],
+    values: dict[str, np.ndarray],
+) -> tuple[Wiring, Layout]:
+    wiring, layout, nodes = copy(wiring), copy(layout), wiring.nodes
+    wiring.nodes = [
+        node if at is None else _rebound(node, stages[at], wiring.sizes) if node else stages[at]  # type: ignore[arg-type]
+        for node, at in zip(nodes, origins, strict=True)
+    ]
+    layout.initial = layout.initial | {k: v for k, v in values.items() if k in layout.initial}
+    return wiring, layout
+
+
+def _rebound(binding: Binding, part: Part, sizes: Mapping[str, int]) -> Binding:
+    """The binding, for a part of the same form."""
+    if part is binding.part:
+        return binding
+    members = binding.members.copy()
+    for name, old in binding.members.items():
+        role, value = part._fields[name].role, part._settings[name]
+        if isinstance(old, Slot):
+            if role in _VALUES:
+                members[name] = Slot(old.key, role, old.kind, old.shape, value, old.field)
+        elif role is Role.PART:
+            members[name] = _rebound(old, value.sized(sizes), sizes)
+    return Binding(binding.key, part, binding.constants, members)

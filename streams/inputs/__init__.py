@@ -1,0 +1,1 @@
+"""Recorded tables and live events, made into the fields that stages read."""
