@@ -17,8 +17,10 @@ from streams.errors import GraphError, refuse_old_rx, suggest
 from streams.fields import whole_number
 from streams.graph.drawing import Chain
 from streams.graph.joining import is_same_in_every_run, joining
-from streams.graph.layout import Layout
-from streams.graph.wiring import Wiring, count_runs, is_compiled
+from streams.graph.plans import planned
+from streams.graph.wiring import count_runs, is_compiled
+from streams.inputs.crossing import crossed
+from streams.parameter_list import with_parameters
 from streams.pipeline import Pipeline
 from streams.plain_values import debugging
 from streams.runtime.python_segments import OperatorCompleted
@@ -28,7 +30,7 @@ from streams.runtime.steering import Listener, listening
 from streams.saving.beginning import Beginning
 from streams.saving.checkpoint import Source
 from streams.stage import Declared, Operator
-from streams.step import MAX_RUNS, Batch, Gap, Step
+from streams.step import MAX_RUNS, Batch, Step
 
 FOREVER = 2**42
 KEPT_BYTES = 2**18
@@ -139,9 +141,11 @@ class Loop(Chain, Observable[Step]):
         self._own_runs = count_runs(operators[:own], len(batch.run) or None)
         begun, episodes = timing.beginning, timing.episodes
         episodes = begun.episodes(episodes) if begun else episodes
-        self.wiring = Wiring(operators, batch.sizes, episodes=episodes)
-        self.steps: int = self.wiring.known_steps(batch.gaps, timing.steps)
         runs = count_runs(operators, len(batch.run) or None)
+        self.wiring, self.layout = planned(
+            operators, batch.sizes, episodes, runs, batch.workers, timing.tile
+        )
+        self.steps: int = self.wiring.known_steps(batch.gaps, timing.steps)
         self.batch = replace(
             batch,
             run=batch.run if len(batch.run) else _run_ids(runs),
@@ -151,15 +155,24 @@ class Loop(Chain, Observable[Step]):
         )
         if begun:
             begun.require_fit(self.wiring, self.batch, is_whole=False)
-        self.layout = Layout(self.wiring, runs, batch.workers, timing.tile)
 
-    def with_gaps(self, gaps: Mapping[str, Gap]) -> "Loop":
-        """The same loop, as a source that does not know these fields at every step."""
-        return Loop(self.operators, replace(self._given, gaps=gaps), self._timing, self._own)
+    def as_recorded(self, **facts: Any) -> "Loop":
+        """The same loop, as a table with these `gaps`, `labels` and so on: see `Batch`."""
+        return Loop(self.operators, replace(self._given, **facts), self._timing, self._own)
+
+    def with_parameters(self, settings: Mapping[str, Any]) -> "Loop":
+        """The same loop with other values for some parameters: `{"WatkinsQ.alpha": 0.3}`."""
+        operators = crossed(with_parameters(self.operators, settings), self.batch)
+        return Loop(operators, self._given, self._timing, self._own)
 
     def with_pauses(self, pause: Pause) -> "Loop":
         """The same loop, calling `pause` now and then between two steps, where it can be saved."""
         return Loop(self.operators, self._given, replace(self._timing, pause=pause), self._own)
+
+    @property
+    def labels(self) -> Mapping[str, np.ndarray]:
+        """For each labelled field of a recorded table, the labels in the order of their codes."""
+        return self.batch.labels
 
     @property
     def bytes_per_run(self) -> int:
@@ -172,6 +185,7 @@ class Loop(Chain, Observable[Step]):
         return native.is_vectorised(stages, self.layout)
 
     def followed_by(self, operators: Sequence[Operator]) -> Observable[Step]:
+        operators = crossed(operators, self.batch)
         own, piped = self.operators[: self._own], [*self.operators[self._own :], *operators]
         count = joining(own, piped, self._timing.every)
         # With more runs in its kernel, the loop would no longer give one series to all settings.

@@ -18,6 +18,10 @@ class Gap(NamedTuple):
 
     row: int
     is_last: bool
+    fault: str = ""
+    """What is wrong with the field's column, if the table has one."""
+    is_ragged: bool = False
+    """Whether groups of rows lack the field from different steps on."""
 
 
 class Change(NamedTuple):
@@ -48,6 +52,12 @@ class Batch:
     """The step from which the loop was resumed, and the saved states of its logs."""
     gaps: Mapping[str, Gap] = field(default_factory=dict)
     """The fields that are unknown in some of the source's steps."""
+    labels: Mapping[str, np.ndarray] = field(default_factory=dict)
+    """For each labelled field, the labels in the order of their codes."""
+    by: tuple[str, ...] = ()
+    """The fields that tell a recorded table's groups apart. Events show their labels."""
+    settings: int = 0
+    """The runs that each of those groups has."""
     unanswered: Mapping[str, str] = field(default_factory=dict)
     """The fields for which an earlier piped stage, named here, has found no later writer."""
 
@@ -167,6 +177,8 @@ class Step:
         """A field from the source. A part is worked out from its own fields."""
         assert self._source is not None
         read, show = self._source.read, self._offered[name]
+        if name in self._batch.by and name in self._batch.labels:
+            return per_run(name, self._batch.labels[name][read(name)], len(self.run))
         if show is None:
             return read(name)
         array = show(lambda member: read(f"{name}.{member}"))

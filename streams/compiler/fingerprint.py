@@ -172,7 +172,9 @@ def imports_in(code: CodeType) -> list[tuple[str, int]]:
     found = [
         (s.argval, steps[at - 2].argval) for at, s in enumerate(steps) if s.opname == "IMPORT_NAME"
     ]
-    return found + [each for c in code.co_consts if isinstance(c, CodeType) for each in imports_in(c)]
+    return found + [
+        each for c in code.co_consts if isinstance(c, CodeType) for each in imports_in(c)
+    ]
 
 
 def _state(thing: Any) -> list[Any]:

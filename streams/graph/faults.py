@@ -9,6 +9,7 @@ import traceback
 from collections.abc import Callable
 from functools import cache
 from itertools import pairwise
+from math import isinf, isnan
 
 import numpy as np
 
@@ -154,8 +155,10 @@ def swept(stage: Binding) -> list[Slot]:
 
 
 def may_be_infinite(slot: Slot) -> bool:
-    return bool(np.isinf(slot.value).any())
+    return isinf(slot.value) if np.isscalar(slot.value) else bool(np.isinf(slot.value).any())
 
 
 def can_diverge(slot: Slot) -> bool:
-    return slot.writable and np.dtype(slot.kind).kind == "f" and not np.isnan(slot.value).any()
+    if not slot.writable or np.dtype(slot.kind).kind != "f":
+        return False
+    return not (isnan(slot.value) if np.isscalar(slot.value) else np.isnan(slot.value).any())

@@ -68,7 +68,7 @@ def _keep(key: Any, wiring: Wiring, layout: Layout, stages: Sequence[Any]) -> No
 def _operator_form(operator: Any, sizes: Mapping[str, int], values: dict[str, Any]) -> Any:
     if isinstance(operator, Tap):
         return type(operator), operator.fields and tuple(operator.fields), operator.when
-    if not isinstance(operator, Stage):
+    if not isinstance(operator, Stage) or "_idles" in vars(operator):  # or is frozen
         raise _UnusualError
     return operator.name, _form(operator.name, operator, sizes, values)
 

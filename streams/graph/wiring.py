@@ -55,13 +55,11 @@ class Wiring:
         upstream: Step | None = None,
         episodes: int | None = None,
     ) -> None:
-        whole_number("The number of operators", len(operators), 1, MAX_OPERATORS)
-        operators = _suited(operators, sizes, upstream)
-        self.sizes = _sizes(operators, sizes)
+        operators, self.sizes = suited(operators, sizes, upstream)
         self.nodes: list[Node] = [
             self._node(each) if isinstance(each, Declared) else each for each in operators
         ]
-        self.carried = 0 if upstream else self._close_loop()
+        self.carried = self._close_loop(upstream)
         self.nodes = [each for node in with_drivers(self.nodes) for each in with_holds(node)]
         self._add_episode_stages(upstream, episodes)
         self.ports: dict[str, Port] = {}
@@ -146,6 +144,8 @@ class Wiring:
         for _, binding in self.bindings() if gaps else ():
             for slot in binding.slots():
                 if slot.role is Role.READS and (gap := gaps.get(slot.key)):
+                    if gap.fault:
+                        raise GraphError(f"{binding.key} reads {slot.key!r}. {gap.fault}")
                     if not (gap.is_last and gap.row):
                         raise GraphError(
                             f"{binding.key} reads {slot.key!r}, which the table does not tell for "
@@ -159,7 +159,8 @@ class Wiring:
             raise GraphError(f"{stage.name} has no step method. Give it one.")
         return bind(stage.name, stage, self.sizes)
 
-    def _close_loop(self) -> int:
+    def _close_loop(self, upstream: Step | None) -> int:
+        """Carries each `next_x` into `x`, unless a stage or the source gives `x`."""
         written = {
             slot.key: (slot, binding.part)
             for _, binding in self.bindings()
@@ -172,7 +173,7 @@ class Wiring:
             self._node(carry(slot, isinstance(writer, Stage) or key in compiled))
             for key, (slot, writer) in written.items()
             if key.startswith("next_") and key.removeprefix("next_") not in written
-            if isinstance(writer, Declared)
+            if isinstance(writer, Declared) and key.removeprefix("next_") not in (upstream or ())
         ]
         self.nodes[:0] = carriers
         return len(carriers)
@@ -281,14 +282,18 @@ def is_compiled(node: Node) -> bool:
     return isinstance(node, Binding) and isinstance(node.part, Stage)
 
 
-def _suited(operators: Sequence[Any], sizes: Mapping[str, int], upstream: Step | None) -> list[Any]:
-    """The operators, once each stage has suited itself to the others."""
+def suited(
+    operators: Sequence[Any], sizes: Mapping[str, int], upstream: Step | None
+) -> tuple[list[Any], dict[str, int]]:
+    """The operators, once each stage has suited itself to the others, and the graph's sizes."""
+    whole_number("The number of operators", len(operators), 1, MAX_OPERATORS)
     writers = {port: at for at, each in enumerate(operators) for port in ports(each, Role.WRITES)}
     graph = Neighbours(operators, 0, upstream, _sizes(operators, sizes), writers)
-    return [
+    stages = [
         each.among(replace(graph, position=at)) if isinstance(each, Declared) else each
         for at, each in enumerate(operators)
     ]
+    return stages, _sizes(stages, sizes)
 
 
 def _sizes(operators: Sequence[Any], given: Mapping[str, int]) -> dict[str, int]:

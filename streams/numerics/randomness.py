@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Mapping
+from functools import lru_cache
 from hashlib import sha256
 from math import copysign, erfc, inf, pi, sqrt
 from types import SimpleNamespace
@@ -156,8 +157,17 @@ def stream_key(seed: int, name: str) -> np.ndarray:
 
 def seeded(seed: int, name: str, runs: np.ndarray) -> dict[str, np.ndarray]:
     """The starting state of the stream called `name`, for each run id."""
-    a, b, c, _ = stream_key(seed, name)[:, None] ^ runs.astype(np.uint64)
+    warm_up = _recent if len(runs) <= 4096 else _warmed_up
+    return dict(warm_up(seed, name, runs.astype(np.uint64).tobytes()))
+
+
+def _warmed_up(seed: int, name: str, ids: bytes) -> dict[str, np.ndarray]:
+    a, b, c, _ = stream_key(seed, name)[:, None] ^ np.frombuffer(ids, np.uint64)
     state: Any = SimpleNamespace(a=a, b=b, c=c, count=np.ones_like(a))
     for _ in range(24):  # twice NumPy's warm-up, as neighbouring ids differ in few bits
         Random.bits(state)
     return vars(state)
+
+
+_recent = lru_cache(64)(_warmed_up)
+"""A small loop that is called again and again would spend much of its time warming up."""

@@ -7,10 +7,9 @@ import numpy as np
 from streams.errors import GraphError
 from streams.inputs.columns import NUMERIC
 from streams.inputs.players import LEAST_ROWS, players
+from streams.runtime.simulation import Simulation
 from streams.runtime.state import State
 from streams.stage import Stage
-
-from streams.runtime.simulation import Simulation
 
 
 class BlockPlayer:

@@ -136,6 +136,12 @@ class Simulation:
         steering.apply(self.t, self.t)
         return steering
 
+    def flush_logs(self) -> None:
+        """Hands the logs the rows that wait for their block to fill."""
+        for buffer in self._whole.buffers if self._whole else ():
+            buffer.flush()
+            buffer.renew(self.t)
+
     def _open_logs(self) -> None:
         while self._unopened:
             self._saver.buffers.add(self._unopened[0])

@@ -52,11 +52,11 @@ class State:
         self.saver: Callable[..., Any] | None = None
         """Makes a checkpoint from an event and its snapshot."""
         for key, value in layout.initial.items():
-            if np.ndim(value) <= len(layout.places[key].shape):
-                if np.any(value) or np.any(np.signbit(value)):  # untouched pages cost no memory
-                    self.views[key][...] = value
-            else:
+            place, value = layout.places[key], np.asarray(value)
+            if value.ndim > len(place.shape):
                 self.write(key, value)
+            elif place.shared or value.tobytes().strip(b"\0"):  # untouched pages cost no memory
+                self.views[key][...] = value
 
     def _view(self, place: Place) -> np.ndarray:
         if place.shared:
