@@ -53,7 +53,7 @@ class _Follower(abc.ObserverBase[Any]):
 
     def __init__(self, operators: Sequence[Any], observer: abc.ObserverBase[Step]) -> None:
         self._operators, self._observer = operators, observer
-        self._records = StepMaker()
+        self._records = StepMaker(runs=1, seed=0, labels={}, sizes={})
         self._blocks: BlockPlayer | None = None
         self._ids = np.arange(0)
         self._resources, self._lock, self._closed = ExitStack(), RLock(), False

@@ -45,9 +45,7 @@ class StepMaker:
     array holds a value for each run.
     """
 
-    def __init__(
-        self, runs: int = 1, seed: int = 0, labels: Labels = {}, sizes: Mapping[str, int] = {}
-    ) -> None:
+    def __init__(self, runs: int, seed: int, labels: Labels, sizes: Mapping[str, int]) -> None:
         counted = {POSITIONS[name]: len(labels[name]) for name in POSITIONS.keys() & labels}
         sizes = {"states": 1, "actions": 1} | counted | dict(sizes)
         ids = per_run("", np.arange(runs), runs)
