@@ -1,9 +1,7 @@
 """Saves what stages have learned, and gives it back."""
 
-import os
 import warnings
 from copy import copy
-from io import BytesIO
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -13,10 +11,11 @@ import numpy as np
 import torch
 
 from components.deep.remembering import may_learn
-from components.deep.state import EachLearner
-from streams import BatchStage, GraphError, option, unpacked
+from components.deep.state import packed, unpack, with_tensors
+from streams import BatchStage, GraphError, option, read_archive, unpacked, write_archive
 
-FORMAT_VERSION = 1
+_NOT_STATE = ("_device", "random")
+"""The device is this run's own choice, and the loop saves the stage's generator itself."""
 
 
 class Running(dict[str, "Stateful"]):
@@ -27,10 +26,9 @@ class Running(dict[str, "Stateful"]):
 
 
 class Stateful(BatchStage):
-    """A stage whose attributes named in `saved` go into checkpoints.
+    """A stage that holds networks, tensors and the like. A saved loop keeps all of them.
 
-    Each is a plain value, an array, a generator, or an object with `state_dict` or with such
-    attributes. A tuple, such as a shape, must be the same in the file.
+    `checkpointed` keeps only what the stage has learned: the attributes named in `saved`.
     """
 
     saved: tuple[str, ...] = ()
@@ -40,9 +38,22 @@ class Stateful(BatchStage):
         if self._running is not None:
             self._running[self.name] = self
 
-    def unsaved(self) -> list[str]:
-        """The attributes that a checkpoint does without, but that an exact copy needs."""
-        return []
+    def state_dict(self) -> dict[str, Any]:
+        own = super().state_dict() | {name: getattr(self, name) for name in self.saved}
+        return {name: packed(value) for name, value in own.items() if name not in _NOT_STATE}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.take(with_tensors(state, getattr(self, "_device", "cpu")), "the saved loop")
+
+    def take(self, attributes: dict[str, Any], source: str) -> None:
+        """Puts saved attributes in the place of those that `start` has made."""
+        try:
+            unpack(self, attributes)
+        except (RuntimeError, ValueError) as error:
+            reason = str(error).splitlines()[-1].strip()
+            raise GraphError(
+                f"The {self.name} in {source} does not fit this one: {reason}"
+            ) from None
 
 
 def checkpointed(
@@ -74,7 +85,19 @@ def checkpointed(
 
 
 def read_checkpoint(path: Path | str) -> dict[str, Any]:
-    """Each stage's saved attributes, by its name. Only tensors and plain values are read."""
+    """Each deep stage's attributes, by its name, from `checkpointed` or from a saved loop."""
+    try:
+        content, _ = read_archive(path)
+    except GraphError:
+        if (stages := _read_torch_file(path)) is None:
+            raise
+        return stages
+    states = content["attributes"].items()
+    return {name: with_tensors(state["own"]) for name, state in states if state["own"]}
+
+
+def _read_torch_file(path: Path | str) -> dict[str, Any] | None:
+    """The stages in a checkpoint of version 0.1. Only tensors and plain values are read."""
     with Path(path).open("rb") as file:
         try:
             is_whole = ZipFile(file).testzip() is None  # torch writes checksums, and reads none
@@ -83,27 +106,9 @@ def read_checkpoint(path: Path | str) -> dict[str, Any]:
         except MemoryError:
             raise
         except Exception:  # neither reader says which errors a damaged file can cause
-            content = None
-    if not isinstance(content, dict) or content.get("format_version") != FORMAT_VERSION:
-        raise GraphError(f"{path} is damaged, or is not a checkpoint of this program.")
-    return content["stages"]
-
-
-def write_checkpoint(path: str, stages: dict[str, Any]) -> None:
-    """Replaces the file in one step, so that the last one stands until this one is whole."""
-    content, draft = BytesIO(), Path(f"{path}.draft")
-    # Writing to a file itself, torch would report a full disk or Ctrl-C as an error of its own.
-    torch.save({"format_version": FORMAT_VERSION, "stages": stages}, content)
-    try:
-        with draft.open("wb") as file:
-            file.write(content.getbuffer())
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, path) from None
-    finally:
-        draft.unlink(missing_ok=True)
+            return None
+    is_ours = isinstance(content, dict) and content.get("format_version") == 1
+    return content["stages"] if is_ours else None
 
 
 class Unsettle(BatchStage):
@@ -151,8 +156,8 @@ class Checkpoint(BatchStage):
 
     def _save(self) -> None:
         if self.path:
-            stages = {name: packed(stage) for name, stage in self.stages.items()}
-            write_checkpoint(self.path, stages)
+            learned = {name: packed(each, learned_only=True) for name, each in self.stages.items()}
+            write_archive(self.path, {"attributes": {n: {"own": v} for n, v in learned.items()}})
 
     def _restore(self, path: str, resume: bool) -> None:
         held = read_checkpoint(path)
@@ -161,11 +166,9 @@ class Checkpoint(BatchStage):
             raise GraphError(f"{path} holds {sorted(held)}, but this agent has {sorted(wanted)}.")
         for name in wanted:
             _match_variant(self.stages[name], held[name], path)
-            try:
-                unpack(self.stages[name], held[name] if resume else {"model": held[name]["model"]})
-            except (RuntimeError, ValueError) as error:
-                reason = str(error).splitlines()[-1].strip()
-                raise GraphError(f"The {name} in {path} does not fit this one: {reason}") from None
+            stage = self.stages[name]
+            names = [each for each in held[name] if each in stage.saved] if resume else ["model"]
+            stage.take({each: held[name][each] for each in names}, path)
 
 
 def _match_variant(stage: Any, held: dict[str, Any], path: str) -> None:
@@ -185,38 +188,3 @@ def _match_variant(stage: Any, held: dict[str, Any], path: str) -> None:
     # The stage's own files then name no variant either, so that the same program resumes them.
     stage.saved = tuple(name for name in stage.saved if name != "variant")
     stage.start()
-
-
-def packed(value: Any) -> Any:
-    if isinstance(value, EachLearner):
-        return packed(value[0]) if len(value) == 1 else [packed(each) for each in value]
-    if hasattr(value, "state_dict"):
-        return value.state_dict()
-    if hasattr(value, "saved"):
-        return {name: packed(getattr(value, name)) for name in value.saved}
-    if isinstance(value, np.random.Generator):
-        return value.bit_generator.state
-    return torch.from_numpy(value) if isinstance(value, np.ndarray) else value
-
-
-def unpack(owner: Any, attributes: dict[str, Any]) -> None:
-    if unknown := attributes.keys() - set(owner.saved):
-        raise ValueError(f"{type(owner).__name__} has no {min(unknown)}")
-    for name, value in attributes.items():
-        present = getattr(owner, name)
-        if isinstance(present, EachLearner):
-            for each, own in zip(present, value if type(value) is list else [value], strict=True):
-                unpack(each, own)
-        elif isinstance(present, torch.optim.Optimizer):  # its settings are this run's own
-            groups = present.state_dict()["param_groups"]
-            present.load_state_dict(value | {"param_groups": groups})
-        elif hasattr(present, "load_state_dict"):
-            present.load_state_dict(value)
-        elif isinstance(present, np.random.Generator):
-            present.bit_generator.state = value
-        elif hasattr(present, "saved"):
-            unpack(present, value)
-        elif isinstance(present, tuple) and value != present:
-            raise ValueError(f"its {name} is {value}, not {present}")
-        else:
-            setattr(owner, name, value.numpy() if isinstance(value, torch.Tensor) else value)

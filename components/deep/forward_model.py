@@ -75,10 +75,6 @@ class ForwardModel(PredictionError):
         super().start()
         self._one_hot = np.eye(self.actions, dtype=np.float32)
 
-    def unsaved(self) -> list[str]:
-        rollout = ["_last", "_features"] if self._kept else []
-        return [*super().unsaved(), *rollout]
-
     def inputs(self) -> tuple[Any, ...]:
         """The action is a vector: one-hot, unless it is `continuous`."""
         if self.continuous[0]:

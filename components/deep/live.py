@@ -3,15 +3,16 @@
 from copy import copy, deepcopy
 from typing import Any
 
+import numpy as np
 from reactivex import abc
 from reactivex.subject import Subject
 
-from components.deep.checkpoints import Checkpoint, Running, Stateful, Unsettle, packed, unpack
+from components.deep.checkpoints import Checkpoint, Running, Stateful, Unsettle
 from components.deep.observations import as_transitions
 from streams import BatchStage, GraphError, Step, unpacked
 
-Memory = tuple[dict[str, Any], dict[str, Any]]
-"""What a checkpoint holds of a stage, and then the rollout that the stage is in the midst of."""
+Memory = tuple[dict[str, Any], np.random.Generator]
+"""A stage's `state_dict`, and its generator."""
 
 
 class LiveSignal:
@@ -31,7 +32,6 @@ class LiveSignal:
     def __call__(self, transition: dict[str, Any]) -> float:
         if self._subscription is None:
             recall = Recall()
-            # Copied here, as a tensor made in torch's inference mode could never be trained.
             recall.stages, recall.memories = self._kept, deepcopy(self._memories())
             self._transitions: Subject[dict[str, Any]] = Subject()
             self._answers: list[Step] = []
@@ -58,7 +58,7 @@ class LiveSignal:
                     "or used again after close()."
                 )
         working = [_working(stage) for stage in self._kept]
-        return [(packed(each), {n: getattr(each, n) for n in each.unsaved()}) for each in working]
+        return [(each.state_dict(), each.random) for each in working]
 
     def __getstate__(self) -> dict[str, Any]:
         kept = {name: vars(self)[name] for name in ("_settings", "_stages", "_kept")}
@@ -72,9 +72,9 @@ class Recall(BatchStage):
     memories: list[Memory]
 
     def start(self) -> None:
-        for stage, (saved, unsaved) in zip(self.stages, self.memories, strict=False):
-            unpack(_working(stage), saved)
-            vars(_working(stage)).update(unsaved)
+        for stage, (state, random) in zip(self.stages, self.memories, strict=False):
+            _working(stage).load_state_dict(state)
+            _working(stage).random.bit_generator.state = random.bit_generator.state
 
     def step(self) -> None:
         pass

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import pairwise
 from math import prod, sqrt
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -103,6 +103,9 @@ class Neural(Stacked):
     width: int = size()
 
     saved: tuple[str, ...] = ("model", "optimizer", "random")
+
+    def without_learning(self) -> Self:
+        return self.changed(learning_rate=0)
 
     def build(self) -> nn.Module:
         raise NotImplementedError

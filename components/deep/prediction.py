@@ -51,9 +51,6 @@ class PredictionError(Neural):
         self._first_rollout: list[tuple[Any, ...]] = []
         self._kept: list[Any] = []
 
-    def unsaved(self) -> list[str]:
-        return ["scale", "_first_rollout", "_kept"]
-
     def step(self) -> None:
         if self.scale.count:
             self.curiosity = self._bonus(self.inputs())

@@ -44,9 +44,6 @@ class PseudoCount(Stacked):
 
     saved = ("shape", "counts")
 
-    def unsaved(self) -> list[str]:
-        return ["_white", "_dark_steps"]
-
     def start(self) -> None:
         super().start()
         self.shape = min(self.height, SIDE), min(self.width, SIDE)

@@ -72,7 +72,7 @@ def unpack(owner: Any, attributes: dict[str, Any]) -> None:
 def _refilled(present: Any, value: Any) -> Any:
     """The `present` object with the state `value`, or else `value` itself."""
     if isinstance(present, EachLearner):
-        values = value if isinstance(value, list) and len(present) > 1 else [value]
+        values = value if isinstance(value, list) else [value]
         if len(values) != len(present):
             raise ValueError(f"it has {len(values)} learners, not {len(present)}")
         present[:] = map(_refilled, present, values)
@@ -84,6 +84,8 @@ def _refilled(present: Any, value: Any) -> Any:
         present.bit_generator.state = value
     elif isinstance(present, Tensor) and present.shape == getattr(value, "shape", None):
         present.data.copy_(value)  # it may be a view of a network's weights
+    elif isinstance(present, list) and present and isinstance(present[0], Tensor):
+        present[:] = map(_refilled, present, value)
     elif _is_ours(present):
         unpack(present, value)
     elif isinstance(present, np.ndarray) and isinstance(value, Tensor):

@@ -85,9 +85,8 @@ def test_a_random_agent_presses_the_remote_on_a_fifth_of_its_steps_in_the_first_
     assert f"last fifth of a run is {shares[80:].mean():.0%} for none." in page
 
 
-def test_an_interrupted_run_goes_on_from_its_checkpoint(deep, monkeypatch, capsys):
-    from components.deep.checkpoints import read_checkpoint
-    from scenarios import trace
+def interrupt(deep, monkeypatch, flags):
+    """Makes `cut`, stopped at its step 300, and `whole`. Gives the step from which `cut` went on."""
     from scenarios.catalog.deep import graph, journal
 
     monkeypatch.setattr(graph, "SAVE_EVERY", 800)
@@ -101,17 +100,33 @@ def test_an_interrupted_run_goes_on_from_its_checkpoint(deep, monkeypatch, capsy
         step(self)
 
     monkeypatch.setattr(journal.Journal, "step", counted)
-    flags = "--agent pseudo-count --no-report --out"
+    flags += " --no-report --out"
     assert deep(f"{flags} cut") == 130
     assert deep(f"{flags} cut") == 0
-    assert taken[301:] == list(range(200, 500))  # after the one step of the check
+    again = taken[301:]  # after the one step of the check
+    assert again == list(range(again[0], 500))
     assert deep(f"{flags} whole") == 0
+    return again[0]
+
+
+def test_an_interrupted_run_in_the_maze_ends_as_an_unbroken_one(deep, monkeypatch, tmp_path):
+    assert 200 <= interrupt(deep, monkeypatch, "--agent rnd") < 300
+    for name in "runs.csv", "curves.csv":
+        assert (tmp_path / "cut" / name).read_bytes() == (tmp_path / "whole" / name).read_bytes()
+    assert pd.read_csv("cut/runs.csv").resumed_at.item() == 0
+
+
+def test_an_interrupted_run_in_gymnasium_goes_on_with_new_episodes(deep, monkeypatch, capsys):
+    from components.deep.checkpoints import read_checkpoint
+    from scenarios import trace
+
+    assert interrupt(deep, monkeypatch, "--domain gym:CartPole-v1 --agent rnd --learner dqn") == 200
     cut, whole = (pd.read_csv(f"{name}/curves.csv") for name in ("cut", "whole"))
     pd.testing.assert_frame_equal(cut[cut.steps <= 800], whole[whole.steps <= 800])
     assert cut.steps.equals(whole.steps)
     assert [pd.read_csv(f"{n}/runs.csv").resumed_at.item() for n in ("cut", "whole")] == [200, 0]
     held = read_checkpoint(f"cut/checkpoints/{pd.read_csv('cut/runs.csv').run.item()}.pt")
-    assert held["DoubleDQN"]["transitions"] == held["PseudoCount"]["counts"]["seen"] == 2000
+    assert held["DoubleDQN"]["transitions"] == 2000
 
     replay = f"--study cut --run {pd.read_csv('cut/runs.csv').run.item()} --to steps.csv"
     assert trace.main(replay.split()) == 2

@@ -1,5 +1,6 @@
 """How a deep run differs from a tabular one: it is long, so it keeps a checkpoint and a journal."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -20,9 +21,10 @@ from scenarios.comparison.curves import curve_times
 from scenarios.comparison.recipe import CaseGraph, curve_key
 from scenarios.runs.jobs import Jobs, Outcomes
 from scenarios.runs.logs import RowFile
+from scenarios.runs.partway import MakeLoop
 from scenarios.runs.recipe import InputFile, Progress
 from scenarios.storage.folder import CHECKPOINTS
-from streams import BatchStage, closed_loop, run
+from streams import BatchStage, Loop, Stage, Step, closed_loop, run
 
 SAVE_EVERY = 2**16
 """Transitions between checkpoints."""
@@ -35,8 +37,8 @@ MEASURES = [
     Measure("episode_return", label=f"return of the last {RECENT} episodes"),
     Measure("visited", label="cells or rooms visited"),
     Measure("steps_to_solve", label="time to solve the maze", best="low", reached="solved"),
-    # A resumed run differs from an unbroken one, so the table says which it is.
-    Measure("resumed_at", label="step of each environment at which it was resumed, if it was"),
+    # A run that is resumed with new episodes differs from an unbroken one, so the table says so.
+    Measure("resumed_at", label="step of each environment at which it was resumed inexactly"),
 ]
 CURVES = [
     Curve("episode_return", label="return of an episode"),
@@ -56,6 +58,9 @@ class OneThread(BatchStage):
     def step(self) -> None:
         pass
 
+    def state_dict(self) -> dict[str, Any]:
+        return {}
+
     def close(self) -> None:
         torch.set_num_threads(self._usual)
 
@@ -69,7 +74,9 @@ class Training(CaseGraph):
     folder: Path | None
     weights: list[InputFile]
     done: int = 0
-    """The steps that the run took before it was resumed."""
+    """The steps that the run took before it was resumed with new episodes."""
+    is_exact: bool = True
+    """Whether the whole loop is saved. Of a run in Gymnasium, only what it has learned can be."""
 
     def stages(self, group: Jobs, rows: RowFile | None = None) -> list[Any]:
         index = group.runs.item(0) % IDS_PER_CASE
@@ -77,13 +84,32 @@ class Training(CaseGraph):
             OneThread(),
             *self.build(),
             Journal(steps=self.steps + self.done),
-            path=self._checkpoint(group),
-            every=max(1, SAVE_EVERY // self.environments),
+            path=None if self.is_exact else self._checkpoint(group),
+            every=self._interval(),
             weights=self.weights[index % len(self.weights)] if self.weights else None,
         )
 
     def _checkpoint(self, group: Jobs) -> Path | None:
         return self.folder and self.folder / CHECKPOINTS / f"{group.runs.item(0)}.pt"
+
+    def _interval(self) -> int:
+        return max(1, SAVE_EVERY // self.environments)
+
+    def finish(self, loop: Loop, stages: list[Any], group: Jobs, make: MakeLoop) -> Step:
+        if not (self.is_exact and (file := self._checkpoint(group))):
+            return run(loop)
+        loop = make(stages, resume=file) if file.exists() else loop
+        saved_at = loop.batch.resumed[0]
+
+        def save(steps: int, event: Callable[[], Step]) -> None:
+            nonlocal saved_at
+            if steps - saved_at >= self._interval():
+                event().save(file)
+                saved_at = steps
+
+        last = run(loop.with_pauses(save))
+        last.save(file)
+        return last
 
     def check(self, jobs: Jobs) -> None:
         # Starting the stages refuses a device, weights or replay buffer before anything trains.
@@ -114,12 +140,14 @@ class Training(CaseGraph):
         progress: Progress = lambda _: None,
         rows: RowFile | None = None,
     ) -> Outcomes:
-        file, done = self._checkpoint(group), 0
+        file, rest = self._checkpoint(group), self
         if file and not self.first_stretch():
             file.unlink(missing_ok=True)
         if file and file.exists():
-            done = min(read_checkpoint(file)["Journal"]["done"], self.steps - 1)
-        rest = replace(self, steps=self.steps - done, done=done)
+            journal = read_checkpoint(file)["Journal"]
+            if journal.keys() <= {*Journal.saved}:  # the file is not of a whole loop
+                done = min(journal["done"], self.steps - 1)
+                rest = replace(self, steps=self.steps - done, done=done, is_exact=False)
         return CaseGraph.simulate(rest, group, seed, workers, progress)
 
     def outcomes(self, group: Jobs, stages: list[Any], last: Any) -> Outcomes:
@@ -163,7 +191,13 @@ def training(graph: CaseGraph, case: Case, folder: Path | None) -> Training:
         "curves": [each for each in CURVES if applies.get(each.name, True)],
     }
     weights = _pretrained(case.settings["weights"])
-    return Training(**vars(graph) | own, world=world, folder=folder, weights=weights)
+    return Training(
+        **vars(graph) | own,
+        world=world,
+        folder=folder,
+        weights=weights,
+        is_exact=isinstance(world, Stage),
+    )
 
 
 def _pretrained(name: Any) -> list[InputFile]:

@@ -182,3 +182,28 @@ def test_a_resumed_learner_does_not_draw_the_same_numbers_again(tmp_path):
         return [step.action.item() for step in run(loop.pipe(ops.to_list()))]
 
     assert actions() != actions()
+
+
+@pytest.mark.parametrize(
+    "agent",
+    [
+        [PseudoCount(), DoubleDQN(hidden=8, capacity=200, warm_up=20, target_every=30)],
+        [ICM(hidden=8, rollout=8), PPO(hidden=8, rollout=6)],
+        [RND(hidden=8, rollout=8, encoder="cnn"), PPO(hidden=8, rollout=6, encoder="cnn")],
+    ],
+    ids=lambda agent: agent[0].name,
+)
+@pytest.mark.parametrize("environments", [4, 2])
+def test_a_saved_loop_of_deep_stages_resumes_bit_for_bit(agent, environments, tmp_path):
+    def loop(**settings):
+        maze = PixelMaze(steps=7, tv=True)
+        return closed_loop(maze, *agent, runs=4, environments=environments, **settings)
+
+    def history(**settings):
+        steps = run(loop(steps=40, **settings).pipe(ops.to_list()))
+        return [(step.curiosity.tolist(), step.next_action.tolist()) for step in steps]
+
+    whole = history()
+    for stop in 5, 21:
+        run(loop(steps=stop)).save(tmp_path / "a.npz")
+        assert history(resume=tmp_path / "a.npz") == whole[stop:]
