@@ -114,9 +114,11 @@ class StepMaker:
 
 def _fields_of(record: Any) -> dict[str, Any]:
     """What a record gives for each field."""
-    if hasattr(record, "_asdict"):
+    if hasattr(record, "columns"):  # a DataFrame
+        record = {name: column.to_numpy() for name, column in record.items()}
+    elif hasattr(record, "_asdict"):
         record = record._asdict()
-    if not (isinstance(record, Mapping) or hasattr(record, "columns")):
+    if not isinstance(record, Mapping):
         return {"reward": record}
     return {str(name): values for name, values in record.items() if name not in ("t", "run")}
 
