@@ -114,7 +114,7 @@ class LogBuffer:
         """For each `[cell, column]` of the buffer, the index of that cell in the state."""
         rows = [place.offset + cell for place in self.places for cell in range(place.cells)]
         width = self._state.layout.width
-        cells = np.ix_(self._tiles, np.array(rows, int), range(width))
+        cells = np.ix_(self._tiles, np.array(rows, int), np.arange(width))
         indices = np.ravel_multi_index(cells, self._state.cells.shape)
         return indices.swapaxes(0, 1).reshape(len(rows), self._shape[2])
 

@@ -12,7 +12,7 @@ import numpy as np
 from streams.runtime.log_buffers import FlaggedLogBuffer
 from streams.runtime.state import State
 
-LEAST_STEPS = 64
+LEAST_STEPS = 128
 LEAST_WORK = 150_000
 """Between two packings, each run takes at least `LEAST_STEPS`, and all runs together this many."""
 
@@ -36,7 +36,7 @@ class Packing:
     def pack(self) -> None:
         width = self._state.layout.width
         running = self._state.running_lanes()[: self.tiles * width]
-        tiles = -(-np.count_nonzero(running) // width)
+        tiles = -(-int(np.count_nonzero(running)) // width)
         if 0 < tiles < self.tiles:
             self.tiles, edge = tiles, tiles * width
             movers = edge + np.flatnonzero(running[edge:])

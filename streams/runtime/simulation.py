@@ -280,6 +280,7 @@ class Simulation:
         if self._packing and self._whole:
             self._packing.unpack() if is_seen else self._packing.pack()
             self._whole.use_tiles(self._packing.tiles)
+            self._note_endings()  # in the new order of the lanes
 
     def _wake(self, waking: Waking, stop: int) -> int:
         """Wakes the runs that go on from this step. Returns how far the runs may go to `stop`."""

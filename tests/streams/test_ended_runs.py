@@ -141,6 +141,7 @@ def test_a_value_from_an_observable_reaches_its_own_run(monkeypatch):
 
 
 def test_a_learner_with_large_tables_is_packed_whole(monkeypatch):
+    monkeypatch.setattr(packing, "LEAST_STEPS", 64)
     monkeypatch.setattr(packing, "LEAST_WORK", 1)
     world = GridWorld(["S...", "....", "...G"])
     graph = world, TimeLimit(steps=50), EpsilonGreedy(), WatkinsQ(reward="reward")
