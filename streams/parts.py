@@ -22,7 +22,9 @@ class Part:
     Keyword arguments set parameters and options, and rename the fields read and written.
 
     A part with a static method `as_array(read)` appears in events as the array that this returns.
-    `read(name)` gives one of the part's fields, with the runs on its first axis.
+    `read(name)` gives one of the part's fields, with the runs on its first axis. Its
+    `from_array(array)` gives the field, and the value, with which `initial=` starts it from an
+    array.
     """
 
     t: int

@@ -176,12 +176,12 @@ class Step:
     def _read(self, name: str) -> np.ndarray:
         """A field from the source. A part is worked out from its own fields."""
         assert self._source is not None
-        read, show = self._source.read, self._offered[name]
+        read, part = self._source.read, self._offered[name]
         if name in self._batch.by and name in self._batch.labels:
             return per_run(name, self._batch.labels[name][read(name)], len(self.run))
-        if show is None:
+        if part is None:
             return read(name)
-        array = show(lambda member: read(f"{name}.{member}"))
+        array = part.as_array(lambda member: read(f"{name}.{member}"))
         array.setflags(write=False)
         return array
 

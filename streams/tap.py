@@ -61,6 +61,12 @@ class Tap(Operator):
             return [name for name, shape in shapes.items() if not shape and "." not in name]
         chosen = [name for name in dict.fromkeys(self.fields) if name not in ("run", "t")]
         for name in chosen:
+            if name not in shapes and (inner := [n for n in shapes if n.startswith(f"{name}.")]):
+                raise GraphError(
+                    f"{name!r} is not one field, so it cannot be logged here. Log its own, such as "
+                    f"{inner[0]!r}. A learner's weights can be logged after an Rx operator: "
+                    "closed_loop(...).pipe(ops.map(lambda step: step), log)."
+                )
             if name not in shapes:
                 raise GraphError(f"There is no field {name!r} to log. {suggest(name, shapes)}")
         return chosen

@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from components.traces import NEGLIGIBLE
 from streams import Part, Table, memory, option
@@ -15,6 +16,12 @@ from streams import Part, Table, memory, option
 LEAST_SCALE = 1e-4
 """Between settlements, rounding errors grow by at most the inverse of this."""
 TINY = 1e-200
+
+
+def _transposed(weights: ArrayLike) -> np.ndarray:
+    """In memory, the weights of one action lie together. Users see a row for each feature."""
+    array = np.asarray(weights)
+    return array.swapaxes(-1, -2) if array.ndim > 1 else array
 
 
 class Weights(Part):
@@ -29,7 +36,11 @@ class DenseWeights(Weights):
 
     @staticmethod
     def as_array(read: Callable[[str], np.ndarray]) -> np.ndarray:
-        return read("weights").swapaxes(1, 2)
+        return _transposed(read("weights"))
+
+    @staticmethod
+    def from_array(weights: ArrayLike) -> tuple[str, np.ndarray]:
+        return "weights", _transposed(weights)
 
     @property
     def flat(self) -> Table:
@@ -104,7 +115,11 @@ class LazyWeights(Weights):
 
     @staticmethod
     def as_array(read: Callable[[str], np.ndarray]) -> np.ndarray:
-        return (read("base") + read("credit") * read("total")[:, None, None]).swapaxes(1, 2)
+        return _transposed(read("base") + read("credit") * read("total")[:, None, None])
+
+    @staticmethod
+    def from_array(weights: ArrayLike) -> tuple[str, np.ndarray]:
+        return "base", _transposed(weights)
 
     @property
     def flat(self) -> Table:

@@ -72,6 +72,7 @@ class Layout:
     def __init__(self, wiring: Wiring, runs: int, workers: int, tile: int | None = None) -> None:
         self.places: dict[str, Place] = {}
         self.initial: dict[str, Any] = {}
+        self.shown = set(wiring.shown())
         self.kernels: dict[Any, Any] = {}
         """The kernels loaded for this layout, which its copies with other values share."""
         self.rows, self.shared_cells = 2, 0

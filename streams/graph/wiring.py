@@ -115,15 +115,15 @@ class Wiring:
             if port.position != UPSTREAM and (port.position < position or port.shape)
         }
 
-    def shown(self) -> dict[str, Callable[..., np.ndarray]]:
-        """The parts that events show as arrays, each with the function that works its array out."""
+    def shown(self) -> dict[str, Any]:
+        """The parts that events show as arrays."""
         inner = (each for _, binding in self.bindings() for each in binding.walk())
         parts = (
             each
             for each in inner
             if isinstance(each, Binding) and not isinstance(each.part, Declared)
         )
-        return {each.key: each.part.as_array for each in parts if hasattr(each.part, "as_array")}
+        return {each.key: each.part for each in parts if hasattr(each.part, "as_array")}
 
     def logged(self, tap: Tap, position: int) -> list[str]:
         return tap.choose({name: port.shape for name, port in self.visible(position).items()})

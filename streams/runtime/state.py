@@ -43,7 +43,7 @@ class State:
         self._kept = [
             key
             for key, place in self.places.items()
-            if not place.shared and (place.cells <= KEPT_CELLS or "." not in key)
+            if not place.shared and (place.cells <= KEPT_CELLS or _is_public(key, layout))
         ]
         self._keeps_all = layout.rows <= KEPT_CELLS
         self._snapshot: weakref.ref[Snapshot] | None = None
@@ -206,6 +206,11 @@ class Snapshot:
         if np.count_nonzero(faults):
             return np.where(faults, (faults >> REASON_BITS) + 1, lengths)
         return lengths
+
+
+def _is_public(key: str, layout: Layout) -> bool:
+    """Whether it is a field, or belongs to a part that events show as one."""
+    return "." not in key or key.partition(".")[0] in layout.shown
 
 
 def _zeros(count: int, sparse: bool) -> np.ndarray:

@@ -122,7 +122,11 @@ class Beginning:
             elif not members:
                 hint = suggest(str(key), [*slots, *stages])
                 raise GraphError(f"initial: the graph has no field or stage {key!r}. {hint}")
-            if members != [key] and not isinstance(source, Checkpoint | Step):
+            is_array = not isinstance(source, Checkpoint | Step)
+            if is_array and hasattr(part := wiring.shown().get(key), "from_array"):
+                name, source = part.from_array(source)
+                key, members = f"{key}.{name}", [f"{key}.{name}"]
+            if members != [key] and is_array:
                 raise GraphError(
                     f"initial: {key} has several fields, so it needs an event or a saved file. "
                     f"An array can fill one of {', '.join(members)}."

@@ -8,7 +8,7 @@ import reactivex
 from reactivex import operators as ops
 
 import components as c
-from streams import GraphError, closed_loop, fingerprint, run
+from streams import GraphError, closed_loop, fingerprint, from_frame, run
 
 POINTS = np.random.default_rng(0).uniform(-0.2, 1.2, (150, 3))
 
@@ -56,6 +56,17 @@ def test_the_fourier_basis_is_its_formula():
     frequencies = np.array(list(product(range(3), repeat=3)))
     expected = np.cos(np.pi * np.clip((POINTS + 1) / 2, 0, 1) @ frequencies.T)
     assert np.allclose(encoded(c.FourierBasis(2, low=-1, high=1), POINTS), expected, atol=1e-12)
+
+
+def test_a_recorded_table_is_learned_from_row_to_row():
+    coder, rewards = c.TileCoder(4, 3, low=0, high=1), POINTS[:, 2]
+    table = {"a": POINTS[:, 0], "b": POINTS[:, 1], "light": rewards}
+    source = from_frame(table, observation=["a", "b"], reward="light")
+    last = run(source.pipe(coder, c.TDLambda(alpha=0.1, gamma=0.5)))
+    tiles, w = encoded(coder, POINTS[:, :2]), np.zeros(4 * 4 * 4)
+    for now, following, reward in zip(tiles, tiles[1:], rewards, strict=False):
+        w[now] += 0.1 * (reward + 0.5 * w[following].sum() - w[now].sum())
+    assert np.allclose(last["TDLambda.predictions"][0, :, 0], w, rtol=0, atol=1e-12)
 
 
 def test_coders_of_different_shapes_are_told_apart():

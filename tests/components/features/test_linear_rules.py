@@ -243,3 +243,16 @@ def test_only_the_default_step_size_is_shared_among_many_features():
         return run(closed_loop(*graph, steps=1, debug=True)).values[0, 0].sum()
 
     assert (first_change(), first_change(alpha=0.1)) == (-1 / 25, -0.1)
+
+
+@pytest.mark.parametrize("encoder", [c.TileCoder(16, 16), c.FourierBasis(1)], ids=repr)
+def test_past_events_keep_their_weights_and_a_loop_can_start_from_them(encoder):
+    def loop(alpha, **settings):
+        learner = c.Sarsa(reward="reward", alpha=alpha, lambda_=0.9)
+        return closed_loop(c.MountainCar(), encoder, c.Greedy(), learner, debug=True, **settings)
+
+    first, *_, last = run(loop(0.01, steps=5).pipe(ops.to_list()))
+    assert 0 < abs(first.values).sum() < abs(last.values).sum()
+    assert np.allclose(
+        run(loop(1e-12, steps=1, initial={"values": last.values[0]})).values, last.values
+    )
