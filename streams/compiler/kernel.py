@@ -211,7 +211,9 @@ class Kernel(Entries):
         # All at the top, where LLVM can turn them into registers.
         headers = [{n: self._let(f"alloca {kind}") for n, kind in HEADER.items()} for _ in stages]
         selves = [self._let(f"alloca [{len(HEADER) * len([*s.walk()])} x ptr]") for s in stages]
-        books = [self._let(f"alloca [{len(NOTES)} x i64]") for _ in stages]
+        # LLVM keeps a note in a register only if the cell's type says that it holds one bit.
+        cells = ", ".join("{ i1, [7 x i8] }" if n in ARITHMETIC_FAULTS else "i64" for n in NOTES)
+        books = [self._let(f"alloca {{ {cells} }}") for _ in stages]
         # Knowing that the step is small and not negative, LLVM drops the guards of 1 / (t + 1).
         t = self._let(f"and i64 %t, {2 ** (63 - REASON_BITS) - 1}")
         for stage, header, this, notes in zip(stages, headers, selves, books, strict=True):
