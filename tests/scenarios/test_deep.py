@@ -86,7 +86,7 @@ def test_a_random_agent_presses_the_remote_on_a_fifth_of_its_steps_in_the_first_
 
 
 def interrupt(deep, monkeypatch, flags):
-    """Makes `cut`, stopped at its step 300, and `whole`. Gives the step from which `cut` went on."""
+    """Makes `cut`, stopped at step 300, and `whole`. Gives the step from which `cut` went on."""
     from scenarios.catalog.deep import graph, journal
 
     monkeypatch.setattr(graph, "SAVE_EVERY", 800)

@@ -124,7 +124,7 @@ def test_a_checkpoint_of_version_0_1_loads_whole(name, tmp_path):
         if f"{name}.pt" not in archive.namelist():
             pytest.skip("version 0.1.0 does not have this agent")
         old = archive.extract(f"{name}.pt", tmp_path)
-    held, stages = read_checkpoint(old), preset(name, **SMALL)
+    held, stages = read_checkpoint(old), preset(name, **SMALL | {"warm_up": 8})
     tuned = train(stages, path=tmp_path / "tuned.pt", weights=old)
     train(stages, path=old)
     resumed = train(stages, path=old)  # a step is too few for any training
