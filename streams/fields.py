@@ -37,6 +37,8 @@ class Field:
     delayed: bool = False
     name: str = ""
     kind: Any = float
+    in_place: bool = False
+    """Whether kernels read this data where it lies. It must then have 8-byte cells, in order."""
 
     def __get__(self, part: Any, owner: type | None = None) -> Any:
         return self if part is None else part._settings[self.name]

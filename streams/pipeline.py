@@ -109,7 +109,6 @@ class _Follower(abc.ObserverBase[Any]):
         self._simulation = Simulation(
             wiring, layout, batch, self._resources, listener=self._listener
         )
-        self._blocks.connect(self._simulation.state)
 
     def _play(self, blocks: BlockPlayer, simulation: Simulation, event: Step) -> Step:
         if isinstance(event, Rows):

@@ -253,6 +253,8 @@ class Kernel(Entries):
         if place := self.layout.places.get(slot.key):
             if place.pitch:
                 return table_name(place)
+            if place.in_place:
+                return self._load("%shared", place.offset, "ptr")
             base, stride = ("%shared", 1) if place.shared else ("%lane", self.layout.width)
             return self._at(base, place.offset * stride)
         cells = np.broadcast_to(slot.value, slot.shape).astype(stored_as(slot.kind))

@@ -49,6 +49,8 @@ class Place:
     shared: bool
     pitch: int = 0
     """For a large table, the cells from the start of one run's table to that of the next."""
+    in_place: bool = False
+    """Whether the one shared cell holds the address of the data, which is not copied."""
 
     @property
     def cells(self) -> int:
@@ -98,9 +100,10 @@ class Layout:
             self.rows += -self.rows % LINE
             pitch = (-(-slot.cells // LINE) | 1) * LINE
         offset = self.shared_cells if shared else self.rows
-        self.places[slot.key] = Place(offset, slot.kind, slot.shape, shared, pitch)
+        in_place = slot.field.in_place
+        self.places[slot.key] = Place(offset, slot.kind, slot.shape, shared, pitch, in_place)
         self.initial[slot.key] = slot.start
-        self.shared_cells += slot.cells * shared
+        self.shared_cells += 1 if in_place else slot.cells * shared
         self.rows += (pitch or slot.cells) * (not shared)
 
     def _quickest_width(self, runs: int, workers: int) -> int:

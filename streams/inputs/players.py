@@ -89,16 +89,17 @@ def _player(kind: type, shape: tuple[int, ...], is_next: bool) -> type[Stage]:
     """A stage that plays a column. As in a loop, `next_x` is an episode's first `x` at a reset."""
     kinds = {"offset": int} | dict.fromkeys(("column", "present", "value"), kind)
     play, begin = (_play_cells, _begin_cells) if shape else (_play, _begin)
+    column = replace(data("rows", *shape), in_place=True)
     body = {
         "rows": option(1),
         "offset": reads(field=NO_OFFSET, default=0),
-        "column": data("rows", *shape),
+        "column": column,
         "value": writes(*shape, initial=np.nan if kind is float else 0),  # so that it may be NaN
         "start": play,
         "step": play,
         "__init__": _hold,
     }
-    body |= {"present": data("rows", *shape), "reset": begin} if is_next else {}
+    body |= {"present": column, "reset": begin} if is_next else {}
     return type("Column", (Stage,), body | {"__annotations__": kinds})
 
 

@@ -8,7 +8,6 @@ from streams.errors import GraphError
 from streams.inputs.columns import NUMERIC
 from streams.inputs.players import LEAST_ROWS, players
 from streams.runtime.simulation import Simulation
-from streams.runtime.state import State
 from streams.stage import Stage
 
 
@@ -18,18 +17,7 @@ class BlockPlayer:
     def __init__(self, first: Mapping[str, np.ndarray]) -> None:
         numeric = {name: values[:1] for name, values in first.items() if _is_played(name, values)}
         self.stages: list[Stage] = players(numeric)
-        self._rings: dict[str, np.ndarray] = {}
-        self._copies: list[tuple[str, np.ndarray]] = []
-
-    def connect(self, state: State) -> None:
-        """Finds the rings in the loop's memory. The player of `next_x` also has one for `x`."""
-        for stage in self.stages:
-            field = stage._settings["value"]
-            self._rings[field] = state.views[f"{stage.name}.column"]
-            self._copies.append((field, self._rings[field]))
-            if "present" in stage._settings:
-                present = state.views[f"{stage.name}.present"]
-                self._copies.append((field.removeprefix("next_"), present))
+        self._rings = {stage._settings["value"]: stage._settings["column"] for stage in self.stages}
 
     def play(self, simulation: Simulation, columns: Mapping[str, np.ndarray], rows: int) -> None:
         """Takes a step for each row."""
@@ -38,7 +26,7 @@ class BlockPlayer:
         while done < rows and not simulation.is_over:
             at = simulation.t % LEAST_ROWS
             count = min(rows - done, LEAST_ROWS - at)
-            for name, ring in self._copies:
+            for name, ring in self._rings.items():
                 ring[at : at + count] = columns[name][done : done + count]
             stop = simulation.t + count
             while simulation.t < stop and not simulation.is_over:

@@ -39,7 +39,10 @@ class State:
         self.homes: np.ndarray | None = None
         """If runs can change lanes: for each lane, the lane in which its run began."""
         self.places = {FAULTS: Place(FAULT_ROW, int, (), shared=False), **layout.places}
-        self.views = {key: self._view(place) for key, place in self.places.items()}
+        self.views = {
+            key: layout.initial[key] if place.in_place else self._view(place)
+            for key, place in self.places.items()
+        }
         self._kept = [
             key
             for key, place in self.places.items()
@@ -53,7 +56,9 @@ class State:
         """Makes a checkpoint from an event and its snapshot."""
         for key, value in layout.initial.items():
             place, value = layout.places[key], np.asarray(value)
-            if value.ndim > len(place.shape):
+            if place.in_place:
+                self.shared[place.offset] = value.ctypes.data
+            elif value.ndim > len(place.shape):
                 self.write(key, value)
             elif place.shared or value.tobytes().strip(b"\0"):  # untouched pages cost no memory
                 self.views[key][...] = value
