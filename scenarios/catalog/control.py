@@ -27,7 +27,11 @@ def acrobot(tilings: int = 8, tiles: int = 6) -> list[Any]:
 
 
 def learning(**changes: float) -> dict[str, dict[str, float]]:
-    return {"*": {"alpha": 0.5 / 8, "gamma": 1.0, "lambda_": 0.9, "epsilon": 0.01} | changes}
+    """The default settings of the agents that can learn from features."""
+    usual = {"alpha": 0.5 / 8, "gamma": 1.0, "lambda_": 0.9, "epsilon": 0.01}
+    return dict.fromkeys(
+        ("sarsa", "q-learning", "optimistic-sarsa", "optimistic-q"), usual | changes
+    )
 
 
 _LENGTH = Curve("episode_steps", "latest_episode_steps", label="steps in an episode")
@@ -42,10 +46,7 @@ CONTROL_DOMAINS = {
     "cart-pole": _control(
         cart_pole,
         "A cart balances a pole for up to `limit` steps.",
-        settings={
-            **learning(alpha=0.1 / 8, gamma=0.99, lambda_=0.7),
-            **{agent: {"optimism": 100.0} for agent in ("sarsa", "q-learning")},
-        },
+        settings=learning(alpha=0.1 / 8, gamma=0.99, lambda_=0.7, optimism=100.0),
         measures=[replace(LATE_EPISODE_STEPS, best="high")],
     ),
     "acrobot": _control(

@@ -26,6 +26,15 @@ def test_settings_in_an_environments_name_go_to_gymnasium(tmp_path):
     lake = "gym:FrozenLake-v1:is_slippery=false,map_name=8x8,steps=140"
     runs = comparison().run(tmp_path, domains=[lake], agents=["optimal"], report=False).runs
     assert set(runs["return"]) == {10}  # the goal is 14 steps away
+    assert (set(runs["episodes"]), set(runs["late_episode_steps"])) == ({10}, {14})
+
+
+def test_only_an_episodic_domain_counts_episodes_even_if_none_ends(tmp_path):
+    chosen = {"domains": ["mountain-car", "chain"], "agents": ["sarsa"], "runs": 2, "steps": 50}
+    runs = comparison().run(tmp_path, report=False, **chosen).runs.groupby("domain").first()
+    car = runs.loc["mountain-car"]
+    assert (car["episodes"], car["late_episode_steps"], car["alpha"]) == (0, 10, 0.5 / 8)
+    assert pd.isna(runs.loc["chain", "episodes"])
 
 
 @pytest.mark.parametrize(("beta", "figure"), [(0, 2164), (20, 3400)])
