@@ -21,6 +21,8 @@ SAVE_SECONDS = 10.0
 PATIENCE = 20
 """The time between saves is at least this many times the time that a save takes."""
 STRETCH = 1000
+MOST_BYTES = 2**30
+"""A larger state is mostly cells that no run has visited, and would fill the disk for nothing."""
 
 MakeLoop = Callable[..., Loop]
 """From stages, and keywords for `closed_loop`, to a batch's loop."""
@@ -55,7 +57,8 @@ class Partway:
     def run(self, loop: Loop, stages: Sequence[Any]) -> Step:
         """The last step of these stages' loop, which goes on from a saved state if it has one."""
         # A log that cannot be saved would lack its earlier rows.
-        if any(isinstance(each, Tap) and each.state_dict() is None for each in stages):
+        has_log = any(isinstance(each, Tap) and each.state_dict() is None for each in stages)
+        if has_log or loop.bytes_per_run * len(loop.batch.run) > MOST_BYTES:
             return run(loop)
         if saved_size(self._results, self._runs):
             with suppress(GraphError, FileNotFoundError):  # damaged, or left by other code

@@ -49,9 +49,9 @@ class Simulation:
         beginning: Beginning | None = None,
     ) -> None:
         self.wiring, self.batch, self.resources = wiring, batch, resources
-        self.state = State(layout, batch.run, Faults(), steps)
-        self.fields = FieldStore(wiring, self.state, batch, upstream)
         saved = beginning.resume if beginning else None
+        self.state = State(layout, batch.run, Faults(), steps, is_resumed=bool(saved))
+        self.fields = FieldStore(wiring, self.state, batch, upstream)
         self.t = saved.steps if saved else 0
         self._waking: Waking | None = None
         if upstream and batch.resumed[0]:

@@ -24,14 +24,16 @@ class State:
     """The cells that a `Layout` describes. Spare lanes of the last tile repeat the last run.
 
     `steps` is the length of a run, or 0 if that is not known. A short run touches few cells of a
-    large table, so memory is then claimed only where it is written.
+    large table, so memory is then claimed only where it is written. A resumed run writes them all.
     """
 
-    def __init__(self, layout: Layout, ids: np.ndarray, faults: Faults, steps: int) -> None:
+    def __init__(
+        self, layout: Layout, ids: np.ndarray, faults: Faults, steps: int, is_resumed: bool = False
+    ) -> None:
         self.layout, self.ids, self.faults = layout, ids, faults
         count = layout.tiles * layout.rows * layout.width
         is_brief = 0 < 8 * steps < layout.rows and count > LARGE_RUN
-        sparse = layout.rows > LARGE_RUN or is_brief
+        sparse = (layout.rows > LARGE_RUN or is_brief) and not is_resumed
         self.cells = _zeros(count, sparse).reshape(layout.tiles, layout.rows, layout.width)
         self.shared = np.zeros(layout.shared_cells + 1, np.int64)
         """The last cell, unless 0, tells kernels not to look for divergence as they return."""
@@ -99,7 +101,9 @@ class State:
         """Puts an entry per run into a `[tile, lane, ...]` view."""
         self.release()
         if self.spare:
-            values = np.concatenate([values, values[-1:].repeat(self.spare, axis=0)])
+            used = self.layout.width - self.spare
+            lanes[-1, :used], lanes[-1, used:] = values[-used:], values[-1]
+            lanes, values = lanes[:-1], values[:-used]
         lanes[...] = values.reshape(lanes.shape)
 
     def flag(self, failed: np.ndarray, t: int, code: int) -> int:
