@@ -82,6 +82,15 @@ define i1 @curiosity_interrupted() cold noinline nounwind memory(inaccessiblemem
   ret i1 %either
 }
 """
+_WITH_CARRY = """
+define internal {{ i64, i1 }} {name}(i64 %a, i64 %b) alwaysinline {{
+  %result = {operation} i64 %a, %b
+  %carry = icmp {carry}
+  %half = insertvalue {{ i64, i1 }} poison, i64 %result, 0
+  %both = insertvalue {{ i64, i1 }} %half, i1 %carry, 1
+  ret {{ i64, i1 }} %both
+}}
+"""
 _OWN_IMPORTS = ("PyEval_SaveThread", "PyEval_RestoreThread", "PyErr_CheckSignals", "PyGILState_")
 
 
@@ -197,7 +206,18 @@ def _interrupts_held() -> Iterator[None]:
 def _translate(kernel: Kernel, symbol: str) -> bytes:
     from streams.compiler.frontend import translate  # numba takes a while to import
 
-    return translate(*kernel.needs[symbol], symbol).encode()
+    return _without_carries(translate(*kernel.needs[symbol], symbol)).encode()
+
+
+def _without_carries(text: str) -> str:
+    """numba turns `n + 1 == 0` into an addition with a carry, which has no vector form."""
+    for operation, carry in ("add", "ult i64 %result, %a"), ("sub", "ult i64 %a, %b"):
+        theirs, ours = f"@llvm.u{operation}.with.overflow.i64", f"@{operation}.with.carry"
+        if theirs in text:
+            text = text.replace(theirs, ours)
+            text = re.sub(f"^declare .*{ours}.*", "", text, flags=re.M)
+            text += _WITH_CARRY.format(name=ours, operation=operation, carry=carry)
+    return text
 
 
 def _build(kernel: Kernel) -> bytes:
