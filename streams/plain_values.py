@@ -51,9 +51,12 @@ class StepMaker:
         ids = per_run("", np.arange(runs), runs)
         self.batch = Batch(ids, seed, sizes, debugging(), labels=labels)
         self._in_blocks = replace(self.batch, skips_steps=True)
-        self._implied = {name: int for name, size in POSITIONS.items() if sizes[size] == 1}
+        self._implied: dict[str, type] = {
+            name: int for name, size in POSITIONS.items() if sizes[size] == 1
+        }
         self._implied |= dict.fromkeys(ENDINGS, bool)
-        self._t, self._state = 0, None
+        self._t = 0
+        self._state: np.ndarray | None = None
 
     def step(self, record: Any) -> Step | None:
         """The record as a step or a block of steps, or None if it is a block with no rows."""

@@ -1,6 +1,6 @@
 """A recorded table as a stream."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Sized
 from typing import Any
 
 import numpy as np
@@ -62,7 +62,7 @@ def from_frame(
     if not hasattr(frame, "keys") or getattr(frame, "ndim", 2) != 2:
         raise GraphError('from_frame takes a DataFrame or a dict, such as {"reward": series}.')
     table = {str(name): frame[name] for name in frame}
-    by = [] if by is None else list(by) if isinstance(by, list | tuple) else [by]
+    by = [] if by is None else [by] if isinstance(by, str | int) else list(by)
     groups = {f"recorded_{name}" if name in RESERVED else str(name): name for name in by}
     chosen = _chosen(table, columns, groups)
     known = _labels(chosen, labels or {}, groups)
@@ -78,7 +78,7 @@ def from_frame(
     each = whole_number("settings", 1 if settings is None else settings, 1, MAX_RUNS)
     if by or settings:
         total = whole_number("Groups times settings", len(recording.lengths) * each, 1, MAX_RUNS)
-        if runs is not None and (len(runs) if isinstance(runs, Iterable) else runs) != total:
+        if runs is not None and (len(runs) if isinstance(runs, Sized) else runs) != total:
             raise GraphError(
                 f"The table has {len(recording.lengths)} groups, which make {total} runs. For "
                 "several runs of each group, give settings= instead of runs=."

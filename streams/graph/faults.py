@@ -155,10 +155,14 @@ def swept(stage: Binding) -> list[Slot]:
 
 
 def may_be_infinite(slot: Slot) -> bool:
-    return isinf(slot.value) if np.isscalar(slot.value) else bool(np.isinf(slot.value).any())
+    return (
+        isinf(slot.value) if type(slot.value) in (int, float) else bool(np.isinf(slot.value).any())
+    )
 
 
 def can_diverge(slot: Slot) -> bool:
     if not slot.writable or np.dtype(slot.kind).kind != "f":
         return False
-    return not (isnan(slot.value) if np.isscalar(slot.value) else np.isnan(slot.value).any())
+    return not (
+        isnan(slot.value) if type(slot.value) in (int, float) else np.isnan(slot.value).any()
+    )

@@ -26,7 +26,7 @@ def _repeated(part: Part, batch: Batch) -> Part:
         role = part._fields[name].role
         if role is Role.PART and (inner := _repeated(value, batch)) is not value:
             changes[name] = inner
-        elif role is Role.PARAMETER and getattr(value, "ndim", 0) and len(value) != runs:
+        elif role is Role.PARAMETER and np.ndim(value) and len(value) != runs:
             if len(value) != batch.settings:
                 raise GraphError(
                     f"{type(part).__name__}: {name} has {len(value)} values for {runs} runs, which "

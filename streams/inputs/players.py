@@ -121,7 +121,7 @@ def players(fields: Mapping[str, np.ndarray], grouped: bool = False) -> list[Sta
     columns = {field: padded(values, rows) for field, values in fields.items()}
     stages = []
     for field, values in fields.items():
-        settings = {"rows": rows, "value": field, "column": columns[field]}
+        settings: dict[str, Any] = {"rows": rows, "value": field, "column": columns[field]}
         settings["offset"] = "Groups.offset" if grouped else NO_OFFSET
         now = field.removeprefix("next_")
         if now != field and now in fields and _form(fields[now]) == _form(values):
