@@ -11,13 +11,11 @@ from typing import Any
 import numba
 import numpy as np
 from numba import types
-from numba.core import config
-from numba.core.errors import NumbaError, UnsupportedBytecodeError
-from numba.core.registry import cpu_target
 
 from streams.compiler import substitutes
 from streams.compiler.failures import OVERWRITES
 from streams.compiler.fingerprint import unwrapped
+from streams.compiler.internals import NumbaError, UnsupportedBytecodeError, config, cpu_target
 from streams.compiler.kernel import HEADER, stage_digest
 from streams.compiler.lanes import REFUSED, ChoiceType, Member, MethodType, PartType, TableType
 from streams.compiler.rules import PYTHON_ONLY, Rules

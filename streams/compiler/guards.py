@@ -12,12 +12,18 @@ from typing import Any
 from llvmlite import binding
 from llvmlite import ir as llvm
 from numba import types
-from numba.core import callconv, cgutils, cpu, ir, lowering
-from numba.core.compiler_machinery import register_pass
-from numba.core.typed_passes import NativeLowering
 from numba.extending import intrinsic
 
 from streams.compiler.failures import OVERWRITES, symbol_for
+from streams.compiler.internals import (
+    NativeLowering,
+    callconv,
+    cgutils,
+    cpu,
+    ir,
+    lowering,
+    register_pass,
+)
 from streams.compiler.kernel import NOTES
 from streams.compiler.lanes import PartType, TableType, note, note_address, word
 from streams.graph.faults import ENDLESS, MAX_PASSES, SMALL_LOOP

@@ -13,10 +13,6 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
-from numba.core.errors import TypingError
-from numba.core.registry import cpu_target
-from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_global
 from numba.extending import (
     infer_getattr,
     lower_builtin,
@@ -26,6 +22,14 @@ from numba.extending import (
     register_model,
 )
 
+from streams.compiler.internals import (
+    AbstractTemplate,
+    AttributeTemplate,
+    TypingError,
+    cgutils,
+    cpu_target,
+    infer_global,
+)
 from streams.compiler.kernel import HEADER, NOTES
 from streams.errors import suggest
 

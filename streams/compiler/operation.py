@@ -6,9 +6,9 @@ from itertools import count
 from typing import Any
 
 from numba import types
-from numba.core.registry import cpu_target
 from numba.extending import lower_builtin, models, register_model, typeof_impl
 
+from streams.compiler.internals import cpu_target
 from streams.compiler.lanes import Refusal
 
 _numbers = count()

@@ -4,10 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from numba import types
-from numba.core import ir
-from numba.core.compiler_machinery import AnalysisPass, register_pass
-from numba.core.errors import TypingError
 
+from streams.compiler.internals import AnalysisPass, TypingError, ir, register_pass
 from streams.compiler.lanes import MethodType, PartType, Refusal, TableType
 from streams.compiler.operation import Operation, is_narrow, is_wide, number
 from streams.compiler.provenance import check_provenance

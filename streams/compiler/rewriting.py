@@ -10,11 +10,15 @@ from enum import IntEnum
 from types import ModuleType
 from typing import Any
 
-from numba.core import analysis, ir, ir_utils
-from numba.core.compiler_machinery import FunctionPass, register_pass
-from numba.core.dispatcher import Dispatcher
-
 from streams.compiler.guards import count_pass, require_assigned
+from streams.compiler.internals import (
+    Dispatcher,
+    FunctionPass,
+    analysis,
+    ir,
+    ir_utils,
+    register_pass,
+)
 from streams.compiler.lanes import Refusal
 
 RULES = "__rules__"

@@ -8,12 +8,16 @@ from typing import Any
 
 import numba
 import numpy as np
-from numba.core.compiler import CompilerBase, DefaultPassBuilder
-from numba.core.typed_passes import NativeLowering, NopythonTypeInference
-from numba.core.untyped_passes import LiteralUnroll
 
 from streams.compiler.fingerprint import fingerprint, globals_in, names_in, unwrapped
 from streams.compiler.guards import EXACT, GuardedLowering
+from streams.compiler.internals import (
+    CompilerBase,
+    DefaultPassBuilder,
+    LiteralUnroll,
+    NativeLowering,
+    NopythonTypeInference,
+)
 from streams.compiler.origins import is_library
 from streams.compiler.provenance import Listed
 from streams.compiler.refusals import Refuse

@@ -6,15 +6,13 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
-from numba.core.imputils import RefType, iternext_impl
-from numba.core.typing.templates import AttributeTemplate
 from numba.extending import (
     infer_getattr,
     lower_builtin,
     lower_getattr_generic,
 )
 
+from streams.compiler.internals import AttributeTemplate, RefType, cgutils, iternext_impl
 from streams.compiler.lanes import (
     MethodType,
     Refusal,

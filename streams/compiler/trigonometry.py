@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 from llvmlite import binding, ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic
 
 from streams.compiler.arithmetic import fused, where
 from streams.compiler.far_angles import SYMBOLS
+from streams.compiler.internals import cgutils
 from streams.numerics.vector_math import ROUNDER
 
 # Their sum is π/2, to 160 bits.
