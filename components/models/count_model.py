@@ -7,7 +7,17 @@ from components.features.counts import FeatureCounts
 from components.features.representation import features_for
 from components.models.counts import Counts
 from components.models.paced_counts import PacedCounts
-from streams import Neighbours, Stage, Varying, declarations, parameter, reads, size, writes
+from streams import (
+    GraphError,
+    Neighbours,
+    Stage,
+    Varying,
+    declarations,
+    parameter,
+    reads,
+    size,
+    writes,
+)
 
 
 class CountModel(Stage):
@@ -50,7 +60,12 @@ class CountModel(Stage):
             for each in neighbours.operators
             if isinstance(each, Stage) and each is not self
         ):
-            return tabular  # a planner or a signal needs the transitions between states
+            if "states" in neighbours.sizes:
+                return tabular
+            raise GraphError(
+                "A planner, or a signal that reads `counts`, needs the transitions between states, "
+                "and this domain has only features. Use Sarsa or WatkinsQ, with Novelty."
+            )
         kept = "forgetting", "action", "pair_count", "state_count", "total_count"
         counter = FeatureCounts(name=self.name, **{key: getattr(self, key) for key in kept})
         return counter.with_features(features)

@@ -229,6 +229,7 @@ def test_with_one_active_feature_a_curious_agent_is_its_tabular_self(policy):
         (lambda: [c.FourierBasis(), c.Greedy(), c.Sarsa(optimism=1)], "optimism"),
         (lambda: [c.TileCoder(), c.UCB1(), c.Sarsa()], "table of states, tries"),
         (lambda: [c.Greedy(), c.Sarsa()], r"Put TileCoder\(\) after the domain"),
+        (lambda: [c.TileCoder(), c.CountModel(), c.Planner()], "has only features"),
         (lambda: [c.TileCoder(), c.Novelty()], r"Put CountModel\(\) before it"),
     ],
 )
