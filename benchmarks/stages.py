@@ -27,6 +27,7 @@ ARGUMENTS: dict[str, tuple[Any, ...]] = {
     "BernoulliBandit": (MEANS,),
     "GaussianBandit": (MEANS,),
     "GridWorld": ("S...\n.H.H\n...H\nH..G",),
+    "Horde": (c.GVF("reward"),),
     "InformedPlanner": (c.RiverSwim(),),
     "OptimalValues": (c.RiverSwim(),),
     "TVGrid": ("ST\n.G",),

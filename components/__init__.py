@@ -59,6 +59,8 @@ from components.policies.thompson import BetaThompson, GaussianThompson
 from components.policies.ucb import UCB1
 from components.predictors.autostep import Autostep
 from components.predictors.gtd import GTD
+from components.predictors.gvf import GVF
+from components.predictors.horde import Horde
 from components.predictors.td_lambda import TDLambda
 from components.predictors.true_online import TrueOnlineTD
 from components.regret_bounds import auer_bound, lai_robbins_constant
@@ -67,6 +69,7 @@ from components.signals.bayesian_surprise import BayesianSurprise
 from components.signals.bonuses import BEB, MBIEEB, CountBonus, RMax
 from components.signals.empowerment import Empowerment
 from components.signals.error_reduction import ErrorReduction
+from components.signals.error_signal import ErrorSignal
 from components.signals.information_gain import InformationGain
 from components.signals.internal_reward import InternalReward, weighted_sum
 from components.signals.learning_progress import LearningProgress
@@ -80,6 +83,7 @@ __all__ = [
     "AUER_PROBLEMS",
     "BEB",
     "GTD",
+    "GVF",
     "MBIEEB",
     "UCB1",
     "UDE",
@@ -107,6 +111,7 @@ __all__ = [
     "Empowerment",
     "EpsilonGreedy",
     "ErrorReduction",
+    "ErrorSignal",
     "FourRooms",
     "FourierBasis",
     "GaussianBandit",
@@ -115,6 +120,7 @@ __all__ = [
     "GradientBandit",
     "Greedy",
     "GridWorld",
+    "Horde",
     "HungryThirsty",
     "InformationGain",
     "InformedPlanner",

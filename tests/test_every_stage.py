@@ -31,6 +31,10 @@ EXAMPLES = {
     ],
     "TileCoder": lambda: [components.TileCoder(2, 3), components.MountainCar()],
     "FourierBasis": lambda: [components.FourierBasis(1), components.MountainCar()],
+    "Horde": lambda: [
+        components.Horde(components.GVF("reward", [0, 0.9])),
+        components.Chain(),
+    ],
     "BoxGym": lambda: [components.BoxGym("MountainCar-v0")],
     "SteppedGym": lambda: [components.SteppedGym("FrozenLake-v1")],
     "TabularMDP": lambda: [components.TabularMDP([[[0.5, 0.5]], [[1, 0]]], [[0], [1]])],

@@ -2,10 +2,11 @@
 
 from math import log1p
 
-from streams import Stage, Table, memory, parameter, reads, writes
+from components.signals.error_signal import ErrorSignal
+from streams import Table, memory, parameter, reads
 
 
-class BayesianSurprise(Stage):
+class BayesianSurprise(ErrorSignal):
     """How far a predictor's error δ moves the belief N(prediction, P) about this pair's mean.
 
         k = P / (P + noise);  the mean moves by k δ;  P ← (1 - k) P + drift
@@ -21,8 +22,6 @@ class BayesianSurprise(Stage):
     drift: float = parameter(0.0, low=0, high=1e50)
     state: int = reads()
     action: int = reads()
-    td_error: float = reads()
-    curiosity: float = writes()
     variances: Table = memory("states", "actions")
 
     def step(self) -> None:

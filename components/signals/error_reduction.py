@@ -1,9 +1,10 @@
 """Learning progress."""
 
-from streams import Stage, Table, memory, parameter, reads, writes
+from components.signals.error_signal import ErrorSignal
+from streams import Table, memory, parameter, reads
 
 
-class ErrorReduction(Stage):
+class ErrorReduction(ErrorSignal):
     """Learning progress: how much smaller a predictor's error is than it has been here.
 
         curiosity = ē(s, a) - |δ|;  ē ← ē + rate (|δ| - ē)
@@ -15,8 +16,6 @@ class ErrorReduction(Stage):
     rate: float = parameter(0.1, above=0, high=1)
     state: int = reads()
     action: int = reads()
-    td_error: float = reads()
-    curiosity: float = writes()
     usual: Table = memory("states", "actions", initial=-1)
 
     def step(self) -> None:

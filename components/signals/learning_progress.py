@@ -1,9 +1,10 @@
 """Learning progress over a window."""
 
-from streams import Stage, Table, memory, option, reads, writes
+from components.signals.error_signal import ErrorSignal
+from streams import Table, memory, option, reads
 
 
-class LearningProgress(Stage):
+class LearningProgress(ErrorSignal):
     """The rate of progress: how far a predictor's error has fallen over a pair's recent tries.
 
         curiosity = mean |δ| of the `window` tries before last - mean |δ| of the last `window`
@@ -15,8 +16,6 @@ class LearningProgress(Stage):
     window: int = option(10, low=1, high=10_000)
     state: int = reads()
     action: int = reads()
-    td_error: float = reads()
-    curiosity: float = writes()
     tries: Table[int] = memory("states", "actions")
     errors: Table = memory("states", "actions", 2, "window")
 

@@ -3,12 +3,13 @@
 from math import sqrt
 
 from components.moments import RunningVariance
-from streams import Stage, memory, option, parameter, reads, writes
+from components.signals.error_signal import ErrorSignal
+from streams import memory, option, parameter
 
 READINGS = ("listing", "equation", "white")
 
 
-class UDE(Stage, RunningVariance):
+class UDE(ErrorSignal, RunningVariance):
     """Unexpected demon error: recent prediction error, relative to its usual spread.
 
         τ ← τ + β₀ (1 - τ);  ξ ← ξ + (β₀ / τ) (δ - ξ)
@@ -22,8 +23,6 @@ class UDE(Stage, RunningVariance):
 
     beta_0: float = parameter(0.1, above=0, high=1)
     reading: str = option("listing", choices=READINGS)
-    td_error: float = reads()
-    curiosity: float = writes()
     tau: float = memory()
     xi: float = memory()
 

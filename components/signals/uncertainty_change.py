@@ -1,9 +1,10 @@
 """The change in a predictor's uncertainty."""
 
-from streams import Stage, Table, memory, parameter, reads, writes
+from components.signals.error_signal import ErrorSignal
+from streams import Table, memory, parameter, reads
 
 
-class UncertaintyChange(Stage):
+class UncertaintyChange(ErrorSignal):
     """How much the spread of a predictor's errors at this pair has just changed.
 
         curiosity = |Δv|, where v ← v + rate (δ² - v)
@@ -15,8 +16,6 @@ class UncertaintyChange(Stage):
     rate: float = parameter(0.0, low=0, high=1)
     state: int = reads()
     action: int = reads()
-    td_error: float = reads()
-    curiosity: float = writes()
     tries: Table[int] = memory("states", "actions")
     variances: Table = memory("states", "actions")
 

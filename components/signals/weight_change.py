@@ -1,9 +1,10 @@
 """The amount of learning."""
 
-from streams import Stage, reads, writes
+from components.signals.error_signal import ErrorSignal
+from streams import reads
 
 
-class WeightChange(Stage):
+class WeightChange(ErrorSignal):
     """How much a predictor has just learned.
 
         curiosity = |Δw| = α |δ|
@@ -13,8 +14,6 @@ class WeightChange(Stage):
     """
 
     step_size: float = reads()
-    td_error: float = reads()
-    curiosity: float = writes()
 
     def step(self) -> None:
         self.curiosity = self.step_size * abs(self.td_error)
