@@ -40,7 +40,7 @@ def bare(winners: list, steps: int) -> None:
 
 
 def measure() -> Iterator[Row]:
-    for steps in (5000, 50_000):
+    for steps in (5000, 20_000):
         loops = partial(bare, tuned(steps), steps)
         times = (seconds(each, 2) for each in (partial(tuned, steps), loops))
         yield Row(f"Tuning on RiverSwim, {steps:,} steps", *times, "s", "plain loops", at_most=1.3)

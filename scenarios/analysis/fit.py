@@ -125,7 +125,8 @@ class Fit:
         of them at a time. A `PINNED` observation is given the pooled variance.
         """
         data, covariance = self.data, np.zeros_like(self.unscaled)
-        squares, pooled, size = self.misfit + data.scatter, self.residual_ms, 1
+        squares, pooled = self.misfit + data.scatter, self.residual_ms
+        size: Array | int = 1
         if clustered:
             squares, size = self.misfit, data.count
             pooled = self.mean_square(squares.sum(), len(squares) - self.columns.width)

@@ -58,7 +58,7 @@ def _added_p(model: Model, added: Callable[[slice], Array]) -> float:
     if not model.residual_ms > data.rounding:
         return np.nan
     # The products of the added columns with the model's columns, themselves and the residuals.
-    sums = [0, 0, 0]
+    sums: list[Array | int] = [0, 0, 0]
     for rows, x in model.columns.blocks(data.arrays):
         z = added(rows)
         weighted = z * data.count[rows]

@@ -131,9 +131,13 @@ def grid_warnings(results: Results) -> list[str]:
         case, chosen = tuning.grid.case.key, tuning.winner.tuned
         if tuning.is_tied:
             sentences.append(f"Every setting of {case} did equally well, so the first was taken.")
-        elif edges := [f"{n} = {cell(chosen[n])} is the {end}" for n, end in tuning.edges.items()]:
+        elif tuning.edges:
+            edges = listed(
+                f"{name} = {cell(chosen[name])} is the {end} value tried"
+                for name, end in tuning.edges.items()
+            )
             sentences.append(
-                f"The winner for {case} lies at the edge of its grid: {listed(edges)} value tried. "
+                f"The winner for {case} lies at the edge of its grid: {edges}. "
                 "A better one may lie beyond."
             )
         if failed := tuning.outcomes.failures:

@@ -100,7 +100,8 @@ def _tune(schedule: Schedule, runner: Runner) -> list[Tuning]:
 def _wants_more(schedule: Schedule, details: Mapping[str, Any]) -> bool:
     """Whether some case or grid is to have more runs than the ``details`` say, and none fewer."""
     held = details.get("runs", {}) | details.get("tuning_runs", {})
-    wanted = {each.key: each.runs for each in (*schedule.cases, *schedule.grids)}
+    wanted = {case.key: case.runs for case in schedule.cases}
+    wanted |= {grid.key: grid.runs for grid in schedule.grids}
     changes = [wanted.get(key, 0) - runs for key, runs in held.items()]
     return any(changes) and min(changes) >= 0
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from scenarios.command import UsageError, unknown
-from scenarios.command.blame import blaming
+from scenarios.command.blame import blaming, users_code
 from scenarios.comparison.cases import Case, Panel, cases_of
 from scenarios.comparison.definition import ComparisonDefinition, Measure
 from scenarios.comparison.grid_recipe import grid_recipe, teams_of
@@ -38,17 +38,19 @@ class Schedule:
             (case.domain, case.agent): graph_maker(comparison, case.domain, case.agent)
             for case in cases_of(panels)
         }
-        self.graphs = {case.key: self._built(case, check=True) for case in plain}
-        self.graphs |= {c.key: self._built(c, check=False) for g in grids for c in g.candidates}
+        self.graphs = {case.key: self._checked(case) for case in plain}
+        with users_code():
+            self.graphs |= {c.key: self._graph(c) for grid in grids for c in grid.candidates}
         self._teams = {grid.key: teams_of(grid, self.graphs) for grid in grids}
         for first, *others in (team for teams in self._teams.values() for team in teams):
             if not others:  # a larger team has been checked as one graph
-                self._built(first, check=True)
+                self._checked(first)
         self.measures = {grid.key: self._optimised(grid, tune_for) for grid in grids}
 
     def recipe(self, folder: Path) -> Cases:
-        graphs = {c.key: self._makers[c.domain, c.agent](c, folder) for c in self.cases}
-        return Cases(*map(self._with_grids, (graphs, self.graphs)), self.comparison.processes)
+        graphs = {case.key: self._graph(case, folder) for case in self.cases}
+        recipes, trials = self._with_grids(graphs), self._with_grids(self.graphs)
+        return Cases(recipes, trials, self.comparison.processes)
 
     def _with_grids(self, graphs: Mapping[str, CaseGraph]) -> dict[str, Recipe]:
         grids = {
@@ -72,16 +74,18 @@ class Schedule:
             raise UsageError(f"{grid.case.key} has no measure to tune for")
         return declared[name or next(iter(declared))]
 
-    def _built(self, case: Case, check: bool) -> CaseGraph:
-        def built(settings: dict[str, Any]) -> CaseGraph:
-            graph = self._makers[case.domain, case.agent](replace(case, settings=settings), None)
-            if check:
-                graph.check(replace(case, runs=1).jobs())
+    def _graph(self, case: Case, folder: Path | None = None) -> CaseGraph:
+        return self._makers[case.domain, case.agent](case, folder)
+
+    def _checked(self, case: Case) -> CaseGraph:
+        def checked(settings: dict[str, Any]) -> CaseGraph:
+            graph = self._graph(replace(case, settings=settings))
+            graph.check(replace(case, runs=1).jobs())
             return graph
 
         agent = look_up("agent", case.agent, self.comparison.agents)
         usual = agent.defaults | look_up("domain", case.domain, self.comparison.domains).defaults
         try:
-            return blaming(built, case.settings, usual)
+            return blaming(checked, case.settings, usual)
         except UsageError as error:
             raise UsageError(f"{case.key}: {error}") from error

@@ -49,7 +49,7 @@ class Tuning:
     @property
     def edges(self) -> dict[str, str]:
         """The winner's numeric settings that are the "lowest" or "highest" value tried."""
-        edges = {}
+        edges: dict[str, str] = {}
         for name, value in self.winner.tuned.items():
             tried = [each.tuned[name] for each in self.grid.candidates if name in each.tuned]
             if all(type(each) in (int, float) for each in tried) and min(tried) < max(tried):
