@@ -20,7 +20,7 @@ def comparison() -> Comparison:
         from components.deep import deep_gym
     except ModuleNotFoundError as error:
         raise UsageError(str(error)) from None
-    from components import PixelMaze
+    from components import Acrobot, CartPole, MountainCar, PixelMaze, TimeLimit
     from scenarios.catalog.deep.agents import AGENTS
     from scenarios.catalog.deep.graph import MEASURES, training
     from scenarios.catalog.deep.report import findings, sections
@@ -29,7 +29,15 @@ def comparison() -> Comparison:
         def build(layout: str = layout, texture: int = texture) -> list[Any]:
             return [PixelMaze(tv=tv, layout=layout, texture=texture)]
 
-        return Domain(build, about, agents=("pixels", "icm", "rnd") if tv else BONUSES)
+        return Domain(
+            build, about, agents=("pixels", "icm", "rnd", "disagreement") if tv else BONUSES
+        )
+
+    def control(world: type, limit: int, about: str) -> Domain:
+        def build(limit: int = limit) -> list[Any]:
+            return [world(), TimeLimit(steps=limit)]
+
+        return Domain(build, about, steps=200_000, runs=16, agents=("none", "icm", "rnd"))
 
     def gym(id: str, screen: int = 42, stack: int = 4, **keywords: Any) -> list[Any]:
         return [deep_gym(id, screen=screen, stack=stack, **gym_keywords(keywords))]
@@ -40,6 +48,11 @@ def comparison() -> Comparison:
             "pixel-maze": maze("Nine rooms in a serpentine, with one reward at the far end."),
             "pixel-maze-tv": maze("The maze, with a noisy TV in its first room.", tv=True),
             "pixel-maze-2": maze("Another map, with another floor.", layout="columns", texture=1),
+            "cartpole": control(CartPole, 500, "A cart balances a pole for up to `limit` steps."),
+            "mountain-car": control(
+                MountainCar, 200, "A car backs up one hill to climb the other."
+            ),
+            "acrobot": control(Acrobot, 500, "Two hanging links must swing their tip high."),
             "gym:ID": Domain(
                 gym,
                 "A Gymnasium environment with discrete actions. Settings in its name go to it.",

@@ -3,6 +3,7 @@
 from streams.by_hand import ByHand
 from streams.checks import StageCheckError, check_stage
 from streams.compiler.fingerprint import fingerprint
+from streams.environments import Environments
 from streams.errors import CompileError, GraphError, RunError, SettingError, suggest
 from streams.fields import (
     Role,
@@ -45,6 +46,7 @@ __all__ = [
     "Checkpoint",
     "CompileError",
     "Declared",
+    "Environments",
     "GraphError",
     "Loop",
     "Neighbours",

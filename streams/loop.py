@@ -12,7 +12,7 @@ import numpy as np
 from reactivex import Observable, abc
 
 from streams.compiler import native
-from streams.environments import with_environments
+from streams.environments import Environments, with_environments
 from streams.errors import GraphError, refuse_old_rx, suggest
 from streams.fields import whole_number
 from streams.graph.drawing import Chain
@@ -56,7 +56,6 @@ class Timing:
 def closed_loop(
     *operators: Any,
     runs: int | Iterable[int] | None = None,
-    environments: int | None = None,
     steps: int | None = None,
     episodes: int | None = None,
     seed: int | None = None,
@@ -75,8 +74,6 @@ def closed_loop(
     Args:
         operators: Stages, logs and any Rx operators that give one event for each that they get.
         runs: A number of runs, or their ids. By default, as many as a parameter has values.
-        environments: Give each run so many environments, which a deep learner shares. Events then
-            have an entry for each environment. By default all the runs share one deep learner.
         steps: Steps in each run. By default the loop is endless.
         episodes: End each run after so many episodes. `steps` is then a cap.
         seed: With a run's id and a stage's name, it decides that stage's random numbers. By
@@ -99,7 +96,7 @@ def closed_loop(
     operators = tuple(unpacked(operators))
     beginning = Beginning.of(resume, initial)
     if saved := beginning and beginning.resume:
-        runs = beginning.run_ids(runs, count_runs(operators), environments or 1)
+        runs = beginning.run_ids(runs, count_runs(operators), Environments.among(operators) or 1)
     batch = Batch(
         run=_run_ids(runs),
         resumed=(saved.steps, saved.logs) if saved else (0, ()),
@@ -111,8 +108,7 @@ def closed_loop(
         on_failure=on_failure,
         workers=usable_cores() if workers is None else whole_number("workers", workers, 1, 4096),
     )
-    if environments is not None:
-        operators, batch = with_environments(operators, batch, environments)
+    operators, batch = with_environments(operators, batch)
     timing = Timing(
         steps=FOREVER if steps is None else whole_number("steps", steps),
         every=FOREVER if every == "last" else whole_number('every, unless "last",', every),

@@ -147,7 +147,9 @@ class BatchStage(Declared):
     """The attributes that the stage had before `start`, and that `start` left alone."""
 
     environments: int
-    """How many consecutive runs share a learner: the loop's `environments`, or else all."""
+    """How many consecutive runs share a learner: the loop's `Environments`, or else all."""
+    can_stack: ClassVar[bool] = False
+    """True for a stage that keeps learners apart, so that a study may put many in one loop."""
     _stream_key: list[int]
     _failures: list[tuple[np.ndarray, str]]
 

@@ -1,6 +1,7 @@
 """Saves what stages have learned, and gives it back."""
 
 import warnings
+from collections.abc import Sequence
 from copy import copy
 from pathlib import Path
 from types import SimpleNamespace
@@ -11,9 +12,11 @@ import numpy as np
 import torch
 
 from components.deep.remembering import may_learn
+from components.deep.stacking import stacked_state
 from components.deep.state import packed, unpack, with_tensors
 from streams import BatchStage, GraphError, option, read_archive, unpacked, write_archive
 
+Weights = Path | str | Sequence[Path | str] | None
 _NOT_STATE = ("_device", "random")
 """The device is this run's own choice, and the loop saves the stage's generator itself."""
 
@@ -57,7 +60,7 @@ class Stateful(BatchStage):
 
 
 def checkpointed(
-    *stages: Any, path: Path | str | None, every: int = 4096, weights: Path | str | None = None
+    *stages: Any, path: Path | str | None, every: int = 4096, weights: Weights = None
 ) -> list[Any]:
     """The stages, with what they have learned saved to a file, and resumed from it if it exists.
 
@@ -65,7 +68,8 @@ def checkpointed(
 
     - `path`: the file, or None to save nothing.
     - `every`: the steps between saves. There is also one at the end.
-    - `weights`: a checkpoint whose networks to start from, if there is nothing to resume.
+    - `weights`: a checkpoint whose networks to start from, if there is nothing to resume. The
+      learners of a stack take a list of checkpoints in turn.
     """
     running = Running()
     copies = [copy(each) if isinstance(each, Stateful) else each for each in unpacked(stages)]
@@ -77,7 +81,10 @@ def checkpointed(
                 f"checkpointed saves only deep stages, so {stage.name} would start again from "
                 "nothing when the run was resumed. Put it outside checkpointed(...)."
             )
-    keeper = Checkpoint(path=str(path or ""), every=every, weights=str(weights or ""))
+    keeper = Checkpoint(path=str(path or ""), every=every)
+    keeper.weights = (
+        [str(weights)] if isinstance(weights, str | Path) else [*map(str, weights or ())]
+    )
     opening = Unsettle()
     keeper.stages = running
     keeper.settled = opening.settled = SimpleNamespace(now=False)
@@ -114,6 +121,7 @@ def _read_torch_file(path: Path | str) -> dict[str, Any] | None:
 class Unsettle(BatchStage):
     """Goes before the saved stages, which are not at rest until all have had their turn."""
 
+    can_stack = True
     settled: SimpleNamespace
 
     def step(self) -> None:
@@ -126,18 +134,19 @@ class Unsettle(BatchStage):
 class Checkpoint(BatchStage):
     """Follows the stages that it saves, so that a file holds them all at one step."""
 
+    can_stack = True
     path: str = option("")
-    weights: str = option("")
     every: int = option(4096, low=1)
     stages: dict[str, Stateful]
+    weights: list[str]
     settled: SimpleNamespace
 
     def start(self) -> None:
         self.settled.now = False
         if self.path and Path(self.path).exists():
-            self._restore(self.path, resume=True)
-        elif self.weights:
-            self._restore(self.weights, resume=False)
+            self._resume()
+        elif any(self.weights):
+            self._take_networks()
         if self.path:
             Path(self.path).parent.mkdir(parents=True, exist_ok=True)
 
@@ -159,16 +168,37 @@ class Checkpoint(BatchStage):
             learned = {name: packed(each, learned_only=True) for name, each in self.stages.items()}
             write_archive(self.path, {"attributes": {n: {"own": v} for n, v in learned.items()}})
 
-    def _restore(self, path: str, resume: bool) -> None:
+    def _read(self, path: str, wanted: set[str], no_others: bool) -> dict[str, Any]:
         held = read_checkpoint(path)
-        wanted = {name for name, stage in self.stages.items() if resume or "model" in stage.saved}
-        if wanted - held.keys() or (resume and held.keys() - wanted):
+        if wanted - held.keys() or (no_others and held.keys() - wanted):
             raise GraphError(f"{path} holds {sorted(held)}, but this agent has {sorted(wanted)}.")
         for name in wanted:
             _match_variant(self.stages[name], held[name], path)
+        return held
+
+    def _resume(self) -> None:
+        for name, held in self._read(self.path, set(self.stages), no_others=True).items():
             stage = self.stages[name]
-            names = [each for each in held[name] if each in stage.saved] if resume else ["model"]
-            stage.take({each: held[name][each] for each in names}, path)
+            stage.take({each: held[each] for each in held if each in stage.saved}, self.path)
+
+    def _take_networks(self) -> None:
+        wanted = {name for name, stage in self.stages.items() if "model" in stage.saved}
+        files = [self._read(path, wanted, no_others=False) for path in self.weights]
+        for name in wanted:
+            stage: Any = self.stages[name]
+            models = [held[name]["model"] for held in files]
+            stage.take({"model": stacked_state(models, stage.model)}, self.weights[0])
+
+
+def write_networks(path: Path | str, stages: dict[str, Any], learner: int) -> None:
+    """Saves the networks of one learner of a stack, as a checkpoint for `weights`."""
+    networks = {}
+    for name, stage in stages.items():
+        if "model" in stage.saved:
+            own = {"model": {k: v[learner] for k, v in stage.model.state_dict().items()}}
+            own |= {"variant": stage.variant} if "variant" in stage.saved else {}
+            networks[name] = {"own": packed(own)}
+    write_archive(path, {"attributes": networks})
 
 
 def _match_variant(stage: Any, held: dict[str, Any], path: str) -> None:

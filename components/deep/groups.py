@@ -7,7 +7,7 @@ import numpy as np
 from components.deep.checkpoints import Stateful
 from components.deep.observations import FRAME
 from components.deep.state import EachLearner
-from streams import GraphError, Neighbours, option, reads
+from streams import GraphError, Neighbours, declarations, option, reads
 
 
 class Stacked(Stateful):
@@ -16,7 +16,7 @@ class Stacked(Stateful):
     Each learner has its own random generator, and its own value of every parameter.
     """
 
-    pools_runs = True
+    pools_runs = can_stack = True
 
     def among(self, neighbours: Neighbours) -> Self:
         """A domain such as `CartPole` gives plain vectors, which count as frames of one pixel."""
@@ -26,8 +26,8 @@ class Stacked(Stateful):
         if len(shape := neighbours.cells(field)[1]) != 1:
             return self
         sizes = {name: (int, option(n)) for name, n in zip(FRAME, (*shape, 1, 1), strict=True)}
-        names = ("observation", "next_observation")
-        inputs = {name: (float, reads(*shape, field=getattr(self, name))) for name in names}
+        names = {"observation", "next_observation"} & declarations(self).keys()
+        inputs = {name: (float, reads(*shape, field=getattr(self, name))) for name in sorted(names)}
         return self.redeclared(**sizes, **inputs)
 
     def start(self) -> None:
@@ -47,7 +47,7 @@ class Stacked(Stateful):
         if (values != values[:, :1]).any():
             raise GraphError(
                 f"{self.name}: {name} differs among environments that share one learner. For a "
-                "learner in each run, give the loop environments=N."
+                "learner in each run, put Environments(count) among the stages."
             )
         return values[:, :1]
 

@@ -64,6 +64,15 @@ def stacked(networks: Sequence[nn.Module]) -> nn.Module:
     return first
 
 
+def stacked_state(states: Sequence[dict[str, Tensor]], network: nn.Module) -> dict[str, Tensor]:
+    """The `state_dict` for a network whose learners take those of single networks in turn."""
+    name, own = next(iter(network.state_dict().items()))
+    if name not in states[0] or states[0][name].ndim >= own.ndim:
+        return states[0]  # the network is a single one, or the state is already a stack's
+    turns = [states[learner % len(states)] for learner in range(len(own))]
+    return {name: torch.stack([each[name] for each in turns]) for name in states[0]}
+
+
 def _stacked_weights(layers: Sequence[nn.Module], name: str) -> nn.Parameter:
     weights = [layer.get_parameter(name) for layer in layers]
     return nn.Parameter(torch.stack(weights).detach(), weights[0].requires_grad)

@@ -100,8 +100,9 @@ class Agent(_Entry):
     With ``needs={"backups": ("learner", ["planner"])}`` it has the setting ``backups`` only where
     its ``learner`` is one of those.
 
-    An agent with the setting ``environments`` is one learner that so many environments share. Each
-    run is then a loop of its own, with its own seed, and its steps are the total over them all.
+    An agent with the setting ``environments`` is one learner that so many environments share. A
+    run's steps are then the total over them all. Each run gets a loop of its own, unless the
+    agent's stages can be stacked.
     """
 
     needs: Mapping[str, tuple[str, Sequence[Any]]] = field(default_factory=dict)

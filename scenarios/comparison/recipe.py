@@ -24,11 +24,11 @@ from scenarios.comparison.definition import (
 )
 from scenarios.comparison.episodes import EPISODES, LATE_EPISODE_STEPS, EpisodeCount, is_episodic
 from scenarios.comparison.names import Named, look_up
-from scenarios.runs.graph_recipe import GraphRecipe
+from scenarios.runs.graph_recipe import GraphRecipe, pooled
 from scenarios.runs.jobs import Jobs, Outcomes
 from scenarios.runs.logs import RowFile
-from scenarios.runs.recipe import InputFile, Recipe, run_seed
-from streams import unpacked
+from scenarios.runs.recipe import InputFile, Recipe
+from streams import Environments, unpacked
 
 MAX_ENVIRONMENTS = 65_536
 
@@ -56,7 +56,8 @@ class CaseGraph(GraphRecipe):
         return np.array([min(round(self.steps * (1 - late)), self.steps - 1), self.steps])
 
     def operators(self, group: Jobs) -> Sequence[Any]:
-        return unpacked(self.build())
+        shared = [Environments(self.environments)] if self.environments else []
+        return unpacked([*shared, *self.build()])
 
     def stages(self, group: Jobs, rows: RowFile | None = None) -> list[Any]:
         wanted = [(curve.source or curve.name, self.times(curve)) for curve in self.curves]
@@ -66,14 +67,8 @@ class CaseGraph(GraphRecipe):
         log = [CurveLog([field for field, _ in wanted], after)] if wanted else []
         return [*super().stages(group, rows), *log]
 
-    def lanes(self, group: Jobs, seed: int) -> tuple[np.ndarray, int]:
-        if not self.environments:
-            return super().lanes(group, seed)
-        run = group.runs.item(0) - self.shift
-        return np.array([run, *range(1, self.environments)]), run_seed(seed, run)
-
     def outcomes(self, group: Jobs, stages: list[Any], last: Any) -> Outcomes:
-        values, log = self.measure(last), stages[-1]
+        values, log = self.measure(group, last), stages[-1]
         for measure in self.declared:
             if measure.late:
                 times = self._window(measure.late)
@@ -94,19 +89,8 @@ class CaseGraph(GraphRecipe):
                 raise UsageError(f"the curve {curve.name!r} needs one number at a time")
             values[key] = _per_step(points, times) if curve.per_step else points
             pools[key] = curve.pool
-        failures = self.failures(last)
-        if self.environments:
-            values = {n: getattr(v, pools[n])(axis=0, keepdims=True) for n, v in values.items()}
-            failures = {group.runs.item(): reason for reason in failures.values()}
-        return Outcomes.checked(group.runs, values, failures)
-
-    def entries(self, last: Any) -> tuple[int, ...]:
-        return (1, len(last.run)) if self.environments else super().entries(last)
-
-    def split(self, jobs: Jobs) -> list[Jobs]:
-        if self.environments:
-            return [jobs[row : row + 1] for row in range(len(jobs))]
-        return super().split(jobs)
+        values = {name: pooled(each, len(group), pools[name]) for name, each in values.items()}
+        return Outcomes.checked(group.runs, values, self.failures(group, last))
 
 
 def _per_step(totals: np.ndarray, times: np.ndarray) -> np.ndarray:

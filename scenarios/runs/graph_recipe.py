@@ -21,7 +21,18 @@ from scenarios.runs.jobs import Jobs, Outcomes
 from scenarios.runs.logs import RowFile, with_stand_ins
 from scenarios.runs.partway import MakeLoop, Partway
 from scenarios.runs.recipe import LONG_SECONDS, Progress, Recipe, is_the_runs_own
-from streams import WIDE_TILE, Loop, Stage, Step, Tap, closed_loop, run, unpacked, usable_cores
+from streams import (
+    WIDE_TILE,
+    Environments,
+    Loop,
+    Stage,
+    Step,
+    Tap,
+    closed_loop,
+    run,
+    unpacked,
+    usable_cores,
+)
 
 # A field of a run's last step, or a function of that step.
 Response = str | Callable[[Any], Any]
@@ -29,6 +40,8 @@ Response = str | Callable[[Any], Any]
 _STRETCH_SECONDS = 0.2
 _BATCH_BYTES = 128 * 2**20
 _COUPLED_BATCH = 256
+# A stack of deep learners has at most so many learners, and so many environments in all.
+_STACK, _STACK_ROWS = 64, 256
 # For an estimate: the most groups that are timed, and how long a timing must last.
 _MOST_GROUPS, _ENOUGH_SECONDS = 8, 0.1
 
@@ -55,7 +68,10 @@ class GraphRecipe(Recipe):
     def operators(self, group: Jobs) -> Sequence[Any]:
         """The user's graph, for runs that agree on every setting that is not a float."""
         settings = {name: values.copy() for name, values in group.settings.items()}
-        return unpacked(list(self.build(**deepcopy({**self.fixed}) | settings | group.shared())))
+        graph = unpacked(list(self.build(**deepcopy({**self.fixed}) | settings | group.shared())))
+        # The runs of a study are independent, so each gets a deep learner of its own.
+        is_deep = any(getattr(each, "pools_runs", False) for each in graph)
+        return [Environments(1), *graph] if is_deep and not Environments.among(graph) else graph
 
     def logs(self, group: Jobs) -> list[Tap]:
         return [each for each in self.operators(group) if isinstance(each, Tap)]
@@ -64,24 +80,20 @@ class GraphRecipe(Recipe):
         """The operators of the loop that makes the group's runs."""
         return with_stand_ins(self.operators(group), group.runs, rows, self.shift)
 
-    def lanes(self, group: Jobs, seed: int) -> tuple[np.ndarray, int]:
-        """The ``runs`` and ``seed`` of the loop that makes the group's runs."""
-        return group.runs - self.shift, seed
-
-    def failures(self, last: Any) -> dict[int, str]:
+    def failures(self, group: Jobs, last: Any) -> dict[int, str]:
         """Why each run that failed in the loop did so, by the run's own id."""
-        return {run + self.shift: why for run, why in last.failures.items()}
-
-    def entries(self, last: Any) -> tuple[int, ...]:
-        """How many entries a measure may have."""
-        return (len(last.run),)
+        environments = len(last.run) // len(group)
+        return {row // environments + self.shift: why for row, why in last.failures.items()}
 
     def outcomes(self, group: Jobs, stages: list[Any], last: Any) -> Outcomes:
         """What the stages have measured, once their loop has given its last step."""
-        return Outcomes.checked(group.runs, self.measure(last), self.failures(last))
+        values = {
+            name: pooled(each, len(group)) for name, each in self.measure(group, last).items()
+        }
+        return Outcomes.checked(group.runs, values, self.failures(group, last))
 
-    def measure(self, last: Any) -> dict[str, np.ndarray]:
-        """The measures of a final step, with an entry per run."""
+    def measure(self, group: Jobs, last: Any) -> dict[str, np.ndarray]:
+        """The measures of a final step, with an entry for each run or for each environment."""
         measures = {}
         for name, source in self.measures.items():
             if isinstance(source, str) and source not in last.fields:
@@ -90,12 +102,12 @@ class GraphRecipe(Recipe):
                 measures[name] = np.asarray(
                     last[source] if isinstance(source, str) else source(last)
                 )
-            if not measures[name].ndim or len(measures[name]) not in self.entries(last):
+            if not measures[name].ndim or len(measures[name]) not in (len(group), len(last.run)):
                 raise UsageError(
                     f"the response {name!r} needs an entry for each of {len(last.run)} runs, "
                     f"but has shape {measures[name].shape}"
                 )
-            if callable(source) and self.entries(last) == (len(last.run),):
+            if callable(source) and len(group) == len(last.run):
                 require_own_response(name, source, measures[name], last)
         return measures
 
@@ -113,17 +125,26 @@ class GraphRecipe(Recipe):
     def split(self, jobs: Jobs) -> list[Jobs]:
         pieces = []
         for group in jobs.groups():
-            size = _COUPLED_BATCH if self.is_coupled(group) else len(group)
+            size = self._coupled_batch(group) or len(group)
             ordered = group[group.runs.argsort()]
             pieces += [ordered[first : first + size] for first in range(0, len(group), size)]
         return pieces
 
     def smallest_batch(self, group: Jobs, workers: int | None) -> int:
-        return _COUPLED_BATCH if self.is_coupled(group) else WIDE_TILE * (workers or usable_cores())
+        return self._coupled_batch(group) or WIDE_TILE * (workers or usable_cores())
+
+    def _coupled_batch(self, group: Jobs) -> int | None:
+        """The fixed size of a batch whose runs can affect each other, if only by their rounding."""
+        stages = self.stages(group[:1])
+        others = [each for each in stages if not isinstance(each, Stage | Tap | Environments)]
+        if not (environments := Environments.among(stages)):
+            return _COUPLED_BATCH if others else None
+        can_stack = all(getattr(each, "can_stack", False) for each in others)
+        return min(_STACK, max(1, _STACK_ROWS // environments)) if can_stack else 1
 
     def is_coupled(self, group: Jobs) -> bool:
         """A batch stage or an Rx operator sees the whole batch, and may share state across it."""
-        return not all(isinstance(each, Stage | Tap) for each in self.stages(group[:1]))
+        return self._coupled_batch(group) is not None
 
     def simulate(
         self,
@@ -171,11 +192,11 @@ class GraphRecipe(Recipe):
         stages: Sequence[Any],
         **changes: Any,
     ) -> Loop:
-        lanes, loop_seed = self.lanes(group, seed)
-        settings: dict[str, Any] = {"runs": lanes, "steps": self.steps, "seed": loop_seed} | changes
+        settings: dict[str, Any] = {"steps": self.steps, "seed": seed} | changes
         return closed_loop(
             *stages,
             **settings,
+            runs=group.runs - self.shift,
             workers=workers,
             on_failure="flag",
             progress=lambda steps: progress(len(group) * steps / self.steps),
@@ -221,3 +242,10 @@ class GraphRecipe(Recipe):
             outcomes = replace(self, steps=steps).simulate(batch, seed, workers)
             seconds = perf_counter() - start
         return steps, seconds, outcomes
+
+
+def pooled(values: np.ndarray, runs: int, how: str = "mean") -> np.ndarray:
+    """An entry for each run, from one for each of its environments."""
+    if len(values) == runs:
+        return values
+    return getattr(values.reshape(runs, -1, *values.shape[1:]), how)(axis=1)

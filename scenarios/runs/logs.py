@@ -16,7 +16,7 @@ from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 
-from streams import Block, Tap, Write
+from streams import Block, Environments, Tap, Write
 
 _INDEX = "index.json"
 
@@ -65,17 +65,19 @@ class _StandIn(Tap):
     """Takes a log's place in one loop."""
 
     def __init__(
-        self, log: Tap, name: str, rows: RowFile, runs: list[int] | None, shift: int
+        self, log: Tap, name: str, rows: RowFile, runs: list[int] | None, shift: int, stride: int
     ) -> None:
-        super().__init__(
-            fields=log.fields, runs=runs and [run - shift for run in runs], every=log.every
-        )
+        lanes = runs and [(run - shift) * stride for run in runs]
+        super().__init__(fields=log.fields, runs=lanes, every=log.every)
         self.choose, self.times = log.choose, log.times  # type: ignore[method-assign]
-        self._name, self._rows, self._shift = name, rows, shift
+        self._name, self._rows, self._shift, self._stride = name, rows, shift, stride
 
     @contextmanager
     def open(self) -> Iterator[Write]:
-        yield lambda block: self._rows.add(self._name, {**block, "run": block["run"] + self._shift})
+        def write(block: dict[str, np.ndarray]) -> None:
+            self._rows.add(self._name, {**block, "run": block["run"] // self._stride + self._shift})
+
+        yield write
 
 
 def with_stand_ins(
@@ -83,8 +85,10 @@ def with_stand_ins(
 ) -> list[Any]:
     """The operators of a loop of these runs, with their logs writing to ``rows``, or left out.
 
-    In the loop, each run has its id less ``shift``. The rows get its own id.
+    In the loop, each run has its id less ``shift``. The rows get its own id. Of a run with
+    several environments, the first is logged.
     """
+    stride = Environments.among(operators) or 1
     names, replaced = iter(_names([each for each in operators if isinstance(each, Tap)])), []
     for each in operators:
         if not isinstance(each, Tap):
@@ -94,7 +98,8 @@ def with_stand_ins(
             replaced.append(each)
         name, chosen = next(names), each.runs and np.intersect1d(each.runs, runs).tolist()
         if rows and chosen != []:
-            replaced.append(_StandIn(each, name, rows, chosen, shift))
+            chosen = chosen or (runs.tolist() if stride > 1 else None)
+            replaced.append(_StandIn(each, name, rows, chosen, shift, stride))
     return replaced
 
 

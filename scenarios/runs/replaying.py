@@ -17,15 +17,17 @@ from scenarios.runs.graph_recipe import GraphRecipe
 from scenarios.runs.jobs import Jobs, Outcomes
 from scenarios.runs.store import Store
 from scenarios.storage.record import PYTHON, Record, read_record
+from streams import Environments
 
 
 @dataclass(frozen=True)
 class Replay:
     """``closed_loop(*stages, runs=runs, steps=steps, seed=seed)`` repeats that run of the study.
 
-    ``lane`` is the run's id in that loop, and differs from ``run`` only in a paired comparison.
-    ``runs`` is ``[lane]``, except that a graph with a `BatchStage` or an Rx operator needs the
-    run's whole batch. The graph's own logs are left out, so that their files stay as they are.
+    ``lane`` is the run's id in that loop's events. It differs from ``run`` in a paired comparison,
+    and where it is the first of the run's `Environments`. ``runs`` has one id, except that a graph
+    with a `BatchStage` or an Rx operator needs the run's whole batch.
+    The graph's own logs are left out, so that their files stay as they are.
     ``recorded`` has its responses as saved, and ``measure(last_step)`` computes them anew.
     ``failure`` says why it failed, if it did.
     """
@@ -70,14 +72,13 @@ def replay(folder: Path | str, run: int, study: Definition | None = None) -> Rep
         with users_code():
             needed = batch if graph.is_coupled(job) else job
             stages = graph.stages(needed)
-    lanes, seed = graph.lanes(needed, settings["seed"])
     return Replay(
         run=run,
-        lane=run - graph.shift,
-        runs=lanes.tolist(),
+        lane=(run - graph.shift) * (Environments.among(stages) or 1),
+        runs=(needed.runs - graph.shift).tolist(),
         settings=shown,
         stages=stages,
-        seed=seed,
+        seed=settings["seed"],
         steps=graph.steps,
         recorded=_plain(outcome, run),
         measure=lambda last: _plain(graph.outcomes(needed, stages, last), run),

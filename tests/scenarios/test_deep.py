@@ -9,6 +9,7 @@ from PIL import Image
 
 from components import PixelMaze
 from scenarios.deep import comparison, main
+from streams import Stage, reads, writes
 
 SHORT = "--workers 1 --runs 1 --set environments=4 --set hidden=16 --steps 2000"
 
@@ -61,9 +62,9 @@ def test_the_journal_agrees_with_the_steps_themselves(deep):
     )
     steps = run(closed_loop(*stages, runs=8, steps=99).pipe(ops.to_list()))
     journal, wins = stages[-1].stages["Journal"], np.cumsum([step.reward.sum() for step in steps])
-    assert [note["return"] for note in journal.notes] == wins.tolist()
-    assert journal.notes[-1]["episode_return"] == 1
-    assert journal.solved_at == 1 + np.argmax(wins >= 100)
+    assert [note["return"] for note in journal.notes[0]] == wins.tolist()
+    assert journal.notes[0][-1]["episode_return"] == 1
+    assert journal.solved_at[0] == 1 + np.argmax(wins >= 100)
 
 
 def test_a_random_agent_presses_the_remote_on_a_fifth_of_its_steps_in_the_first_room(deep):
@@ -110,10 +111,10 @@ def interrupt(deep, monkeypatch, flags):
 
 
 def test_an_interrupted_run_in_the_maze_ends_as_an_unbroken_one(deep, monkeypatch, tmp_path):
-    assert 200 <= interrupt(deep, monkeypatch, "--agent rnd") < 300
+    assert 200 <= interrupt(deep, monkeypatch, "--agent rnd --runs 3") < 300
     for name in "runs.csv", "curves.csv":
         assert (tmp_path / "cut" / name).read_bytes() == (tmp_path / "whole" / name).read_bytes()
-    assert pd.read_csv("cut/runs.csv").resumed_at.item() == 0
+    assert pd.read_csv("cut/runs.csv").resumed_at.tolist() == [0, 0, 0]
 
 
 def test_an_interrupted_run_in_gymnasium_goes_on_with_new_episodes(deep, monkeypatch, capsys):
@@ -194,8 +195,8 @@ def test_a_replay_matches_its_record_however_many_threads_torch_has(deep, capsys
 
     from scenarios import trace
 
-    assert deep("--agent rnd:hidden=128,encoder=cnn --no-report --out a") == 0
-    run = pd.read_csv("a/runs.csv").run.item()
+    assert deep("--agent rnd:hidden=128,encoder=cnn --runs 2 --no-report --out a") == 0
+    run = pd.read_csv("a/runs.csv").run[1]
     torch.set_num_threads(2)
     status = trace.main(f"--study a --run {run} --to steps.csv".split())
     threads = torch.get_num_threads()
@@ -223,3 +224,36 @@ def test_no_more_runs_train_at_once_than_memory_can_hold(deep, monkeypatch):
     monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=free))
     assert room(f"optimistic:capacity={free // 3 // (maze.height * maze.width)}") <= 2
     assert room("optimistic:capacity=1000") > 5
+
+
+def test_ppo_is_tuned_on_the_compiled_cart_pole(deep):
+    flags = "--domain cartpole --agent none --runs 4 --steps 12000 --set rollout=32"
+    assert deep(f"{flags} --tune learning_rate=0,0.01 --no-report --out a") == 0
+    assert pd.read_csv("a/tuning.csv").runs.tolist() == [4, 4]
+    runs = pd.read_csv("a/runs.csv")
+    assert (runs.learning_rate == 0.01).all()
+    assert (runs.episode_return > 40).all()  # a random policy gets 22
+
+
+def test_a_study_gives_each_run_a_learner_with_its_own_settings(deep):
+    from components import CartPole
+    from components.deep import PPO
+    from scenarios.runs import make_runs
+    from streams import Environments, closed_loop, run
+
+    def graph(rate):
+        learner = PPO(learning_rate=rate, hidden=8, rollout=8)
+        return [Environments(3), CartPole(), learner, Pushes()]
+
+    rates = [0.0, 0.05, 0.1]
+    table = make_runs(graph, {"rate": rates}, {"pushes": "pushes"}, 40, out="a", workers=1)
+    for run_id, rate, pushes in zip(table.runs, rates, table.values("pushes"), strict=True):
+        assert pushes == run(closed_loop(*graph(rate), runs=[run_id], steps=40)).pushes.mean()
+
+
+class Pushes(Stage):
+    action: int = reads()
+    pushes: int = writes()
+
+    def step(self):
+        self.pushes += self.action

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ import torch
 
 from components import PixelMaze
 from components.deep import checkpointed
-from components.deep.checkpoints import read_checkpoint
+from components.deep.checkpoints import read_checkpoint, write_networks
 from components.deep.environments import MappedGym
 from scenarios.catalog.deep.journal import FILM, RECENT, SOLVED, Journal
 from scenarios.command import UsageError
@@ -24,7 +25,7 @@ from scenarios.runs.logs import RowFile
 from scenarios.runs.partway import MakeLoop
 from scenarios.runs.recipe import InputFile, Progress
 from scenarios.storage.folder import CHECKPOINTS
-from streams import BatchStage, Loop, Stage, Step, closed_loop, run
+from streams import BatchStage, Environments, Loop, Stage, Step, closed_loop, run
 
 SAVE_EVERY = 2**16
 """Transitions between checkpoints."""
@@ -50,6 +51,8 @@ CURVES = [
 
 class OneThread(BatchStage):
     """Runs share out the cores, and a run's results would depend on its number of threads."""
+
+    can_stack = True
 
     def start(self) -> None:
         self._usual = torch.get_num_threads()
@@ -79,17 +82,19 @@ class Training(CaseGraph):
     """Whether the whole loop is saved. Of a run in Gymnasium, only what it has learned can be."""
 
     def stages(self, group: Jobs, rows: RowFile | None = None) -> list[Any]:
-        index = group.runs.item(0) % IDS_PER_CASE
+        turns = group.runs % IDS_PER_CASE % len(self.weights) if self.weights else ()
         return checkpointed(
+            Environments(self.environments),
             OneThread(),
             *self.build(),
             Journal(steps=self.steps + self.done),
             path=None if self.is_exact else self._checkpoint(group),
             every=self._interval(),
-            weights=self.weights[index % len(self.weights)] if self.weights else None,
+            weights=[self.weights[turn] for turn in turns],
         )
 
     def _checkpoint(self, group: Jobs) -> Path | None:
+        """While a stack trains, its first run's file holds the whole stack."""
         return self.folder and self.folder / CHECKPOINTS / f"{group.runs.item(0)}.pt"
 
     def _interval(self) -> int:
@@ -108,12 +113,16 @@ class Training(CaseGraph):
                 saved_at = steps
 
         last = run(loop.with_pauses(save))
-        last.save(file)
+        if len(group) == 1:
+            last.save(file)
+        for learner in reversed(range(len(group))) if len(group) > 1 else ():
+            write_networks(self._checkpoint(group[learner:]) or "", stages[-1].stages, learner)
         return last
 
     def check(self, jobs: Jobs) -> None:
         # Starting the stages refuses a device, weights or replay buffer before anything trains.
-        run(closed_loop(*self.stages(jobs), steps=1))
+        stack = self.split(jobs)[-1]
+        run(closed_loop(*self.stages(stack), runs=len(stack), steps=1))
 
     def first_stretch(self) -> int | None:
         """A short run never resumes from its middle, so it can be checked whole."""
@@ -126,11 +135,24 @@ class Training(CaseGraph):
     def most_processes(self, jobs: Jobs) -> int:
         """A replay buffer is reserved at the start, though it is filled only later."""
         before = psutil.Process().memory_info().vms
-        stages = replace(self, folder=None).stages(jobs)
-        run(closed_loop(*stages, steps=1))
+        stack = self.split(jobs)[-1]
+        stages = replace(self, folder=None).stages(stack)
+        run(closed_loop(*stages, runs=len(stack), steps=1))
         reserved = max(psutil.Process().memory_info().vms - before, 0)
         each = reserved + psutil.Process().memory_info().rss
         return max(psutil.virtual_memory().available // each, 1)
+
+    def _saved_journal(self, group: Jobs) -> dict[str, Any]:
+        file = self._checkpoint(group)
+        can_resume = file and self.first_stretch() and file.exists()
+        return read_checkpoint(file).get("Journal", {}) if file and can_resume else {}
+
+    def split(self, jobs: Jobs) -> list[Jobs]:
+        """A run that goes on from a checkpoint of its own learning alone cannot join a stack."""
+        ones = [jobs[row : row + 1] for row in range(len(jobs))]
+        alone = np.array([_is_of_learning_alone(self._saved_journal(one)) for one in ones])
+        stacks = super().split(jobs[~alone]) if not alone.all() else []
+        return [*compress(ones, alone), *stacks]
 
     def simulate(
         self,
@@ -141,18 +163,25 @@ class Training(CaseGraph):
         rows: RowFile | None = None,
     ) -> Outcomes:
         file, rest = self._checkpoint(group), self
-        if file and not self.first_stretch():
-            file.unlink(missing_ok=True)
-        if file and file.exists():
-            journal = read_checkpoint(file)["Journal"]
-            if journal.keys() <= {*Journal.saved}:  # the file is not of a whole loop
-                done = min(journal["done"], self.steps - 1)
-                rest = replace(self, steps=self.steps - done, done=done, is_exact=False)
+        journal = self._saved_journal(group)
+        if journal and _is_of_learning_alone(journal):
+            done = min(journal["done"], self.steps - 1)
+            rest = replace(self, steps=self.steps - done, done=done, is_exact=False)
+        elif file and len(journal.get("_earned", ())) != len(group) * self.environments:
+            file.unlink(missing_ok=True)  # the run is short, or its stack has changed
         return CaseGraph.simulate(rest, group, seed, workers, progress)
 
     def outcomes(self, group: Jobs, stages: list[Any], last: Any) -> Outcomes:
         journal = stages[-1].stages["Journal"]
-        noted = {key: np.array([note[key] for note in journal.notes]) for key in journal.notes[0]}
+        rows = [self._measured(journal, learner) for learner in range(len(group))]
+        values = {name: [row[name] for row in rows] for name in rows[0]}
+        return Outcomes.checked(group.runs, values, self.failures(group, last))
+
+    def _measured(self, journal: Journal, learner: int) -> dict[str, Any]:
+        notes, film, solved_at = (
+            each[learner] for each in (journal.notes, journal.film, journal.solved_at)
+        )
+        noted = {key: np.array([note[key] for note in notes]) for key in notes[0]}
         times = curve_times(journal.steps, log_time=False) * self.environments
         rates = {
             name: np.diff(noted[total], prepend=0) / np.diff(times, prepend=0)
@@ -165,15 +194,18 @@ class Training(CaseGraph):
                 rates["share_tv"][late], weights=np.diff(times, prepend=0)[late]
             ),
             "resumed_at": journal.resumed_at,
-            "solved": journal.solved_at > 0,
-            "steps_to_solve": (journal.solved_at or journal.steps) * self.environments,
+            "solved": solved_at > 0,
+            "steps_to_solve": (solved_at or journal.steps) * self.environments,
         }
         values = {measure.name: found[measure.name] for measure in self.declared}
         values |= {curve_key(curve.name): (noted | rates)[curve.name] for curve in self.curves}
-        values |= {"visits": journal.visits, "film_length": len(journal.film)}
-        values["film"] = np.resize(journal.film, (FILM, journal.film.shape[1]))
-        failures = {group.runs.item(): reason for reason in last.failures.values()}
-        return Outcomes.checked(group.runs, {n: [v] for n, v in values.items()}, failures)
+        values |= {"visits": journal.visits_of(learner), "film_length": len(film)}
+        return values | {"film": np.resize(film, (FILM, film.shape[1]))}
+
+
+def _is_of_learning_alone(journal: dict[str, Any]) -> bool:
+    """Whether the journal comes from `checkpointed`, and not from a whole saved loop."""
+    return bool(journal) and journal.keys() <= {*Journal.saved}
 
 
 def training(graph: CaseGraph, case: Case, folder: Path | None) -> Training:
@@ -190,6 +222,8 @@ def training(graph: CaseGraph, case: Case, folder: Path | None) -> Training:
         "declared": [each for each in MEASURES if applies.get(each.name, True)],
         "curves": [each for each in CURVES if applies.get(each.name, True)],
     }
+    if not is_maze:  # a pole's steps all pay 1, so the whole run's return would say nothing
+        own["declared"].sort(key=lambda each: each.name != "episode_return")
     weights = _pretrained(case.settings["weights"])
     return Training(
         **vars(graph) | own,

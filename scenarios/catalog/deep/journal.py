@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from components.deep.checkpoints import Stateful
+from components.deep.groups import Stacked
 from components.deep.observations import FRAME
+from components.deep.state import EachLearner
 from scenarios.comparison.curves import curve_times
 from streams import option, reads
 
@@ -18,14 +19,14 @@ FILM = 200
 """The most frames that are kept of an episode."""
 
 
-class Journal(Stateful):
-    """Totals over all the environments, noted at each time of a curve, and one episode's frames."""
+class Journal(Stacked):
+    """Each learner's totals, noted at each time of a curve, and one of its episodes as frames."""
 
     steps: int = option(1, low=1)
     reward: NDArray[np.float64] = reads()
     curiosity: NDArray[np.float64] = reads(default=0)
-    terminated: NDArray[np.bool_] = reads()
-    truncated: NDArray[np.bool_] = reads()
+    terminated: NDArray[np.bool_] = reads(default=False)
+    truncated: NDArray[np.bool_] = reads(default=False)
     on_tv: NDArray[np.bool_] = reads(default=False)
     row: NDArray[np.int64] = reads(default=0)
     column: NDArray[np.int64] = reads(default=0)
@@ -37,22 +38,27 @@ class Journal(Stateful):
     )
 
     def start(self) -> None:
-        Stateful.start(self)
-        self.done = self.resumed_at = self.solved_at = 0
-        self.totals = np.zeros(3)  # of the reward, the curiosity, and the steps on the TV
-        self.visits = np.zeros((MAP, MAP), np.int64)
-        self.returns: list[float] = []
-        self.successes: list[bool] = []
-        self.notes: list[dict[str, float]] = []
-        self.film = np.zeros((0, 0), np.uint8)
+        Stacked.start(self)
+        self.done = self.resumed_at = 0
+        self.totals = np.zeros(self.learners * 3)  # of the reward, the curiosity and the TV
+        self.visits = np.zeros((self.learners * MAP, MAP), np.int64)
+        self.solved_at = EachLearner([0] * self.learners)
+        self.film = EachLearner([np.zeros((0, 0), np.uint8)] * self.learners)
+        self.returns, self.successes, self.notes, self._filming = (
+            EachLearner([] for _ in range(self.learners)) for _ in range(4)
+        )
         self._times = set(curve_times(self.steps, log_time=False).tolist())
-        self._earned, self._filming = np.zeros(len(self.run)), list[np.ndarray]()
+        self._earned = np.zeros(len(self.run))
+        self._first_rows = np.arange(len(self.run)) // self.environments * MAP
+
+    def visits_of(self, learner: int) -> np.ndarray:
+        return self.visits[learner * MAP : (learner + 1) * MAP]
 
     def reset(self, starting: np.ndarray) -> None:
         self._earned[starting] = 0
-        if starting[0]:
-            self._cut()
-            self._filming = []
+        for learner in np.flatnonzero(starting[:: self.environments]):
+            self._cut(learner)
+            self._filming[learner] = []
 
     def step(self) -> None:
         if self.done == self.steps:  # resumed from its last step
@@ -61,33 +67,43 @@ class Journal(Stateful):
             self.resumed_at = self.resumed_at or self.done
         self.done += 1
         self._earned += self.reward
-        self.totals += np.add.reduce([self.reward, self.curiosity, self.on_tv], 1)
-        np.add.at(self.visits, (self.row % MAP, self.column % MAP), 1)
-        for run in (self.terminated | self.truncated).nonzero()[0].tolist():
-            self._end_episode(run)
-        if len(self._filming) < FILM and self.next_observation.dtype == np.uint8:
-            place = np.array([self.row[0] % MAP, self.column[0] % MAP], np.uint8)
-            self._filming.append(np.concatenate([place, self.next_observation[0, -1].ravel()]))
-        if self.done in self._times:
-            self._note()
+        earned = np.reshape([self.reward, self.curiosity, self.on_tv], (3, self.learners, -1))
+        self.totals += earned.sum(2).T.ravel()
+        np.add.at(self.visits, (self._first_rows + self.row % MAP, self.column % MAP), 1)
+        for row in (self.terminated | self.truncated).nonzero()[0].tolist():
+            self._end_episode(row // self.environments, row)
+        if self.next_observation.dtype == np.uint8:
+            self._shoot()
+        for learner in range(self.learners) if self.done in self._times else ():
+            self._note(learner)
 
-    def _end_episode(self, run: int) -> None:
-        success = bool(self.terminated[run] and self.reward[run] > 0)
-        self.returns = [*self.returns[1 - RECENT :], float(self._earned[run])]
-        self.successes = [*self.successes[1 - RECENT :], success]
-        is_full = len(self.successes) == RECENT
-        if is_full and not self.solved_at and sum(self.successes) >= SOLVED * RECENT:
-            self.solved_at = self.done
+    def _end_episode(self, learner: int, row: int) -> None:
+        returns, successes = self.returns[learner], self.successes[learner]
+        returns.append(float(self._earned[row]))
+        successes.append(bool(self.terminated[row] and self.reward[row] > 0))
+        del returns[:-RECENT], successes[:-RECENT]
+        if len(successes) == RECENT and sum(successes) >= SOLVED * RECENT:
+            self.solved_at[learner] = self.solved_at[learner] or self.done
 
-    def _cut(self) -> None:
-        """Each row of the film is the agent's row and column, then its newest frame."""
-        if self._filming:
-            self.film = np.array(self._filming)
+    def _shoot(self) -> None:
+        """A film's row has the first environment's row and column, then its newest frame."""
+        first = slice(None, None, self.environments)
+        place = np.transpose([self.row[first] % MAP, self.column[first] % MAP]).astype(np.uint8)
+        shots = np.hstack([place, self.next_observation[first, -1].reshape(self.learners, -1)])
+        for filming, shot in zip(self._filming, shots, strict=True):
+            if len(filming) < FILM:
+                filming.append(shot)
 
-    def _note(self) -> None:
-        if not len(self.film):
-            self._cut()
-        note: dict[str, Any] = dict(zip(("return", "curiosity", "on_tv"), self.totals, strict=True))
-        note["episode_return"] = np.mean(self.returns or self._earned)
-        note["visited"] = np.count_nonzero(self.visits)
-        self.notes.append({name: float(value) for name, value in note.items()})
+    def _cut(self, learner: int) -> None:
+        if self._filming[learner]:
+            self.film[learner] = np.array(self._filming[learner])
+
+    def _note(self, learner: int) -> None:
+        if not len(self.film[learner]):
+            self._cut(learner)
+        totals = self.totals.reshape(-1, 3)[learner]
+        note: dict[str, Any] = dict(zip(("return", "curiosity", "on_tv"), totals, strict=True))
+        unfinished = self._earned.reshape(self.learners, -1)[learner]
+        note["episode_return"] = np.mean(self.returns[learner] or unfinished)
+        note["visited"] = np.count_nonzero(self.visits_of(learner))
+        self.notes[learner].append({name: float(value) for name, value in note.items()})

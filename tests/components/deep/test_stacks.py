@@ -22,7 +22,7 @@ from components.deep import (
 )
 from components.deep.networks import encoder
 from components.deep.stacking import joined, stacked
-from streams import GraphError, closed_loop, run
+from streams import Environments, GraphError, closed_loop, run
 
 SMALL = {"hidden": 8, "batch": 8}
 ROLLOUT = {"rollout": 6, **SMALL}
@@ -46,7 +46,8 @@ def played(stages, runs, environments=2, **settings):
     """Each step's actions and bonuses, and the weights of each stage as the run ends."""
     started = []
     stages = [_reporting(each, started) for each in stages]
-    loop = closed_loop(*stages, runs=runs, environments=environments, steps=40, **settings)
+    stages += [Environments(environments)] if environments else []
+    loop = closed_loop(*stages, runs=runs, steps=40, **settings)
     steps = run(loop.pipe(ops.to_list()))
     fields = [name for name in ("action", "curiosity") if name in steps[0].fields]
     rows = np.array([[step[name] for name in fields] for step in steps]).T
@@ -100,7 +101,7 @@ def test_a_schedule_reaches_each_learner():
 
 
 def test_environments_that_share_a_learner_cannot_differ():
-    with pytest.raises(GraphError, match="give the loop environments=N"):
+    with pytest.raises(GraphError, match="put Environments"):
         run(closed_loop(CartPole(), PPO(learning_rate=[0.1, 0.2], rollout=2), steps=3))
 
 
