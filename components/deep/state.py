@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
-TENSOR = ".tensor"
+TENSOR, LEARNERS = ".tensor", ".learners"
 
 
 class EachLearner(list[Any]):
@@ -20,8 +20,9 @@ def packed(value: Any, learned_only: bool = False) -> Any:
 
     With `learned_only`, an object that lists its `saved` attributes gives only those.
     """
-    if isinstance(value, EachLearner) and len(value) == 1:
-        return packed(value[0], learned_only)
+    if isinstance(value, EachLearner):
+        states = [packed(each, learned_only) for each in value]
+        return {LEARNERS: states} if len(states) > 1 else states[0]
     if isinstance(value, nn.Module | Optimizer):
         return packed(value.state_dict())
     if isinstance(value, Tensor):
@@ -72,7 +73,7 @@ def unpack(owner: Any, attributes: dict[str, Any]) -> None:
 def _refilled(present: Any, value: Any) -> Any:
     """The `present` object with the state `value`, or else `value` itself."""
     if isinstance(present, EachLearner):
-        values = value if isinstance(value, list) else [value]
+        values = value[LEARNERS] if isinstance(value, dict) and LEARNERS in value else [value]
         if len(values) != len(present):
             raise ValueError(f"it has {len(values)} learners, not {len(present)}")
         present[:] = map(_refilled, present, values)

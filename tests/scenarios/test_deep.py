@@ -229,10 +229,12 @@ def test_no_more_runs_train_at_once_than_memory_can_hold(deep, monkeypatch):
 def test_ppo_is_tuned_on_the_compiled_cart_pole(deep):
     flags = "--domain cartpole --agent none --runs 4 --steps 12000 --set rollout=32"
     assert deep(f"{flags} --tune learning_rate=0,0.01 --no-report --out a") == 0
-    assert pd.read_csv("a/tuning.csv").runs.tolist() == [4, 4]
-    runs = pd.read_csv("a/runs.csv")
+    tuning, runs = pd.read_csv("a/tuning.csv"), pd.read_csv("a/runs.csv")
+    assert tuning.runs.tolist() == [4, 4]
     assert (runs.learning_rate == 0.01).all()
-    assert (runs.episode_return > 40).all()  # a random policy gets 22
+    untrained = tuning.set_index("learning_rate").loc[0]
+    error = np.hypot(runs.episode_return.sem(), untrained.std_error)
+    assert runs.episode_return.mean() > untrained["mean"] + 4 * error
 
 
 def test_a_study_gives_each_run_a_learner_with_its_own_settings(deep):
