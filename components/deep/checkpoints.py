@@ -109,7 +109,7 @@ def _read_torch_file(path: Path | str) -> dict[str, Any] | None:
         try:
             is_whole = ZipFile(file).testzip() is None  # torch writes checksums, and reads none
             file.seek(0)
-            content = is_whole and torch.load(file, map_location="cpu", weights_only=True)
+            content: Any = is_whole and torch.load(file, map_location="cpu", weights_only=True)
         except MemoryError:
             raise
         except Exception:  # neither reader says which errors a damaged file can cause

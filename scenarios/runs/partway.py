@@ -85,6 +85,6 @@ class Partway:
         chosen = [each.fields for each in self._stages() if isinstance(each, Tap)]
         digest = sha256(fingerprint(declared, chosen, steps, early.seed).encode())
         for values in early.run, *early.fields.values():
-            digest.update(np.ascontiguousarray(values))
+            digest.update(np.ascontiguousarray(values).data)
         name = f"{self._runs[0]}-{len(self._runs)}-{digest.hexdigest()[:16]}.npz"
         return partway_folder(self._results) / name

@@ -50,7 +50,8 @@ def with_holds(node: Any) -> list[Any]:
     owned = [slot for slot in node.slots() if slot.writable]
     numbers = [slot for slot in owned if slot.role is Role.WRITES and not slot.shape]
     if vars(node.part)["_idles"] or not numbers:  # with no numbers to write, a step only learns
-        idle: Any = object.__new__(_idle(type(node.part)))
+        kind: Any = type(node.part)
+        idle: Any = object.__new__(_idle(kind))
         vars(idle).update(vars(node.part))
         return [replace(node, part=idle)]
     parts = (each for each in node.walk() if isinstance(each, Binding))

@@ -112,7 +112,7 @@ class Beginning:
         """The fields that `initial` sets, each with an entry per run."""
         slots = {slot.key: slot for slot in wiring.slots() if slot.writable}
         stages = {stage.key: stage for _, stage in wiring.bindings()}
-        found = {}
+        found: dict[str, np.ndarray] = {}
         for key, source in self.initial.items():
             members = [name for name in slots if name.startswith(f"{key}.")]
             if key in stages:
@@ -123,7 +123,8 @@ class Beginning:
                 hint = suggest(str(key), [*slots, *stages])
                 raise GraphError(f"initial: the graph has no field or stage {key!r}. {hint}")
             is_array = not isinstance(source, Checkpoint | Step)
-            if is_array and hasattr(part := wiring.shown().get(key), "from_array"):
+            part: Any = wiring.shown().get(key)
+            if is_array and hasattr(part, "from_array"):
                 name, source = part.from_array(source)
                 key, members = f"{key}.{name}", [f"{key}.{name}"]
             if members != [key] and is_array:

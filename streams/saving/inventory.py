@@ -45,7 +45,7 @@ def first_settings(wiring: Wiring, runs: int) -> dict[str, np.ndarray]:
         if is_compiled(stage)
         for name, slot in stage.members.items()
         if not isinstance(slot, Binding) and slot.role is Role.PARAMETER
-        if name in _used_only_by_start(type(stage.part))
+        if name in _used_only_by_start(type(stage.part))  # type: ignore[arg-type]
     }
 
 
