@@ -35,7 +35,7 @@ def test_listed_means_and_a_sweep(tmp_path):
     ("flags", "message"),
     [
         ("--domain auer-4", "auer-14, testbed"),
-        ("--agent ucb", "softmax, ucb1, thompson"),
+        ("--agent ucb", "softmax, gradient, ucb1, thompson"),
         ("--domain bernoulli:0.5,1.5", "from 0 to 1, not 1.5"),
         ("--domain bernoulli:high", "numbers such as 0.9,0.6"),
         ("--domain testbed --agent thompson:sigma=2", "testbed's setting too"),
