@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, Generic
 
+from numpy.lib.mixins import NDArrayOperatorsMixin
 from typing_extensions import TypeVar
 
 Cell = TypeVar("Cell", default=float)
@@ -10,11 +11,12 @@ SMALL_TABLE = 16
 """Up to this many cells, a computed index becomes selects. A larger table lies in one piece."""
 
 
-class Table(Generic[Cell]):
+class Table(NDArrayOperatorsMixin, Generic[Cell]):
     """One run's array: `Table` holds floats, `Table[int]` integers and `Table[bool]` flags.
 
     `table[s, a]` is a cell, `table[s]` a row, and `table.flat` all cells in one dimension.
     An index outside the table, a negative one included, fails the run.
+    A table also takes NumPy's notation, as in `self.w += alpha * self.z` and `self.w @ x`.
     """
 
     shape: tuple[int, ...]
@@ -33,24 +35,9 @@ class Table(Generic[Cell]):
     def __iter__(self) -> Iterator[Any]:
         return (self[index] for index in range(len(self)))
 
-    def max(self) -> Any:
-        largest = self.flat[0]
-        for cell in range(1, len(self.flat)):
-            largest = max(largest, self.flat[cell])
-        return largest
-
-    def min(self) -> Any:
-        smallest = self.flat[0]
-        for cell in range(1, len(self.flat)):
-            smallest = min(smallest, self.flat[cell])
-        return smallest
-
-    def sum(self) -> Any:
-        total = +self.flat[0]  # a flag becomes an integer
-        for cell in range(1, len(self.flat)):
-            total += self.flat[cell]
-        return total
+    def __getattr__(self, name: str) -> Any:
+        """NumPy's other attributes, such as `sum`, `argmax` and `T`."""
+        raise AttributeError(name)
 
     def fill(self, value: Any) -> None:
-        for cell in range(len(self.flat)):
-            self.flat[cell] = value
+        self[...] = value

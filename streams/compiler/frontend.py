@@ -13,6 +13,8 @@ import numpy as np
 from numba import types
 
 from streams.compiler import substitutes
+from streams.compiler.arrays import frames
+from streams.compiler.arrays.notation import with_arrays
 from streams.compiler.failures import OVERWRITES
 from streams.compiler.fingerprint import unwrapped
 from streams.compiler.internals import NumbaError, UnsupportedBytecodeError, config, cpu_target
@@ -23,13 +25,12 @@ from streams.errors import CompileError
 from streams.fields import Role
 from streams.graph.binding import Binding, Slot
 from streams.graph.drivers import Scheduling
-from streams.graph.faults import checked_on_write, may_be_infinite
+from streams.graph.faults import can_diverge, checked_on_write, may_be_infinite
 from streams.graph.layout import stored_as
-from streams.table import SMALL_TABLE, Table
+from streams.table import SMALL_TABLE
 
 _TYPING = cpu_target.typing_context
-_RULES = Rules(substitutes.NUMBERS)
-_TABLE_METHODS = ("max", "min", "sum", "fill")
+_RULES = Rules(with_arrays(substitutes.NUMBERS))
 # Were numba to vectorise a stage's own loops, the loop over lanes could no longer be. And
 # NUMBA_DISABLE_JIT is meant for the user's own numba code: stages have CURIOSITY_DEBUG.
 _SETTINGS = {"LOOP_VECTORIZE": False, "DISABLE_JIT": False}
@@ -69,7 +70,11 @@ def translate(stage: Binding, hook: str, wide: bool, symbol: str) -> str:
             raise CompileError(f"{stage.key} ({code.co_filename}:{code.co_firstlineno}) {fault}.")
     # Mangled names count compilations, so those from different processes can collide.
     entry = rule.overloads[signature].fndesc.llvm_func_name
-    text = re.sub(rf'@"?{re.escape(entry)}"?\(', f"@{symbol}(", text)
+    size = frames.SIZES.get(entry)
+    inner = f"{symbol}.framed" if size else symbol
+    text = re.sub(rf'@"?{re.escape(entry)}"?\(', f"@{inner}(", text)
+    if size:
+        text += frames.with_frame(symbol, inner, size)
     if hook == "start":  # no step has yet made a NaN that it could hide
         text = text.replace(f"@{OVERWRITES}.", "@initialises.")
     return re.sub(r"^define (linkonce_odr|weak_odr) ", "define internal ", text, flags=re.M)
@@ -126,7 +131,8 @@ def _slot_type(slot: Slot, wide: bool) -> Any:
         selected=slot.cells <= (SMALL_TABLE if wide else 4),
         refuses_nan=checked_on_write(slot),
         refuses_infinity=checked_on_write(slot) and not may_be_infinite(slot),
-        methods={n: types.Dispatcher(_RULES.of(getattr(Table, n))) for n in _TABLE_METHODS},
+        local=False,
+        is_number=can_diverge(slot),
         name=slot.field.name,
         kind=slot.kind,
     )
@@ -160,7 +166,7 @@ def _explained(stage: Binding, method: FunctionType, error: Exception, files: se
     elif refusal := re.search(f"{REFUSED}(.*)", report):
         cause = refusal[1]
     elif re.search(r"NRT required|numpy\.\w+_like|function (zeros|ones|empty|full|array)", report):
-        cause += " A stage cannot make lists or arrays: declare a memory() table."
+        cause += " A stage cannot make lists: use np.zeros(n), or a memory() table."
     if isinstance(stage.part, Scheduling):
         cause += (
             "\nA schedule must give one number. If it uses an array with a value for each run, it "

@@ -14,18 +14,17 @@ from llvmlite import ir as llvm
 from numba import types
 from numba.extending import intrinsic
 
-from streams.compiler.failures import OVERWRITES, symbol_for
+from streams.compiler.arrays.lowering import ArrayLowering
 from streams.compiler.internals import (
     NativeLowering,
     callconv,
     cgutils,
     cpu,
     ir,
-    lowering,
     register_pass,
 )
 from streams.compiler.kernel import NOTES
-from streams.compiler.lanes import PartType, TableType, note, note_address, word
+from streams.compiler.lanes import PartType, TableType, mark_overwriting, note, note_address, word
 from streams.graph.faults import ENDLESS, MAX_PASSES, SMALL_LOOP
 
 EXACT = 2**53
@@ -97,6 +96,8 @@ def _spend(builder: Any, passes: Any) -> None:
 
 class _SharedNotes(callconv.CPUCallConv):
     def call_function(self, builder: Any, callee: Any, *args: Any, **options: Any) -> Any:
+        if hasattr(builder, "before_call"):
+            builder.before_call(callee)
         block = builder.block
         result = super().call_function(builder, callee, *args, **options)
         call = next(
@@ -114,7 +115,7 @@ class _Context(cpu.CPUContext):
         return _SharedNotes(self)
 
 
-class _Lower(lowering.Lower):
+class _Lower(ArrayLowering):
     """Adds the guards that depend on types."""
 
     def __init__(self, context: Any, *args: Any, **options: Any) -> None:
@@ -175,9 +176,7 @@ class _Lower(lowering.Lower):
         if not isinstance(target, PartType | TableType) or getattr(statement, "accumulates", False):
             return
         name = statement.attr if isinstance(target, PartType) else target.traits["name"]
-        if (symbol := symbol_for(OVERWRITES, name)) not in self.module.globals:
-            mark = llvm.GlobalVariable(self.module, llvm.IntType(8), symbol)
-            mark.linkage, mark.initializer = "weak_odr", llvm.IntType(8)(1)
+        mark_overwriting(self.module, name)
 
 
 def _is_small(iterator: Any) -> bool:

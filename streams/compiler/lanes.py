@@ -8,7 +8,8 @@ address is a constant offset from the lane, and the array disappears.
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from math import prod
+from typing import Any, ClassVar
 
 import numpy as np
 from llvmlite import ir
@@ -22,6 +23,7 @@ from numba.extending import (
     register_model,
 )
 
+from streams.compiler.failures import OVERWRITES, symbol_for
 from streams.compiler.internals import (
     AbstractTemplate,
     AttributeTemplate,
@@ -66,16 +68,33 @@ class PartType(types.Type):
 
 
 class TableType(types.IterableType):
-    """A table of `cells` in all, of which `shape` is still to be indexed."""
+    """A view of a table or of a local array, which has `cells` in all.
 
-    def __init__(self, dtype: Any, shape: tuple[int, ...], cells: int, **traits: Any) -> None:
+    The view has the given `shape`, and its `strides` count the cells between neighbours.
+    """
+
+    properties: ClassVar[dict[str, Any]] = {}
+    """The attributes that are views, such as `T`. `arrays.notation` supplies them."""
+
+    def __init__(
+        self, dtype: Any, shape: tuple[int, ...], cells: int, strides: Any = None, **traits: Any
+    ) -> None:
         self.dtype, self.shape, self.cells, self.traits = dtype, shape, cells, traits
-        flags = [name for name, trait in traits.items() if trait is True]
-        flags += [traits["name"], traits["kind"].__name__]
-        super().__init__(f"Table[{dtype}, {shape} of {cells}, {flags}]")
+        usual = tuple(prod(shape[axis + 1 :]) for axis in range(len(shape)))
+        axes = zip(shape, strides or usual, usual, strict=True)
+        self.strides = tuple(given if length > 1 else plain for length, given, plain in axes)
+        self.is_contiguous = self.strides == usual
+        flags = sorted(name for name, trait in traits.items() if trait is True)
+        flags += [str(cells), str(self.strides), traits["kind"].__name__]
+        super().__init__(f"Table[{dtype}, {shape} of {traits['name']!r}, {flags}]")
 
-    def reshaped(self, shape: tuple[int, ...]) -> Any:
-        return TableType(self.dtype, shape, self.cells, **self.traits) if shape else self.dtype
+    def reshaped(self, shape: tuple[int, ...], strides: Any = None) -> Any:
+        if not shape:
+            return self.dtype
+        return TableType(self.dtype, shape, self.cells, strides, **self.traits)
+
+    def changed(self, **traits: Any) -> "TableType":
+        return TableType(self.dtype, self.shape, self.cells, self.strides, **self.traits | traits)
 
     @property
     def iterator_type(self) -> Any:
@@ -85,11 +104,11 @@ class TableType(types.IterableType):
 class RowsType(types.SimpleIteratorType):
     def __init__(self, table: TableType) -> None:
         self.table = table
-        super().__init__(f"iter({table})", table.reshaped(table.shape[1:]))
+        super().__init__(f"iter({table})", table.reshaped(table.shape[1:], table.strides[1:]))
 
 
 class MethodType(types.Callable):
-    """A compiled function, bound to a part or a table."""
+    """A compiled function, bound to a part."""
 
     def __init__(self, owner: Any, function: Any) -> None:
         self.owner, self.function = owner, function
@@ -173,6 +192,13 @@ def note(builder: Any, name: str, failed: Any) -> None:
     builder.store(builder.or_(builder.load(seen), failed), seen)
 
 
+def mark_overwriting(module: Any, field: str) -> None:
+    """Tells the kernel that a write to the field could hide a NaN."""
+    if (symbol := symbol_for(OVERWRITES, field)) not in module.globals:
+        mark = ir.GlobalVariable(module, ir.IntType(8), symbol)
+        mark.linkage, mark.initializer = "weak_odr", ir.IntType(8)(1)
+
+
 def _address(builder: Any, part: Any, index: int) -> Any:
     return builder.gep(builder.bitcast(part, cgutils.voidptr_t.as_pointer()), [word(index)])
 
@@ -229,6 +255,8 @@ def write_member(context: Any, builder: Any, signature: Any, args: Any, name: st
 
 def declare_operator(function: Any, owner: type, result: Callable[..., Any]) -> None:
     class Template(AbstractTemplate):
+        prefer_literal = owner is TableType  # the ends of a slice are in its type
+
         def generic(self, args: Any, kws: Any) -> Any:
             returned = result(*args) if isinstance(args[0], owner) else None
             return None if returned is None else returned(*args)

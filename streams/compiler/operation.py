@@ -9,7 +9,7 @@ from numba import types
 from numba.extending import lower_builtin, models, register_model, typeof_impl
 
 from streams.compiler.internals import cpu_target
-from streams.compiler.lanes import Refusal
+from streams.compiler.lanes import Refusal, TableType
 
 _numbers = count()
 
@@ -69,7 +69,12 @@ class Operation(types.Callable, types.Dummy):
 
     `gives` says whether the result is always a number of "python" or of "numpy".
     `ambiguities(types)` lists the arguments that must not be NumPy's, each with the reason.
+    `arrays.notation` gives many operations a second meaning, `on_arrays`.
     """
+
+    on_arrays: Any = None
+    array_type: Any = None
+    makes_arrays = in_place = False
 
     def __init__(
         self,
@@ -87,10 +92,16 @@ class Operation(types.Callable, types.Dummy):
             raise Refusal(f"`{self.label}` cannot take {described(kinds)}.")
         return form
 
+    def takes_arrays(self, kinds: Any) -> bool:
+        return self.makes_arrays or (self.on_arrays is not None and any(map(_has_table, kinds)))
+
     def _lower(self, context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return self.form(*signature.args)(context, builder, values, signature.args)
 
     def get_call_type(self, context: Any, args: Any, kws: Any) -> Any:
+        kinds = (*args, *dict(kws).values())
+        if self.takes_arrays(kinds):
+            return self.array_type(args, kws)(*kinds)
         if kws:
             raise Refusal(f"In a stage, `{self.label}` takes no keyword arguments.")
         return self.form(*args).result(*args)
@@ -104,6 +115,11 @@ class Operation(types.Callable, types.Dummy):
 
 register_model(Operation)(models.OpaqueModel)
 typeof_impl.register(Operation)(lambda operation, context: operation)
+
+
+def _has_table(kind: Any) -> bool:
+    is_tuple = isinstance(kind, types.BaseTuple)
+    return any(map(_has_table, kind)) if is_tuple else isinstance(kind, TableType)
 
 
 def number(kind: Any) -> Any:

@@ -61,6 +61,7 @@ _COMPARISONS: dict[Any, tuple[str, np.ufunc, Any]] = {
     operator.gt: (">", np.greater, operator.lt),
     operator.ge: (">=", np.greater_equal, operator.le),
 }
+COUNTERPARTS = {function: row[1] for function, row in (_TABLE | _COMPARISONS).items()}
 # numba's versions of these ufuncs differ from NumPy's on negative integers, or end the process.
 _SIGNED = {
     np.floor_divide: arithmetic.wrapping_quotient,

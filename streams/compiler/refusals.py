@@ -5,12 +5,14 @@ from typing import Any
 
 from numba import types
 
+from streams.compiler.arrays.calls import ArrayMethod, operand
+from streams.compiler.arrays.writing import assigned, set_item
 from streams.compiler.internals import AnalysisPass, TypingError, ir, register_pass
 from streams.compiler.lanes import MethodType, PartType, Refusal, TableType
 from streams.compiler.operation import Operation, is_narrow, is_wide, number
 from streams.compiler.provenance import check_provenance
 from streams.compiler.rewriting import RULES
-from streams.compiler.tables import indexed
+from streams.compiler.tables import indexed, is_plain_index
 
 _WIDER = {types.Boolean: (types.Boolean,), types.Integer: (types.Boolean, types.Integer)}
 
@@ -41,21 +43,25 @@ class Refuse(AnalysisPass):
 
 def _write_fault(statement: Any, kinds: Any) -> str | None:
     target, given = kinds[statement.target.name], number(kinds[statement.value.name])
-    if isinstance(target, PartType):
-        member = target.member(target, statement.attr)
-        assert member is not None
-        label, held, writable = f"self.{statement.attr}", member.type, member.writable
-    elif isinstance(target, TableType):
-        index = getattr(statement, "index_var", None) or statement.index
-        label, writable = "This table", target.traits["writable"]
-        try:
-            held = indexed(target, kinds[index.name])
-        except TypingError as error:
-            return str(error)
-    else:
-        return None
-    if isinstance(held, TableType):
-        return "Assign a table one cell at a time, or use its fill()."
+    try:
+        if isinstance(target, PartType):
+            member = target.member(target, statement.attr)
+            assert member is not None
+            label, held, writable = f"self.{statement.attr}", member.type, member.writable
+            if isinstance(held, TableType) and (writable := held.traits["writable"]):
+                assigned(operand(held), operand(given), held)
+                return None
+        elif isinstance(target, TableType):
+            index = kinds[(getattr(statement, "index_var", None) or statement.index).name]
+            label, writable = "This table", target.traits["writable"]
+            held = indexed(target, index) if is_plain_index(index) else target
+            if isinstance(held, TableType):
+                set_item(operand(target), operand(index), operand(given))
+                return None
+        else:
+            return None
+    except TypingError as error:
+        return str(error)
     if not writable:
         return f"{label} cannot be assigned: only writes() and memory() fields can."
     if not isinstance(given, _WIDER.get(type(held), (types.Boolean, types.Integer, types.Float))):
@@ -84,7 +90,7 @@ def _value_faults(statement: Any, state: Any, rules: Any) -> Iterator[str]:
     elif operation == "getitem":
         if isinstance(kinds[value.index.name], types.Float):
             yield "An index must be an integer. Convert it with int()."
-    elif called and not isinstance(called, Operation | MethodType | types.Dispatcher):
+    elif called and not isinstance(called, Operation | ArrayMethod | MethodType | types.Dispatcher):
         yield from _library_faults(called, value, state, rules)
 
 

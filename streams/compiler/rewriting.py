@@ -41,7 +41,10 @@ class Rewrite(FunctionPass):
             statements = [each for block in blocks.values() for each in block.body]
             for each in statements:
                 if isinstance(each, ir.SetAttr | ir.SetItem | ir.StaticSetItem):
-                    each.accumulates = _accumulates(function, each)
+                    update = _update(function, each)
+                    each.in_place, each.accumulates = bool(update), update in _ACCUMULATING
+            for each in statements:
+                _prepare_call(function, getattr(each, "value", None))
             for block in blocks.values():
                 block.body = [
                     new for old in block.body for new in _rewritten(function, block, old, rules)
@@ -73,15 +76,31 @@ def _constant(function: Any, variable: Any) -> Any:
     return None
 
 
-def _accumulates(function: Any, write: Any) -> bool:
-    """Whether the write is the last part of a statement such as `self.x += y`."""
+def _prepare_call(function: Any, call: Any) -> None:
+    """Makes a tuple of the list in `np.array([x, y])`, and puts `np.clip`'s keywords in order."""
+    called = _constant(function, call.func) if getattr(call, "op", None) == "call" else None
+    label = getattr(called, "label", None)
+    if label == "np.clip":
+        named = dict(call.kws)
+        order = [name for name in ("a", "a_min", "a_max")[len(call.args) :] if name in named]
+        call.args, call.kws = [*call.args, *map(named.pop, order)], list(named.items())
+    pending = list(call.args) if label in ("np.array", "np.concatenate") else []
+    for variable in pending:
+        found = _definition(function, variable)
+        if variable.is_temp and getattr(found, "op", None) == "build_list":
+            vars(found)["op"] = "build_tuple"
+            pending += found.items
+
+
+def _update(function: Any, write: Any) -> Any:
+    """The operator, if the write is the last part of a statement such as `self.x += y`."""
     update = _definition(function, write.value)
-    if getattr(update, "op", None) != "inplace_binop" or update.fn not in _ACCUMULATING:
-        return False
+    if getattr(update, "op", None) != "inplace_binop":
+        return None
     # Both halves of one statement use the same temporary; a local variable could be reused.
     read = _definition(function, update.lhs)
     is_read = getattr(read, "op", None) in ("getattr", "getitem", "static_getitem")
-    return is_read and update.lhs.is_temp and write.value.is_temp
+    return update.fn if is_read and update.lhs.is_temp and write.value.is_temp else None
 
 
 def _rewritten(function: Any, block: Any, statement: Any, rules: Any) -> Iterator[Any]:
@@ -112,7 +131,9 @@ def _rewritten(function: Any, block: Any, statement: Any, rules: Any) -> Iterato
             found = call(operator.or_, let(found), let(call(operator.eq, value.rhs, choice)))
         statement.value = call(operator.truth, let(found))
     elif kind in ("binop", "inplace_binop", "unary"):
-        original = value.immutable_fn if kind == "inplace_binop" else value.fn
+        original = value.fn
+        if kind == "inplace_binop" and not rules.substitute(original):
+            original = value.immutable_fn
         if rules.substitute(original):
             operands = [value.value] if kind == "unary" else [value.lhs, value.rhs]
             statement.value = call(original, *operands)

@@ -55,6 +55,10 @@ def _where(condition: Any, x: Any, y: Any) -> Any:
     return x if condition else y
 
 
+def _of_numbers(function: Any, *kinds: Any) -> Form | None:
+    return checked(function, *kinds) if len(kinds) == 3 else None
+
+
 def _larger(first: Any, second: Any) -> Any:
     return second if second > first else first
 
@@ -158,7 +162,6 @@ def _math(name: str, function: Any, *wanted: Any) -> dict[Any, Operation]:
 
 
 _CAN_RAISE = "acos acosh asin atanh cosh exp2 expm1 gamma lgamma log10 log1p log2 sinh"
-_IN_PLACE = "add sub mul truediv floordiv mod pow lshift rshift and or xor"
 _NEVER_RAISE = "asinh atan degrees erf erfc fabs frexp isfinite isinf isnan radians tanh"
 _SCALARS = (np.int8, np.int16, np.int32, np.int64, np.uint8, np.uint16, np.uint32, np.uint64)
 
@@ -174,15 +177,12 @@ NUMBERS: dict[Any, Any] = OPERATORS | {
     min: Operation("min", partial(_extreme, _smaller, _smallest)),
     int: Operation("int", partial(_conversion, INT), "python"),
     float: Operation("float", partial(_conversion, FLOAT), "python"),
-    np.clip: _clip,
-    np.where: _where,
+    np.clip: Operation("np.clip", partial(_of_numbers, _clip), "numpy"),
+    np.where: Operation("np.where", partial(_of_numbers, _where)),
     math.log: Operation("log", partial(_logarithm, arithmetic.shared_log), "python"),
     randomness.whole: Operation("random.integer", partial(_typed, operator.pos, (INT,))),
     randomness.require: arithmetic.require,
 }
-for _name in _IN_PLACE.split():
-    _plain = getattr(operator, f"__{_name}__")
-    NUMBERS[getattr(operator, f"i{_name}")] = OPERATORS[_plain]
 for _kind in (*_SCALARS, np.float32, np.float64, np.bool_):
     _convert = partial(_conversion, from_dtype(np.dtype(_kind)))
     NUMBERS[_kind] = Operation(f"np.{_kind.__name__}", _convert, "numpy")

@@ -7,14 +7,12 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.extending import (
-    infer_getattr,
     lower_builtin,
     lower_getattr_generic,
 )
 
-from streams.compiler.internals import AttributeTemplate, RefType, cgutils, iternext_impl
+from streams.compiler.internals import RefType, cgutils, iternext_impl
 from streams.compiler.lanes import (
-    MethodType,
     Refusal,
     RowsType,
     TableType,
@@ -30,40 +28,33 @@ from streams.table import SMALL_TABLE
 _WHOLE = types.Integer | types.Boolean | types.IntEnumMember
 
 
-@infer_getattr
-class TableAttributes(AttributeTemplate):
-    key = TableType
-
-    def generic_resolve(self, table: TableType, name: str) -> Any:
-        if name == "shape":
-            return types.UniTuple(types.int64, len(table.shape))
-        if name == "flat":
-            return table.reshaped((prod(table.shape),))
-        method = table.traits["methods"].get(name)
-        return method and MethodType(table, method)
-
-
 @lower_getattr_generic(TableType)
 def read_table_attribute(context: Any, builder: Any, table: Any, value: Any, name: str) -> Any:
-    return cgutils.pack_array(builder, [*map(word, table.shape)]) if name == "shape" else value
+    if name == "shape":
+        return cgutils.pack_array(builder, [*map(word, table.shape)])
+    return word(prod(table.shape) if name == "size" else len(table.shape))
+
+
+def is_plain_index(index: Any) -> bool:
+    """Whether the index holds only integers, and no slice or array."""
+    indices = index if isinstance(index, types.BaseTuple) else [index]
+    return all(isinstance(each, _WHOLE | types.Float) for each in indices)
 
 
 def indexed(table: Any, index: Any) -> Any:
     """The type of `table[index]`."""
     indices = list(index) if isinstance(index, types.BaseTuple) else [index]
-    whole = all(isinstance(each, _WHOLE) for each in indices)
-    if not whole or len(indices) > len(table.shape):
+    if len(indices) > len(table.shape) or any(isinstance(i, types.Float) for i in indices):
         raise Refusal(f"A table of shape {table.shape} takes integer indices, not {index}.")
-    return table.reshaped(table.shape[len(indices) :])
+    return table.reshaped(table.shape[len(indices) :], table.strides[len(indices) :])
 
 
-declare_operator(len, TableType, lambda table: types.int64)
-declare_operator(operator.getitem, TableType, indexed)
+declare_operator(len, TableType, lambda table: types.literal(table.shape[0]))
 declare_operator(operator.setitem, TableType, lambda table, index, value: types.none)
 lower_builtin(len, TableType)(lambda context, builder, sig, args: word(sig.args[0].shape[0]))
 
 
-def _flag(builder: Any, part: Any, name: str, condition: Any) -> None:
+def flag(builder: Any, part: Any, name: str, condition: Any) -> None:
     seen = header(builder, part, name, condition.type)
     builder.store(builder.or_(builder.load(seen), condition), seen)
 
@@ -77,20 +68,29 @@ def _narrow(context: Any, builder: Any, table: Any, value: Any, kind: Any, index
         zip(indices, kind if several else [kind], strict=True)
     ):
         each = context.cast(builder, each, each_kind, types.int64)
-        outside = builder.icmp_unsigned(">=", each, word(table.shape[axis]))
-        if table.traits["writable"] and table.cells > SMALL_TABLE:
-            # Runs take turns here, so a branch is quicker than a select.
-            with cgutils.if_unlikely(builder, outside):
-                _flag(builder, part, "outside", cgutils.true_bit)
-                context.call_conv.return_user_exc(builder, IndexError)
-        else:
-            _flag(builder, part, "outside", outside)
-        if table.cells > SMALL_TABLE:  # a minimum needs no flag, which can then stay in a vector
-            each = _least(builder, each, word(table.shape[axis] - 1))
-        else:
-            each = word(0) if table.shape[axis] == 1 else builder.select(outside, word(0), each)
-        first = builder.add(first, builder.mul(each, word(prod(table.shape[axis + 1 :]))))
+        each = within(builder, table, part, each, table.shape[axis], context)
+        first = builder.add(first, builder.mul(each, word(table.strides[axis])))
     return base, part, first
+
+
+def within(
+    builder: Any, table: Any, part: Any, index: Any, length: int, context: Any = None
+) -> Any:
+    """The index, clamped to the length. A bad one is flagged, and with a `context` may raise."""
+    if table.traits["local"]:  # as in NumPy, a negative index counts from the end
+        is_negative = builder.icmp_signed("<", index, word(0))
+        index = builder.select(is_negative, builder.add(index, word(length)), index)
+    outside = builder.icmp_unsigned(">=", index, word(length))
+    if context and table.traits["writable"] and table.cells > SMALL_TABLE:
+        # Runs take turns here, so a branch is quicker than a select.
+        with cgutils.if_unlikely(builder, outside):
+            flag(builder, part, "outside", cgutils.true_bit)
+            context.call_conv.return_user_exc(builder, IndexError)
+    else:
+        flag(builder, part, "outside", outside)
+    if table.cells > SMALL_TABLE:  # a minimum needs no flag, which can then stay in a vector
+        return _least(builder, index, word(length - 1))
+    return word(0) if length == 1 else builder.select(outside, word(0), index)
 
 
 def _least(builder: Any, first: Any, second: Any) -> Any:
@@ -100,7 +100,7 @@ def _least(builder: Any, first: Any, second: Any) -> Any:
     return builder.call(least, [first, second])
 
 
-def _candidates(context: Any, builder: Any, table: Any, base: Any, part: Any, cell: Any) -> Any:
+def candidates(context: Any, builder: Any, table: Any, base: Any, part: Any, cell: Any) -> Any:
     """(address, is it the one) pairs. A small table lists all its cells, so that a computed index
     becomes selects; a gather or a scatter would stop the vectoriser."""
     strided = table.traits["strided"]
@@ -123,11 +123,16 @@ def read_cell(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     base, part, cell = _narrow(context, builder, table, args[0], kind, args[1])
     if isinstance(signature.return_type, TableType):
         return cgutils.make_anonymous_struct(builder, [base, part, cell])
-    (address, _), *others = _candidates(context, builder, table, base, part, cell)
+    value = load_cell(builder, candidates(context, builder, table, base, part, cell))
+    return from_cell(builder, table.dtype, value)
+
+
+def load_cell(builder: Any, addresses: Any) -> Any:
+    (address, _), *others = addresses
     value = builder.load(address)
     for address, hit in others:
         value = builder.select(hit, builder.load(address), value)
-    return from_cell(builder, table.dtype, value)
+    return value
 
 
 @lower_builtin(operator.setitem, TableType, types.Any, types.Any)
@@ -137,11 +142,11 @@ def write_cell(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     value = to_cell(context, builder, args[2], given, table.dtype, table.traits["kind"])
     if table.traits["refuses_infinity"]:
         # x - x is 0, unless x is NaN or infinite. Its bits cost less than a comparison would.
-        _flag(builder, part, "diverged", builder.bitcast(builder.fsub(value, value), word))
+        flag(builder, part, "diverged", builder.bitcast(builder.fsub(value, value), word))
     elif table.traits["refuses_nan"]:
         is_nan = builder.fcmp_unordered("uno", value, value)
-        _flag(builder, part, "diverged", builder.zext(is_nan, word))
-    for address, hit in _candidates(context, builder, table, base, part, cell):
+        flag(builder, part, "diverged", builder.zext(is_nan, word))
+    for address, hit in candidates(context, builder, table, base, part, cell):
         builder.store(builder.select(hit, value, builder.load(address)), address)
     return context.get_dummy_value()
 

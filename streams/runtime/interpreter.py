@@ -1,7 +1,5 @@
 """Runs compiled stages as plain Python, on the same memory, for debugging."""
 
-from collections.abc import Callable
-from math import isfinite, isinf
 from typing import Any
 
 import numpy as np
@@ -11,14 +9,11 @@ from streams.graph.binding import Binding, Slot
 from streams.graph.faults import (
     FAILED,
     SUSPECT,
-    Faults,
-    checked_on_write,
-    may_be_infinite,
     swept,
     watched,
 )
+from streams.runtime.checked_table import CheckedTable
 from streams.runtime.state import State
-from streams.table import Table
 
 
 class InterpretedSegment:
@@ -73,11 +68,11 @@ class InterpretedSegment:
     def _attribute(self, slot: Slot, index: int) -> property:
         placed = slot.key in self.state.layout.places
         cells = self.state.lane(slot.key, index) if placed else np.full(slot.shape, slot.value)
-        table = _Cells(
+        table = CheckedTable(
             cells, slot, lambda fault: self._flag(index, fault(self.state.faults, self.stage))
         )
         if slot.shape:
-            return property(lambda _: table)
+            return property(lambda _: table, lambda _, value: table.__setitem__(..., value))
         return property(lambda _: table[()], lambda _, value: table.__setitem__((), value))
 
 
@@ -93,56 +88,3 @@ def _set_declared(part: Any, name: str, value: Any) -> None:
     if not isinstance(getattr(type(part), name, None), property):
         raise GraphError(f"self.{name} is not declared; state needs `{name}: float = memory()`.")
     object.__setattr__(part, name, value)
-
-
-class _Cells(Table[Any]):
-    def __init__(self, cells: np.ndarray, slot: Slot, flag: Callable[[Any], None]) -> None:
-        self._cells, self._slot, self._flag, self.shape = cells, slot, flag, cells.shape
-
-    @property
-    def flat(self) -> "_Cells":  # type: ignore[override]
-        return _Cells(self._cells.reshape(-1, copy=False), self._slot, self._flag)
-
-    def _clamped(self, index: Any) -> tuple[int, ...]:
-        given = [
-            np.int64(each) if isinstance(each, bool | np.bool_) else each
-            for each in (index if isinstance(index, tuple) else (index,))
-        ]
-        clamped: list[Any] = [
-            each if 0 <= each < self.shape[axis] else 0 for axis, each in enumerate(given)
-        ]
-        if clamped != given:
-            self._flag(Faults.outside)
-        return tuple(clamped)
-
-    def __len__(self) -> int:
-        return self.shape[0]
-
-    def __getitem__(self, index: Any) -> Any:
-        found = self._cells[self._clamped(index)]
-        if isinstance(found, np.ndarray):
-            return _Cells(found, self._slot, self._flag)
-        kind = self._slot.kind if self._slot.shape else self._slot.field.kind
-        if kind is np.uint64:
-            return kind(found)
-        return {"b": bool, "f": float}.get(np.dtype(kind).kind, int)(found)
-
-    def __setitem__(self, index: Any, value: Any) -> None:
-        slot = self._slot
-        if not slot.writable:
-            raise GraphError(f"{slot.key} cannot be assigned: only writes() and memory() can.")
-        given = "i" if type(value) is int else np.asarray(value).dtype.kind
-        held = np.dtype(slot.kind).kind
-        if given == "c":
-            raise ValueError(f"{slot.key} cannot hold the complex number {value}.")
-        if given not in {"b": "b", "f": "biuf"}.get(held, "biu"):
-            raise GraphError(f"{slot.key} holds {slot.kind.__name__}, and cannot take {value!r}.")
-        # NumPy raises if an integer of Python's does not fit.
-        value = slot.kind(int(value) if held in "iu" else value)
-        self._cells[self._clamped(index)] = value
-        is_allowed = isfinite(value) or (isinf(value) and may_be_infinite(slot))
-        if not is_allowed and checked_on_write(slot):
-            self._flag(Faults.diverged)
-
-    def __repr__(self) -> str:
-        return f"Table({self._cells.tolist()})"

@@ -1,0 +1,1 @@
+"""Compiles NumPy's array notation into plain loops over cells."""
