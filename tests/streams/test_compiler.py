@@ -212,7 +212,7 @@ class Overwrites(Faulty):
 
 class Allocates(Faulty):
     def step(self):
-        self.table[0] = np.zeros(3)[1]
+        self.table[0] = np.zeros(self.t)[1]
 
 
 class Calls(Faulty):
@@ -242,7 +242,7 @@ class Gambles(Faulty):
         (Misspells, "self.cuont = 2", "Did you mean 'count'"),
         (Rounds, "self.count = self.given / 2", "holds int64, and cannot take float64"),
         (Overwrites, "self.given = 2", "cannot be assigned"),
-        (Allocates, "np.zeros(3)", "declare a memory() table"),
+        (Allocates, "np.zeros(self.t)", "known when the stage is compiled"),
         (Calls, "return value.upper()", "upper"),
         (Indexes, "self.table[self.given] = 1", "integer indices"),
         (Anneals, "2**-self.t", "Make one of them a float"),
