@@ -37,6 +37,8 @@ from streams.errors import suggest
 
 word = ir.IntType(64)
 REFUSED = "Refused: "
+KNOWN_SHAPE = "known shape"
+"""An attribute of tables: `shape`, with each length kept in its type."""
 
 
 class Refusal(TypingError):

@@ -74,6 +74,7 @@ class Operation(types.Callable, types.Dummy):
 
     on_arrays: Any = None
     array_type: Any = None
+    for_lengths: Any = None
     makes_arrays = in_place = False
 
     def __init__(

@@ -19,12 +19,13 @@ from streams.compiler.internals import (
     ir_utils,
     register_pass,
 )
-from streams.compiler.lanes import Refusal
+from streams.compiler.lanes import KNOWN_SHAPE, Refusal
 
 RULES = "__rules__"
 """The global name under which a function finds the `Rules` that made it, if it is to be checked."""
 _ACCUMULATING = (operator.iadd, operator.isub, operator.imul, operator.itruediv)
 _FEW_CHOICES = 32
+_TAKING_LENGTHS = ("slice", "np.zeros", "np.ones", "np.empty", "np.full", "np.arange", "np.eye")
 
 
 @register_pass(mutates_CFG=False, analysis_only=False)
@@ -80,6 +81,9 @@ def _prepare_call(function: Any, call: Any) -> None:
     """Makes a tuple of the list in `np.array([x, y])`, and puts `np.clip`'s keywords in order."""
     called = _constant(function, call.func) if getattr(call, "op", None) == "call" else None
     label = getattr(called, "label", None)
+    callee = _definition(function, call.func) if getattr(call, "op", None) == "call" else None
+    if label in _TAKING_LENGTHS or called is slice or getattr(callee, "attr", None) == "reshape":
+        _keep_values(function, call.args, renames_shape=called is not slice)
     if label == "np.clip":
         named = dict(call.kws)
         order = [name for name in ("a", "a_min", "a_max")[len(call.args) :] if name in named]
@@ -90,6 +94,17 @@ def _prepare_call(function: Any, call: Any) -> None:
         if variable.is_temp and getattr(found, "op", None) == "build_list":
             vars(found)["op"] = "build_tuple"
             pending += found.items
+
+
+def _keep_values(function: Any, variables: Any, renames_shape: bool) -> None:
+    """Marks the arithmetic behind a shape or a slice, so that its values are kept in its types."""
+    for found in (_definition(function, variable) for variable in variables):
+        kind = getattr(found, "op", None)
+        if kind in ("binop", "unary", "build_tuple", "static_getitem", "exhaust_iter"):
+            vars(found)["is_length"] = True
+            _keep_values(function, found.list_vars(), renames_shape)
+        elif kind == "getattr" and found.attr == "shape" and renames_shape:
+            found.attr = KNOWN_SHAPE
 
 
 def _update(function: Any, write: Any) -> Any:
@@ -111,7 +126,9 @@ def _rewritten(function: Any, block: Any, statement: Any, rules: Any) -> Iterato
         return made[-1].target
 
     def call(original: Any, *arguments: Any) -> Any:
-        operation = let(ir.Global("operation", rules.substitute(original), place))
+        usual = rules.substitute(original)
+        chosen = usual.for_lengths if vars(value).get("is_length") else None
+        operation = let(ir.Global("operation", chosen or usual, place))
         return ir.Expr.call(operation, arguments, (), place)
 
     value: Any = statement.value if isinstance(statement, ir.Assign) else None

@@ -13,6 +13,7 @@ from numba.extending import (
 
 from streams.compiler.internals import RefType, cgutils, iternext_impl
 from streams.compiler.lanes import (
+    KNOWN_SHAPE,
     Refusal,
     RowsType,
     TableType,
@@ -30,8 +31,9 @@ _WHOLE = types.Integer | types.Boolean | types.IntEnumMember
 
 @lower_getattr_generic(TableType)
 def read_table_attribute(context: Any, builder: Any, table: Any, value: Any, name: str) -> Any:
-    if name == "shape":
-        return cgutils.pack_array(builder, [*map(word, table.shape)])
+    if name in ("shape", KNOWN_SHAPE):
+        kind = context.typing_context.resolve_getattr(table, name)
+        return context.make_tuple(builder, kind, [*map(word, table.shape)])
     return word(prod(table.shape) if name == "size" else len(table.shape))
 
 

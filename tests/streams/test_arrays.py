@@ -26,14 +26,14 @@ def learning(self):
 
 def aliasing(self):
     before = self.a * 2
-    self.a[1:] = self.a[:-1]
+    self.a[1:] = self.a[: len(self.a) - 1]
     self.a += self.a[::-1]
     self.b[self.picks] += 1.5
     self.m[self.picks] += self.m[3]
     self.m[4] = before
     self.m[:, :5] -= self.m[:, :5].T
     self.b[self.b < 0] = 0
-    v, older = self.b.copy(), np.zeros(len(self.b))
+    v, older = self.b.copy(), np.zeros(self.m.shape[1] + 1)[1:]
     for _ in range(3):
         newer = scaled(v[::-1], 0.5)
         self.a += older

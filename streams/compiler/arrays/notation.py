@@ -9,13 +9,13 @@ import numpy as np
 from numba import types
 from numba.extending import infer_getattr
 
-from streams.compiler.arrays import elementwise, making, reductions, shapes
+from streams.compiler.arrays import elementwise, lengths, making, reductions, shapes
 from streams.compiler.arrays.calls import ArrayMethod, result_type
 from streams.compiler.arrays.expressions import Array, Code, Reader
 from streams.compiler.arrays.indexing import select
 from streams.compiler.arrays.writing import assigned
 from streams.compiler.internals import AttributeTemplate
-from streams.compiler.lanes import Refusal, TableType, declare_operator
+from streams.compiler.lanes import KNOWN_SHAPE, Refusal, TableType, declare_operator
 from streams.compiler.operation import Form, Operation, calling
 from streams.compiler.operators import COUNTERPARTS, OPERATORS
 from streams.compiler.tables import indexed, is_plain_index
@@ -77,6 +77,8 @@ class TableAttributes(AttributeTemplate):
     def generic_resolve(self, table: TableType, name: str) -> Any:
         if name == "shape":
             return types.UniTuple(types.int64, len(table.shape))
+        if name == KNOWN_SHAPE:
+            return types.Tuple([types.literal(length) for length in table.shape])
         if name in ("size", "ndim"):
             return types.literal(prod(table.shape) if name == "size" else len(table.shape))
         if name in table.properties:
@@ -144,4 +146,5 @@ def with_arrays(numbers: dict[Any, Any]) -> dict[Any, Any]:
     for original, function in (_FUNCTIONS | _MAKERS).items():
         fresh = Operation(f"np.{original.__name__}", partial(calling, original), "numpy")
         made[original] = _extended(numbers.get(original, fresh), function, original in _MAKERS)
+    lengths.keeping_values(made)
     return made
