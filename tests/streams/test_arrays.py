@@ -33,7 +33,7 @@ def aliasing(self):
     self.m[4] = before
     self.m[:, :5] -= self.m[:, :5].T
     self.b[self.b < 0] = 0
-    v, older = self.b.copy(), np.zeros(self.m.shape[1] + 1)[1:]
+    v, older = self.b.copy(), np.zeros(self.m.shape[1] + 1)[1:].copy()
     for _ in range(3):
         newer = scaled(v[::-1], 0.5)
         self.a += older
