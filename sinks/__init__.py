@@ -16,6 +16,7 @@ from sinks.csv_log import LogCSV
 from sinks.episode_log import LogEpisodes
 from sinks.first_reward import FirstReward
 from sinks.frame_log import LogFrame
+from sinks.likelihood import LogLikelihood
 from sinks.occupancy import Occupancy
 from sinks.parquet_log import LogParquet
 from sinks.prediction_error import RMSError
@@ -31,6 +32,7 @@ __all__ = [
     "LogCSV",
     "LogEpisodes",
     "LogFrame",
+    "LogLikelihood",
     "LogParquet",
     "LogSteps",
     "Occupancy",

@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any, ClassVar, Self, get_args, get_origin
 
 import numpy as np
@@ -65,13 +66,12 @@ class Part:
         For example, `redeclared(state=(Table, reads(8, field="features")))`. Any other value
         becomes a plain attribute or method of the copy's class.
         """
-        owner = type(self)
-        fields = {name: pair for name, pair in members.items() if isinstance(pair, tuple)}
-        body = members | {name: field for name, (_, field) in fields.items()}
-        body["__annotations__"] = {name: annotation for name, (annotation, _) in fields.items()}
-        other: Any = object.__new__(
-            type(owner.__name__, (owner,), body | {"__module__": owner.__module__})
-        )
+        fields = {name for name, pair in members.items() if isinstance(pair, tuple)}
+        try:
+            subclass = _known_subclass(type(self), **members)
+        except TypeError:  # a member cannot be hashed
+            subclass = _subclass(type(self), **members)
+        other: Any = object.__new__(subclass)
         vars(other).update(vars(self))
         other._settings = {
             name: _default(field) if name in fields else self._settings[name]
@@ -86,6 +86,17 @@ class Part:
             if _is_notable(self._fields[name], value)
         )
         return f"{type(self).__name__}({', '.join(shown)})"
+
+
+def _subclass(owner: type, /, **members: Any) -> type:
+    fields = {name: pair for name, pair in members.items() if isinstance(pair, tuple)}
+    body = members | {name: field for name, (_, field) in fields.items()}
+    body["__annotations__"] = {name: annotation for name, (annotation, _) in fields.items()}
+    return type(owner.__name__, (owner,), body | {"__module__": owner.__module__})
+
+
+_known_subclass: Any = lru_cache(256, typed=True)(_subclass)
+"""With the same class, a graph that is built again can reuse its wiring."""
 
 
 def declarations(part: Part | type[Part]) -> Mapping[str, Field]:

@@ -72,6 +72,10 @@ class Neighbours:
         """Whether a stage or the source supplies the field."""
         return field in (self.upstream or ()) or self.writer(field) is not None
 
+    def is_recorded(self, field: str) -> bool:
+        """Whether the field comes from a table or from the source, and so is not ours to decide."""
+        return field in (self.upstream or ()) or field in recorded(self.operators)
+
     def writes_later(self, field: str) -> bool:
         """Whether the field's writer comes after this stage."""
         return self.writers.get(field, -1) >= self.position
@@ -86,6 +90,8 @@ class Declared(Part, Operator):
 
     needs_every_step: ClassVar[bool] = True
     """False for a stage that has no memory, and so can follow a stream that skips steps."""
+    follows_recordings: ClassVar[bool] = False
+    """True for a stage whose `among` gives up any output that a recording supplies."""
 
     def __init__(self, *, name: str | None = None, **settings: Any) -> None:
         super().__init__(**settings)
@@ -187,3 +193,9 @@ def ports(operator: Any, role: Role) -> list[str]:
     """The fields that an operator declares that it reads, or writes."""
     fields = operator._fields if isinstance(operator, Declared) else {}
     return [operator._settings[name] for name, each in fields.items() if each.role is role]
+
+
+def recorded(operators: Sequence[Any]) -> set[str]:
+    """The fields that the operators play from a table."""
+    players = (each for each in operators if hasattr(type(each), "plays_a_column"))
+    return {port for each in players for port in ports(each, Role.WRITES)}

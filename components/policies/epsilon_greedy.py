@@ -1,6 +1,7 @@
 """The greedy and ε-greedy policies."""
 
-from components.policies.policy import Policy
+from components.policies.policy import Policy, overrides
+from components.policies.probabilities import share_among_best
 from streams import Table, any_best, parameter, reads
 
 
@@ -16,6 +17,18 @@ class Greedy(Policy):
 
     def explores(self) -> bool:
         return False
+
+    def exploration(self) -> float:
+        """The probability with which `explores` is true."""
+        return 0.0
+
+    def tabulate(self, probabilities: Table, logs: Table) -> None:
+        share_among_best(self.values[self.next_state], self.exploration(), probabilities, logs)
+
+    def lacks_probabilities(self) -> str | None:
+        if overrides(self, "explores", ("exploration",)):
+            return "it has its own `explores`, but no `exploration` to give that method's odds"
+        return super().lacks_probabilities()
 
     def step(self) -> None:
         self.next_action = any_best(self.values[self.next_state], self.random, self.explores())
@@ -34,6 +47,9 @@ class EpsilonGreedy(Greedy):
     def explores(self) -> bool:
         return self.random.uniform() < self.epsilon
 
+    def exploration(self) -> float:
+        return self.epsilon
+
 
 class DecayingEpsilonGreedy(Greedy):
     """ε-greedy that explores less and less.
@@ -48,3 +64,6 @@ class DecayingEpsilonGreedy(Greedy):
 
     def explores(self) -> bool:
         return self.random.uniform() * (self.t + 1) < self.scale
+
+    def exploration(self) -> float:
+        return min(1.0, self.scale / (self.t + 1))

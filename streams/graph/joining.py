@@ -9,7 +9,7 @@ from streams.graph.feedback import ENDINGS
 from streams.numerics.randomness import Random
 from streams.parameter_list import followed
 from streams.parts import Part, is_part
-from streams.stage import Declared, Stage, ports
+from streams.stage import Declared, Stage, ports, recorded
 
 
 def joining(own: Sequence[Any], piped: Sequence[Any], every: int) -> int:
@@ -33,6 +33,8 @@ def joining(own: Sequence[Any], piped: Sequence[Any], every: int) -> int:
         if not isinstance(operator, Declared):
             return every == 1 or getattr(operator, "when", None) is not None
         outputs = ports(operator, Role.WRITES)
+        if operator.follows_recordings:
+            outputs = [*{*outputs} - recorded(own)]
         return not (
             any(port in feeding or port.removeprefix("next_") not in outputs for port in outputs)
             or operator.name in names

@@ -98,6 +98,7 @@ def _player(kind: type, shape: tuple[int, ...], is_next: bool) -> type[Stage]:
         "start": play,
         "step": play,
         "__init__": _hold,
+        "plays_a_column": True,
     }
     body |= {"present": column, "reset": begin} if is_next else {}
     return type("Column", (Stage,), body | {"__annotations__": kinds})

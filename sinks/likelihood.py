@@ -1,0 +1,26 @@
+"""How likely the choices were."""
+
+from math import inf
+
+from streams import Stage, reads, writes
+
+
+class LogLikelihood(Stage):
+    """The log-likelihood of the actions so far under the policy, and the number of `trials`.
+
+        log_likelihood = Σ ln P(a | s)
+
+    Daw, 2011. Put it after the policy. After a recording, it scores the recorded actions. It is
+    minus infinity if the policy would never have taken one of them.
+    """
+
+    log_probability: float = reads()
+    log_likelihood: float = writes(initial=-inf)
+    trials: int = writes()
+
+    def start(self) -> None:
+        self.log_likelihood = 0.0
+
+    def step(self) -> None:
+        self.log_likelihood += self.log_probability
+        self.trials += 1
