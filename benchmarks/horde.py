@@ -22,7 +22,7 @@ def robot_log(sensors: int, tiles: int, tilings: int, targets: int, steps: int) 
     turns = np.random.default_rng(0).normal(0, 0.05, (steps + 1, sensors)).cumsum(axis=0)
     readings, log = 0.5 + 0.499 * np.sin(turns), LogFrame(fields=["features"])
     coder = TileCoder(tilings, tiles, low=0, high=1, groups=[[i] for i in range(sensors)])
-    run(from_frame({"observation": readings}).pipe(coder, log))
+    run(from_frame({"observation": readings, "next_observation": readings}).pipe(coder, log))
     active = log.frame.filter(like="features").to_numpy()
     repeated = readings[1:].take(range(targets), axis=1, mode="wrap")
     return {"features": active[:-1], "next_features": active[1:], "targets": repeated}

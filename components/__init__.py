@@ -23,6 +23,7 @@ from components.domains.hard_exploration import Chain, RiverSwim, SixArms
 from components.domains.hungry_thirsty import ConditionReward, HungryThirsty
 from components.domains.mountain_car import MountainCar
 from components.domains.outcomes import Outcomes
+from components.domains.pen_robot import PenRobot
 from components.domains.pixel_maze import PixelMaze
 from components.domains.sensor import Sensor
 from components.domains.stationary import (
@@ -132,6 +133,7 @@ __all__ = [
     "Novelty",
     "OptimalValues",
     "Outcomes",
+    "PenRobot",
     "PixelMaze",
     "Planner",
     "Policy",

@@ -1,0 +1,146 @@
+"""A horde that predicts every sensor of a recorded log, and the moments that surprise it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from reactivex import operators as ops
+from scipy.signal import find_peaks, lfilter
+
+from components import GVF, UDE, Horde, TileCoder
+from scenarios.command import UsageError, progress_bar
+from scenarios.reading.sensor_log import SensorLog
+from scenarios.report.wording import count, listed
+from streams import Stage, Table, from_frame, reads, run, size, writes
+from sinks import LogFrame
+
+TIMESCALES = 0.0, 0.5, 0.8, 0.95
+TILINGS, TILES, ALPHA, LAMBDA, BETA_0 = 4, 8, 0.1, 0.9, 0.1
+FARTHEST = 3.0
+"""A reading counts as at most this many of its sensor's usual ranges from the median."""
+MIN_ROWS, MAX_SENSORS, MAX_READINGS = 20, 300, 10**7
+
+
+class Observed(Stage):
+    """Sets the error to 0 for a sensor that has no reading at this step."""
+
+    sensors: int = size()
+    is_known: Table[bool] = reads("sensors")
+    td_error: Table = reads("predictions")
+    observed_error: Table = writes("predictions")
+
+    def step(self) -> None:
+        for k in range(len(self.td_error)):
+            self.observed_error[k] = self.td_error[k] if self.is_known[k % self.sensors] else 0.0
+
+
+@dataclass(frozen=True)
+class Nexting:
+    """Arrays of [step, timescale, sensor]. A prediction at step t is made before reading row t.
+
+    `predictions` and `returns` are multiplied by 1 - γ, and so are in their sensors' units.
+    """
+
+    sensors: list[str]
+    surprises: np.ndarray
+    predictions: np.ndarray
+    returns: np.ndarray
+    remarks: list[str]
+
+    @property
+    def ude(self) -> np.ndarray:
+        return self.surprises.mean(axis=(1, 2))
+
+    @property
+    def warm_up(self) -> int:
+        """The first steps, at which a horde that knows nothing is surprised by everything."""
+        return min(len(self.surprises) // 10, 1000)
+
+    def moments(self, most: int = 10) -> np.ndarray:
+        """The steps of the highest peaks of surprise after the warm-up, the highest first."""
+        ude = np.append(self.ude, 0.0)
+        ude[: self.warm_up] = 0
+        peaks, _ = find_peaks(ude, distance=np.clip(len(ude) // 50, 3, 200))
+        return peaks[np.argsort(-ude[peaks], kind="stable")][:most]
+
+    def surprised(self, step: int) -> list[str]:
+        """The sensors with at least half of the most surprised one's surprise, in order."""
+        each = pd.Series(self.surprises[step].mean(axis=0), self.sensors)
+        return list(each[each >= each.max() / 2].sort_values(ascending=False, kind="stable").index)
+
+
+def predict(log: SensorLog) -> Nexting:
+    readings, remarks = _usable(log.readings)
+    filled = readings.reset_index(drop=True).interpolate(limit_direction="both").to_numpy()
+    scaled, zero, unit = _scaled(filled)
+    steps, sensors = scaled.shape
+    low, high = np.quantile(scaled, [0.005, 0.995], axis=0)
+    rows = {
+        # The first row follows itself, so that each row of the log has a step.
+        "observation": np.vstack([scaled[:1], scaled[:-1]]),
+        "next_observation": scaled,
+        "is_known": readings.notna().to_numpy() & ~log.follows_pause[:, None],
+    }
+    groups = [[], *([i] for i in range(sensors))]
+    outputs = LogFrame(fields=["curiosities", "prediction"])
+    stages = (
+        TileCoder(TILINGS, TILES, low=low, high=np.maximum(high, low + 1), groups=groups),
+        Horde(
+            GVF("next_observation", TIMESCALES),
+            alpha=ALPHA / (TILINGS * len(groups)),
+            lambda_=LAMBDA,
+        ),
+        Observed(),
+        UDE(td_error="observed_error", beta_0=BETA_0, reading="white"),
+        outputs,
+    )
+    sizes = {"sensors": sensors, "predictions": sensors * len(TIMESCALES)}
+    run(from_frame(rows, sizes=sizes, workers=1).pipe(*stages))
+    surprises, predictions = (
+        outputs.frame.filter(like=field).to_numpy().reshape(steps, -1, sensors)
+        for field in ("curiosities", "prediction")
+    )
+    predictions = predictions * (1 - np.array(TIMESCALES))[:, None]
+    returns = np.stack([mean_return(scaled, gamma) for gamma in TIMESCALES], axis=1)
+    return Nexting(
+        list(readings), surprises, zero + unit * predictions, zero + unit * returns, remarks
+    )
+
+
+def mean_return(cumulants: np.ndarray, gamma: float) -> np.ndarray:
+    """(1 - γ) (cₜ + γ cₜ₊₁ + …) for each row, or NaN where over 1% of it lies beyond the log."""
+    returns = lfilter([1 - gamma], [1, -gamma], cumulants[::-1], axis=0)
+    returns[gamma ** np.arange(1.0, len(returns) + 1) > 0.01] = np.nan
+    return returns[::-1]
+
+
+def _usable(readings: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
+    """The sensors that vary, and what to tell the user about the others and about gaps."""
+    rows, sensors = readings.shape
+    if rows < MIN_ROWS:
+        raise UsageError(f"the log has {count(rows, 'row')}, and learning needs {MIN_ROWS} or more")
+    if sensors > MAX_SENSORS or readings.size > MAX_READINGS:
+        raise UsageError(
+            f"the log has {rows:,} rows of {sensors:,} sensors, and the limits are {MAX_SENSORS} "
+            f"sensors and {MAX_READINGS:,} readings; choose some with --sensor"
+        )
+    varies, remarks = readings.max() > readings.min(), []
+    if not varies.any():
+        raise UsageError(f"no sensor ever changes: {listed(readings)}")
+    if not varies.all():
+        remarks.append(f"Left out, as they never change: {listed(readings.columns[~varies])}.")
+    readings = readings.loc[:, varies]
+    if missing := readings.isna().sum().sum():
+        remarks.append(f"Missing readings ({missing:,}) are interpolated, and add no surprise.")
+    return readings, remarks
+
+
+def _scaled(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each sensor in units of its usual range, from its first reading; then that zero and unit.
+
+    The usual range leaves out the highest and lowest 2%, so that a glitch does not set the scale.
+    """
+    low, median, high = np.quantile(values / 4, [0.02, 0.5, 0.98], axis=0)  # 4 averts overflow
+    unit = np.where(high > low, high - low, np.ptp(values / 4, axis=0))
+    scaled = np.clip(values / 4 - median, -FARTHEST * unit, FARTHEST * unit) / unit
+    return scaled - scaled[0], 4 * (median + unit * scaled[0]), 4 * unit
