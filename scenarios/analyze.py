@@ -12,9 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from scenarios.command import Command, UsageError
-from scenarios.reading import Doubt
-
-MARKS = {"point": ".", "comma": ","}
+from scenarios.reading import MARKS, Doubt
 
 
 def factor(text: str) -> tuple[str, tuple[float, float] | None]:

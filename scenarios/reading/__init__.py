@@ -3,9 +3,13 @@
 `formats` and `delimited` turn a file into the cells of a `sheets.Sheet`, and `cells` turns those
 into numbers. `exports` knows the tools' conventions, and `factors` finds the factors where nothing
 marks them. `run_table` puts these together, and codes the factors with `scales` and `unset`.
+`sensor_log` reads a table whose rows are moments in time.
 """
 
 from scenarios.command import UsageError, shell_line
+
+MARKS = {"point": ".", "comma": ","}
+"""The choices of --decimal."""
 
 
 class Doubt(UsageError):

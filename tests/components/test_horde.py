@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
+from reactivex import operators as ops
 
 import components as c
 from components import GVF, Horde
 from streams import GraphError, RunError, from_frame, run
-from reactivex import operators as ops
 
 STEPS, FEATURES, ACTIVE = 400, 24, 4
 TARGET = [0.7, 0.2, 0.1]

@@ -4,15 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from reactivex import operators as ops
 from scipy.signal import find_peaks, lfilter
 
 from components import GVF, UDE, Horde, TileCoder
-from scenarios.command import UsageError, progress_bar
+from scenarios.command import UsageError
 from scenarios.reading.sensor_log import SensorLog
 from scenarios.report.wording import count, listed
-from streams import Stage, Table, from_frame, reads, run, size, writes
 from sinks import LogFrame
+from streams import Stage, Table, from_frame, reads, run, size, writes
 
 TIMESCALES = 0.0, 0.5, 0.8, 0.95
 TILINGS, TILES, ALPHA, LAMBDA, BETA_0 = 4, 8, 0.1, 0.9, 0.1

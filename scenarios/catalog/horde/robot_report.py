@@ -88,7 +88,9 @@ class Experiment:
         whole, late = self.spread(1, len(log)), np.arange(max(len(log) - 150, 1), len(log))
         shown = [(1, "current", whole), (0, "front", late), (0, "bump", late), (1, "left", late)]
         for place, (action, sensor, steps) in enumerate(shown):
-            series = (each[:, QUESTIONS.index((action, 0.8, sensor))] for each in self.compared(steps))
+            series = (
+                each[:, QUESTIONS.index((action, 0.8, sensor))] for each in self.compared(steps)
+            )
             caption = f"The sensor {sensor}, if the robot kept {POLICIES[action]}, at γ = 0.8."
             predictions.append(beside_returns(steps, *series, place, caption))
         caption = (
