@@ -14,12 +14,12 @@ from numba import types
 
 from streams.compiler import substitutes
 from streams.compiler.arrays import frames
-from streams.compiler.arrays.notation import with_arrays
 from streams.compiler.failures import OVERWRITES
 from streams.compiler.fingerprint import unwrapped
 from streams.compiler.internals import NumbaError, UnsupportedBytecodeError, config, cpu_target
 from streams.compiler.kernel import HEADER, stage_digest
 from streams.compiler.lanes import REFUSED, ChoiceType, Member, MethodType, PartType, TableType
+from streams.compiler.notation.catalog import with_arrays
 from streams.compiler.rules import PYTHON_ONLY, Rules
 from streams.errors import CompileError
 from streams.fields import Role

@@ -76,7 +76,7 @@ class TableType(types.IterableType):
     """
 
     properties: ClassVar[dict[str, Any]] = {}
-    """The attributes that are views, such as `T`. `arrays.notation` supplies them."""
+    """The attributes that are views, such as `T`. `notation.catalog` supplies them."""
 
     def __init__(
         self, dtype: Any, shape: tuple[int, ...], cells: int, strides: Any = None, **traits: Any

@@ -69,7 +69,7 @@ class Operation(types.Callable, types.Dummy):
 
     `gives` says whether the result is always a number of "python" or of "numpy".
     `ambiguities(types)` lists the arguments that must not be NumPy's, each with the reason.
-    `arrays.notation` gives many operations a second meaning, `on_arrays`.
+    `notation.catalog` gives many operations a second meaning, `on_arrays`.
     """
 
     on_arrays: Any = None

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from streams.compiler.arrays.elementwise import apply, arrays, astype, promoted, where
 from streams.compiler.arrays.expressions import (
     BOOL,
     FLOAT,
@@ -22,6 +21,7 @@ from streams.compiler.arrays.expressions import (
 from streams.compiler.arrays.folds import Fold, folded
 from streams.compiler.arrays.shapes import axis_of, ravel, restrided, transposed, whole, with_axis
 from streams.compiler.lanes import Refusal
+from streams.compiler.notation.elementwise import apply, arrays, astype, promoted, where
 
 Reduction = Callable[[Array, int | None], Array]
 

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from streams.compiler.arrays.elementwise import apply, arrays, astype, promoted
 from streams.compiler.arrays.expressions import (
     BOOL,
     FLOAT,
@@ -18,6 +17,7 @@ from streams.compiler.arrays.expressions import (
 )
 from streams.compiler.arrays.shapes import broadcast, common_shape, nonempty, shape_of, with_axis
 from streams.compiler.lanes import Refusal, word
+from streams.compiler.notation.elementwise import apply, arrays, astype, promoted
 
 
 def full(shape: Any, fill_value: Any, dtype: Any = None) -> Array:

@@ -75,7 +75,7 @@ def astype(a: Array, dtype: Any) -> Array:
 def where(condition: Any, x: Any, y: Any) -> Array:
     dtype = promoted(x, y)
     choice = Form((BOOL, dtype, dtype), dtype, lambda _, builder, values: builder.select(*values))
-    return mapped(choice, astype(*arrays(condition), BOOL), x, y)
+    return mapped(choice, astype(arrays(condition)[0], BOOL), x, y)
 
 
 def clip(a: Any, a_min: Any, a_max: Any) -> Array:

@@ -9,13 +9,14 @@ import numpy as np
 from numba import types
 from numba.extending import infer_getattr
 
-from streams.compiler.arrays import elementwise, lengths, making, reductions, shapes
+from streams.compiler.arrays import shapes
 from streams.compiler.arrays.calls import ArrayMethod, result_type
 from streams.compiler.arrays.expressions import Array, Code, Reader
 from streams.compiler.arrays.indexing import select
 from streams.compiler.arrays.writing import assigned
 from streams.compiler.internals import AttributeTemplate
 from streams.compiler.lanes import KNOWN_SHAPE, Refusal, TableType, declare_operator
+from streams.compiler.notation import elementwise, lengths, making, reductions
 from streams.compiler.operation import Form, Operation, calling
 from streams.compiler.operators import COUNTERPARTS, OPERATORS
 from streams.compiler.tables import indexed, is_plain_index
@@ -42,12 +43,12 @@ _SHARED: dict[str, Any] = reductions.REDUCTIONS | {
     "clip": elementwise.clip,
     "cumsum": making.cumsum,
 }
-_METHODS = _SHARED | {
+_METHODS: dict[str, Any] = _SHARED | {
     "fill": _fill,
     "astype": elementwise.astype,
     "flatten": lambda a: shapes.ravel(shapes.copy(a)),
 }
-_FUNCTIONS = {getattr(np, name): function for name, function in _SHARED.items()} | {
+_FUNCTIONS: dict[Any, Any] = {getattr(np, name): function for name, function in _SHARED.items()} | {
     np.outer: reductions.outer,
     np.linalg.norm: reductions.norm,
     np.count_nonzero: reductions.count_nonzero,

@@ -1,0 +1,1 @@
+"""NumPy's operators and functions, built from the expressions and loops in `arrays`."""
