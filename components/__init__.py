@@ -22,6 +22,7 @@ from components.domains.grid import GridWorld
 from components.domains.hard_exploration import Chain, RiverSwim, SixArms
 from components.domains.hungry_thirsty import ConditionReward, HungryThirsty
 from components.domains.mountain_car import MountainCar
+from components.domains.optimism_task import OptimismTask
 from components.domains.outcomes import Outcomes
 from components.domains.pen_robot import PenRobot
 from components.domains.pixel_maze import PixelMaze
@@ -43,16 +44,23 @@ from components.gym.continuous import BoxGym
 from components.gym.discrete import SteppedGym, gym_domain, gym_table
 from components.learners.bootstrapped_q import BootstrappedQ
 from components.learners.gradient_bandit import GradientBandit
+from components.learners.habit import Habit
 from components.learners.informed_planner import InformedPlanner
 from components.learners.jittered_q import JitteredQ
+from components.learners.kalman import KalmanLearner
+from components.learners.naive_q import NaiveQ
 from components.learners.optimal import OptimalValues
 from components.learners.planner import Planner
 from components.learners.posterior_sampling import PosteriorSampling
 from components.learners.sample_average import SampleAverage
 from components.learners.sarsa import Sarsa
+from components.learners.state_planner import StatePlanner
+from components.learners.value_sum import ActionBias, ValueSum
 from components.learners.watkins_q import WatkinsQ
+from components.models.change_model import ChangeModel
 from components.models.count_model import CountModel
 from components.models.counts import Counts
+from components.models.state_rewards import StateRewards
 from components.policies.epsilon_greedy import DecayingEpsilonGreedy, EpsilonGreedy, Greedy
 from components.policies.policy import Policy
 from components.policies.softmax import Softmax
@@ -75,6 +83,7 @@ from components.signals.information_gain import InformationGain
 from components.signals.internal_reward import InternalReward, weighted_sum
 from components.signals.learning_progress import LearningProgress
 from components.signals.novelty import Novelty
+from components.signals.state_novelty import StateNovelty
 from components.signals.surprise import Surprise
 from components.signals.ude import UDE
 from components.signals.uncertainty_change import UncertaintyChange
@@ -90,6 +99,7 @@ __all__ = [
     "UDE",
     "AbsoluteError",
     "Acrobot",
+    "ActionBias",
     "Arm",
     "Autostep",
     "Bandit",
@@ -100,6 +110,7 @@ __all__ = [
     "BoxGym",
     "CartPole",
     "Chain",
+    "ChangeModel",
     "ConditionReward",
     "Constant",
     "CountBonus",
@@ -121,17 +132,21 @@ __all__ = [
     "GradientBandit",
     "Greedy",
     "GridWorld",
+    "Habit",
     "Horde",
     "HungryThirsty",
     "InformationGain",
     "InformedPlanner",
     "InternalReward",
     "JitteredQ",
+    "KalmanLearner",
     "LearningProgress",
     "MountainCar",
+    "NaiveQ",
     "Noise",
     "Novelty",
     "OptimalValues",
+    "OptimismTask",
     "Outcomes",
     "PenRobot",
     "PixelMaze",
@@ -147,6 +162,9 @@ __all__ = [
     "Sine",
     "SixArms",
     "Softmax",
+    "StateNovelty",
+    "StatePlanner",
+    "StateRewards",
     "SteppedGym",
     "Surprise",
     "TDLambda",
@@ -157,6 +175,7 @@ __all__ = [
     "TimeLimit",
     "TrueOnlineTD",
     "UncertaintyChange",
+    "ValueSum",
     "WatkinsQ",
     "WeightChange",
     "auer_bound",

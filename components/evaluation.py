@@ -1,8 +1,9 @@
 """Tests of the greedy policy, made on a copy of a run so that its training is not disturbed."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 from typing import Any
 
+from components.learners.value_sum import Combination
 from components.policies.epsilon_greedy import Greedy
 from streams import GraphError, Stage, Step, closed_loop, frozen, run, unpacked, whole_number
 
@@ -33,7 +34,7 @@ def evaluate(
     """
     if steps is None and episodes is None:
         raise GraphError("A test needs a length: give steps= or episodes=.")
-    policy, stages, first_values = _test_graph(step, unpacked(list(graph)), unpacked(measures))
+    stages, copied = _test_graph(step, unpacked(list(graph)), unpacked(measures))
     loop = closed_loop(
         *stages,
         *measures,
@@ -41,15 +42,15 @@ def evaluate(
         steps=MOST_STEPS * whole_number("episodes", episodes) if steps is None else steps,
         episodes=episodes,
         seed=(step.t + 1) * 2**64 + whole_number("seed", seed, 0, 2**128) % 2**64,
-        initial=dict.fromkeys([*first_values, policy.values], step),
+        initial=dict.fromkeys(copied, step),
         on_failure="flag" if step.failures else "raise",
         workers=workers,
     )
     return run(loop)
 
 
-def _test_graph(step: Step, graph: Any, measures: Any) -> tuple[Any, list[Any], list[str]]:
-    """The greedy policy, the stages of the test, and the names of those that need their state."""
+def _test_graph(step: Step, graph: Any, measures: Any) -> tuple[list[Any], list[str]]:
+    """The stages of the test, and the names of the stages and tables that need their state."""
     replaced = {getattr(each, "name", None) for each in measures}
     stages = [each for each in graph if hasattr(each, "among") and each.name not in replaced]
     trained = _writers(closed_loop(*stages, runs=step.run).wiring).get("next_action")
@@ -63,12 +64,21 @@ def _test_graph(step: Step, graph: Any, measures: Any) -> tuple[Any, list[Any], 
     wiring = closed_loop(*stages, *measures, runs=step.run).wiring
     writers = _writers(wiring)
     roots = {policy.name, *replaced, *(writers.get(field) for field in WORLD)}
-    acting = _with_suppliers(roots, wiring, without=writers[values])
+    learned = _learned(values, {each.name: each for each in stages}, writers)
+    acting = _with_suppliers(roots, wiring, without={writers[table] for table in learned})
     wired = _with_suppliers(roots, wiring)
     kept = [each for each in stages if each.name in wired]
     copied = [each.name for each in kept if each.name in acting and isinstance(each, Stage)]
     test = [each if each.name in acting else frozen(each, idle=True) for each in kept]
-    return policy, test, [name for name in copied if name != policy.name]
+    return test, [*(name for name in copied if name != policy.name), *learned]
+
+
+def _learned(table: str, stages: dict[str, Any], writers: dict[str, str]) -> list[str]:
+    """The table itself, or if it is worked out from other tables, those that learners write."""
+    writer = stages.get(writers[table])
+    if not isinstance(writer, Combination):
+        return [table]
+    return [found for each in writer.tables() for found in _learned(each, stages, writers)]
 
 
 def _writers(wiring: Any) -> dict[str, str]:
@@ -77,7 +87,7 @@ def _writers(wiring: Any) -> dict[str, str]:
     return {name.partition(".")[0]: owner for name, owner in owners.items()} | owners
 
 
-def _with_suppliers(names: set[Any], wiring: Any, without: str | None = None) -> set[Any]:
+def _with_suppliers(names: set[Any], wiring: Any, without: Set[str] = frozenset()) -> set[Any]:
     """These stages, and all whose fields they read, directly or through other stages."""
     reads = {
         stage.key: {
@@ -88,5 +98,5 @@ def _with_suppliers(names: set[Any], wiring: Any, without: str | None = None) ->
     found, pending = set(), set(names)
     while pending:
         found.add(name := pending.pop())
-        pending |= reads.get(name, set()) - found - {without}
+        pending |= reads.get(name, set()) - found - without
     return found

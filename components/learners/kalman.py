@@ -12,8 +12,8 @@ class KalmanLearner(Stage):
         Q ← decay Q + (1 - decay) centre;  σ² ← decay² σ² + drift²        for every action
 
     Daw et al., 2006. `noise` is the standard deviation of a reward around its mean, and `drift` is
-    that of the mean's change in one step. The means begin at N(`prior_mean`, `prior_sigma`²). `gain`
-    is κ, and `uncertainty` is σ, which a `ValueSum` can add to the values as a bonus.
+    that of the mean's change in one step. The means begin at N(`prior_mean`, `prior_sigma`²).
+    `gain` is κ, and `uncertainty` is σ, which a `ValueSum` can add to the values as a bonus.
     """
 
     noise: float = parameter(1.0, low=1e-50, high=1e50)

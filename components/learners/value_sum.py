@@ -2,7 +2,7 @@
 
 from typing import Self
 
-from streams import Stage, Table, option, parameter, reads, writes
+from streams import Role, Stage, Table, declarations, option, parameter, reads, writes
 
 
 class Combination(Stage):
@@ -20,6 +20,11 @@ class Combination(Stage):
 
     def without_learning(self) -> Self:
         return self
+
+    def tables(self) -> list[str]:
+        """The names of the tables that the stage combines."""
+        inputs = (n for n, f in declarations(self).items() if f.role is Role.READS and f.dimensions)
+        return [getattr(self, name) for name in inputs]
 
 
 class ValueSum(Combination):
