@@ -9,6 +9,7 @@ import numpy as np
 
 from streams.errors import GraphError
 from streams.fields import Role, data, memory, option, parameter, reads, writes
+from streams.graph.feedback import ENDINGS
 from streams.graph.layout import stored_as
 from streams.stage import Declared, Neighbours, Stage, ports
 
@@ -85,7 +86,7 @@ def _begin_cells(self: Any) -> None:
 
 
 @cache
-def _player(kind: type, shape: tuple[int, ...], is_next: bool) -> type[Stage]:
+def _player(kind: type, shape: tuple[int, ...], is_next: bool, is_ending: bool) -> type[Stage]:
     """A stage that plays a column. As in a loop, `next_x` is an episode's first `x` at a reset."""
     kinds = {"offset": int} | dict.fromkeys(("column", "present", "value"), kind)
     play, begin = (_play_cells, _begin_cells) if shape else (_play, _begin)
@@ -95,11 +96,11 @@ def _player(kind: type, shape: tuple[int, ...], is_next: bool) -> type[Stage]:
         "offset": reads(field=NO_OFFSET, default=0),
         "column": column,
         "value": writes(*shape, initial=np.nan if kind is float else 0),  # so that it may be NaN
-        "start": play,
         "step": play,
         "__init__": _hold,
         "plays_a_column": True,
     }
+    body |= {} if is_ending else {"start": play}  # a flag set at the start would reset a run twice
     body |= {"present": column, "reset": begin} if is_next else {}
     return type("Column", (Stage,), body | {"__annotations__": kinds})
 
@@ -127,7 +128,8 @@ def players(fields: Mapping[str, np.ndarray], grouped: bool = False) -> list[Sta
         now = field.removeprefix("next_")
         if now != field and now in fields and _form(fields[now]) == _form(values):
             settings["present"] = columns[now]
-        stages.append(_player(*_form(values), "present" in settings)(**settings))
+        player = _player(*_form(values), "present" in settings, field in ENDINGS)
+        stages.append(player(**settings))
     return stages
 
 

@@ -96,8 +96,8 @@ def test_a_change_model_forgets_a_pair_that_surprises_it():
 
 
 def test_state_novelty_counts_each_episodes_first_state():
-    last = played(c.StateNovelty(), state=[0, 0], next_state=[1, 1], terminated=[True, False],
-                  sizes={"states": 3})  # fmt: skip
+    steps = {"state": [0, 0], "next_state": [1, 1], "terminated": [True, False]}
+    last = played(c.StateNovelty(), sizes={"states": 3}, **steps)
     assert last.state_novelty[0] == pytest.approx(-np.log([3 / 7, 3 / 7, 1 / 7]))
     assert last.curiosity == pytest.approx(-np.log(3 / 7))
 
@@ -124,7 +124,7 @@ def test_state_rewards_are_the_means_on_arrival():
 
 
 def test_the_optimism_task_has_the_published_moves():
-    log = LogFrame("state", "action", "next_state", "reward", "terminated")
+    log = LogFrame(fields=["state", "action", "next_state", "reward", "terminated"])
     aimless = c.SampleAverage(), c.EpsilonGreedy(epsilon=1)
     run(closed_loop(c.OptimismTask(prize=3), *aimless, log, runs=12, steps=20_000))
     steps = log.frame
