@@ -31,8 +31,8 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/.core: TARGET := .
-.venv/.dev: TARGET := .[dev,dask,gym]
-.venv/.bench: TARGET := .[bench,dask,gym]
+.venv/.dev: TARGET := .[dev,dask,live,gym]
+.venv/.bench: TARGET := .[bench,dask,live,gym]
 .venv/.deep: TARGET := .[deep,games,peers]
 .venv/.deep: PINS := torch==2.13.0
 .venv/.core .venv/.dev .venv/.bench .venv/.deep: pyproject.toml | $(BIN)/python

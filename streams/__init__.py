@@ -34,6 +34,7 @@ from streams.sources import from_frame
 from streams.stage import BatchStage, Declared, Neighbours, Stage
 from streams.step import Step
 from streams.table import Table
+from streams.takeover import steerable
 from streams.tap import Block, Tap, Write
 from streams.varying import Varying
 
@@ -86,6 +87,7 @@ __all__ = [
     "replaying",
     "run",
     "size",
+    "steerable",
     "suggest",
     "unpacked",
     "usable_cores",

@@ -28,7 +28,7 @@ from streams.runtime.scheduling import drive, run
 from streams.runtime.simulation import Simulation
 from streams.runtime.steering import Listener, listening
 from streams.saving.beginning import Beginning
-from streams.saving.checkpoint import Source
+from streams.saving.checkpoint import Checkpoint, Source
 from streams.stage import Declared, Operator
 from streams.step import MAX_RUNS, Batch, Step
 
@@ -51,6 +51,7 @@ class Timing:
     episodes: int | None
     beginning: Beginning | None = None
     pause: Pause | None = None
+    pace: Callable[[int], int] | None = None
 
 
 def closed_loop(
@@ -117,11 +118,15 @@ def closed_loop(
         episodes=None if episodes is None else whole_number("episodes", episodes),
         tile=None if tile is None else whole_number("tile", tile, 1, 256),
     )
-    if saved and timing.steps < saved.steps:
+    _require_total(timing.steps, saved)
+    return Loop(operators, batch, timing)
+
+
+def _require_total(steps: int, saved: Checkpoint | None) -> None:
+    if saved and steps < saved.steps:
         raise GraphError(
             f"steps={steps} is the total, and {saved.label} has had {saved.steps} steps."
         )
-    return Loop(operators, batch, timing)
 
 
 class Loop(Chain, Observable[Step]):
@@ -164,6 +169,31 @@ class Loop(Chain, Observable[Step]):
     def with_pauses(self, pause: Pause) -> "Loop":
         """The same loop, calling `pause` now and then between two steps, where it can be saved."""
         return Loop(self.operators, self._given, replace(self._timing, pause=pause), self._own)
+
+    def paced(self, pace: Callable[[int], int]) -> "Loop":
+        """The same loop, asking `pace(steps done)` how many steps to take to its next event."""
+        timing = replace(self._timing, every=2, pace=pace)  # any `every` above 1 skips steps
+        return Loop(self.operators, self._given, timing, self._own)
+
+    def changed(
+        self,
+        operators: Sequence[Any] | None = None,
+        *,
+        steps: int | None = None,
+        resume: Source | None = None,
+    ) -> "Loop":
+        """The same runs with other `operators` or `steps`, or going on from an event or a file."""
+        batch, timing = replace(self._given, run=self.batch.run), self._timing
+        if steps is not None:
+            timing = replace(timing, steps=whole_number("steps", steps))
+        if resume is not None:
+            saved = Checkpoint.of(resume)
+            batch = replace(batch, resumed=(saved.steps, saved.logs))
+            timing = replace(timing, beginning=Beginning(saved, {}))
+        _require_total(timing.steps, timing.beginning and timing.beginning.resume)
+        if operators is None:
+            return Loop(self.operators, batch, timing, self._own)
+        return Loop(crossed(unpacked(operators), self.batch), batch, timing)
 
     @property
     def labels(self) -> Mapping[str, np.ndarray]:
@@ -228,6 +258,12 @@ class Loop(Chain, Observable[Step]):
         if beginning:
             beginning.require_fit(self.wiring, self.batch, is_whole=True)
         first, budget = self.batch.resumed[0], 1
+        pace = self._timing.pace if every < FOREVER else None
+
+        def next_due(t: int) -> int:
+            gap = whole_number("A loop's pace", pace(t)) if pace else every - t % every
+            return min(t + gap, self.steps)
+
         with ExitStack() as resources:
             certain = self.steps if every >= self.steps != FOREVER else 0
             simulation = Simulation(
@@ -242,9 +278,9 @@ class Loop(Chain, Observable[Step]):
             # An Rx operator may end the loop in the middle of a step, so keep the step before.
             cheap = simulation.state.cells.nbytes <= KEPT_BYTES
             keeps = every > 1 and cheap and simulation.has_rx_operators
-            if every >= self.steps and not keeps:
+            if every >= self.steps and not (keeps or pace):
                 simulation.expect_one_event()
-            due = min(first - first % every + every, self.steps)
+            due = next_due(first)
             done, emitted, paused, last = float(simulation.t), first, perf_counter(), None
             try:
                 while True:
@@ -260,8 +296,9 @@ class Loop(Chain, Observable[Step]):
                         last = simulation.finished()
                         break
                     if t == due:
-                        due, emitted, last = min(due + every, self.steps), t, None
+                        emitted, last = t, None
                         yield simulation.finished()
+                        due = next_due(t)
                     elif keeps:
                         last = simulation.finished()
                     if pause and first < t == done:

@@ -21,7 +21,7 @@ _NAMES = ("study", "comparison")
 _is_reading = ContextVar("is_reading", default=False)
 
 
-class _AboutToRun(BaseException):
+class AboutToRun(BaseException):
     """Ends the reading of a file where it would start the runs of its argument."""
 
 
@@ -59,14 +59,14 @@ class Definition(ABC):
 
     def _stop_if_only_read(self) -> None:
         if _is_reading.get():
-            raise _AboutToRun(self)
+            raise AboutToRun(self)
 
 
 def _is(kind: str, thing: Any) -> bool:
     return isinstance(thing, Definition) and kind in (each.__name__ for each in type(thing).__mro__)
 
 
-def _executed(file: Path, name: str) -> tuple[dict[str, Any], list[Any]]:
+def executed(file: Path, name: str) -> tuple[dict[str, Any], list[Any]]:
     """The names that a file defines as the module ``name``, and what it was about to run."""
     import cloudpickle
 
@@ -81,7 +81,7 @@ def _executed(file: Path, name: str) -> tuple[dict[str, Any], list[Any]]:
         with users_code():
             require_own_packages()
             exec(compile(file.read_bytes(), module.__file__, "exec"), vars(module))
-    except _AboutToRun as stop:
+    except AboutToRun as stop:
         return vars(module), list(stop.args)
     finally:
         _is_reading.reset(token)
@@ -98,7 +98,7 @@ def named_in(file: Path, name: str) -> Any:
 
 @cache
 def _names_in(file: Path, content: bytes | None) -> dict[str, Any]:
-    return _executed(file, f"__{file.stem.replace('.', '_')}_file__")[0]
+    return executed(file, f"__{file.stem.replace('.', '_')}_file__")[0]
 
 
 def defined_in(file: Path, kind: str) -> list[Any]:
@@ -107,7 +107,7 @@ def defined_in(file: Path, kind: str) -> list[Any]:
     That is the one named ``study`` or ``comparison``, or else the one that the file runs. Either
     name may also be a function that returns it. ``kind`` is "Study" or "Comparison".
     """
-    names, likely = _executed(file, _MODULE)
+    names, likely = executed(file, _MODULE)
     found = {name: value for name, value in names.items() if _is(kind, value)}
     likely = [each for each in (*map(names.get, _NAMES), *likely) if _is(kind, each)]
     if not (likely or found):

@@ -1,7 +1,7 @@
 """A graph's picture of itself: stages as boxes, and the fields between them as arrows."""
 
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
 from itertools import takewhile
@@ -67,9 +67,18 @@ class Chain:
             lines.append(f"n{arrow.source} {link} n{arrow.target}")
         return "flowchart TD\n" + "".join(f"    {line}\n" for line in lines)
 
-    def svg(self) -> str:
-        """The diagram as a picture: a step runs downwards, and feeds the next one on the left."""
-        return _svg([_label(each) for each in self.operators], _arrows(self.operators))
+    def svg(self, values: Mapping[str, str] | None = None) -> str:
+        """The diagram as a picture: a step runs downwards, and feeds the next one on the left.
+
+        `values` has a short text for some fields, which is shown in the box of the field's writer.
+        """
+        notes = [
+            {port: values[port] for port in ports(each, Role.WRITES) if port in values}
+            if values
+            else {}
+            for each in self.operators
+        ]
+        return _svg([_label(each) for each in self.operators], _arrows(self.operators), notes)
 
     def _repr_svg_(self) -> str:
         return self.svg()
@@ -94,10 +103,10 @@ def _arrows(operators: tuple[Any, ...]) -> list[Arrow]:
     return [Arrow(*ends, tuple(names), ends[0] >= ends[1]) for ends, names in found.items()]
 
 
-_ROW, _BOX, _LANE, _LETTER = 64, 34, 16, 7.2
+_ROW, _BOX, _LANE, _LETTER, _NOTE = 64, 34, 16, 7.2, 17
 
 
-def _svg(labels: list[str], arrows: list[Arrow]) -> str:
+def _svg(labels: list[str], arrows: list[Arrow], notes: list[dict[str, str]]) -> str:
     """Each writer has a line down the side, with a branch to each of its readers."""
     lanes: dict[tuple[int, bool], int] = {}
     for arrow in sorted(arrows, key=lambda arrow: -arrow.source):
@@ -109,9 +118,13 @@ def _svg(labels: list[str], arrows: list[Arrow]) -> str:
     }
     spans = {late: room[late] + _LANE * sum(side == late for _, side in lanes) for late in room}
     left = spans[True]
-    right = left + 24 + 8.5 * max(map(len, labels))
+    widths = [_LETTER * (len(name) + len(text)) for each in notes for name, text in each.items()]
+    right = left + 24 + max([8.5 * max(map(len, labels)), *widths])
     entering = [sum(a.target == at for a in arrows) for at in range(len(labels))]
-    heights = [max(_BOX, 15 * count + 22) for count in entering]
+    heights = [
+        max(_BOX + _NOTE * len(each), 15 * count + 22)
+        for count, each in zip(entering, notes, strict=True)
+    ]
     tops = [10 + sum(heights[:at]) + (_ROW - _BOX - 12) * at for at in range(len(labels))]
     shapes, used = [], dict.fromkeys([(at, late) for at in range(len(labels)) for late in room], 0)
     for arrow in sorted(arrows, key=lambda arrow: arrow.source):
@@ -129,13 +142,21 @@ def _svg(labels: list[str], arrows: list[Arrow]) -> str:
             f'<text x="{edge + 12 * way}" y="{y - 3}" font-size="12" fill="{colour}" '
             f'text-anchor="{"end" if arrow.late else "start"}">{escape(texts[arrow])}</text>',
         ]
-    for label, top, height in zip(labels, tops, heights, strict=True):
+    for label, top, height, noted in zip(labels, tops, heights, notes, strict=True):
+        line = top + (height - _NOTE * len(noted)) / 2 + 5
         shapes += [
             f'<rect x="{left}" y="{top}" width="{right - left}" height="{height}" rx="6" '
             'fill="#f3f6f9" stroke="#345"/>',
-            f'<text x="{(left + right) / 2}" y="{top + height / 2 + 5}" font-size="14" '
+            f'<text x="{(left + right) / 2}" y="{line}" font-size="14" '
             f'text-anchor="middle">{escape(label)}</text>',
         ]
+        for name, text in noted.items():
+            line += _NOTE
+            shapes += [
+                f'<text x="{left + 8}" y="{line}" font-size="13" fill="#556">{escape(name)}</text>',
+                f'<text x="{right - 8}" y="{line}" font-size="13" text-anchor="end" '
+                f'data-field="{escape(name)}">{escape(text)}</text>',
+            ]
     size = f'width="{right + spans[False]:.0f}" height="{tops[-1] + heights[-1] + 10}"'
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="sans-serif">\n'
