@@ -51,12 +51,19 @@ def first_settings(wiring: Wiring, runs: int) -> dict[str, np.ndarray]:
 
 @cache
 def _used_only_by_start(kind: type) -> set[str]:
-    first, later = set[str](), set[str]()
-    for name, member in (item for base in kind.__mro__ for item in vars(base).items()):
-        method = getattr(member, "fget", member)
-        if isfunction(method) and name != "__init__":
-            (first if name == "start" else later).update(method.__code__.co_names)
-    return first - later
+    return _used_from(kind, "start") - _used_from(kind, "reset", "step")
+
+
+def _used_from(kind: type, *hooks: str) -> set[str]:
+    """The names that these methods use, themselves or through the class's other methods."""
+    used, waiting = set(hooks), list(hooks)
+    while waiting:
+        name = waiting.pop()
+        for member in (vars(base)[name] for base in kind.__mro__ if name in vars(base)):
+            if isfunction(method := getattr(member, "fget", member)):
+                waiting += {*method.__code__.co_names} - used
+                used.update(method.__code__.co_names)
+    return used
 
 
 def require_memoryless_operators(wiring: Wiring) -> None:
