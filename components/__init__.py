@@ -63,7 +63,7 @@ from components.models.counts import Counts
 from components.models.state_rewards import StateRewards
 from components.policies.epsilon_greedy import DecayingEpsilonGreedy, EpsilonGreedy, Greedy
 from components.policies.policy import Policy
-from components.policies.softmax import Softmax
+from components.policies.softmax import Logit, Softmax
 from components.policies.thompson import BetaThompson, GaussianThompson
 from components.policies.ucb import UCB1
 from components.predictors.autostep import Autostep
@@ -141,6 +141,7 @@ __all__ = [
     "JitteredQ",
     "KalmanLearner",
     "LearningProgress",
+    "Logit",
     "MountainCar",
     "NaiveQ",
     "Noise",
