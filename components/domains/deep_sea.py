@@ -19,27 +19,35 @@ class DeepSea(TabularMDP):
     An episode is bad if the agent goes left while on the diagonal, which is when it misses the
     treasure. The sea is `solved` once fewer than 90% of the episodes so far have been bad.
     `episodes_to_solve` counts the episodes until then.
+
+    `room` adds states that are never reached, up to the number in a sea of that size. Seas with
+    the same `room` share their compiled code, which saves time in a sweep over sizes.
     """
 
     solved: bool = writes()
     episodes_to_solve: int = writes()
     bad_episodes: int = memory()
 
-    def __init__(self, size: int = 10, *, mapping_seed: int = 0, **settings: Any) -> None:
+    def __init__(
+        self, size: int = 10, *, mapping_seed: int = 0, room: int = 0, **settings: Any
+    ) -> None:
         n = whole_number("DeepSea: size", size, 2)
-        require_room(2 * n * n)
+        room = max(n, whole_number("DeepSea: room", room, 0))
+        require_room(2 * room * room)
         random = np.random.default_rng(whole_number("DeepSea: mapping_seed", mapping_seed, 0))
         row, column, action = np.indices((n, n, 2)).reshape(3, -1)
         goes_right = action == random.integers(2, size=(n, n))[row, column]
         reward = goes_right * ((column == n - 1) - 0.01 / n)
         below = (row + 1) * n + np.clip(column + np.where(goes_right, 1, -1), 0, n - 1)
         floor = n * n  # the terminal state
+        state, action = np.divmod(np.arange(2 * (room * room + 1)), 2)
+        rest = 0, len(state) - len(row)  # the pairs of the terminal state, and of those beyond it
         table = Outcomes(
-            state=np.append(row * n + column, [floor, floor]),
-            action=np.append(action, [0, 1]),
-            next_state=np.append(below.clip(max=floor), [floor, floor]),
-            reward=np.append(reward, [0, 0]),
-            terminated=np.append(row == n - 1, [True, True]),
+            state,
+            action,
+            next_state=np.pad(below.clip(max=floor), rest, constant_values=floor),
+            reward=np.pad(reward, rest),
+            terminated=np.pad(row == n - 1, rest, constant_values=True),
         )
         super().__init__(table, **settings)
 
