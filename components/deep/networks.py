@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from components.deep.groups import Stacked
-from components.deep.stacking import joined, stacked
+from components.deep.stacking import joined, keep_freed_memory, stacked
 from streams import GraphError, option, parameter, size
 
 CONVOLUTIONS = {  # the activation, and each layer's filters, kernel, stride and padding
@@ -114,6 +114,7 @@ class Neural(Stacked):
         super().start()
         self.shape = (self.channels, self.height, self.width)
         self._device = usable_device(self.device)
+        keep_freed_memory()
         self.model = stacked([self._built(each) for each in self.generators]).to(self._device)
         self._trained = [each for each in self.model.parameters() if each.requires_grad]
         self._weights, self._gradient = joined(self._trained, self.learners)

@@ -5,6 +5,7 @@ learner. Its input has the rows of the first learner, then as many of the second
 """
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
@@ -14,7 +15,12 @@ FEW_OUTPUTS = 8
 
 
 class StackedLinear(nn.Module):
-    """A dense layer for each learner."""
+    """A dense layer for each learner.
+
+    It applies the ReLU that follows it, since autograd would copy a view that was changed in place.
+    """
+
+    rectifies = False
 
     def __init__(self, layers: Sequence[nn.Module]) -> None:
         super().__init__()
@@ -26,8 +32,10 @@ class StackedLinear(nn.Module):
         learners, outputs, inputs = self.weight.shape
         x = rows.reshape(learners, -1, inputs)
         if outputs < FEW_OUTPUTS:
-            return torch.baddbmm(self.bias[..., None], self.weight, x.mT).mT.reshape(-1, outputs)
-        return torch.baddbmm(self.bias[:, None], x, self.weight.mT).flatten(0, 1)
+            y = torch.baddbmm(self.bias[..., None], self.weight, x.mT).mT
+        else:
+            y = torch.baddbmm(self.bias[:, None], x, self.weight.mT)
+        return (y.relu_() if self.rectifies else y).reshape(-1, outputs)
 
 
 class StackedConvolution(nn.Module):
@@ -61,6 +69,10 @@ def stacked(networks: Sequence[nn.Module]) -> nn.Module:
         setattr(first, name, torch.stack([each.get_buffer(name) for each in networks]))
     for name, _ in first.named_children():
         setattr(first, name, stacked([each.get_submodule(name) for each in networks]))
+    if isinstance(first, nn.Sequential):
+        for at, (layer, following) in enumerate(pairwise(list(first))):
+            if isinstance(layer, StackedLinear) and isinstance(following, nn.ReLU):
+                layer.rectifies, first[at + 1] = True, nn.Identity()
     return first
 
 
@@ -76,6 +88,15 @@ def stacked_state(states: Sequence[dict[str, Tensor]], network: nn.Module) -> di
 def _stacked_weights(layers: Sequence[nn.Module], name: str) -> nn.Parameter:
     weights = [layer.get_parameter(name) for layer in layers]
     return nn.Parameter(torch.stack(weights).detach(), weights[0].requires_grad)
+
+
+def keep_freed_memory() -> None:
+    """Stops glibc's allocator from handing a stack's temporary tensors back after every update.
+
+    It keeps up to twice the largest block that has been freed, if that was under 32 MB (see
+    mallopt(3)). Otherwise page faults would take a quarter of the time.
+    """
+    torch.empty(31 * 2**20, dtype=torch.uint8)
 
 
 def joined(weights: list[nn.Parameter], learners: int) -> tuple[Tensor, Tensor]:

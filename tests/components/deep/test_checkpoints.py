@@ -25,7 +25,7 @@ from components.deep import (
     from_observations,
 )
 from components.deep.checkpoints import read_checkpoint
-from streams import GraphError, closed_loop, run
+from streams import Environments, GraphError, closed_loop, run
 
 
 def train(*stages, steps=12, **keeping):
@@ -197,7 +197,7 @@ def test_a_resumed_learner_does_not_draw_the_same_numbers_again(tmp_path):
 def test_a_saved_loop_of_deep_stages_resumes_bit_for_bit(agent, environments, tmp_path):
     def loop(**settings):
         maze = PixelMaze(steps=7, tv=True)
-        return closed_loop(maze, *agent, runs=4, environments=environments, **settings)
+        return closed_loop(Environments(environments), maze, *agent, runs=4, **settings)
 
     def history(**settings):
         steps = run(loop(steps=40, **settings).pipe(ops.to_list()))
