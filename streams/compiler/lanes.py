@@ -17,6 +17,7 @@ from numba import types
 from numba.extending import (
     infer_getattr,
     lower_builtin,
+    lower_cast,
     lower_getattr_generic,
     lower_setattr_generic,
     models,
@@ -166,9 +167,14 @@ def from_cell(builder: Any, dtype: Any, value: Any) -> Any:
     return builder.icmp_signed("!=", value, word(0)) if dtype == types.boolean else value
 
 
+@lower_cast(types.IntEnumMember, types.Float)
+def member_as_float(context: Any, builder: Any, member: Any, wanted: Any, value: Any) -> Any:
+    """numba converts the member of an `IntEnum` only to an integer."""
+    return context.cast(builder, value, member.dtype, wanted)
+
+
 def to_cell(context: Any, builder: Any, value: Any, given: Any, dtype: Any, kind: Any) -> Any:
     """The value as a cell holds it. An integer that does not fit `kind` fails the run."""
-    given = given.dtype if isinstance(given, types.IntEnumMember) else given
     value = context.cast(builder, value, given, dtype)
     if isinstance(dtype, types.Integer):
         is_signed, limits = getattr(given, "signed", True), np.iinfo(kind)

@@ -131,6 +131,11 @@ class Overflows(Stage):
         self.large = (self.t + 30) ** 14
 
 
+class Wraps(Overflows):
+    def step(self):
+        self.large = (self.t + 30) * 2**62
+
+
 class Unseeded(BatchStage):
     noise: float = writes()
 
@@ -149,7 +154,8 @@ class Undeclared(Stage):
         (Divides, "mean from Divides became NaN or infinite at step 0.*guard each division"),
         (Transposes, "Transposes indexed outside a table"),
         (Forgets, "never uses self.curiosity"),
-        (Overflows, "integers wrap at 64 bits"),
+        (Overflows, "too large for its type"),
+        (Wraps, "integers wrap at 64 bits"),
         (Unseeded, "from self.random only"),
         (Undeclared, r"total: float = memory\(\)"),
         (dict, "not a stage"),
