@@ -88,8 +88,8 @@ def test_the_kalman_learner_gives_the_posterior_of_a_drifting_mean():
 def test_a_change_model_forgets_a_pair_that_surprises_it():
     model = c.ChangeModel(volatility=[0.5, 0], prior=0.5)
     last = played(model, state=[0, 0], next_state=[0, 1])
-    # The first step leaves P̂ = (3/4, 1/4). So the second has S = 2, and forgets 2/3 of a count.
-    assert last.surprise == pytest.approx([2, 2])
+    # The first step leaves P̂ = (3/4, 1/4). So the second forgets 0.5 / (0.5 + 1/4) of a count.
+    assert last.surprise == pytest.approx([np.log(4)] * 2)
     assert last.forgetting == pytest.approx([2 / 3, 0])
     assert last.model[:, 0, 0] == pytest.approx(np.array([[5 / 14, 9 / 14], [0.5, 0.5]]))
     assert (last.model[:, 1] == 0.5).all()

@@ -1,0 +1,1 @@
+"""Models of how people explore, and the experiment on optimism."""
