@@ -1,5 +1,6 @@
 """Settings: the keyword arguments of a function that makes stages, and ``NAME=VALUE`` for them."""
 
+import re
 from collections.abc import Callable
 from inspect import signature
 from math import isfinite
@@ -17,6 +18,13 @@ def assignment(text: str) -> tuple[str, Any]:
     if not (name and value):
         raise UsageError(f"a setting is written NAME=VALUE, not {text!r}")
     return name.replace("-", "_"), parsed(value)
+
+
+def name_and_settings(text: str) -> tuple[str, dict[str, Any]]:
+    """The two parts of ``NAME:SETTING=VALUE,...``."""
+    base, *listed = re.split(r":(?=\w+=)", text.strip(), maxsplit=1)
+    pairs = (each for part in listed for each in re.split(r",(?=\s*\w+=)", part))
+    return base, dict(map(assignment, pairs))
 
 
 def parsed(text: str) -> Any:

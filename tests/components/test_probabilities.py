@@ -7,7 +7,6 @@ import pandas as pd
 import pytest
 
 import components as c
-from components.policies.softmax import Logit
 from sinks import LogFrame, LogLikelihood
 from streams import GraphError, Loop, RunError, closed_loop, from_frame, run, size
 
@@ -32,7 +31,7 @@ def learner():
 
 def test_three_trials_worked_by_hand():
     trials = {"action": [0, 1, 0], "reward": [1.0, 0.0, 1.0]}
-    last = run(from_frame(trials).pipe(learner(), Logit(beta=2), LogLikelihood()))
+    last = run(from_frame(trials).pipe(learner(), c.Logit(beta=2), LogLikelihood()))
     expected = log(0.5) + log(1 / (1 + exp(1))) + log(exp(1) / (1 + exp(1)))
     assert last.log_likelihood[0] == pytest.approx(expected)
     assert last.trials[0] == 3
@@ -40,7 +39,7 @@ def test_three_trials_worked_by_hand():
 
 def test_a_choice_too_unlikely_for_a_float_keeps_its_logarithm():
     source = from_frame({"action": [0, 1], "reward": [1000.0, 0.0]})
-    last = run(source.pipe(learner(), Logit(beta=30), LogLikelihood()))
+    last = run(source.pipe(learner(), c.Logit(beta=30), LogLikelihood()))
     assert last.log_likelihood[0] == pytest.approx(log(0.5) - 15_000)
     assert run(source.pipe(learner(), c.Greedy(), LogLikelihood())).log_likelihood[0] == -np.inf
 
@@ -83,4 +82,4 @@ def test_a_policy_without_probabilities_is_refused(policy, reason):
 def test_a_choice_is_never_scored_in_another_state():
     trials = pd.DataFrame({"state": [0, 0], "action": [0, 1], "reward": 1.0, "next_state": 1})
     with pytest.raises(RunError, match="not the last row's next_state"):
-        run(from_frame(trials).pipe(learner(), Logit(), LogLikelihood()))
+        run(from_frame(trials).pipe(learner(), c.Logit(), LogLikelihood()))
