@@ -4,12 +4,13 @@ gymnasium.make("components.environments:curiosity/RiverSwim-v0")
 """
 
 import inspect
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 import components
-from components.gym import rendering
+from components.rendering import Scene
 from streams import ByHand, GraphError, Role, Stage, declarations
 
 try:
@@ -88,23 +89,16 @@ class DomainEnv(gymnasium.Env[Any, Any]):
         return image.astype(self.observation_space.dtype)
 
     def render(self) -> Any:
-        """A grid world's map, or else a cell for each state, with the agent marked.
-
-        The picture of a domain with images is the image that the agent sees. A vector of
-        numbers is drawn as a row for each, with a mark at its place in its range.
-        """
-        fields = self._run.fields
+        """The world with the agent in it: a map, a machine, or the image that the agent sees."""
         if self.render_mode is None:
             gymnasium.logger.warn("Nothing is rendered, as no render_mode was given.")
             return None
-        if self.render_mode == "rgb_array" and self.observation_space.dtype == np.uint8:
-            return rendering.seen_picture(fields)
-        if "next_state" not in fields and hasattr(self.stages[0], "low"):
-            cells = rendering.gauges(self.stages[0], fields["next_observation"])
-        else:
-            state, states = int(fields.get("next_state", 0)), self._run.sizes.get("states", 1)
-            cells = rendering.symbols(self.stages[0], state, states)
-        return (rendering.as_text if self.render_mode == "ansi" else rendering.as_picture)(cells)
+        draw = self._scene.text if self.render_mode == "ansi" else self._scene.picture
+        return draw(self._run.fields)
+
+    @cached_property
+    def _scene(self) -> Scene:
+        return Scene(self.stages[0], self._run.sizes.get("states", 1))
 
     def close(self) -> None:
         self._run.close()

@@ -10,7 +10,7 @@ from gymnasium.utils import env_checker
 
 from components import GridWorld, PixelMaze, TimeLimit
 from components.environments import DOMAINS, DomainEnv
-from components.gym.rendering import AGENT, COLOURS
+from components.rendering.cells import AGENT, COLOURS
 from streams import GraphError, Stage, Table, reads, size, writes
 
 NEEDS = {
