@@ -30,17 +30,16 @@ def robot_log(sensors: int, tiles: int, tilings: int, targets: int, steps: int) 
 
 def rank_one(rows: dict[str, Any], features: int, alpha: float) -> np.ndarray:
     """TD(λ), with one call of BLAS for each timescale and step."""
-    latest = []
-    for gamma in TIMESCALES:
-        w, z = np.zeros((rows["targets"].shape[1], features), order="F"), np.zeros(features)
-        for x, next_x, targets in zip(*rows.values(), strict=True):
-            prediction = w.T[x].sum(axis=0)
+    weights = np.zeros((len(TIMESCALES), features, rows["targets"].shape[1]))
+    traces, latest = np.zeros(weights.shape[:2]), np.zeros(weights.shape[::2])
+    for x, next_x, targets in zip(*rows.values(), strict=True):
+        for gamma, w, z, prediction in zip(TIMESCALES, weights, traces, latest, strict=True):
+            prediction[:] = w[x].sum(axis=0)
             z *= gamma * LAMBDA
             z[x] += 1
-            error = targets + gamma * w.T[next_x].sum(axis=0) - prediction
-            dger(alpha, error, z, a=w, overwrite_a=True)
-        latest.append(prediction)
-    return np.concatenate(latest)
+            error = targets + gamma * w[next_x].sum(axis=0) - prediction
+            dger(alpha, error, z, a=w.T, overwrite_a=True)
+    return latest.ravel()
 
 
 @numba.njit
@@ -53,7 +52,8 @@ def every_weight(
     weights, corrections = np.zeros((*shape, features)), np.zeros((*shape, features))
     traces, latest = np.zeros((shape[0], features)), np.zeros(shape)
     for t in range(len(targets)):
-        for policy, z in enumerate(traces):
+        for policy in range(shape[0]):
+            z = traces[policy]
             z *= ratios[t, policy] * gamma * LAMBDA
             for i in present[t]:
                 z[i] += ratios[t, policy]

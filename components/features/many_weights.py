@@ -1,7 +1,7 @@
 """The weights of many linear predictions from the same features, with their eligibility traces.
 
-These parts are `LazyWeights` with a vector, of one number for each prediction, wherever that takes
-or gives one number. An event shows such a part as a table with a row for each feature.
+These parts work as `LazyWeights` does, but take and give vectors with a cell for each prediction.
+An event shows such a part as a table with a row for each feature.
 """
 
 from collections.abc import Callable
@@ -12,7 +12,7 @@ import numpy as np
 from components.features.representation import Coding, Features
 from components.features.weights import LEAST_SCALE, TINY
 from components.traces import NEGLIGIBLE
-from streams import Part, Table, memory, option, part
+from streams import Part, Table, data, memory, option, part
 
 
 class ManyWeights(Part):
@@ -26,6 +26,14 @@ class ManyWeights(Part):
     width: int = option(1)
     groups: int = option(1)
     coding: Coding = part()
+    owner: Table[int] = data("width")
+    """The prediction in each column."""
+    column: Table[int] = data("width")
+    """The column of each prediction."""
+    group: Table[int] = data("width")
+    """The group of each column."""
+    first: Table[int] = data("groups")
+    """The first column of each group."""
     base: Table = memory("states", "width")
     total: Table = memory("width")
     credit: Table = memory("states", "groups")
@@ -33,98 +41,79 @@ class ManyWeights(Part):
     listed: Table[int] = memory("groups", "states")
     """For each group, the first `lengths` entries are the features whose credit is not 0."""
     lengths: Table[int] = memory("groups")
-    row: Table = memory("width")
-    credits: Table = memory("groups")
 
-    # `many_weights` sets these arrays.
-    owners: np.ndarray
-    """The prediction in each column."""
-    edges: np.ndarray
-    """The first column of each group, and then the width."""
+    def as_array(self, read: Callable[[str], np.ndarray]) -> np.ndarray:
+        owed = read("credit").take(self.group, axis=2) * read("total")[:, None]
+        return (read("base") + owed).take(self.column, axis=2)
 
-    def as_array(self, read: Callable[[str], np.ndarray]) -> np.ndarray:  # type: ignore[override]
-        credit = read("credit").repeat(np.diff(self.edges), axis=2)
-        return (read("base") + credit * read("total")[:, None])[..., np.argsort(self.owners)]
+    def shared(self, amounts: Any) -> Any:
+        """For each group, the amount that all its predictions have."""
+        return amounts[self.owner[self.first]]
 
-    def columns(self, group: int) -> range:
-        # The limits change nothing, but spare the compiler a check of every index.
-        return range(max(self.edges[group], 0), min(self.edges[group + 1], self.width))
-
-    def shared(self, amounts: Table, group: int) -> float:
-        """The amount that is the same for all the predictions of a group."""
-        return amounts[self.owners[self.edges[group]]]
-
-    def evaluate(self, x: Any, values: Table) -> None:
-        """values ← w · x"""
-        self.row.fill(0.0)
-        self.credits.fill(0.0)
+    def __getitem__(self, x: Any) -> Any:
+        """w · x"""
+        base, credit = np.zeros(self.width), np.zeros(self.groups)
         for place in range(self.coding.count(x)):
             i, value = self.coding.entry(x, place)
-            for column in range(self.width):
-                self.row[column] += value * self.base[i, column]
-            for group in range(self.groups):
-                self.credits[group] += value * self.credit[i, group]
-        for group in range(self.groups):
-            for column in self.columns(group):
-                owed = self.credits[group] * self.total[column]
-                values[self.owners[column]] = self.row[column] + owed
+            base += value * self.base[i]
+            credit += value * self.credit[i]
+        return (base + credit[self.group] * self.total)[self.column]
 
-    def add(self, x: Any, amounts: Table) -> None:
+    def add(self, x: Any, amounts: Any) -> None:
         """w ← w + amounts × x"""
-        for column in range(self.width):
-            self.row[column] = amounts[self.owners[column]]
-        self.add_row(x)
+        row = amounts[self.owner]
+        for place in range(self.coding.count(x)):
+            i, value = self.coding.entry(x, place)
+            self.base[i] += value * row
 
-    def add_row(self, x: Any) -> None:
+    def follow_trace(self, amounts: Any) -> None:
+        """w ← w + amounts × z"""
+        self.total += amounts[self.owner] * self.scale[self.group]
+
+    def visit(self, x: Any, amounts: Any) -> Any:
+        """z ← z + amounts × x. It returns w · x, which is read from the same rows."""
+        added = self.shared(amounts) / self.scale
+        unearned = added[self.group] * self.total  # taken from `base`, so that w stays as it is
+        base, credit = np.zeros(self.width), np.zeros(self.groups)
         for place in range(self.coding.count(x)):
             i, value = self.coding.entry(x, place)
             for column in range(self.width):
-                self.base[i, column] += value * self.row[column]
+                base[column] += value * self.base[i, column]
+                self.base[i, column] -= value * unearned[column]
+            credit += value * self.credit[i]
+            for group in range(self.groups):
+                self.mark(i, group, value * added[group])
+        return (base + credit[self.group] * self.total)[self.column]
 
-    def follow_trace(self, step_size: float, errors: Table) -> None:
-        """w ← w + step_size × errors × z"""
-        for group in range(self.groups):
-            for column in self.columns(group):
-                self.total[column] += step_size * self.scale[group] * errors[self.owners[column]]
-
-    def accumulate(self, x: Any, amounts: Table) -> None:
-        """z ← z + amounts × x"""
-        for group in range(self.groups):
-            credit = self.shared(amounts, group) / self.scale[group]
-            for column in self.columns(group):
-                self.row[column] = -credit * self.total[column]
-            if credit:
-                self.mark(x, group, credit)
-        self.add_row(x)  # so that the new credit leaves the weights as they are
-
-    def mark(self, x: Any, group: int, credit: float) -> None:
-        for place in range(self.coding.count(x)):
-            i, value = self.coding.entry(x, place)
+    def mark(self, i: int, group: int, added: float) -> None:
+        if added:
             if self.credit[i, group] == 0:
                 self.listed[group, self.lengths[group]] = i
                 self.lengths[group] += 1
-            self.credit[i, group] = self.credit[i, group] + value * credit or TINY
+            self.credit[i, group] = self.credit[i, group] + added or TINY  # 0 would mean unlisted
 
-    def fade(self, decays: Table) -> None:
+    def fade(self, decays: Any) -> None:
         """z ← decays × z"""
+        self.scale *= self.shared(decays)
         for group in range(self.groups):
-            self.scale[group] *= self.shared(decays, group)
             if not LEAST_SCALE < self.scale[group] < 1 / LEAST_SCALE:
                 self.settle(group)
 
     def settle(self, group: int) -> None:
         """Multiplies the group's `total` and `scale` in, and drops the traces that have faded."""
-        kept = 0
+        end = self.first[group + 1] if group + 1 < self.groups else self.width
+        # The limits change nothing, but spare the compiler a check of every index.
+        first, end, kept = max(self.first[group], 0), min(end, self.width), 0
         for at in range(self.lengths[group]):
             i = self.listed[group, at]
             credit = self.credit[i, group]
-            for column in self.columns(group):
+            for column in range(first, end):
                 self.base[i, column] += credit * self.total[column]
             left = credit * self.scale[group]
             is_kept = abs(left) > NEGLIGIBLE
             self.credit[i, group], self.listed[group, kept] = left if is_kept else 0.0, i
             kept += is_kept
-        for column in self.columns(group):
+        for column in range(first, end):
             self.total[column] = 0.0
         self.lengths[group], self.scale[group] = kept, 1.0
 
@@ -132,66 +121,54 @@ class ManyWeights(Part):
 class ManyCorrections(ManyWeights):
     """Weights h that also keep `along_trace`, which is z · h, without visiting the traces.
 
-    Call `look(x)` first. `accumulate` and `add` must then be given the same x, in that order.
+    `add` must be given the features of the latest `visit`.
     """
 
-    values: Table = memory("width")
-    """h · x"""
     along_trace: Table = memory("width")
-    squares: Table = memory("groups")
+    square: Table = memory("width")
     """z · z"""
-    overlaps: Table = memory("groups")
+    overlap: Table = memory("width")
     """z · x"""
 
-    def look(self, x: Any) -> None:
-        self.evaluate(x, self.values)
-        for group in range(self.groups):
-            self.overlaps[group] = self.credits[group] * self.scale[group]
-
-    def fade(self, decays: Table) -> None:
+    def fade(self, decays: Any) -> None:
         ManyWeights.fade(self, decays)
-        for group in range(self.groups):
-            self.squares[group] *= self.shared(decays, group) ** 2
-            self.overlaps[group] *= self.shared(decays, group)
-        for k in range(self.width):
-            self.along_trace[k] *= decays[k]
+        self.along_trace *= decays
+        self.square *= decays**2
 
-    def accumulate(self, x: Any, amounts: Table) -> None:
-        ManyWeights.accumulate(self, x, amounts)
-        square = 0.0
+    def visit(self, x: Any, amounts: Any) -> Any:
+        credit, length = np.zeros(self.groups), 0.0
         for place in range(self.coding.count(x)):
-            square += self.coding.entry(x, place)[1] ** 2
-        for group in range(self.groups):
-            amount = self.shared(amounts, group)
-            self.squares[group] += amount * (2 * self.overlaps[group] + amount * square)
-            self.overlaps[group] += amount * square
-        for k in range(self.width):
-            self.along_trace[k] += amounts[k] * self.values[k]
+            i, value = self.coding.entry(x, place)
+            credit += value * self.credit[i]
+            length += value**2
+        before = (credit * self.scale)[self.group][self.column]
+        values = ManyWeights.visit(self, x, amounts)
+        self.overlap = before + amounts * length
+        self.square += amounts * (before + self.overlap)
+        self.along_trace += amounts * values
+        return values
 
-    def add(self, x: Any, amounts: Table) -> None:
+    def add(self, x: Any, amounts: Any) -> None:
         ManyWeights.add(self, x, amounts)
-        self.move_along_trace(1.0, amounts, self.overlaps)
+        self.along_trace += amounts * self.overlap
 
-    def follow_trace(self, step_size: float, errors: Table) -> None:
-        ManyWeights.follow_trace(self, step_size, errors)
-        self.move_along_trace(step_size, errors, self.squares)
-
-    def move_along_trace(self, step_size: float, amounts: Table, products: Table) -> None:
-        for group in range(self.groups):
-            for column in self.columns(group):
-                k = self.owners[column]
-                self.along_trace[k] += step_size * products[group] * amounts[k]
+    def follow_trace(self, amounts: Any) -> None:
+        ManyWeights.follow_trace(self, amounts)
+        self.along_trace += amounts * self.square
 
 
-def many_weights(kind: type[ManyWeights], features: Features | None, groups: np.ndarray) -> type:
-    """The part for these features, and for predictions whose groups are numbered from 0."""
-    sizes = {"width": len(groups), "groups": int(groups.max()) + 1}
-    sizes |= {"states": features.count} if features else {}
-    return type(
-        kind().redeclared(
-            **{name: (int, option(size)) for name, size in sizes.items()},
-            coding=(features.coding if features else Coding, part()),
-            owners=np.argsort(groups, kind="stable"),
-            edges=np.append(0, np.bincount(groups).cumsum()),
-        )
+def many_weights(kind: type[ManyWeights], features: Features | None, groups: np.ndarray) -> Any:
+    """The declaration of a part for these features, and for predictions in these `groups`."""
+    owner = np.argsort(groups, kind="stable")
+    first = np.unique(groups[owner], return_index=True)[1]
+    weights = kind(
+        width=len(groups),
+        groups=len(first),
+        coding=features.coding() if features else Coding(),
+        owner=owner,
+        column=np.argsort(owner),
+        group=groups[owner],
+        first=first,
     )
+    weights = weights.redeclared(states=(int, option(features.count))) if features else weights
+    return kind, part(weights)

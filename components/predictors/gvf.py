@@ -12,10 +12,13 @@ from typing import Any
 import numpy as np
 
 from components.arrays import indices, numbers
-from streams import GraphError, Neighbours, Table, memory, reads, suggest
+from streams import GraphError, Neighbours, Role, Table, data, declarations, memory, reads, suggest
 
 Signal = str | Callable[..., Any]
 MAX_SOURCES = 500
+ROLES = "cumulants", "continuations", "targets"
+FOLLOWED = 0
+"""The cell of `signals` for the chance of the action under the policy followed."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -77,7 +80,8 @@ class Questions:
     """GVFs as the fields and the method of a stage.
 
     The method `sense` copies all that the GVFs mention into one table, `signals`. A row of `cells`
-    says where in that table a prediction finds its cumulant, continuation and target's chance.
+    says where in that table a prediction finds its cumulant, continuation and target's chance;
+    its columns become the tables named in `ROLES`.
     """
 
     def __init__(self, gvfs: Sequence[GVF], owner: str, neighbours: Neighbours) -> None:
@@ -85,7 +89,7 @@ class Questions:
         self.inputs: dict[str, Any] = {}
         self.lines: list[str] = []
         self.scope: dict[str, Any] = {"__name__": __name__}
-        self.initial: list[float] = []
+        self.initial = [1.0]
         self.places: dict[Any, range] = {}
         self.cells = np.array([cells for gvf in gvfs for cells in self._predictions(gvf)])
 
@@ -93,7 +97,8 @@ class Questions:
         """The declarations to add to the stage."""
         exec("\n ".join(["def sense(self):", *(self.lines or ["pass"])]), self.scope)
         signals = Table, memory(len(self.initial), initial=self.initial)
-        return self.inputs | {"sense": self.scope["sense"], "signals": signals}
+        roles = {role: (Table[int], data(len(self.cells))) for role in ROLES}
+        return self.inputs | roles | {"sense": self.scope["sense"], "signals": signals}
 
     def _predictions(self, gvf: GVF) -> Iterator[tuple[int, int, int]]:
         continuations: Any = gvf.continuation
@@ -103,9 +108,9 @@ class Questions:
             yield cumulant, gamma, chance
 
     def _chance(self, policy: Any) -> int:
-        """The cell with the target's chance of the action; -1 stands for the policy followed."""
+        """The cell with the target's chance of the action."""
         if policy is None or _is_signal(policy):
-            return -1 if policy is None else self._one(policy, "target policy")
+            return FOLLOWED if policy is None else self._one(policy, "target policy")
         actions = self.neighbours.sizes.get("actions", 1)
         if isinstance(policy, Integral):
             action = indices(f"{self.owner}: a target policy's action", policy, actions)
@@ -179,9 +184,17 @@ class Questions:
                 f"A GVF of {self.owner} reads {field!r}, which nobody writes. "
                 + suggest(field, known)
             )
-        kind, shape = graph.cells(written)
+        kind, shape = _number(graph.writer(written), written) or graph.cells(written)
         if graph.writes_later(field):
             raise GraphError(f"{self.owner} reads {field!r} too early. Put its writer first.")
         name = f"input_{len(self.inputs)}"
         self.inputs[name] = Table[kind] if shape else kind, reads(*shape, field=field)  # type: ignore[valid-type]
         return f"self.{name}", shape
+
+
+def _number(writer: Any, field: str) -> tuple[type, tuple[()]] | None:
+    """The type of an output that is one number. A policy's `among` would consult the horde's."""
+    for name, each in declarations(writer).items() if writer else ():
+        if each.role is Role.WRITES and getattr(writer, name) == field and not each.dimensions:
+            return each.kind, ()
+    return None

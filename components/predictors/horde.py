@@ -8,8 +8,8 @@ import numpy as np
 from components.features.encoder import Given
 from components.features.many_weights import ManyCorrections, ManyWeights, many_weights
 from components.features.representation import LinearRule, features_for
-from components.predictors.gvf import GVF, Questions
-from streams import GraphError, Neighbours, Table, memory, option, parameter, part, reads, writes
+from components.predictors.gvf import FOLLOWED, GVF, ROLES, Questions
+from streams import GraphError, Neighbours, Table, memory, option, parameter, reads, writes
 
 
 class Horde(LinearRule):
@@ -35,20 +35,17 @@ class Horde(LinearRule):
     probability: float = reads()
     prediction: Table = writes("count")
     td_error: Table = writes("count")
-    weights: ManyWeights = part()
-    corrections: ManyCorrections = part()
-    cumulant: Table = memory("count")
     gamma: Table = memory("count")
-    ratio: Table = memory("count", initial=1.0)
-    decay: Table = memory("count")
-    next_prediction: Table = memory("count")
-    delta: Table = memory("count")
-    change: Table = memory("count")
+    """The continuation of the step before."""
 
-    # `among` adds these: see `Questions`.
-    signals: Table
-    cells: np.ndarray
+    # `among` declares these. `Questions` explains the last five.
+    weights: ManyWeights
+    corrections: ManyCorrections
     sense: Any
+    signals: Table
+    cumulants: Table[int]
+    continuations: Table[int]
+    targets: Table[int]
 
     def __init__(self, *gvfs: GVF | Iterable[GVF], **settings: Any) -> None:
         listed = [each for g in gvfs for each in (g if isinstance(g, Iterable) else [g])]
@@ -62,62 +59,53 @@ class Horde(LinearRule):
         features = features_for(self, neighbours)
         # Predictions with one continuation and one target policy have the same trace.
         groups = np.unique(questions.cells[:, 1:], axis=0, return_inverse=True)[1].ravel()
-        stage = (self.with_features(features) if features else self).redeclared(
-            **questions.members(),
-            cells=questions.cells,
-            weights=(many_weights(ManyWeights, features, groups), part()),
-        )
+        members = questions.members() | {"weights": many_weights(ManyWeights, features, groups)}
         if self.is_off_policy:
-            corrections = many_weights(ManyCorrections, features, groups), part()
-            stage = stage.redeclared(corrections=corrections)
+            members["corrections"] = many_weights(ManyCorrections, features, groups)
         else:
-            stage = stage.redeclared(corrections=None, correct=lambda self: None, probability=1.0)
-        return stage.changed(count=len(groups))
+            members |= {"correct": _nothing, "probability": 1.0}
+        stage = (self.with_features(features) if features else self).redeclared(**members)
+        return stage.changed(count=len(groups), **dict(zip(ROLES, questions.cells.T, strict=True)))
 
     def reset(self) -> None:
         self.gamma.fill(0.0)  # which clears the traces at the next step
 
     def step(self) -> None:
         w, x, next_x = self.weights, self.state, self.next_state
-        self.ask()
-        w.evaluate(next_x, self.next_prediction)
-        w.evaluate(x, self.prediction)
-        for k in range(self.count):
-            target = self.cumulant[k] + self.gamma[k] * self.next_prediction[k]
-            self.delta[k] = target - self.prediction[k]
-            self.td_error[k] = self.ratio[k] * self.delta[k]
-        w.fade(self.decay)
-        w.accumulate(x, self.ratio)
-        w.follow_trace(self.alpha, self.delta)
-        self.correct()
+        cumulant, gamma, ratio = self.ask()
+        decay = ratio * self.gamma * self.lambda_
+        w.fade(decay)
+        self.prediction = w.visit(x, ratio)  # z ← z + ρ x, and gives w · x
+        delta = cumulant + gamma * w[next_x] - self.prediction
+        w.follow_trace(self.alpha * delta)
+        self.correct(delta, gamma, ratio, decay)
+        self.td_error = ratio * delta
+        self.gamma = gamma
 
-    def correct(self) -> None:
-        """What GTD(λ) adds to TD(λ). Predictions about the policy followed keep h at 0."""
+    def correct(self, delta: Any, gamma: Any, ratio: Any, decay: Any) -> None:
+        """What GTD(λ) adds to TD(λ). A prediction about the policy followed keeps h at 0."""
         w, h, x, next_x = self.weights, self.corrections, self.state, self.next_state
-        h.look(x)
-        h.fade(self.decay)
-        h.accumulate(x, self.ratio)
-        for k in range(self.count):
-            self.change[k] = -self.alpha * self.gamma[k] * (1 - self.lambda_) * h.along_trace[k]
-        w.add(next_x, self.change)
-        for k in range(self.count):
-            self.change[k] = -self.beta * h.values[k]
-        h.add(x, self.change)
-        for k in range(self.count):
-            self.change[k] = self.delta[k] if self.cells[k, 2] >= 0 else 0.0
-        h.follow_trace(self.beta, self.change)
+        h.fade(decay)
+        expected = h.visit(x, ratio)
+        w.add(next_x, -self.alpha * gamma * (1 - self.lambda_) * h.along_trace)
+        h.add(x, -self.beta * expected)
+        h.follow_trace(self.beta * delta * (self.targets != FOLLOWED))
 
-    def ask(self) -> None:
-        """Works out each prediction's c, ρ and γ', and the decay ργλ of its trace."""
+    def ask(self) -> tuple[Any, Any, Any]:
+        """Each prediction's c, γ' and ρ at this step."""
         self.sense()
+        self.signals[FOLLOWED] = self.probability
+        gamma, chance = self.signals[self.continuations], self.signals[self.targets]
         if not 0 < self.probability <= 1:
             raise ValueError("The probability of the action taken must be above 0, and at most 1.")
-        for k in range(self.count):
-            gamma, target = self.signals[self.cells[k, 1]], self.cells[k, 2]
-            chance = self.signals[target] if target >= 0 else self.probability
-            if not (0 <= gamma <= 1 and 0 <= chance <= 1):
-                raise ValueError("A continuation or a target's chance is not from 0 to 1.")
-            self.cumulant[k] = self.signals[self.cells[k, 0]]
-            self.ratio[k] = chance / self.probability
-            self.decay[k] = self.ratio[k] * self.gamma[k] * self.lambda_
-            self.gamma[k] = 0.0 if self.terminated else gamma
+        if ((gamma < 0) | (gamma > 1) | (chance < 0) | (chance > 1)).any():
+            raise ValueError("A continuation or a target policy's chance is not from 0 to 1.")
+        return (
+            self.signals[self.cumulants],
+            gamma * (not self.terminated),
+            chance / self.probability,
+        )
+
+
+def _nothing(self: Horde, delta: Any, gamma: Any, ratio: Any, decay: Any) -> None:
+    """TD(λ) needs no correction."""

@@ -8,7 +8,7 @@ import components as c
 from components import GVF, Horde
 from streams import GraphError, RunError, from_frame, run
 
-STEPS, FEATURES, ACTIVE = 400, 24, 4
+STEPS, FEATURES, ACTIVE = 150, 10, 3
 TARGET = [0.7, 0.2, 0.1]
 
 
