@@ -25,6 +25,8 @@ class ManyWeights(Part):
 
     width: int = option(1)
     groups: int = option(1)
+    block: int = option(1)
+    """The greatest number that divides the size of every group."""
     coding: Coding = part()
     owner: Table[int] = data("width")
     """The prediction in each column."""
@@ -102,13 +104,15 @@ class ManyWeights(Part):
     def settle(self, group: int) -> None:
         """Multiplies the group's `total` and `scale` in, and drops the traces that have faded."""
         end = self.first[group + 1] if group + 1 < self.groups else self.width
-        # The limits change nothing, but spare the compiler a check of every index.
-        first, end, kept = max(self.first[group], 0), min(end, self.width), 0
+        first, kept = self.first[group], 0
         for at in range(self.lengths[group]):
             i = self.listed[group, at]
             credit = self.credit[i, group]
-            for column in range(first, end):
-                self.base[i, column] += credit * self.total[column]
+            for block in range(first // self.block, end // self.block):
+                # These limits change nothing, but let the compiler vectorise the loop.
+                start = min(max(block, 0), self.width // self.block - 1) * self.block
+                for cell in range(self.block):
+                    self.base[i, start + cell] += credit * self.total[start + cell]
             left = credit * self.scale[group]
             is_kept = abs(left) > NEGLIGIBLE
             self.credit[i, group], self.listed[group, kept] = left if is_kept else 0.0, i
@@ -164,6 +168,7 @@ def many_weights(kind: type[ManyWeights], features: Features | None, groups: np.
     weights = kind(
         width=len(groups),
         groups=len(first),
+        block=np.gcd.reduce(np.bincount(groups)),
         coding=features.coding() if features else Coding(),
         owner=owner,
         column=np.argsort(owner),
