@@ -14,6 +14,8 @@ from components.features.weights import LEAST_SCALE, TINY
 from components.traces import NEGLIGIBLE
 from streams import Part, Table, data, memory, option, part
 
+ROWS = 4
+
 
 class ManyWeights(Part):
     """A step visits only the active features, and a group of predictions shares one trace.
@@ -54,12 +56,32 @@ class ManyWeights(Part):
 
     def __getitem__(self, x: Any) -> Any:
         """w · x"""
-        base, credit = np.zeros(self.width), np.zeros(self.groups)
-        for place in range(self.coding.count(x)):
+        base = np.zeros(self.width)
+        for first in range(0, self.coding.count(x), ROWS):
+            self.read_rows(x, first, base)
+        return self.with_credit(base, x)
+
+    def read_rows(self, x: Any, first: int, base: Any) -> None:
+        """Adds four features' rows to `base`. Memory delivers them faster together than in turn."""
+        if first + ROWS <= self.coding.count(x):
+            (i, a), (j, b) = self.coding.entry(x, first), self.coding.entry(x, first + 1)
+            (k, c), (m, d) = self.coding.entry(x, first + 2), self.coding.entry(x, first + 3)
+            base += a * self.base[i] + b * self.base[j] + c * self.base[k] + d * self.base[m]
+            return
+        for place in range(first, self.coding.count(x)):
             i, value = self.coding.entry(x, place)
             base += value * self.base[i]
+
+    def with_credit(self, base: Any, x: Any) -> Any:
+        """w · x, given base · x"""
+        return (base + self.credit_of(x)[self.group] * self.total)[self.column]
+
+    def credit_of(self, x: Any) -> Any:
+        credit = np.zeros(self.groups)
+        for place in range(self.coding.count(x)):
+            i, value = self.coding.entry(x, place)
             credit += value * self.credit[i]
-        return (base + credit[self.group] * self.total)[self.column]
+        return credit
 
     def add(self, x: Any, amounts: Any) -> None:
         """w ← w + amounts × x"""
@@ -76,23 +98,25 @@ class ManyWeights(Part):
         """z ← z + amounts × x. It returns w · x, which is read from the same rows."""
         added = self.shared(amounts) / self.scale
         unearned = added[self.group] * self.total  # taken from `base`, so that w stays as it is
-        base, credit = np.zeros(self.width), np.zeros(self.groups)
+        base = np.zeros(self.width)
+        for place in range(self.coding.count(x)):
+            if place % ROWS == 0:
+                self.read_rows(x, place, base)
+            i, value = self.coding.entry(x, place)
+            self.base[i] -= value * unearned
+        values = self.with_credit(base, x)
+        for group in range(self.groups):
+            if added[group]:
+                self.mark(x, group, added[group])
+        return values
+
+    def mark(self, x: Any, group: int, added: float) -> None:
         for place in range(self.coding.count(x)):
             i, value = self.coding.entry(x, place)
-            for column in range(self.width):
-                base[column] += value * self.base[i, column]
-                self.base[i, column] -= value * unearned[column]
-            credit += value * self.credit[i]
-            for group in range(self.groups):
-                self.mark(i, group, value * added[group])
-        return (base + credit[self.group] * self.total)[self.column]
-
-    def mark(self, i: int, group: int, added: float) -> None:
-        if added:
             if self.credit[i, group] == 0:
                 self.listed[group, self.lengths[group]] = i
                 self.lengths[group] += 1
-            self.credit[i, group] = self.credit[i, group] + added or TINY  # 0 would mean unlisted
+            self.credit[i, group] = self.credit[i, group] + value * added or TINY  # 0 is unlisted
 
     def fade(self, decays: Any) -> None:
         """z ← decays × z"""
@@ -140,12 +164,10 @@ class ManyCorrections(ManyWeights):
         self.square *= decays**2
 
     def visit(self, x: Any, amounts: Any) -> Any:
-        credit, length = np.zeros(self.groups), 0.0
+        length = 0.0
         for place in range(self.coding.count(x)):
-            i, value = self.coding.entry(x, place)
-            credit += value * self.credit[i]
-            length += value**2
-        before = (credit * self.scale)[self.group][self.column]
+            length += self.coding.entry(x, place)[1] ** 2
+        before = (self.credit_of(x) * self.scale)[self.group][self.column]
         values = ManyWeights.visit(self, x, amounts)
         self.overlap = before + amounts * length
         self.square += amounts * (before + self.overlap)

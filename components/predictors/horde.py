@@ -7,7 +7,7 @@ import numpy as np
 
 from components.features.encoder import Given
 from components.features.many_weights import ManyCorrections, ManyWeights, many_weights
-from components.features.representation import LinearRule, features_for
+from components.features.representation import Features, LinearRule, features_for
 from components.predictors.gvf import FOLLOWED, GVF, ROLES, Questions
 from streams import GraphError, Neighbours, Table, memory, option, parameter, reads, writes
 
@@ -25,7 +25,10 @@ class Horde(LinearRule):
     """
 
     gvfs: Given = option(Given(("gvfs",), ([],)))
-    beta: float = parameter(0.001, low=0, high=1)
+    alpha: float = parameter(0.1, above=0, high=1)
+    """Left at its default, it is divided by the number of features that can be active at once."""
+    beta: float = parameter(0.01, low=0, high=1)
+    """The step size of h. Left at its default, it is divided in the same way."""
     lambda_: float = parameter(0.9, low=0, high=1)
     count: int = option(1)
     is_off_policy: bool = option(False)
@@ -53,6 +56,12 @@ class Horde(LinearRule):
             raise GraphError('A Horde takes GVFs, as in Horde(GVF("reward", continuation=0.9)).')
         is_off_policy = any(each.policy is not None for each in listed)
         super().__init__(gvfs=Given(("gvfs",), (listed,)), is_off_policy=is_off_policy, **settings)
+        self._defaults = {n: getattr(self, n) for n in ("alpha", "beta") if n not in settings}
+
+    def with_features(self, features: Features) -> Self:
+        kept = {n: value for n, value in self._defaults.items() if getattr(self, n) is value}
+        divided = {name: value / features.length for name, value in kept.items()}
+        return super().with_features(features).changed(**divided)
 
     def among(self, neighbours: Neighbours) -> Self:
         questions = Questions(self.gvfs.values[0], self.name, neighbours)

@@ -6,9 +6,9 @@ from reactivex import operators as ops
 
 import components as c
 from components import GVF, Horde
-from streams import GraphError, RunError, from_frame, run
+from streams import GraphError, RunError, closed_loop, from_frame, run
 
-STEPS, FEATURES, ACTIVE = 150, 10, 3
+STEPS, FEATURES, ACTIVE = 150, 10, 5
 TARGET = [0.7, 0.2, 0.1]
 
 
@@ -126,3 +126,26 @@ def test_a_vector_of_errors_gives_each_errors_own_signal_and_their_mean(signal):
     np.testing.assert_allclose(
         [step.curiosity[0] for step in together], expected.mean(1), atol=1e-12
     )
+
+
+def test_a_stock_policy_tells_the_horde_how_likely_its_actions_were():
+    """Arm 0 is pulled on a fifth of the steps, but its GVF learns its return: 1 / (1 - γ)."""
+    horde = Horde(GVF("reward", 0.5, policy=0), GVF(lambda action: action, 0), alpha=0.01)
+    bandit = c.BernoulliBandit([1, 0])
+    policy = c.EpsilonGreedy(epsilon=0.4), c.Sarsa(reward="action", gamma=0)
+    last = run(closed_loop(bandit, *policy, horde.changed(td_error="errors"), steps=5000))
+    assert last.prediction[0, 0] == pytest.approx(2, abs=1e-3)
+    assert last.prediction[0, 1] == pytest.approx(0.8, abs=4 * (0.16 * 0.01 / 2) ** 0.5)
+
+
+def test_on_features_a_signal_needs_no_state_and_its_mean_can_be_a_reward():
+    horde = Horde(GVF("next_observation", [0, 0.99]))
+    graph = c.MountainCar(), c.TileCoder(2, 3), c.EpsilonGreedy(), horde, c.ErrorReduction(rate=1)
+    learner = c.Sarsa(td_error="own_error")
+    steps = run(closed_loop(*graph, learner, steps=30, debug=True).pipe(ops.to_list()))
+    latest = {}
+    for step in steps:
+        error = abs(step.td_error[0])
+        assert step.curiosities[0] == pytest.approx(latest.get(step.action[0], error) - error)
+        latest[step.action[0]] = error
+    assert steps[-1].values.any()
