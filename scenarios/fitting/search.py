@@ -1,0 +1,92 @@
+"""Finds the maxima of many functions at once, so that each call of the engine serves them all.
+
+Every climb is SciPy's L-BFGS-B. It runs as a coroutine, which pauses when it needs a value.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+from greenlet import getcurrent, greenlet
+from scipy.optimize import Bounds, minimize
+from scipy.stats import qmc
+
+Objective = Callable[[np.ndarray, np.ndarray], np.ndarray]
+"""Given the number of a problem and a point of the unit cube in each row, the value there."""
+
+STEP = 1e-7
+"""The step of a finite difference."""
+APART = 0.3
+"""Starting points differ by this much in some coordinate."""
+WORST = -1e12
+"""What the optimiser is told of a point at which the choices are impossible."""
+MOST_STEPS = 1000
+
+
+def maxima(
+    objective: Objective, weights: np.ndarray, guess: np.ndarray, starts: int, seed: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each problem's best point, and whether its climb converged. `weights` are their trials."""
+    problems, size = len(weights), len(guess)
+    if not size:
+        return np.empty((problems, 0)), np.ones(problems, bool)
+    owners = np.arange(problems).repeat(starts)
+    points = _starting_points(objective, problems, guess, starts, seed).reshape(-1, size)
+    climbs = [
+        greenlet(partial(_climb, *each)) for each in zip(points, weights[owners], strict=True)
+    ]
+    answers = [climb.switch() for climb in climbs]
+    while active := [at for at, climb in enumerate(climbs) if not climb.dead]:
+        asked = np.array([answers[at] for at in active])
+        for at, *told in zip(
+            active, *_with_gradients(objective, owners[active], asked), strict=True
+        ):
+            answers[at] = climbs[at].switch(told)
+    heights = np.array([-each.fun for each in answers]).reshape(problems, starts)
+    best = [answers[at] for at in heights.argmax(axis=1) + starts * np.arange(problems)]
+    return np.array([each.x for each in best]), np.array([each.status != 1 for each in best])
+
+
+def _starting_points(
+    objective: Objective, problems: int, guess: np.ndarray, starts: int, seed: int
+) -> np.ndarray:
+    """For each problem, the best of a population of points that are well apart from each other."""
+    spread = qmc.Sobol(len(guess), rng=seed).random_base2(max(6, starts.bit_length() + 2))
+    population = np.vstack([guess, (1 - np.cos(np.pi * spread[1:])) / 2])  # more near the bounds
+    owners = np.arange(problems).repeat(len(population))
+    heights = objective(owners, np.tile(population, (problems, 1))).reshape(problems, -1)
+    ranks = np.argsort(np.argsort(heights, axis=1, kind="stable"), axis=1)
+    is_near = abs(population[:, None] - population).max(axis=2) < APART
+    penalties = (is_near + np.eye(len(population), dtype=int) * starts) * len(population)
+    chosen = []
+    for _ in range(starts):
+        chosen.append(ranks.argmax(axis=1))
+        ranks -= penalties[chosen[-1]]
+    return population[np.transpose(chosen)]
+
+
+def _with_gradients(
+    objective: Objective, owners: np.ndarray, points: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    size = points.shape[1]
+    steps = np.where(points + STEP > 1, -STEP, STEP)
+    around = points[:, None] + np.eye(size + 1, size, -1) * steps[:, None]
+    heights = objective(owners.repeat(size + 1), around.reshape(-1, size)).reshape(-1, size + 1)
+    is_possible = np.isfinite(heights)
+    heights = np.where(is_possible, heights, WORST)
+    gradients = (heights[:, 1:] - heights[:, :1]) / steps
+    return heights[:, 0], np.where(is_possible[:, 1:] & is_possible[:, :1], gradients, 0)
+
+
+def _climb(start: np.ndarray, trials: int) -> Any:
+    """The optimiser's first step is as long as the gradient, so it is given the mean over trials."""
+    engine: Any = getcurrent().parent
+
+    def cost(point: np.ndarray) -> tuple[float, np.ndarray]:
+        height, gradient = engine.switch(point)
+        return -height / trials, -gradient / trials
+
+    options = {"ftol": 1e-6 / trials, "gtol": 1e-3 / trials, "maxfun": MOST_STEPS}
+    options["maxcor"] = max(10, 3 * len(start))
+    return minimize(cost, start, jac=True, method="L-BFGS-B", bounds=Bounds(0, 1), options=options)

@@ -1,0 +1,210 @@
+"""The columns of a file of choices: which is which, what they hold, and which trials are missed."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from scenarios.command import UsageError
+from scenarios.reading import Doubt
+from scenarios.reading.cells import NO_VALUE, decimal_mark, is_number, is_word, levels, numbers
+from scenarios.reading.formats import read_sheet
+from scenarios.reading.names import key
+from scenarios.reading.sheets import Sheet, without_summary, without_units
+
+FIELDS = ("state", "action", "reward", "next_state", "episode", "terminated", "truncated", "trial")
+"""A column with one of these names needs no flag."""
+NO_CHOICE = re.compile(r"miss(ed|ing)?|time[d _-]*out|too[ _-]?(slow|late)|no[ _-]?(resp|choice).*")
+RARE = 1 / 3
+"""A choice is rare if it has under this much of an even share."""
+
+
+@dataclass(frozen=True)
+class ChoiceTable:
+    """A user's table, indexed by row number. `names` gives the column of each field that has one."""
+
+    sheet: Sheet
+    names: Mapping[str, str]
+    mark: str
+
+    def numbers(self, name: str) -> pd.Series:
+        column = self.sheet.cells[name]
+        if pd.api.types.is_numeric_dtype(column):
+            return column.astype(float)
+        return numbers(column, self.mark)
+
+    def values(self, name: str) -> pd.Series:
+        """Numbers if the column has only those, and otherwise text in its commonest spelling."""
+        column = self.sheet.cells[name]
+        if pd.api.types.is_numeric_dtype(column):
+            return self.numbers(name)
+        spellings = pd.Series(column.dropna().unique(), dtype=str)
+        if not (is_word(spellings) & ~spellings.str.lower().isin(["true", "false"])).any():
+            return self.numbers(name)
+        return levels(column.mask(column.str.fullmatch(NO_VALUE))).astype(str)
+
+    def identities(self, name: str) -> pd.Series:
+        """A column of subjects or blocks. It may give each only in the first of its rows."""
+        column = self.sheet.cells[name]
+        if column.isna().any():
+            if pd.isna(column.iloc[0]) or (column == column.shift()).any():
+                raise UsageError(f"column {name!r}, row {column.isna().idxmax()} is empty")
+            column = column.ffill()
+        if pd.api.types.is_numeric_dtype(column):
+            return column.astype(int) if (column % 1 == 0).all() else column
+        spellings = pd.Series(column.unique(), dtype=str)
+        if spellings.str.fullmatch(r"(0|[1-9][0-9]{0,14})([.,]0)?").all():
+            return column.str.replace("[.,]0$", "", regex=True).astype(int)
+        if len(alike := spellings[spellings.map(key).duplicated(keep=False)]):
+            first, second = alike[alike.map(key) == key(alike.iloc[0])][:2]
+            raise UsageError(
+                f"column {name!r} has both {first!r} and {second!r}. Spell them alike if they are "
+                "the same, and rename one if they are not."
+            )
+        return levels(column, exact=True).astype(str)
+
+
+def read_choices(
+    source: Any,
+    groups: Sequence[str],
+    columns: Mapping[str, str],
+    sheet_name: str | None = None,
+    decimal: str | None = None,
+) -> ChoiceTable:
+    """Reads a file or a DataFrame. `groups` are its columns of subjects and blocks."""
+    if isinstance(source, str | Path):
+        whole = read_sheet(Path(source), [*groups, *columns.values(), *FIELDS], sheet_name)
+        cells = without_summary(without_units(whole.cells))
+        repeats_header = (cells == cells.columns).all(axis=1)  # where files were joined end to end
+        sheet = Sheet(cells[~repeats_header], whole.delimiter)
+    else:
+        sheet = Sheet(_as_cells(pd.DataFrame(source)))
+    names = {field: sheet.find(field, name) for field, name in columns.items()}
+    spelled = {re.sub("[ .-]", "_", key(name)): name for name in sheet.cells}
+    for field in FIELDS:
+        if field not in names and field in spelled and spelled[field] not in names.values():
+            names[field] = sheet.find(field, spelled[field])
+    if "action" not in names:
+        raise UsageError(
+            "no column is called action. Name the column of choices with --column action=NAME. "
+            f"The columns are {', '.join(filter(None, sheet.cells))}."
+        )
+    measured = sheet.cells[[names[field] for field in names.keys() & {"reward"}]]
+    mark = {"point": ".", "comma": ","}.get(decimal or "")
+    mark = mark or decimal_mark(measured.select_dtypes(str), sheet.delimiter)
+    return ChoiceTable(sheet, names, mark)
+
+
+def _as_cells(frame: pd.DataFrame) -> pd.DataFrame:
+    """Columns of numbers stay as they are, and the others become text, as in a file."""
+    if frame.empty:
+        raise UsageError("the table has no rows")
+    cells = frame.reset_index(drop=True).rename(columns=str)
+    for name in cells.select_dtypes(exclude=["number", "bool"]):
+        cells[name] = cells[name].astype(str).str.strip().replace("", None)
+    return cells
+
+
+def actions_made(table: ChoiceTable, missed: Iterable[Any] | None, is_labelled: bool) -> pd.Series:
+    """The column of actions, with NaN for each missed trial.
+
+    Unless the codes for those are listed in `missed`, the usual ones are recognised.
+    """
+    name = table.names["action"]
+    column = table.sheet.cells[name]
+    if not pd.api.types.is_numeric_dtype(column):
+        words = {key(str(each)) for each in missed or ()}
+        spellings = pd.Series(column.dropna().unique(), dtype=str)
+        is_missed = spellings.map(key).isin(words)
+        if missed is None:
+            is_missed |= spellings.map(key).str.fullmatch(NO_CHOICE.pattern)
+        column = column.mask(column.isin(spellings[is_missed]))
+    actions = ChoiceTable(Sheet(column.to_frame()), {}, table.mark).values(name)
+    if not pd.api.types.is_numeric_dtype(actions):
+        _require_no_stray_numbers(name, actions, missed is not None or is_labelled)
+        return actions
+    if missed is not None:
+        return actions.mask(actions.isin(pd.to_numeric(pd.Series([*missed]), errors="coerce")))
+    return actions if is_labelled else actions.mask(actions.isin(_missed_codes(table, actions)))
+
+
+def _require_no_stray_numbers(name: str, actions: pd.Series, is_settled: bool) -> None:
+    """One word among numbers, or one number among words, is more likely a miss than a choice."""
+    counts = actions.value_counts()
+    is_numeral = is_number(counts.index.to_series()).to_numpy()
+    for strays in counts[is_numeral], counts[~is_numeral]:
+        if not is_settled and 0 < strays.sum() < counts.sum() / 2:
+            raise _doubt(name, strays.index[0], "is unlike the other choices")
+
+
+def _missed_codes(table: ChoiceTable, actions: pd.Series) -> list[float]:
+    """Codes such as -1 and 99 beside 1 and 2, and any code that is never followed by a reward."""
+    counts = actions.value_counts().sort_index()
+    codes, name = counts.index.tolist(), table.names["action"]
+    rewards = table.numbers(table.names["reward"]) if "reward" in table.names else actions * 0
+    is_rare = counts < RARE * counts.mean()
+    never_pays = rewards.fillna(0).ne(0).groupby(actions).sum() == 0
+    missed = [code for code, told in rewards.groupby(actions).count().items() if not told]
+    if len(codes) > 2 and codes[-1] in (9, 99, 999, 9999) and codes[-2] < codes[-1] - 1:
+        missed.append(codes[-1])
+    if len(codes) > 2 and codes[0] < 0 <= codes[1] and never_pays.iloc[0]:
+        is_side = codes == [-1, 0, 1] and counts.iloc[0] > counts.iloc[1]  # left, missed, right
+        missed += [] if is_side else codes[:1]
+    left = [code for code in codes if code not in missed]
+    for code in left if len(left) > 2 else ():
+        if code <= 0 and never_pays[code] and (is_rare[code] or _others_pay(table, actions, code)):
+            raise _doubt(name, f"{code:g}", "is never rewarded")
+    return missed
+
+
+def _others_pay(table: ChoiceTable, actions: pd.Series, code: float) -> bool:
+    """Whether every other choice is often rewarded, as in a bandit."""
+    if "reward" not in table.names or "state" in table.names:
+        return False
+    pays = table.numbers(table.names["reward"]).ne(0).groupby(actions).mean()
+    return bool((pays.drop(code) > 0.1).all())
+
+
+def _doubt(name: str, code: str, why: str) -> Doubt:
+    return Doubt(
+        f"in column {name!r}, {code!r} {why}. If it is a choice like the others, add --missed none",
+        "If it marks a missed trial",
+        ("--missed", code),
+    )
+
+
+def coded(
+    columns: Sequence[pd.Series], labels: Iterable[Any] | None
+) -> tuple[list[np.ndarray], list[Any]]:
+    """The columns as codes from 0, with -1 for an empty cell, and the label of each code.
+
+    Small whole numbers count from 0 or from 1, and one that never occurs keeps its place.
+    """
+    is_numeric = all(map(pd.api.types.is_numeric_dtype, columns))
+    if not is_numeric:
+        columns = [column.map(_spelled, na_action="ignore") for column in columns]
+    if labels is not None:
+        known = list(labels)
+    else:
+        known = sorted({each for column in columns for each in column.dropna().unique()})
+        if is_numeric and known and all(each % 1 == 0 for each in known):
+            known = [int(each) for each in known]
+            if known[0] >= 0 and known[-1] <= 2 * len(known):
+                known = list(range(min(known[0], 1), known[-1] + 1))
+    index = pd.Index(known if is_numeric else [*map(_spelled, known)])
+    codes = [index.get_indexer(column) for column in columns]
+    for column, found in zip(columns, codes, strict=True):
+        if len(strays := column[(found < 0) & column.notna()]):
+            raise UsageError(
+                f"column {column.name!r}, row {strays.index[0]}: {_spelled(strays.iloc[0])} is "
+                "not one of its labels"
+            )
+    return codes, known
+
+
+def _spelled(label: Any) -> str:
+    return str(label).removesuffix(".0") if isinstance(label, float) else str(label)
