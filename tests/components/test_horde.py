@@ -141,7 +141,7 @@ def test_a_stock_policy_tells_the_horde_how_likely_its_actions_were():
 def test_on_features_a_signal_needs_no_state_and_its_mean_can_be_a_reward():
     horde = Horde(GVF("next_observation", [0, 0.99]))
     graph = c.MountainCar(), c.TileCoder(2, 3), c.EpsilonGreedy(), horde, c.ErrorReduction(rate=1)
-    learner = c.Sarsa(td_error="own_error")
+    learner = c.Sarsa()
     steps = run(closed_loop(*graph, learner, steps=30, debug=True).pipe(ops.to_list()))
     latest = {}
     for step in steps:
