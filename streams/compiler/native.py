@@ -37,6 +37,8 @@ _UNROLLING = {
     # And no longer one, even in part: on a long chain, the vectoriser's time can be exponential.
     "unroll-partial-threshold": (0, 150),
 }
+# Past this many uses of the tile, LLVM fears that a recorded column lies in it, and stays scalar.
+_ALIASING = {"capture-tracking-max-uses-to-explore": (2000, 100)}
 
 # With only 16 vector registers, a long step spills fewer values if it is scheduled from the top.
 _FROM_THE_TOP = {"misched-prera-direction": ("topdown", "bottomup")}
@@ -158,7 +160,7 @@ def optimised(kernel: Kernel, entries: Sequence[str] = ENTRIES) -> Any:
     is_long = any(4 < cells <= SMALL_TABLE for cells in rows)
     options.slp_vectorization = kernel.layout.width == 1 and is_long
     builder = llvm.create_pass_builder(machine, options)
-    with _options(_UNROLLING):
+    with _options(_UNROLLING | _ALIASING):
         builder.getModulePassManager().run(module, builder)
     if has_angles:
         module.link_in(_parsed(far_angles.definitions(), machine))

@@ -79,6 +79,12 @@ def test_a_policy_without_probabilities_is_refused(policy, reason):
         run(source.pipe(c.SampleAverage(), policy, LogLikelihood()))
 
 
+def test_the_runs_of_many_subjects_share_vectors():
+    trials = {"subject": [0, 0, 1, 1], "action": [0, 1, 1, 0], "reward": [1.0, 0.0, 1.0, 1.0]}
+    source = from_frame(trials, by="subject", settings=24, workers=1)
+    assert source.pipe(learner(), c.Logit(), LogLikelihood()).is_vectorised()
+
+
 def test_a_choice_is_never_scored_in_another_state():
     trials = pd.DataFrame({"state": [0, 0], "action": [0, 1], "reward": 1.0, "next_state": 1})
     with pytest.raises(RunError, match="not the last row's next_state"):
