@@ -1,4 +1,4 @@
-"""Operators that record what happens, and pass every event on."""
+"""Sinks: operators that measure or log what happens, and pass every event on unchanged."""
 
 from importlib.util import find_spec
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Blocks of logged rows as flat tables, with a column for each cell of a field that is a table."""
+"""Turns blocks of logged rows into flat tables, with a column for each cell of an array field."""
 
 from collections import Counter
 from itertools import product
@@ -8,11 +8,11 @@ import numpy as np
 from streams import Block, GraphError, Write
 
 MAX_CELLS = 2**24
-"""The most numbers that wait to be joined, however few rows they make."""
+"""A `Gatherer` writes its rows once they hold this many numbers, even if the rows are few."""
 
 
 def column_names(block: Block) -> list[str]:
-    """The cell `values[0, 2]` is called `values_0_2`."""
+    """The flat table's column names. For example, the cell `values[0, 2]` becomes `values_0_2`."""
     names = [
         "_".join(parts)
         for name, column in block.items()
@@ -25,7 +25,7 @@ def column_names(block: Block) -> list[str]:
 
 
 def matrices(block: Block) -> list[np.ndarray]:
-    """Each field as `[row, cell]`."""
+    """Each field as a matrix, with a row for each logged row and a column for each cell."""
     return [column.reshape(len(column), -1) for column in block.values()]
 
 
@@ -40,7 +40,7 @@ def joined(blocks: list[Block]) -> Block:
 
 
 class Gatherer:
-    """Joins small blocks, such as single events', until they have `rows` rows."""
+    """Collects small blocks, such as single events, and writes them once they total `rows` rows."""
 
     def __init__(self, write: Write, rows: int) -> None:
         self._write, self._rows = write, rows

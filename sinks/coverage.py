@@ -8,10 +8,11 @@ class Coverage(Stage):
 
         coverage = |{s : visits(s) > 0}| / reachable
 
-    `visits` counts arrivals and starts. `cover_time` is the number of steps that `coverage` took to
-    reach 1, or until then the steps so far.
+    `visits` counts how often the run has arrived in each state, or has started an episode there.
+    `cover_time` is the number of steps that `coverage` took to reach 1. While `coverage` is below
+    1, `cover_time` is the number of steps so far.
 
-    - `reachable`: the number of states that can be reached; 0 stands for all of them.
+    - `reachable`: the number of states that can be reached. The default, 0, means all the states.
     """
 
     reachable: int = parameter(0, low=0)

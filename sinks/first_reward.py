@@ -8,8 +8,8 @@ class FirstReward(Stage):
 
         first_reward = 1 + min {t : reward(t) > 0}
 
-    `found` says whether there has been such a reward. Until there has, `first_reward` is the number
-    of steps so far, and the true time is longer.
+    `found` says whether there has been a positive reward yet. While `found` is false,
+    `first_reward` is the number of steps so far, and so underestimates the true time.
     """
 
     reward: float = reads()

@@ -1,4 +1,4 @@
-"""How likely the choices were."""
+"""The likelihood of the actions taken, under a policy."""
 
 from math import inf
 
@@ -10,8 +10,8 @@ class LogLikelihood(Stage):
 
         log_likelihood = Σ ln P(a | s)
 
-    Daw, 2011. Put it after the policy. After a recording, it scores the recorded actions. It is
-    minus infinity if the policy would never have taken one of them.
+    Daw, 2011. Put this stage after the policy. If the source is a recorded table, the stage scores
+    the recorded actions. The result is minus infinity if the policy gives any one probability 0.
     """
 
     log_probability: float = reads()

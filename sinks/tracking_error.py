@@ -1,4 +1,4 @@
-"""How good a bandit's predictions are, those of the arms that it neglects included."""
+"""How well an agent predicts a bandit's arms, including the arms that it seldom pulls."""
 
 from math import sqrt
 

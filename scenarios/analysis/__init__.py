@@ -1,6 +1,6 @@
 """Response-surface analysis: tables in, tables out. It knows no simulation.
 
-Import from the modules, so that nothing heavy loads before it is needed:
+This package exports little, so that it loads quickly. Import from its modules:
 
     coding.Numeric(name, low, high, log=False, integer=False)    low and high code to -1 and +1
     coding.Categorical(name, levels)

@@ -1,4 +1,4 @@
-"""The settings to recommend from a table of runs: the model's optimum, unless the runs object."""
+"""Recommends settings from a table of runs: the model's optimum, unless the runs contradict it."""
 
 from dataclasses import dataclass
 from math import isqrt
@@ -18,19 +18,19 @@ from scenarios.analysis.optimum import Optimum
 Source = Literal["model", "observed", "search"]
 Doubt = Literal["failures", "misfit", "nearby", "beaten", "beyond", "unchecked"]
 
-# The level of the tests that can overrule the model.
+# The significance level of the tests that can reject the model's optimum.
 OVERRULE = 0.01
-# A fit is close if it explains over the first share of the variance, and loose under the second.
+# A fit is close if its R² is above CLOSE, and loose if its R² is below LOOSE.
 CLOSE, LOOSE = 0.9, 0.8
 # Misfit is slight if it is less than this share of the variance between settings.
 SLIGHT = 0.01
-# A point is level with the best if it trails by less than this share of the best's lead.
+# A point ties with the best if it trails by less than this share of the best's lead on the median.
 LEVEL = 0.1
 
 
 @dataclass(frozen=True)
 class Recommendation:
-    """Settings, what a new run of them should give on average, and where they came from."""
+    """The recommended settings, the expected mean of new runs there, and the settings' source."""
 
     settings: Settings
     mean: float
@@ -54,9 +54,9 @@ def recommend(
 
 
 def _is_flanked(optimum: Optimum, observed: Observed) -> bool:
-    """Whether the optimum lies between points of a grid that all did about as well as any.
+    """Whether the optimum lies between points of a grid that all did about as well as the best.
 
-    The peak is then between them, even if the model has its height wrong.
+    If so, the peak is between those points, even if the model has its height wrong.
     """
     corners, means = observed.cell(optimum.settings), observed.mean[observed.count > 0]
     if len(corners) < 2 or observed.failures[corners].any():
@@ -68,7 +68,7 @@ def _is_flanked(optimum: Optimum, observed: Observed) -> bool:
 def doubt(
     full: Model, reduced: Model, optimum: Optimum, observed: Observed, sign: int, misfit_p: float
 ) -> Doubt | None:
-    """The first reason, if there is any, not to believe the optimum's prediction."""
+    """The first reason to distrust the prediction at the optimum, or None if there is none."""
     data, predicted = full.data, sign * optimum.predicted
     neighbours = max(2, isqrt(len(observed.count)) // 2)
     near = observed.nearest(optimum.settings, neighbours)

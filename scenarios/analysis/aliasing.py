@@ -1,4 +1,4 @@
-"""Which terms a design can estimate."""
+"""Finds the terms that a design cannot estimate, because they are aliased with other terms."""
 
 from collections.abc import Collection
 
@@ -7,14 +7,15 @@ import numpy as np
 from scenarios.analysis.coding import Array
 from scenarios.analysis.terms import INTERCEPT, Columns, Term
 
-# A column that lies closer than this to those before it, as a share of its length, is aliased.
+# A column is aliased if a mix of the earlier columns matches it to within this share of its length.
 ALIASED = 1e-9
 
 
 def aliases(columns: Columns, r: Array, constant: Collection[str]) -> dict[Term, tuple[Term, ...]]:
     """The terms that cannot be estimated, each with the terms that it is confounded with.
 
-    `r` is the model matrix's triangular factor, which has the same geometry in far fewer rows.
+    `r` is R from the QR decomposition of the model matrix. Its columns have the same lengths and
+    angles as the matrix's, in far fewer rows. `constant` names the factors that never vary.
     """
     span = columns.spans
     r = r / np.maximum(np.linalg.norm(r, axis=0), np.finfo(float).tiny)
@@ -49,9 +50,10 @@ def aliases(columns: Columns, r: Array, constant: Collection[str]) -> dict[Term,
 
 
 def _without_tangles(confounded: dict[Term, tuple[Term, ...]]) -> dict[Term, tuple[Term, ...]]:
-    """Also give up second-order terms that are only partly aliased, as in a Plackett-Burman design.
+    """Also leave out second-order terms that are partly aliased, as in a Plackett-Burman design.
 
-    Of a pair of exact aliases one can stand for both. Of a tangle, any choice would be arbitrary.
+    Of two exact aliases, one can be fitted to stand for both. When each term is partly aliased with
+    several others, any choice of terms to keep would be arbitrary.
     """
     tangled: dict[Term, tuple[Term, ...]] = {}
     for term, partners in confounded.items():

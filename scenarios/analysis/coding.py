@@ -17,7 +17,7 @@ Settings = dict[str, Any]
 Shape = Literal["ball", "box"]
 Order = Literal["linear", "interactions", "quadratic"]
 
-# Where a factor exists: pairs of a categorical factor's name and its levels, which must all hold.
+# Where a factor exists: each pair names a categorical factor, and the levels that it must be among.
 Condition = tuple[tuple[str, tuple[Any, ...]], ...]
 
 # In place of a level, this asks a model for its average over the levels.
@@ -26,10 +26,11 @@ AVERAGE = object()
 
 @dataclass(frozen=True)
 class Numeric:
-    """A quantity. `low` and `high` are the natural values that code to -1 and +1.
+    """A numeric factor. `low` and `high` are the values that become -1 and +1 in coded units.
 
-    They need not be limits: a central composite design has its cube there, and its star points
-    beyond. With `log_gap` the log scale is that of 1 - x, as for discounts of 0.9, 0.99 and 0.999.
+    Runs may lie outside that range. For example, a central composite design has its cube at `low`
+    and `high`, and its star points beyond. With `log_gap`, the scale is the logarithm of 1 - x,
+    which suits discounts such as 0.9, 0.99 and 0.999.
     """
 
     name: str
@@ -75,14 +76,18 @@ class Numeric:
 
 @dataclass(frozen=True)
 class Categorical:
-    """A choice among `levels`, in sum-to-zero coding: a column for each level but the first."""
+    """A factor that is a choice among `levels`.
+
+    The coding is sum-to-zero, with a column for each level but the first. For example, three levels
+    are coded as (-1, -1), (1, 0) and (0, 1).
+    """
 
     name: str
     levels: tuple[Any, ...]
     when: Condition = ()
 
     def encode(self, natural: Any) -> Array:
-        """A row for one level, or for each of a list or array of them."""
+        """The coded columns, with a row for one level, or for each level in a list or array."""
         position = {level: i for i, level in enumerate((*self.levels, AVERAGE))}
         values = natural if isinstance(natural, list | np.ndarray) else [natural]
         try:

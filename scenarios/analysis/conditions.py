@@ -31,7 +31,7 @@ def in_effect(codings: Sequence[Coding], settings: Settings) -> Settings:
 
 
 def can_interact(one: Coding, other: Coding) -> bool:
-    """A factor has no interaction with its parent, nor with a factor that it never meets."""
+    """False if one factor is the other's parent, or if the two never exist in the same run."""
     first, second = dict(one.when), dict(other.when)
     if one.name in second or other.name in first:
         return False

@@ -19,7 +19,8 @@ def outliers(model: Model, settings: pd.DataFrame) -> pd.DataFrame:
     The columns are `observed`, `predicted` and `studentized`, then their `settings`.
     """
     data, df = model.data, model.residual_df
-    # The limit, and then the residuals past it, turn between internal and external studentising.
+    # Internally studentised residuals are cheaper, so convert the limit to that form, and convert
+    # only the residuals beyond it back to the external form.
     limit = stdtrit(df - 1, ALPHA / 2 / len(data.values)) ** 2
     free = np.where(model.leverage < 1 - 1e-8, 1 - model.leverage, np.inf)
     t = model.residuals / np.sqrt(model.residual_ms * free)[data.point]
@@ -36,9 +37,9 @@ def outliers(model: Model, settings: pd.DataFrame) -> pd.DataFrame:
 
 
 def hidden_interactions(model: Model, term: Term) -> list[str]:
-    """The interactions that would bias a term of a main-effects model, the most strongly first.
+    """The interactions that would bias a term of a main-effects model, the strongest first.
 
-    Their weights are the term's rows of the alias matrix, (X'X)^-1 X'Z (Box and Draper, 2007).
+    The strengths are the term's rows of the alias matrix, (X'X)^-1 X'Z (Box and Draper, 2007).
     """
     unscaled, columns = model.unscaled[model.spans[term]], model.columns
     bias = np.zeros((term.width, columns.width, columns.width))
@@ -56,7 +57,7 @@ def hidden_interactions(model: Model, term: Term) -> list[str]:
 
 @dataclass(frozen=True)
 class Agreement:
-    """Published coefficients in our model's order, and the test that both fit one surface."""
+    """Published coefficients, in our model's order, and a χ² test of whether ours match them."""
 
     coefficients: Array
     chi_squared: float

@@ -1,8 +1,9 @@
-"""Which terms the runs give evidence for. docs/analysis.md has the tests' measured error rates.
+"""Tests which terms have real effects. docs/analysis.md has the tests' measured error rates.
 
-First the unit of evidence is chosen: the run, or the mean of all the runs of one setting. Then a
-term must pass two tests on that unit. The classical test, with Holm's correction, has the power.
-The robust test throws out what only unequal variance or a few wild runs made significant.
+First we choose the unit of evidence, which is what counts as one observation: a run, or the mean of
+all the runs of one setting. A term must then pass two tests on that unit. The classical F test,
+with Holm's correction, is good at finding real effects. The robust test then removes the terms that
+were significant only because of unequal variance or a few wild runs.
 """
 
 from dataclasses import dataclass
@@ -19,7 +20,7 @@ from scenarios.analysis.terms import Term
 
 # With this many observations or fewer, HC3 would miss large effects.
 SMALL = 30
-# Even HC2 would cost such a design over a tenth of its power, unless its test has this level.
+# A small design's robust test has this level. At 0.05, even HC2 would lose over 10% of the power.
 SMALL_LEVEL = 0.075
 
 
@@ -40,7 +41,8 @@ def weigh(fit: Fit) -> Evidence:
     adjusted = holm(classical)
     passed = np.flatnonzero(adjusted < ALPHA)
     if len(passed):
-        # Without the other terms, leverages are low and the residuals show each run's variance.
+        # Refit with only the terms that passed. The fit then follows single runs less closely, so
+        # each residual says more about its run's variance.
         lean = Fit(*fit.with_terms([fit.terms[i] for i in passed]))
         classical[passed] = np.maximum(classical[passed], _robust_p(lean))
         adjusted = np.maximum(adjusted, holm(classical))
@@ -48,11 +50,12 @@ def weigh(fit: Fit) -> Evidence:
 
 
 def _on_its_unit(fit: Fit) -> tuple[Literal["run", "setting"], Fit]:
-    """The unit of evidence, and the same model fitted to such units.
+    """Choose the unit of evidence, and return it with the model refitted to such units.
 
-    The seeds of one setting share the model's misfit there, so wherever there may be misfit they
-    count once. A full grid is the exception. It pairs each level of a factor with the same other
-    settings, so misfit cancels, provided that every setting has the same weight.
+    All the runs of one setting share the model's misfit there. So wherever there may be misfit,
+    each setting counts as one observation. A full grid is the exception. It combines each level of
+    a factor with the same levels of the other factors, so misfit cancels if every setting has the
+    same weight.
     """
     data = fit.data
     _, spare_df, _, _, p = fit.lack_of_fit
@@ -71,7 +74,7 @@ def _on_its_unit(fit: Fit) -> tuple[Literal["run", "setting"], Fit]:
 def _robust_p(fit: Fit) -> Array:
     """P-values from HC3 errors on Satterthwaite's degrees of freedom, or HC2 in a small design.
 
-    They are scaled, so that they can be compared with `ALPHA` whatever the test's own level.
+    The p-values are scaled, so that they compare with `ALPHA` whatever the test's own level.
     """
     if fit.data.size > SMALL:
         covariance, df, level = fit.sandwich("HC3"), fit.satterthwaite_df(), ALPHA

@@ -15,16 +15,16 @@ from scenarios.analysis.replicates import Replicates
 from scenarios.analysis.terms import Columns, Term
 
 ALPHA = 0.05
-# The model all but passes through a run of higher leverage, such as a lone centre point, so that
-# run's residual says nothing of its variance.
+# The fit nearly passes through a run whose leverage is above this, such as a lone centre point.
+# That run's residual therefore says nothing about its variance.
 PINNED = 0.8
 
 
 def condensed(columns: Columns, data: Replicates) -> Array:
     """R of the QR decomposition of the runs' model matrix, with the response as a last column.
 
-    Least squares on its few rows, with any of its columns, equals least squares on the runs. Each
-    design point enters once, weighted by its count.
+    R has few rows, but least squares on any of its columns gives the same coefficients as on the
+    runs. Each design point enters once, weighted by its number of runs.
     """
     r: Any = np.empty((0, columns.width + 1))
     for rows, x in columns.blocks(data.arrays):
@@ -37,10 +37,11 @@ def condensed(columns: Columns, data: Replicates) -> Array:
 
 
 class Fit:
-    """A response fitted to `given` terms (the intercept and blocks) and to the `terms` under test.
+    """A response fitted to the `given` terms (the intercept and blocks) and the `terms` under test.
 
-    `r` has their columns of the `condensed` runs, then the response's. `f` and `p` hold each term's
-    classical F test given all the other terms, as in a type III ANOVA.
+    `r` holds those terms' columns from `condensed`, and then the response's column. `f` and `p`
+    hold each term's classical F test, which asks what the term adds to all the others, as in a type
+    III ANOVA.
     """
 
     def __init__(
@@ -50,11 +51,11 @@ class Fit:
         self.columns = Columns([*given, *terms])
         self.spans, self.labels = self.columns.spans, self.columns.labels
         self.residual_df = data.size - self.columns.width
-        # Columns of one length keep the covariance accurate when factors differ greatly in size.
+        # Scale the columns to length 1, which keeps the covariance accurate for any size of factor.
         self._length = np.linalg.norm(r[:, :-1], axis=0)
         model = OLS(r[:, -1], r[:, :-1] / self._length, hasconst=False)
         model.df_resid = self.residual_df or 1
-        # Aliases are already out. The method "qr" would invert X'X, and lose twice the digits.
+        # Use "pinv" for accuracy: "qr" would invert X'X, and lose twice as many digits.
         solved = model.fit(method="pinv")
         self.coefficients: Array = solved.params / self._length
         self._lengths = np.outer(self._length, self._length)
@@ -73,7 +74,7 @@ class Fit:
         return max(ss / df, self.data.rounding) if df else np.nan
 
     def with_terms(self, terms: Sequence[Term]) -> tuple[Replicates, Array, list[Term], list[Term]]:
-        """The arguments that make a fit of the same data to only these of its terms."""
+        """The arguments for a new `Fit` of the same data, with only these terms under test."""
         r = self.r[:, [*self.columns.of([*self.given, *terms]), -1]]
         return self.data, r, self.given, list(terms)
 
@@ -120,9 +121,10 @@ class Fit:
     def sandwich(self, kind: Literal["HC2", "HC3"], clustered: bool = False) -> Array:
         """The HC2 or HC3 covariance of the coefficients (MacKinnon and White, 1985).
 
-        If `clustered`, a design point's runs are one observation, which makes HC3 the cluster
-        jackknife. The covariance is a sum over observations, so statsmodels gives it for one block
-        of them at a time. A `PINNED` observation is given the pooled variance.
+        These robust estimates allow each observation its own variance. If `clustered`, all the runs
+        of a design point are one observation, and HC3 is then the cluster jackknife. The covariance
+        is a sum over observations, so statsmodels can compute it for one block of rows at a time.
+        An observation whose leverage is above `PINNED` is given the pooled variance.
         """
         data, covariance = self.data, np.zeros_like(self.unscaled)
         squares, pooled = self.misfit + data.scatter, self.residual_ms
@@ -148,7 +150,8 @@ class Fit:
     def satterthwaite_df(self) -> Array:
         """The degrees of freedom of each coefficient's HC3 error (Bell and McCaffrey, 2002).
 
-        They are few if the error rests on few runs, as a square's does on the star points.
+        The degrees of freedom are few if the error depends on few runs. For example, the error of
+        a squared term depends mostly on the star points.
         """
         second, fourth = np.zeros((2, self.columns.width))
         share = np.where(self.leverage < PINNED, 1 - self.leverage, np.inf)

@@ -18,7 +18,7 @@ ENOUGH_REPLICATES = 10
 def misfit_p(model: Model) -> float:
     """The p-value of lack of fit, or NaN if the runs leave no room for a test.
 
-    Where replicates are few, it is the least of three tests, with Bonferroni's correction.
+    With few replicates, it is the smallest of three tests' p-values, with Bonferroni's correction.
     """
     *_, p = model.lack_of_fit
     if model.pure_error[1] >= ENOUGH_REPLICATES:
@@ -53,7 +53,11 @@ def quartic_p(model: Model) -> float:
 
 
 def _added_p(model: Model, added: Callable[[slice], Array]) -> float:
-    """The F test of more terms. `added` gives a row for each term, at some of the design points."""
+    """The p-value of an F test of whether some added terms improve the model.
+
+    `added(rows)` returns those terms' values at some of the design points, with a row for each
+    term.
+    """
     data, residuals = model.data, model.data.mean - model.fitted
     if not model.residual_ms > data.rounding:
         return np.nan
@@ -64,7 +68,7 @@ def _added_p(model: Model, added: Callable[[slice], Array]) -> float:
         weighted = z * data.count[rows]
         sums = [s + weighted @ y for s, y in zip(sums, (x, z.T, residuals[rows]), strict=True)]
     shared, own, explained = map(np.asarray, sums)
-    # Only the part of them that the model's own columns lack can explain anything more.
+    # An added column helps only through the part of it that the model's own columns cannot match.
     sizes, directions = np.linalg.eigh(own - shared @ model.unscaled @ shared.T)
     is_new = sizes > 1e-9 * own.max()
     width, df = is_new.sum(), model.residual_df - is_new.sum()

@@ -1,4 +1,4 @@
-"""A fitted model with its verdicts, its predictions and its tables."""
+"""A fitted model, with its significant terms, its predictions and its tables."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -48,7 +48,10 @@ class Model(Fit):
         return self.data.values - self.fitted[self.data.point]
 
     def rows(self, settings: Settings) -> Array:
-        """Model-matrix rows in the average block. A setting is one value, or one for each row."""
+        """The model matrix's rows at these settings, for the average block.
+
+        Each setting is one value, or a value for each row.
+        """
         blocks = {factor.name: AVERAGE for term in self.given for factor in term.factors}
         return self.columns.at({**settings, **blocks})
 
@@ -93,7 +96,7 @@ class Model(Fit):
 
     @cached_property
     def anova(self) -> pd.DataFrame:
-        """Each term's sum of squares given all the others, so their order does not matter."""
+        """The ANOVA table. A term's sum of squares is what it adds to all the other terms."""
         rows: list[tuple] = [
             (t.name, ss, t.width, ss / t.width, ss / t.width / self.residual_ms, self.p[t])
             for t, ss in self.ss.items()
@@ -108,9 +111,9 @@ class Model(Fit):
         return pd.DataFrame([dict(zip(columns, row, strict=False)) for row in rows])
 
     def reduced(self) -> "Model":
-        """Keep the significant terms, and by the hierarchy principle their main effects.
+        """The reduced model, which keeps the terms with p < 0.05 and their factors' main effects.
 
-        If nothing can be tested, nothing is dropped.
+        If there are too few runs to test anything, every term is kept.
         """
         if not self.residual_df:
             return self

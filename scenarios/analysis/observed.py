@@ -1,4 +1,4 @@
-"""What the runs say of the settings that were tried, without a model."""
+"""Ranks the settings that were tried by their own runs, without the model's predictions."""
 
 from collections import Counter
 
@@ -11,18 +11,18 @@ from scenarios.analysis.model import Model
 from scenarios.analysis.region import Region
 from scenarios.analysis.replicates import design_points
 
-# So many of the best settings show how noisy the runs are near the top.
+# The noise near the optimum is estimated from this many of the best settings.
 LEADERS = 10
 FOLDS = 10
 NEIGHBOURS = 4
-# With fewer settings, the neighbours of one are too far away to say anything of it.
+# With fewer settings than this, a setting's neighbours are too far away to predict its result.
 DENSE = 50
 
 
 class Observed:
     """The distinct settings that were tried, with a `count` of runs, their `mean`, and `failures`.
 
-    Values are those of the average block, and are multiplied by `sign` so that more is better.
+    Block effects are subtracted from the values, which are multiplied by `sign` so more is better.
     """
 
     def __init__(self, model: Model, region: Region, failed: pd.DataFrame, sign: int) -> None:
@@ -37,7 +37,8 @@ class Observed:
         self.count = np.bincount(self._point, minlength=size)
         self.mean = np.bincount(self._point, self._values, size) / np.maximum(self.count, 1)
         self.is_dense, self._is_noiseless = size >= DENSE, bool(data.copies)
-        # In a distance, a factor counts by its share of the effects, and never for nothing.
+        # To measure the distance between settings, weight each factor by its share of the effects,
+        # plus a little so that no factor is ignored.
         ss: Counter[str] = Counter()
         for term in model.terms:
             ss.update(dict.fromkeys({factor.name for factor in term.factors}, model.ss[term]))
@@ -80,20 +81,24 @@ class Observed:
         return float(values.mean()), float(values.std(ddof=1) / np.sqrt(len(values)))
 
     def best(self) -> list[int]:
-        """The leading settings, best first. A setting with few runs must lead by more."""
+        """The indices of the best settings, in order. A setting with few runs must lead by more."""
         leaders = self._ranked(self.mean, self.count, self._noise())
         if self.is_dense and self.count[leaders].max() == 1 and not self._is_noiseless:
-            # One run can be lucky, so its neighbours have half of the say.
+            # One run can be lucky, so give its neighbours' median the same weight as its own
+            # result.
             around = [np.median(self._around(point)) for point in leaders]
             leaders = leaders[np.argsort(-self.mean[leaders] - around, kind="stable")]
         return leaders.tolist()
 
     def expected(self, best: int) -> tuple[float, float]:
-        """What new runs of the best setting should give, with its standard error.
+        """The expected mean of new runs at the best setting, and its standard error.
 
-        The best of many means is too high. So the choice is made again without each fold of the
-        replicates, and is scored on that fold. A lone run has no folds. Its error is its typical
-        difference from its neighbours, which in a dense sweep also have half of the say.
+        The highest of many noisy means overestimates the truth, so the estimate is cross-validated.
+        The replicates are split into folds. For each fold, the best setting is chosen without that
+        fold, and is then scored on it.
+
+        A setting with one run has no folds. Its error is its typical difference from its
+        neighbours. In a dense sweep, its mean is also averaged with the neighbours' median.
         """
         folds, size = min(self.count[best], FOLDS), len(self.count)
         if self._is_noiseless:
@@ -114,7 +119,7 @@ class Observed:
         return float(np.mean(scores)), float(error)
 
     def _ranked(self, mean: Array, count: NDArray[np.intp], noise: float) -> NDArray[np.intp]:
-        """By the mean less its standard error. Settings at which runs often fail come last."""
+        """The best settings by mean minus standard error. Settings that often fail come last."""
         ran = np.flatnonzero(count)
         is_fragile = self.failures[ran] > self.count[ran] / 4
         order = np.lexsort((noise / np.sqrt(count[ran]) - mean[ran], is_fragile))

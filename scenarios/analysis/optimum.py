@@ -1,4 +1,4 @@
-"""Where a fitted surface is best, and where it is level."""
+"""Finds a fitted surface's optimum, and its stationary point, where its slope is zero."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -69,7 +69,7 @@ def optimum(model: Model, region: Region, minimize: bool) -> Optimum:
 
 
 def _choices(model: Model, region: Region, used: set[str], sign: int) -> list[Settings]:
-    """Every combination of levels or, of very many, those that did best in the design."""
+    """The combinations of discrete levels to try: all, or if too many, the design's best ones."""
     levels: dict[str, Sequence[object]] = {
         **{f.name: f.levels for f in region.codings if isinstance(f, Categorical)},
         **{f.name: range(round(f.low), round(f.high) + 1) for f in region.stepped},
@@ -95,7 +95,10 @@ def _highest(
 
 
 def _expansion(model: Model, at: Settings, free: Sequence[Numeric]) -> tuple[Array, Array]:
-    """g and H of the model as g'u + u'Hu in the free factors' unit coordinates, the rest held."""
+    """The vector g and matrix H that write the model as g'u + u'Hu, plus a constant.
+
+    u holds the free factors' unit coordinates (see `Region`). The other factors stay as in `at`.
+    """
     size = len(free)
     # Central differences are exact for a quadratic.
     units = np.hstack([np.eye(size), -np.eye(size)])
@@ -106,7 +109,7 @@ def _expansion(model: Model, at: Settings, free: Sequence[Numeric]) -> tuple[Arr
 
 
 def _stretch(model: Model, free: Sequence[Numeric]) -> Array:
-    """Coded units per unit coordinate."""
+    """For each free factor, how many coded units make one of the region's unit coordinates."""
     coding = {factor.name: factor for factor in model.columns.factors}
     return np.array([np.ptp(coding[f.name].encode([f.low, f.high])) / 2 for f in free])
 

@@ -10,7 +10,7 @@ CLIMBS = 6
 
 
 def highest_in_ball(g: Array, h: Array, radius: float) -> Array:
-    """The trust-region problem, solved exactly (Nocedal and Wright, 2006, section 4.3)."""
+    """Maximise in a ball. This is the trust-region problem (Nocedal and Wright, 2006, 4.3)."""
     eigenvalues, axes = np.linalg.eigh(h)
     slope = axes.T @ g / 2
     gap = max(eigenvalues[-1], 0) - eigenvalues

@@ -1,4 +1,4 @@
-"""The region that a design sampled, outside which a fitted model is not to be believed."""
+"""The region that a design sampled. A fitted model should not be trusted outside it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -11,13 +11,12 @@ from scenarios.analysis.coding import Coding, Numeric, Settings, Shape
 
 @dataclass(frozen=True)
 class Region:
-    """The box that holds the runs, or the ball inscribed in it, which meets their star points.
+    """The box that holds the runs, or the ball inside that box that passes through the star points.
 
-    `sampled` has each numeric factor that varied, recoded so that its own range is -1 to +1. In
-    those *unit* coordinates the box is the unit cube and the ball the unit ball.
-
-    `stepped` has those that the ball does not bind: integers run at three levels or fewer, whose
-    cube is at their limits.
+    `sampled` has each numeric factor that varied, recoded so that its sampled range is -1 to +1.
+    These are the *unit coordinates*, in which the box is the unit cube and the ball is the unit
+    ball. `stepped` has the integer factors that were run at three levels or fewer. Their cube
+    points lie at their limits, so the ball does not restrict them.
     """
 
     shape: Shape
@@ -49,7 +48,7 @@ class Region:
         return cls(shape, codings, sampled, centre, stepped)
 
     def radius(self, free: Sequence[Numeric], at: Settings) -> float:
-        """The room that the ball leaves the `free` factors, while the others are as in `at`."""
+        """The radius within which the `free` factors may move, while the others stay as in `at`."""
         held = [f.encode(at[f.name]) for f in self.sampled if f not in (*free, *self.stepped)]
         return float(np.sqrt(max(1 - np.square(held).sum(), 0)))
 
@@ -60,7 +59,7 @@ class Region:
 
 
 def natural(factor: Numeric, unit: float) -> float:
-    """A setting that can be run: whole if it must be, and never a rounding error past a limit."""
+    """A unit coordinate as a value that can be run: within the limits, and whole for an integer."""
     if abs(unit) > 1 - 1e-12:
         value = factor.high if unit > 0 else factor.low
     else:
@@ -69,7 +68,7 @@ def natural(factor: Numeric, unit: float) -> float:
 
 
 def shape_of(points: pd.DataFrame, codings: Sequence[Coding]) -> Shape:
-    """A ball if each factor reaches its extremes only while all the others are at their centres."""
+    """A ball if a factor is extreme only while the others are at their centres."""
     sampled = Region.around(points, codings, "box").sampled
     extreme, off_centre = np.zeros(len(points), bool), np.zeros(len(points), np.int16)
     for factor in sampled:

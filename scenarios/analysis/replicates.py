@@ -1,4 +1,4 @@
-"""Runs collapsed to one row per design point, which is all that least squares needs of them."""
+"""Summarises the runs of each design point by their count, mean and scatter, for least squares."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -28,7 +28,8 @@ class Replicates:
     rows: NDArray[np.intp]
     point: NDArray[np.intp]
     values: Array
-    # Runs that are not counted, since no replicate anywhere differs from its point's first.
+    # If the replicates are identical at every point, only the first of each is kept. This is the
+    # number of runs that were dropped.
     copies: int = 0
 
     @cached_property
@@ -42,7 +43,7 @@ class Replicates:
         return round(self.count.sum())
 
     def evened(self, count: float) -> "Replicates":
-        """The same means, as precise as they are, as if each came from `count` runs."""
+        """The data with `count` runs at every point, and each mean's value and error unchanged."""
         pooled = self.scatter.sum() / (self.size - len(self.mean))
         variance = np.where(self.count > 1, self.scatter / np.maximum(self.count - 1, 1), pooled)
         scatter = (count - 1) * count * variance / self.count
@@ -55,7 +56,7 @@ class Replicates:
 
     @cached_property
     def rounding(self) -> float:
-        """A variance that floating-point error alone could explain. Nothing smaller is believed."""
+        """The variance that rounding error alone could cause. Less than this means nothing."""
         error = 8 * np.finfo(float).eps * np.abs(self.mean).max()
         return max(float(error**2 * len(self.values)), 1e-200)
 

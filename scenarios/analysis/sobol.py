@@ -14,16 +14,17 @@ from scenarios.analysis.coding import Array
 def sobol_indices(
     runs: pd.DataFrame, factors: Sequence[str], responses: Sequence[str], points: ArrayLike
 ) -> pd.DataFrame:
-    """Shares of each response's variance, with 95% intervals.
+    """The share of each response's variance that each factor explains, with 95% intervals.
 
-    `points` gives each run's row in the design, which stacks k + 2 matrices of n rows each: A, B,
-    then for each factor in turn A with that factor's column taken from B. Runs need independent
-    seeds. A row of A is `lost` if in one of its matrices every replicate failed, and `samples`
-    counts the rest.
+    `points` gives each run's row in the design. The design stacks k + 2 matrices of n rows each: A,
+    B, and then for each factor a copy of A in which that factor's column comes from B. Row i of all
+    the matrices together is sample i. A sample is `lost` if every replicate of one of its points
+    failed, and `samples` counts the others. The runs must have independent seeds.
 
-    The columns are `response`, `index` (`first_order`, `total`, `noise`), `factor`, `share`, `low`,
-    `high`, `samples` and `lost`. Noise is what replicates of one point disagree by, and is taken
-    out of the total indices. With one replicate it is unknown (NaN), and they all include it.
+    The columns are `response`, `index` (`first_order`, `total` or `noise`), `factor`, `share`,
+    `low`, `high`, `samples` and `lost`. Noise is the variance between replicates of one point, and
+    is subtracted from the total indices. With one replicate, the noise is unknown (NaN), and every
+    total index includes it.
     """
     rows = np.asarray(points)
     matrices, size = len(factors) + 2, int(rows.max()) + 1

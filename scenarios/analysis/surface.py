@@ -24,15 +24,15 @@ from scenarios.analysis.region import Region, shape_of
 from scenarios.analysis.replicates import Replicates, collapse, design_points, layout_of
 from scenarios.analysis.terms import INTERCEPT, Columns, Term, checked_width, polynomial
 
-# Beyond these, a response's or a coded factor's powers would overflow.
+# The largest response and the largest coded factor whose powers do not overflow.
 DIVERGED, FARTHEST = 1e100, 1e15
-# With so many settings to spare, a model of any size can be tested.
+# A model of any size can be tested if the settings outnumber its coefficients by this many.
 AMPLE_DF = 100
 
 
 @dataclass(frozen=True)
 class Surface:
-    """What the runs say of one response."""
+    """The analysis of one response: its models, its optimum and the recommended settings."""
 
     name: str
     minimize: bool
@@ -40,9 +40,9 @@ class Surface:
     full: Model
     # Terms that cannot be estimated, each with the terms that it is confounded with.
     left_out: dict[Term, tuple[Term, ...]]
-    # Terms that a random sweep has too few settings to spare.
+    # Terms that were not fitted, because a random sweep had too few settings.
     omitted: list[Term]
-    # For each term that survives, the terms outside the model whose effects would pass for its own.
+    # For each significant term, the unfitted terms whose effects could be mistaken for its own.
     aliases: dict[Term, list[str]]
     # The settings of every run, and of those that failed, indexed by run id.
     settings: pd.DataFrame
@@ -94,12 +94,12 @@ class Surface:
 
     @property
     def runs(self) -> int:
-        """The number that gave a value."""
+        """The number of runs that gave a value."""
         return len(self.full.data.values) + self.full.data.copies
 
     @property
     def active(self) -> set[str]:
-        """The factors of the terms that survive."""
+        """The names of the factors that appear in a significant term."""
         return {factor.name for term in self.full.survivors for factor in term.factors}
 
     def survives(self, model: Model) -> list[bool]:
@@ -168,7 +168,8 @@ def analyze(
         if not len(data.values):
             continue
         region = region or shape_of(points, codings)
-        # A box shrinks to the runs that succeeded. A ball would lose its centre that way.
+        # Fit a box around only the runs that succeeded. Fit a ball around all the design's points,
+        # because leaving some out would move its centre.
         sampled = Region.around(
             points if region == "ball" else data.settings,
             [_as_sampled(factor, data.settings) for factor in codings],
@@ -217,9 +218,10 @@ def _surface(
 def _affordable(
     terms: list[Term], given: list[Term], data: Replicates, region: Region
 ) -> tuple[list[Term], list[Term]]:
-    """The terms to fit, and those to omit so that a short random sweep can test the others.
+    """Split the terms into those to fit, and those that a short random sweep must omit.
 
-    Interactions need two settings for each coefficient, and squares need three settings to spare.
+    Interactions need two settings for each coefficient. Squares need three more settings than
+    coefficients.
     """
 
     def width(some: list[Term]) -> int:
@@ -238,7 +240,7 @@ def _affordable(
 
 
 def _as_sampled(factor: Coding, settings: pd.DataFrame) -> Coding:
-    """Without the levels at which every run failed, so that the others can still be compared."""
+    """The factor, without any levels at which every run failed, so the rest can still be fitted."""
     if isinstance(factor, Numeric):
         return factor
     seen = set(settings[factor.name].unique())

@@ -54,7 +54,10 @@ def _labels(factor: Coding) -> list[str]:
 
 
 def polynomial(codings: Sequence[Coding], order: Order) -> list[Term]:
-    """Main effects, then interactions, then squares: of two aliases, the earlier is fitted."""
+    """The model's terms: main effects, interactions, then squares.
+
+    The order matters, because of two aliased terms only the earlier is fitted.
+    """
     terms = [Term((factor,)) for factor in codings]
     if order != "linear":
         terms += [Term(pair) for pair in combinations(codings, 2) if can_interact(*pair)]
@@ -64,7 +67,7 @@ def polynomial(codings: Sequence[Coding], order: Order) -> list[Term]:
 
 
 def checked_width(terms: Sequence[Term], points: int) -> int:
-    """The model's number of coefficients, if it is small enough to fit on so many points."""
+    """The model's number of coefficients. Raise if the model is too large for these points."""
     width = sum(term.width for term in terms)
     if width > MAX_COLUMNS or points * width > MAX_CELLS:
         raise DataError(
@@ -90,11 +93,11 @@ class Columns:
         self._height = ends[-1]
 
     def of(self, terms: Sequence[Term]) -> list[int]:
-        """Where these terms' columns lie."""
+        """The indices of these terms' columns."""
         return [i for term in terms for i in range(self.width)[self.spans[term]]]
 
     def at(self, settings: Settings) -> Array:
-        """Each setting is one value, or a value for each row."""
+        """The matrix at these settings. Each setting is one value, or a value for each row."""
         size = max(
             (len(v) for v in settings.values() if isinstance(v, list | np.ndarray)), default=1
         )
@@ -109,7 +112,7 @@ class Columns:
         return matrix.T
 
     def blocks(self, settings: Settings) -> Iterator[tuple[slice, Array]]:
-        """The matrix in blocks of rows that fit the cache, since the whole may not fit memory."""
+        """Yield the matrix a few rows at a time, because the whole of it may not fit in memory."""
         size = max(BLOCK_ROWS, 4 * self.width)
         for first in range(0, len(next(iter(settings.values()))), size):
             rows = slice(first, first + size)

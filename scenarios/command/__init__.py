@@ -1,6 +1,6 @@
-"""What every command shares: its flags, its manner of failing, and its progress bar.
+"""What every command shares: its common flags, its error messages and its progress bar.
 
-Nothing heavy is imported here, so that ``--help`` answers at once.
+This module imports nothing slow, so that ``--help`` answers at once.
 """
 
 import argparse
@@ -44,7 +44,7 @@ def whole_number(low: int, high: int = 2**63 - 1) -> Callable[[str], int]:
 
 
 def unknown(kind: str, name: str, choices: Sequence[str]) -> UsageError:
-    """The error for a name that is not among ``choices``, with the nearest that is."""
+    """The error for a name that is not among ``choices``. Its message suggests the closest one."""
     from streams import suggest
 
     return UsageError(f"unknown {kind} {name!r}. {suggest(str(name), choices)}")
@@ -59,7 +59,7 @@ def require_count(name: str, value: object, low: int, high: int = 2**63 - 1) -> 
 
 
 def shell_line(*words: object) -> str:
-    """The words, quoted for this system's shell."""
+    """Join the words into a command line, quoted for this system's shell."""
     return (subprocess.list2cmdline if os.name == "nt" else shlex.join)([*map(str, words)])
 
 
@@ -104,7 +104,8 @@ class Command(argparse.ArgumentParser):
             command.add_shared("seed", "out", steps=20_000)
             return command.run(walk, argv)    # walk(arguments) imports what it needs
 
-    Within the action, ``given`` has only the flags that were typed, and ``typed`` the whole line.
+    While the action runs, ``given`` holds only the flags that the user typed, without defaults, and
+    ``typed`` holds the whole command line.
     """
 
     given: dict[str, Any]
@@ -123,7 +124,7 @@ class Command(argparse.ArgumentParser):
         )
 
     def add_shared(self, *names: str, **defaults: Any) -> None:
-        """Add flags that several commands have, by their names. A keyword gives a default."""
+        """Add common flags by name. A keyword, such as ``steps=1000``, also sets the default."""
         for name in (*defaults, *names):
             default = {"default": defaults[name]} if name in defaults else {}
             self.add_argument("--" + name.replace("_", "-"), **_SHARED[name] | default)
@@ -150,15 +151,17 @@ class Command(argparse.ArgumentParser):
     ) -> int:
         """Parse the flags, call ``action`` with them, and return the exit status.
 
-        An ``OSError``, or a ``ValueError`` of a class that this project defines, is a message for
-        the user. Anything else is a fault, and keeps its traceback.
+        An ``OSError``, or a ``ValueError`` of a class that this project defines, is printed as a
+        one-line message. Any other exception is a bug, and so keeps its traceback.
         """
-        # Our matrices are small. BLAS's threads only spin, and on a busy machine stall for seconds.
+        # Use one BLAS thread. Our matrices are too small to gain from more, and on a busy machine
+        # the extra threads can stall for seconds.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-        # Searching the libraries' objects for cycles, on import and at exit, takes half a second.
+        # Collect garbage less often, and skip the libraries' objects at exit. Searching those
+        # objects for cycles would take half a second.
         gc.set_threshold(100_000)
         atexit.register(gc.freeze)
-        # A scheduler's or `timeout`'s request to end should close files as Ctrl-C does.
+        # Treat SIGTERM, from a job scheduler or `timeout`, as Ctrl-C, so that files are closed.
         usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
         if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows has no Greek letters
             sys.stdout.reconfigure(errors="backslashreplace")
@@ -173,7 +176,8 @@ class Command(argparse.ArgumentParser):
             print(f"{self.prog}: {_describe(interrupt, 'interrupted.')}", file=sys.stderr)
             return 130
         except BrokenPipeError:
-            # The reader has left, as `head` does. Python flushes stdout once more at exit.
+            # The program that reads our output has exited, as `head` does. Redirect stdout, or
+            # Python's last flush at exit would raise again.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         except MemoryError as error:
             message = _describe(
@@ -193,7 +197,8 @@ class Command(argparse.ArgumentParser):
 
     def _parse(self, words: Sequence[str]) -> argparse.Namespace:
         arguments = self.parse_args(words)
-        # argparse fills in no default where the namespace already has the name.
+        # Parse again to find the flags that were typed. argparse sets no default for a name that
+        # the namespace already has, so the other flags stay None.
         bare = self.parse_args(words, argparse.Namespace(**dict.fromkeys(vars(arguments))))
         self.given = {name: value for name, value in vars(bare).items() if value is not None}
         self.typed = f"{self.prog} {shell_line(*words)}".strip()

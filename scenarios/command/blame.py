@@ -1,4 +1,4 @@
-"""An error told in one line, in terms of the code or the setting that the user wrote."""
+"""Turns an error into one line that points to the user's own code or setting."""
 
 import sysconfig
 import traceback
@@ -38,9 +38,11 @@ def users_code() -> Iterator[None]:
 def blaming(
     make: Callable[[dict[str, Any]], Made], settings: Mapping[str, Any], usual: Mapping[str, Any]
 ) -> Made:
-    """``make(settings)``. Its error names the settings whose ``usual`` values would not give it.
+    """Return ``make(settings)``. If that raises, name the settings that caused the error.
 
-    A setting seldom has the name of the stage's parameter that it goes to.
+    The error itself names a stage's parameter, which is seldom what the user called the setting. So
+    each changed setting is put back to its ``usual`` value in turn, and is blamed if the error then
+    changes or goes away.
     """
     from streams import SettingError  # a command's --help does not wait for NumPy
 

@@ -1,4 +1,4 @@
-"""Settings: the keyword arguments of a function that makes stages, and ``NAME=VALUE`` for them."""
+"""Reads settings, which are the keyword arguments of a function that makes stages."""
 
 import re
 from collections.abc import Callable
@@ -13,7 +13,7 @@ CONTEXT = ("domain", "steps", "folder")
 
 
 def assignment(text: str) -> tuple[str, Any]:
-    """The two sides of ``NAME=VALUE``."""
+    """Split ``NAME=VALUE`` into the name and the parsed value."""
     name, _, value = (side.strip() for side in text.partition("="))
     if not (name and value):
         raise UsageError(f"a setting is written NAME=VALUE, not {text!r}")
@@ -28,7 +28,7 @@ def name_and_settings(text: str) -> tuple[str, dict[str, Any]]:
 
 
 def parsed(text: str) -> Any:
-    """A number, true or false if the text is one, and otherwise the text."""
+    """The text as a number or a boolean, if it spells one. Otherwise the text itself."""
     for kind in (int, float):
         try:
             return kind(text)
@@ -38,7 +38,7 @@ def parsed(text: str) -> Any:
 
 
 def like(default: Any, name: str, value: Any) -> Any:
-    """The value as the type of the setting's default, so that 1 and 1.0 are one study."""
+    """Convert a value to the type of the setting's default, so that 1 and 1.0 give one study."""
     value = value.item() if hasattr(value, "item") else value
     is_number = isinstance(value, int | float) and not isinstance(value, bool)
     if is_number and not abs(value) < 2**63:
@@ -55,7 +55,7 @@ def like(default: Any, name: str, value: Any) -> Any:
 
 
 def settings_of(build: Callable[..., Any]) -> dict[str, Any]:
-    """The function's arguments whose defaults are plain values."""
+    """The function's settings and their defaults: its arguments that default to a plain value."""
     return {
         name: each.default
         for name, each in signature(build).parameters.items()
@@ -66,6 +66,6 @@ def settings_of(build: Callable[..., Any]) -> dict[str, Any]:
 
 
 def built(build: Callable[..., Any], *arguments: Any, **keywords: Any) -> list[Any]:
-    """The stages from a function, which gets only the keywords that it names."""
+    """Call a function that makes stages, passing only the keywords that its signature names."""
     takes = signature(build).parameters
     return list(build(*arguments, **{k: v for k, v in keywords.items() if k in takes}))

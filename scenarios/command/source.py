@@ -1,4 +1,4 @@
-"""What a study and a comparison share: the code that defined them, and finding them there again."""
+"""Records where a study or comparison was defined, and loads it from there again for a replay."""
 
 import sys
 from abc import ABC, abstractmethod
@@ -26,7 +26,7 @@ class AboutToRun(BaseException):
 
 
 def defining_code() -> str | None:
-    """The `Definition.source` of the code that called this function's caller."""
+    """Where the `Definition` that is being constructed was written, as its `source`."""
     frame = sys._getframe(2)
     spec, file = frame.f_globals.get("__spec__"), frame.f_globals.get("__file__")
     if spec and spec.name.startswith(_OURS):
@@ -36,11 +36,12 @@ def defining_code() -> str | None:
 
 @dataclass(frozen=True, kw_only=True)
 class Definition(ABC):
-    """A `Study` or a `Comparison`."""
+    """The base class of `Study` and `Comparison`."""
 
-    # Where a replay finds it again: a file, or "scenarios.module:function".
+    # Where a replay can find this definition: a file, or "scenarios.module:function".
     source: str | None = field(default_factory=defining_code)
-    # What its results folder is named after. By default that module, or else its kind.
+    # The first part of the results folder's name. By default it is the name of the `scenarios`
+    # module in `source`, or else `kind`.
     name: str = ""
     kind: ClassVar[str]
 
@@ -51,11 +52,11 @@ class Definition(ABC):
 
     @abstractmethod
     def rebuilt(self, settings: Mapping[str, Any], job: Any) -> tuple[Any, dict[str, Any]]:
-        """The recipe and settings of a saved ``job``. ``settings`` are those of its study.json."""
+        """The recipe and settings of a saved ``job``. ``settings`` comes from its study.json."""
 
     @abstractmethod
     def code(self, settings: Mapping[str, Any]) -> str:
-        """The digest of the user's code that makes the runs of a study.json's ``settings``."""
+        """The digest of the user's code that makes the runs. ``settings`` comes from study.json."""
 
     def _stop_if_only_read(self) -> None:
         if _is_reading.get():
@@ -89,7 +90,7 @@ def executed(file: Path, name: str) -> tuple[dict[str, Any], list[Any]]:
 
 
 def named_in(file: Path, name: str) -> Any:
-    """What a user's file defines under this name. The file is executed again only if it changes."""
+    """The object with this name in a user's file. The file is executed again only if it changes."""
     names = _names_in(file.resolve(), file.read_bytes() if file.is_file() else None)
     if name not in names:
         raise unknown(f"name in {file},", name, [n for n, v in names.items() if callable(v)])
@@ -102,10 +103,11 @@ def _names_in(file: Path, content: bytes | None) -> dict[str, Any]:
 
 
 def defined_in(file: Path, kind: str) -> list[Any]:
-    """Execute a file, up to any call of ``run``, and give its definitions, the likeliest first.
+    """Execute a file, up to any call of ``run``, and return its definitions, the likeliest first.
 
-    That is the one named ``study`` or ``comparison``, or else the one that the file runs. Either
-    name may also be a function that returns it. ``kind`` is "Study" or "Comparison".
+    ``kind`` is "Study" or "Comparison". The likeliest definition is the one named ``study`` or
+    ``comparison``, or else the one that the file runs. A function with either name may also return
+    the definition.
     """
     names, likely = executed(file, _MODULE)
     found = {name: value for name, value in names.items() if _is(kind, value)}
@@ -125,7 +127,7 @@ def defined_in(file: Path, kind: str) -> list[Any]:
 
 
 def defined_at(source: str, kind: str) -> list[Any]:
-    """The definitions that a `Definition.source` may mean."""
+    """Load the definitions at a `Definition.source`. A file may hold more than one."""
     module, _, function = source.partition(":")
     if not module.startswith(_OURS):
         return defined_in(Path(source), kind)

@@ -1,9 +1,9 @@
-"""A user's table of runs, read as spreadsheets and sweep tools really save it.
+"""Reads a user's table of runs, in the many forms that spreadsheets and sweep tools save.
 
-`formats` and `delimited` turn a file into the cells of a `sheets.Sheet`, and `cells` turns those
-into numbers. `exports` knows the tools' conventions, and `factors` finds the factors where nothing
-marks them. `run_table` puts these together, and codes the factors with `scales` and `unset`.
-`sensor_log` reads a table whose rows are moments in time.
+`formats` and `delimited` turn a file into the text cells of a `sheets.Sheet`, and `cells` turns
+that text into numbers. `exports` knows each tool's conventions, and `factors` finds the factors
+when no tool has marked them. `run_table` puts these steps together, and codes the factors with the
+help of `scales` and `unset`. `sensor_log` reads a table whose rows are moments in time.
 """
 
 from scenarios.command import UsageError, shell_line
@@ -13,7 +13,10 @@ MARKS = {"point": ".", "comma": ","}
 
 
 class Doubt(UsageError):
-    """A table that can be read in several ways. `flags` settle it in the way that `if_so` says."""
+    """The error for a table that can be read in several ways.
+
+    Its message offers one reading, which `if_so` describes, and the `flags` that choose it.
+    """
 
     def __init__(self, message: str, if_so: str, *flags: tuple[str, str | None]) -> None:
         self.question, self.if_so, self.words = message, if_so, list[str]()

@@ -1,4 +1,4 @@
-"""Cells as numbers, whichever way the decimals are marked, or as the levels of a factor."""
+"""Converts text cells to numbers, with a decimal point or comma, or to a factor's levels."""
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,8 @@ from scenarios.report.spreadsheet import from_text
 NO_VALUE = r"(?i)na|n/a|<na>|nan|null|none|missing|-+|–|—|\.|\*|•|\?|#n/a|#div/0!|#num!|#value!"
 _SPACES = " '’\u00a0\u202f\u2009"
 _THOUSANDS = {".": "," + _SPACES, ",": "." + _SPACES}
-# A spreadsheet shows a number as text if an apostrophe precedes it, and MLflow writes one before -.
+# A number may follow an apostrophe, which spreadsheets use to mark text. MLflow puts one before
+# "-".
 _NUMBER = {
     mark: rf"(?i)'?[-+−]?((([0-9]+|[1-9][0-9]{{0,2}}([{groups}][0-9]{{3}})+)([{mark}][0-9]*)?"
     rf"|[{mark}][0-9]+)(e[-+]?[0-9]+)?|inf|infinity) ?%?"
@@ -39,7 +40,7 @@ def has_numbers(column: pd.Series) -> bool:
 
 
 def decimal_mark(table: pd.DataFrame, delimiter: str) -> str:
-    """The mark that these columns show. A number such as 1,234 shows neither."""
+    """Whether these columns use a decimal point or comma. A number such as 1,234 may be either."""
     has_commas = any(cells.str.contains(",", regex=False).any() for _, cells in table.items())
     if delimiter in ("", ",") and not has_commas:
         return "."
@@ -51,7 +52,7 @@ def decimal_mark(table: pd.DataFrame, delimiter: str) -> str:
             if len(only) and mark not in shown:
                 shown[mark] = f"{only.iloc[0]!r} in {where(cells, only.iloc[0])}"
         either = cells[point & comma & cells.str.contains("[.,]")]
-        # Semicolons delimit where commas are decimal, and so where points separate thousands.
+        # Files with semicolons come from countries where 1.250 usually means 1250.
         is_foreign = has_commas or delimiter == ";"
         if len(either) and not doubt and (is_foreign or _closer_as_thousands(cells[point & comma])):
             doubt = f"{either.iloc[0]!r} in {where(cells, either.iloc[0])}"
@@ -68,7 +69,10 @@ def decimal_mark(table: pd.DataFrame, delimiter: str) -> str:
 
 
 def _closer_as_thousands(texts: pd.Series) -> bool:
-    """True of 900 and 1.250, but not of 1 and 1.414, nor of 1.250 and 2.375."""
+    """Whether the numbers are closer in size if their points are read as thousands separators.
+
+    This is true of 900 and 1.250, but not of 1 and 1.414, nor of 1.250 and 2.375.
+    """
     texts = texts.str.replace("[^0-9.]", "", regex=True)
     texts = texts[texts.str.contains("[1-9]")]
     as_decimals, as_thousands = (
@@ -78,7 +82,7 @@ def _closer_as_thousands(texts: pd.Series) -> bool:
 
 
 def numbers(column: pd.Series, mark: str, is_factor: bool = False) -> pd.Series:
-    """Floats, to the last digit written. An empty cell, or one such as NA, is NaN; true is 1."""
+    """The column as floats, with every digit kept. Empty cells and NA are NaN, and true is 1."""
     is_plain = column.str.fullmatch(_NUMBER[mark])
     words = column[~is_plain].dropna()
     truths = words.str.lower().map({"true": 1.0, "false": 0.0})
@@ -102,9 +106,9 @@ def whole_numbers(column: pd.Series) -> np.ndarray | None:
 
 
 def levels(column: pd.Series, exact: bool = False) -> pd.Series:
-    """Categorical text in sorted order, so that the order of the rows does not matter.
+    """The column as a categorical, with sorted levels so that the rows' order does not matter.
 
-    Unless `exact`, spellings that differ only in case or spacing give way to the commonest.
+    Unless `exact`, spellings that differ only in case or spacing become the most common of them.
     """
     counts = column.value_counts()
     names = {text: from_text(text) for text in counts.index}

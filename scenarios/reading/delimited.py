@@ -1,4 +1,4 @@
-"""The cells of delimited text."""
+"""Reads the cells of a delimited text file, such as CSV."""
 
 import csv
 import io
@@ -75,13 +75,13 @@ def _parsed(text: str, delimiter: str, width: int) -> pd.DataFrame:
 
 
 def _unpadded(text: str) -> str:
-    """Text for splitting at spaces. Beside another delimiter, spaces only pad cells."""
+    """Remove the spaces that only pad cells, so that the text can be split at those that remain."""
     text = re.sub(r"(?m)^[ \t]+|[ \t]+$", "", text)
     return re.sub(r"[ \t]*([;|]|,(?= ))[ \t]*", r"\1", text)
 
 
 def _head(text: str, delimiter: str) -> Rows:
-    """The first rows. Under the wrong delimiter, a wide row is one cell too long to be read."""
+    """The first rows. Reading stops early if a wrong delimiter makes a cell too long for `csv`."""
     rows: Rows = []
     with suppress(csv.Error):
         reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
@@ -91,7 +91,7 @@ def _head(text: str, delimiter: str) -> Rows:
 
 
 def _uncommented(row: list[str], delimiter: str, width: int) -> list[str]:
-    """NumPy writes a header after a #, and with whichever delimiter its user typed."""
+    """Split a header that NumPy wrote: it follows a #, and may have a delimiter of its own."""
     if not row or not row[0].startswith("#") or (row[0] == "#" and len(row) == width):
         return row
     line = delimiter.join(row).lstrip("# ")
@@ -100,7 +100,7 @@ def _uncommented(row: list[str], delimiter: str, width: int) -> list[str]:
 
 
 def _has_row_names(header: Header, rows: Rows) -> bool:
-    """R and pandas begin each row with its own name or number, which the header leaves out."""
+    """Whether each row begins with a name or number that has no heading, as R and pandas write."""
     rows = [row for row in rows if len(row) > 1]
     names = {row[0] for row in rows if not re.fullmatch(r"-?\d*[.,]\d+", row[0])}
     is_longer = all(len(row) == len(header.names) + 1 for row in rows)
@@ -108,7 +108,7 @@ def _has_row_names(header: Header, rows: Rows) -> bool:
 
 
 def _aligned(text: str) -> Rows:
-    """The rows of a table that is padded to columns, as pandas prints it; else none."""
+    """The rows of a table that is padded into columns, as pandas prints one. Otherwise no rows."""
     lines = text.rstrip("\n").split("\n")
     if len(set(map(len, lines))) > 1 or "  " not in text or '"' in lines[0]:
         return []
@@ -120,7 +120,7 @@ def _aligned(text: str) -> Rows:
 
 
 def _require_closed_quotes(sheet: Sheet) -> None:
-    """A quote that is left open makes one cell of the rows below it, which would be lost."""
+    """Refuse an unclosed quote, which would silently swallow the rows below it into one cell."""
     row = rf"\n([^\n{sheet.delimiter}]*[{sheet.delimiter}]){{{sheet.cells.shape[1] - 1}}}"
     for _, column in sheet.cells.items():
         for text in column[column.str.contains("\n", regex=False)]:

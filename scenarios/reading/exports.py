@@ -13,8 +13,8 @@ from scenarios.reading import Doubt
 from scenarios.reading.names import SETTING_PREFIX, key
 from scenarios.report.wording import listed
 
-# What MLflow and Weights & Biases record of every run. Their web pages export these columns, then
-# the settings, then the results, and mark neither.
+# The columns that MLflow and Weights & Biases record for every run. A CSV from their web pages has
+# these columns, then the settings, then the results, and nothing marks where the settings end.
 RECORDS = re.compile(
     r"|name|state|status|notes|user|tags|created|updated|runtime|sweep|group|job type|hostname|id"
     r"|start time|end time|duration|run id|source (type|name)|description|commit|github|gpu .*"
@@ -25,7 +25,7 @@ UNFINISHED = (
     r"pruned|fail(ed)?|error|crashed|killed|running|waiting|pending|scheduled|paused"
     r"|preempt(ed|ing)|abandoned|aborted|cancell?ed|(early_)?stopped"
 )
-# How far a trial got, in Ray Tune, scikit-learn's successive halving, SMAC and ARLBench.
+# Columns that say how long a trial trained, in Ray Tune, scikit-learn, SMAC and ARLBench.
 BUDGETS = (
     "timesteps_total",
     "num_env_steps_sampled_lifetime",
@@ -38,7 +38,8 @@ BUDGETS = (
 def marked_settings(cells: pd.DataFrame) -> list[str]:
     """The columns whose prefix says that they are settings."""
     marked = [name for name in cells if re.match(SETTING_PREFIX, key(name))]
-    # People also write param_1 beside other settings, so such a prefix needs its tool's columns.
+    # A person may also name just one setting param_1, so trust such a prefix only if the table has
+    # a tool's other columns too.
     is_tools = _has(cells, "number|state|values?(_.*)?|params|mean_test_.*|std|run")
     return [name for name in marked if is_tools or re.match(r"[a-z_]+[./]", key(name))]
 
@@ -52,7 +53,11 @@ def is_web_export(cells: pd.DataFrame) -> bool:
 
 
 def listed_first(cells: pd.DataFrame, response: str) -> list[str]:
-    """A web export's settings, if the alphabetical order starts again where its results begin."""
+    """The settings in a web page's export, or none if they cannot be found.
+
+    Such an export sorts its settings by name, and then its results. So the settings end where the
+    alphabetical order starts again.
+    """
     names = list(cells)[: list(cells).index(response) + 1] * is_web_export(cells)
     names = list(dropwhile(lambda name: RECORDS.fullmatch(key(name)), names))
     starts = [i for i in range(1, len(names)) if key(names[i]) < key(names[i - 1])]
@@ -74,12 +79,12 @@ def is_design(cells: pd.DataFrame) -> bool:
 
 
 def is_jmp_pattern(column: pd.Series) -> bool:
-    """JMP spells each run's levels in one word, such as +−0."""
+    """Whether this is JMP's Pattern column, which spells each run's levels as in +−0."""
     return key(str(column.name)) == "pattern" and column.str.fullmatch("'?[-−+aA0-9]+").all()
 
 
 def block_column(cells: pd.DataFrame) -> str | None:
-    """The column that is named as blocks are. In a sweep, `blocks` is a network's depth."""
+    """The column whose name says it holds blocks. In a sweep, `blocks` is a network's depth."""
     for name, column in cells.items():
         is_named = key(name) in ("block", "random block", "whole plots") or (
             key(name) == "blocks" and (name == "Blocks" or is_design(cells))
@@ -94,7 +99,7 @@ def _has(cells: pd.DataFrame, pattern: str) -> bool:
 
 
 def unpacked(cells: pd.DataFrame) -> pd.DataFrame:
-    """With a column for each entry of the `config` and `summary` dictionaries that W&B gives."""
+    """The table, with a column for each entry of W&B's `config` and `summary` dictionaries."""
     parts = []
     for name, column in cells.items():
         part = column.to_frame()
@@ -133,7 +138,7 @@ def _states(column: pd.Series) -> pd.Series:
 
 
 def unfinished(cells: pd.DataFrame, responses: Sequence[str], used: Collection[str]) -> pd.Series:
-    """For each trial that did not finish, the reason. The `used` columns give none."""
+    """For each trial that did not finish, the reason. Columns in `used` are not consulted."""
     reasons = pd.Series(None, cells.index, str)
     if (name := state_column(cells)) and name not in used:
         states = _states(cells[name])
@@ -151,7 +156,7 @@ def unfinished(cells: pd.DataFrame, responses: Sequence[str], used: Collection[s
 
 
 def _stopped_early(cells: pd.DataFrame, used: Collection[str]) -> pd.Index:
-    """The trials that got less far than the others, or than their own settings asked for."""
+    """The trials that trained for less time than the others, or than their settings asked for."""
     names = {key(name): name for name, column in cells.items() if column.count()}
     progress = [names[name] for name in (*BUDGETS, "time_total_s") if name in names]
     if not progress or key(progress[0]) not in BUDGETS or set(progress) & set(used):
@@ -164,7 +169,7 @@ def _stopped_early(cells: pd.DataFrame, used: Collection[str]) -> pd.Index:
     is_short = got < 0.9 * planned
     if clock := names.get("time_total_s"):
         is_short &= table[clock].min() < 0.9 * table[clock].max()
-    # Ray leaves `done` false where a function simply returns, so it counts only if mostly true.
+    # Ray leaves `done` false when a function simply returns, so trust it only if mostly true.
     if done := names.get("done"):
         is_running = cells[done].str.lower() == "false"
         is_short |= is_running & (is_running[~is_short].mean() < 0.5)

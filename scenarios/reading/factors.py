@@ -1,8 +1,9 @@
-"""Which columns are factors, if the user names none.
+"""Finds which columns are factors, if the user names none.
 
-A second measurement taken for a factor would give a wrong model. So unless a tool marked its
-settings, the columns must look set: named as hyperparameters are, balanced as in a design or drawn
-evenly at random, and unrelated to each other. A table that leaves this in doubt is refused.
+Mistaking a measurement for a factor would give a wrong model. So unless a tool has marked its
+settings, the columns must look as if someone chose their values. Each must have a hyperparameter's
+name, or be balanced as in a design, or be drawn uniformly at random. The columns must also be
+unrelated to each other. If the table leaves this in doubt, it is refused.
 """
 
 from collections.abc import Collection, Iterable, Sequence
@@ -40,7 +41,7 @@ def candidates(cells: pd.DataFrame, responses: Sequence[str], block: str | None)
 
 
 def varied(cells: pd.DataFrame, names: Collection[str]) -> list[str]:
-    """Those of the named columns that vary, less the labels and notes."""
+    """The named columns whose values vary, except for labels and notes."""
     table = cells.loc[:, [name in names and not LABEL.fullmatch(stem(name)) for name in cells]]
     table = table.loc[
         :, [(column != column.iloc[0]).any() and column.count() > 0 for _, column in table.items()]
@@ -49,7 +50,7 @@ def varied(cells: pd.DataFrame, names: Collection[str]) -> list[str]:
 
 
 def _is_label_or_note(column: pd.Series, table: pd.DataFrame) -> bool:
-    """Text that never repeats, that names each combination of settings, or that is rarely there."""
+    """Whether a column is a label: it never repeats, names each setting, or is mostly empty."""
     if exports.is_jmp_pattern(column):
         return True
     if has_numbers(column):
@@ -63,7 +64,7 @@ def _is_label_or_note(column: pd.Series, table: pd.DataFrame) -> bool:
 
 
 def settings_among(table: pd.DataFrame, cells: pd.DataFrame, response: str) -> list[str]:
-    """The `candidates`, read as numbers or levels, without those that were plainly measured."""
+    """The columns of `table`, which holds the parsed `candidates`, that are not measurements."""
     counts = {name: n for name, column in table.items() if len(n := _counts(column))}
     before = [name for name in list(cells)[: list(cells).index(response)] if name in counts]
     familiar = {name for name in counts if HYPERPARAMETER.fullmatch(stem(name))}
@@ -71,14 +72,15 @@ def settings_among(table: pd.DataFrame, cells: pd.DataFrame, response: str) -> l
     listed_first = [name for name in exports.listed_first(cells, response) if name in counts]
     named = familiar.intersection(before or counts).union(listed_first)
     balanced = {name for name, n in counts.items() if _is_balanced(n, max(2, n.sum() / 100))}
-    # A parent has more runs at the levels under which other settings vary.
+    # Accept the parents of conditional settings. They are seldom balanced, because a level that has
+    # settings of its own gets more runs.
     for child in (named | balanced) & set(table.columns[table.isna().any()]):
         named.update(dict(explanation(table.drop(columns=child), table[child].notna())))
     even = {name for name in counts if _is_even(table[name], counts[name])}
     is_design, is_web_export = exports.is_design(cells), exports.is_web_export(cells)
 
     def is_measured(name: str) -> bool:
-        """People and tools write the settings first, and a design's runs share their levels."""
+        """Whether a column is a measurement, judged by its name, its place and its values."""
         is_after = bool(before) and name not in before
         if is_after and is_web_export:
             return name not in familiar & balanced
@@ -112,7 +114,7 @@ def _has_many(counts: np.ndarray) -> bool:
 
 
 def _without_seeds(table: pd.DataFrame) -> pd.DataFrame:
-    """One row for each point of a random search that was repeated, or else the whole table."""
+    """One row for each point, if a random search ran each with several seeds. Else all rows."""
     points = table.drop_duplicates()
     if not 5 < len(points) <= len(table) / 2:
         return table
@@ -173,7 +175,10 @@ def _counts(column: pd.Series) -> np.ndarray:
 
 
 def _is_balanced(counts: np.ndarray, lost: float) -> bool:
-    """Most runs share their level, and as many lie above the centre as below, but for `lost`."""
+    """Whether the counts are symmetric about the middle level, as in a design.
+
+    Up to `lost` runs may be missing. At least half of the runs must share their level with another.
+    """
     # Four levels may be a composite design's five, less a star point.
     whole = [counts, np.r_[0, counts], np.r_[counts, 0]] if len(counts) == 4 else [counts]
     repeats = 2 * (counts == 1).sum() <= counts.sum()
@@ -199,7 +204,9 @@ def _is_even(column: pd.Series, counts: np.ndarray) -> bool:
 
 
 def _is_uniform(ordered: np.ndarray) -> bool:
-    """Clearly likelier under a uniform law than a normal one, and near it by Kolmogorov's test."""
+    """Whether the values fit a uniform law clearly better than a normal, and pass Kolmogorov's
+    test.
+    """
     n = len(ordered)
     with np.errstate(all="ignore"):
         unit = (ordered - ordered[0]) / np.ptp(ordered)
@@ -208,9 +215,10 @@ def _is_uniform(ordered: np.ndarray) -> bool:
 
 
 def _set_by_run_id(cells: pd.DataFrame, columns: dict[str, pd.Series]) -> list[str]:
-    """In a study's runs.csv, the columns that a run's design point decides; else none.
+    """In a study's runs.csv, the columns that are constant within each design point; else none.
 
-    Its ids are replicate × points + point, shuffled within each replicate, and so show the points.
+    A run's id is replicate × points + point, and the rows are shuffled only within each replicate.
+    The ids therefore reveal the number of points, and each run's point.
     """
     ids = whole_numbers(cells.iloc[:, 0]) if cells.columns[0] == "run" else None
     place = np.arange(len(cells))

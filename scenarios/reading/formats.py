@@ -1,4 +1,4 @@
-"""The cells of a file: delimited text, a workbook or Parquet."""
+"""Reads the cells of a file, which may be delimited text, a workbook or Parquet."""
 
 import zipfile
 from collections.abc import Sequence
@@ -96,7 +96,7 @@ def _workbook(path: Path, wanted: Sequence[str], name: str | None) -> Sheet:
         raise UsageError(f"{path} cannot be read as a workbook: {error}") from None
     headers = {}
     for title, (sheet, merged) in sheets.items():
-        # Filled only downward, or a merged title would be as wide as a header.
+        # Fill merged cells only downward here. Otherwise a merged title would look like a header.
         downward = [((top, left), (bottom, left)) for (top, left), (bottom, _) in merged]
         headers[title] = find_header(_rows(sheet, downward, HEAD), wanted)
     title = max(titles, key=lambda title: headers[title].score)

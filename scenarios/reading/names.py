@@ -34,7 +34,7 @@ COST = re.compile(r"loss|error|regret|^values?(_|$)")
 
 
 def key(name: str) -> str:
-    """What is left of a name without letter case, spacing and the variants of a character."""
+    """A name in a standard form, in which case, spacing and Unicode variants do not matter."""
     return " ".join(unicodedata.normalize("NFKC", from_text(name)).casefold().split())
 
 

@@ -1,4 +1,4 @@
-"""A file as an experiment: its runs, its factors and their coding."""
+"""Reads a file as an experiment: its runs, its factors and their coding."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -32,7 +32,7 @@ Range = tuple[float, float]
 
 @dataclass(frozen=True)
 class Request:
-    """What the user said of the columns. With no `factors`, they are found from the table."""
+    """What the user's flags say about the columns. Without `factors`, the table is searched."""
 
     responses: Sequence[str]
     factors: Mapping[str, Range | None] = field(default_factory=dict)
@@ -48,7 +48,7 @@ class Request:
 
 @dataclass(frozen=True)
 class RunTable:
-    """The arguments of `analyze`, under the file's own names, and what was assumed of it."""
+    """The arguments for `analyze`, and `remarks` that tell the user what was assumed."""
 
     runs: pd.DataFrame
     codings: list[Coding]
@@ -186,7 +186,7 @@ def _among(sheet: Sheet, allowed: Collection[str], request: Request, flag: str) 
 def _kinds(
     sheet: Sheet, request: Request, ranges: Mapping[str, Range | None], known: Mapping[str, Coding]
 ) -> dict[str, str]:
-    """Whether each factor is "log", "linear" or "categorical"; or "", if its values must show."""
+    """Each factor's kind: "log", "linear", "categorical", or "" if its values must decide."""
     kinds = dict.fromkeys(ranges, "")
     for flag in ("log", "linear", "categorical"):
         for name in sorted(_among(sheet, ranges, request, flag)):
@@ -196,7 +196,8 @@ def _kinds(
             kinds[name] = flag
     is_sweep = exports.is_sweep(sheet.cells)
     for name in ranges:
-        # A tool makes no typing errors, so "auto" among its numbers is a level.
+        # In a tool's export, a word such as "auto" among numbers is a level, and not a typing
+        # error.
         column = sheet.cells[name]
         is_text = not has_numbers(column) or (is_sweep and is_word(column).any())
         if isinstance(known.get(name), Categorical) or (

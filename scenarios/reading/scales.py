@@ -1,4 +1,4 @@
-"""The scale on which a numeric setting was laid out, as its values show it."""
+"""Infers a numeric setting's scale, such as linear or logarithmic, from its values."""
 
 from dataclasses import replace
 
@@ -15,9 +15,9 @@ FEW_LEVELS = 12
 def as_laid_out(
     factor: Numeric, values: pd.Series, has_scale: bool, is_parent: bool, is_sweep: bool
 ) -> Coding:
-    """The factor with the scale that its values show, unless the user gave it one.
+    """The factor with the scale that its values suggest, unless the user gave it a scale.
 
-    The parent of a conditional setting is a choice among levels, even if these are numbers.
+    The parent of a conditional setting becomes categorical, even if its values are numbers.
     """
     levels = np.unique(values.dropna())
     if not len(levels):
@@ -42,8 +42,9 @@ def as_laid_out(
 def _is_by_ratios(levels: Array) -> bool:
     """Whether distinct, sorted values call for a log scale, as 1, 2, 4 or 0.01, 0.05, 0.1, 0.5 do.
 
-    They must be much more evenly spaced on that scale. A search that closes in on its best trial
-    is even on no scale, so it is also enough that a tenth lie under a hundredth of the largest.
+    The values must be spaced much more evenly on a log scale than on a linear one. An adaptive
+    search, which closes in on its best trial, is even on no scale. So it is also enough that a
+    tenth of the values lie below 1% of the largest.
     """
     if len(levels) < 3 or levels[0] <= 0 or levels[-1] < 4 * levels[0]:
         return False
@@ -52,13 +53,13 @@ def _is_by_ratios(levels: Array) -> bool:
 
 
 def _is_zero_and_ratios(levels: Array) -> bool:
-    """True of 0, 0.0001, 0.001 and 0.01, which neither a linear nor a log scale can tell apart."""
+    """Whether the values are like 0, 0.0001, 0.001 and 0.01, which suit no linear or log scale."""
     is_wide = 3 < len(levels) <= FEW_LEVELS and levels[-1] >= 50 * levels[1]
     return bool(is_wide and levels[0] == 0 and _is_by_ratios(levels[1:]))
 
 
 def _is_closing_on_one(levels: Array) -> bool:
-    """True of 0.9, 0.99 and 0.999, whose gaps to 1 are spaced by ratios over a wide range."""
+    """Whether the values are like 0.9, 0.99 and 0.999, whose distances to 1 suit a log scale."""
     gaps = 1 - levels[::-1]
     is_wide = levels[0] >= 0.5 and gaps[0] > 0 and gaps[-1] > 49 * gaps[0]
     return bool(is_wide and _is_by_ratios(gaps) and np.median(gaps) < gaps[-1] / 4)

@@ -22,7 +22,7 @@ CLOCK = re.compile(
     r"|(t|ts|n|i|k|id|index|idx|row|seq|step|tick|frame|sample|secs?|seconds|minutes|hours|days"
     r"|s|ms|us|ns|millis\w*|micros\w*|nanos\w*|unix|utc|unnamed: \d+|#|)([\W_].*)?"
 )
-"""Names that may be a clock's. So may a sensor's, such as T or wait_time, so the values decide."""
+"""Names that a time column may have. A sensor such as T may have one too, so the values decide."""
 PAUSE = 5
 """The log has paused where two rows are this many times further apart than usual."""
 
@@ -44,7 +44,7 @@ class SensorLog:
 def read_sensor_log(
     path: Path, sensors: Sequence[str], decimal: str | None = None, sheet_name: str | None = None
 ) -> SensorLog:
-    """Without `sensors`, every numeric column but time is one. The oldest row comes first."""
+    """Read the log, oldest row first. Without `sensors`, use every numeric column except time."""
     sheet = read_sheet(path, sensors, sheet_name)
     named = list(dict.fromkeys(sheet.find("--sensor", name) for name in sensors))
     cells = without_summary(without_units(sheet.cells))
@@ -79,25 +79,25 @@ def read_sensor_log(
 
 
 def _require_header(path: Path, cells: pd.DataFrame) -> None:
-    """pandas heads unnamed columns 0, 1, 2, ...; any other row of numbers is data."""
+    """Refuse a header that is a row of data. pandas' default names 0, 1, 2, ... are allowed."""
     if list(cells) != [str(i) for i in range(cells.shape[1])]:
         raise UsageError(f"{path} begins with numbers; add a first row that names the columns")
 
 
 def _distinct(names: Sequence[str]) -> list[str]:
-    """A name that is repeated gets its column's number."""
+    """The names, made unique by adding the column's number to any that is repeated."""
     repeats = pd.Index(names).duplicated()
     return [f"{name} (column {i + 1})" if repeats[i] else name for i, name in enumerate(names)]
 
 
 def _is_numeric(column: pd.Series) -> bool:
-    """A few words among numbers are a mistake, which `numbers` reports, and not a text column."""
+    """Whether most cells are numbers. Words among them are mistakes, which `numbers` reports."""
     texts = column.dropna()
     return (is_word(texts) & ~texts.str.lower().isin(["true", "false"])).mean() < 0.5
 
 
 def _clock(column: pd.Series) -> pd.Series | None:
-    """The column as numbers that grow with time, if it tells the time."""
+    """If the column holds times, those times as numbers. Otherwise None."""
     name = stem(str(column.name))
     is_named = bool(CLOCK.fullmatch(name) or CALENDAR.fullmatch(name))
     if not _is_numeric(column):
@@ -122,7 +122,7 @@ def _dates(column: pd.Series, is_day_first: bool) -> pd.Series:
 
 
 def _orderliness(clock: pd.Series) -> tuple[int, float]:
-    """Of day first and month first, the right reading has the most dates and the least travel."""
+    """Rank day-first against month-first: prefer more valid dates, and then smaller jumps."""
     return clock.count(), -clock.diff().abs().sum()
 
 
@@ -132,6 +132,6 @@ def _share_falling(clock: pd.Series) -> float:
 
 
 def _pauses(clock: pd.Series) -> np.ndarray:
-    """A clock that is irregular all along has no pauses, and nor has one that only wraps round."""
+    """Flag the rows that follow an unusually long gap. A clock that wraps round makes no pause."""
     steps = clock.diff()
     return (steps > PAUSE * steps[steps > 0].quantile(0.9)).to_numpy()

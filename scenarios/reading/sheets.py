@@ -14,7 +14,7 @@ from scenarios.reading.cells import has_numbers, is_number, is_word
 from scenarios.reading.names import LABEL, key, stem
 from scenarios.report.spreadsheet import from_text
 
-# The header may stand this far down.
+# The header is looked for in this many first rows.
 HEAD = 200
 MAX_ROWS, MAX_COLUMNS, MAX_CELLS = 20_000_000, 5_000, 250_000_000
 SUMMARY = re.compile(
@@ -55,7 +55,7 @@ class Sheet:
 
 
 class Header(NamedTuple):
-    """A row, ranked as a header by the wanted names in it, then by how well it spans the data."""
+    """A candidate header row. Its `score` counts the wanted names in it, and then its width."""
 
     score: tuple[int, int] = (0, 0)
     line: int = 0
@@ -121,7 +121,8 @@ def without_units(cells: pd.DataFrame) -> pd.DataFrame:
 def filled_down(cells: pd.DataFrame, responses: Sequence[str]) -> tuple[pd.DataFrame, list[str]]:
     """Fill the leading columns that give a value only in the first row of each group of rows.
 
-    People type tables so, and merged cells are saved so as text. The columns' names come second.
+    People often type tables that way, and merged cells look that way when saved as text. Return the
+    filled table, and the names of the columns that were filled.
     """
     cells, names = cells.copy(), []
     for i, (name, column) in enumerate(cells.items()):
@@ -136,7 +137,7 @@ def filled_down(cells: pd.DataFrame, responses: Sequence[str]) -> tuple[pd.DataF
 
 
 def without_summary(cells: pd.DataFrame) -> pd.DataFrame:
-    """Drop the last rows while they begin with a word like Total, found nowhere else above it."""
+    """Drop summary rows from the end: those that begin with a word like Total, used only once."""
     end = len(cells)
     while end > 1:
         column = next(c for _, c in cells.items() if pd.notna(c.iloc[end - 1]))

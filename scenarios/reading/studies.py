@@ -1,4 +1,4 @@
-"""What a study's folder knows of the runs in it."""
+"""Reads the factors' coding and the model's order from a study's folder."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -22,7 +22,7 @@ class Design:
 
 
 def design_of(path: Path) -> Design:
-    """From the summary.json of the study that `path` is the folder, or the runs.csv, of."""
+    """The design in a study's summary.json. `path` is the study's folder, or its runs.csv."""
     folder = path if path.is_dir() else path.parent
     if not (path.is_dir() or (path.name == "runs.csv" and (folder / RECORD).is_file())):
         return Design()

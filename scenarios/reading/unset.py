@@ -1,4 +1,4 @@
-"""Why a setting's cells are empty: mostly because it exists only under another setting's value."""
+"""Explains a setting's empty cells. Usually the setting applies only to some values of another."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
@@ -10,18 +10,19 @@ from scenarios.reading.cells import NO_VALUE
 from scenarios.reading.scales import FEW_LEVELS
 from scenarios.report.wording import cell, listed
 
-# In a table that a person keeps, two cells of a column, or this share, may simply have been lost.
+# In a hand-made table, up to two empty cells in a column, or this share, are taken as lost values.
 LOST = 0.1
 
 
 def conditions(
     settings: pd.DataFrame, counted: pd.Series, deliberate: Collection[str]
 ) -> tuple[pd.DataFrame, dict[str, Condition]]:
-    """The settings, and the condition under which each of the conditional ones exists.
+    """Return the settings, and the condition under which each conditional setting exists.
 
-    Where no other setting explains the empty cells, and they are many or `deliberate`, being unset
-    is itself a choice. It gets a column such as "target_kl is set", which is the setting's parent.
-    Only the `counted` runs are evidence, since a failed run may not have recorded its settings.
+    Sometimes no other setting explains the empty cells. If those cells are many, or the setting is
+    in `deliberate`, then leaving it unset was itself a choice. The setting gets a new parent
+    column, such as "target_kl is set". Only the `counted` runs are examined, because a failed run
+    may not have recorded its settings.
     """
     settings, found = settings.copy(), dict[str, Condition]()
     filled = {name: _is_set(column) for name, column in settings[counted].items()}
@@ -51,7 +52,7 @@ def described(codings: Iterable[Coding]) -> list[str]:
 
 
 def _is_set(column: pd.Series) -> pd.Series:
-    """Among names, NA or None may stand for an inactive setting, or may be one of the levels."""
+    """Which cells hold a value. In a text column, words such as NA and None count as empty."""
     if column.dtype != "category":
         return column.notna()
     return column.notna() & ~column.astype(str).str.fullmatch(NO_VALUE)
@@ -68,7 +69,8 @@ def explanation(others: pd.DataFrame, is_set: pd.Series) -> Condition:
     when, active = dict[str, tuple](), pd.Series(True, is_set.index)
     while allowed:
         left = {name: active & others[name].isin(allowed[name]) for name in allowed}
-        # A sibling that spells its empty cells as None would explain as much as the parent does.
+        # Break ties towards the fuller column. Another conditional setting that writes its empty
+        # cells as None would otherwise explain them as well as the true parent.
         parent = min(left, key=lambda name: (left[name].sum(), -_is_set(others[name]).sum()))
         if active.sum() - left[parent].sum() < 2:
             break

@@ -4,7 +4,7 @@ import pandas as pd
 
 
 def as_text(cell: object) -> object:
-    """As the CSV log writes it. Plain words spare `analyze` the time that `sinks` takes to load."""
+    """Escape text as the CSV log does. Plain words return early, to avoid importing `sinks`."""
     if not isinstance(cell, str) or cell[:1].isalnum():
         return cell
     from sinks import csv_log

@@ -6,7 +6,7 @@ Rows = Sequence[Sequence[str]]
 
 
 def text(parts: Iterable[str | Rows]) -> str:
-    """A string is a line, and rows are a table with its numbers aligned."""
+    """Join the parts into text. A string is one line, and a list of rows is an aligned table."""
     lines = []
     for part in parts:
         if isinstance(part, str):
@@ -17,7 +17,7 @@ def text(parts: Iterable[str | Rows]) -> str:
 
 
 def _printable(line: str) -> str:
-    """Without control codes, which a name could otherwise send to the terminal."""
+    """The line without control codes, which a user's names could otherwise send to the terminal."""
     return "".join(c if c.isprintable() else " " for c in line).replace("±", "+/-")
 
 

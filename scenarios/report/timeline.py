@@ -32,7 +32,7 @@ class Taken(Stage):
 
 
 class Timeline:
-    """Add `operators` to the end of `loop`'s, run them, then `save` the plot to `path`."""
+    """A plot of runs over time. Add `operators` to the end of the loop, run it, and call `save`."""
 
     def __init__(self, loop: Loop, runs: list[int] | None, path: Path) -> None:
         self.loop, self.path, self.runs = loop, path, len(runs or loop.batch.run)
@@ -77,7 +77,7 @@ class Timeline:
                 axes.set_xlim(0, max(self.loop.steps - 1, 1))
                 self._draw(axes, label, times, lines)
             figure.text(0.01, 0.99, self._title(settings), va="top")
-            # Written aside, so that a full disk or a kill leaves no half of a plot under its name.
+            # Write a draft first, so that a full disk or a kill leaves no incomplete plot.
             with TemporaryDirectory(prefix=".draft-", dir=self.path.parent) as aside:
                 figure.savefig(draft := Path(aside, self.path.name))
                 draft.replace(self.path)
@@ -114,7 +114,7 @@ class Timeline:
 
 
 def _fit(axes: Axes, values: np.ndarray) -> None:
-    """UDE starts thousands of times higher than it goes on, which must not set the scale."""
+    """Scale the y axis without the first 5% of steps, where UDE is thousands of times higher."""
     later = values[:, values.shape[1] // 20 :]
     if len(finite := later[np.isfinite(later)]) and (span := np.ptp(finite)):
         axes.set_ylim(finite.min() - span / 20, finite.max() + span / 20)

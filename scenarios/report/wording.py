@@ -1,4 +1,4 @@
-"""Numbers and lists as a reader wants them."""
+"""Formats numbers and lists for reports."""
 
 from collections.abc import Iterable, Sequence
 from math import floor, isfinite, isnan, log10
@@ -17,7 +17,7 @@ def cell(value: object) -> str:
 
 
 def with_error(mean: float, std_error: float) -> str:
-    """Both to the decimal place of the error's second digit."""
+    """A mean and its error, rounded to the error's second significant digit, as in 140.4 ± 1.1."""
     if not (isfinite(std_error) and std_error > 1e-9 * abs(mean)):
         return number(mean)
     places = max(1 - floor(log10(float(f"{std_error:.2g}"))), 0)
@@ -28,7 +28,7 @@ def with_error(mean: float, std_error: float) -> str:
 
 
 def ticks(values: Sequence[float]) -> list[str]:
-    """Labels along one axis: each a whole value, with enough digits to tell it from the others."""
+    """Labels for one axis: full values, each with enough digits to differ from its neighbours."""
     ordered = np.unique(values)
     size = np.abs(ordered).max(initial=0)
     # A tick at zero may be off by rounding. On a log scale the ticks can truly span such a range.

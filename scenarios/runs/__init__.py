@@ -2,9 +2,10 @@
 
 Studies and comparisons are two uses of this package, and `make_runs` is a third.
 
-- A run's id and settings are a row of `jobs.Jobs`, and a `recipe.Recipe` says how to make it.
+- `jobs.Jobs` lists the runs to make, with a row for each run's id and settings.
+- A `recipe.Recipe` says how to make a run from its settings.
 - `workspace` chooses a results folder, and `checking` tests the runs that are saved there.
-- The `runner` has `workers` make the missing runs in batches, and saves them in the `store`.
+- The `runner` sends the missing runs to `workers` in batches, and saves them in the `store`.
 """
 
 from scenarios.runs.table_of_runs import make_runs

@@ -1,7 +1,8 @@
 """Tests saved runs before they are reused, by making a sample of them again.
 
-What arbitrary Python depends on cannot be inferred. A file, a variable of the environment or a new
-version of a library may each change a result, and only making the run again can show it.
+There is no way to list everything that a user's Python code depends on. A data file, an environment
+variable or a new version of a library may each change a result, and only making the run again will
+reveal the change.
 """
 
 from collections.abc import Sequence
@@ -22,11 +23,15 @@ _UNCHECKED = "--unchecked (in Python, unchecked=True)"
 
 
 class Changed(UsageError):
-    """A saved run gives another result when it is made again."""
+    """Raised when a saved run gives a different result on being made again."""
 
 
 class Checker:
-    """The checks of one runner. Of a long run, it records and checks only a first stretch."""
+    """Checks one runner's saved runs, and its workers.
+
+    A long run would take too long to make again. Instead, the checker records the results of the
+    run's first steps, called its *first stretch*, and repeats only those steps.
+    """
 
     def __init__(self, dispatcher: Dispatcher, seed: int, store: Store, is_on: bool) -> None:
         self._dispatcher, self._seed, self._store, self._is_on = dispatcher, seed, store, is_on
@@ -73,7 +78,8 @@ class Checker:
         earlier = Outcomes.gather(task.jobs.runs, parts)
         now = self._again(task, groups)
         if (found := difference(task.jobs, earlier, now)) and _is_close(earlier, now):
-            # A response with a matrix product rounds by the batch, so try the batch as it was.
+            # The results differ only by rounding, which in a matrix product depends on the batch's
+            # size. Try again with the batch in which the run was first made.
             batch, outcomes = next(b for b in batches if task.jobs.runs[found[0]] in b[0].runs)
             if not difference(batch, outcomes, self._here(batch)):
                 found = None
@@ -87,7 +93,11 @@ class Checker:
             self._refuse(task, groups, now, found[0], found[1] + when)
 
     def _refuse(self, task: Task, groups: list[Jobs], now: Outcomes, row: int, told: str) -> None:
-        """Make the run once more, to tell a study that has changed from one that never repeats."""
+        """Raise the error for a run that differs from its saved result.
+
+        The run is made once more. If the two new results also differ, the study has not changed,
+        but never repeats, which needs other advice.
+        """
         group = next(each for each in groups if task.jobs.runs[row] in each.runs)
         if not self._recipe.of(group).is_coupled(group) and self._recipe.processes:
             group = task.jobs[row : row + 1]
@@ -131,12 +141,12 @@ class Checker:
             )
 
     def before(self, group: Jobs) -> None:
-        """Record a first stretch of runs that save themselves as they go."""
+        """Record a first stretch before the runs start, if they can resume from the middle."""
         if steps := self._recipe.of(group).first_stretch():
             self._record(group, steps)
 
     def after(self, batch: Jobs, made: Made) -> None:
-        """Record a first stretch of runs that have proved to be long."""
+        """Record a first stretch after a batch, if the batch has shown that its runs are long."""
         if made.seconds > LONG_SECONDS and len(batch) <= (size := 4 * self._smallest(batch)):
             self._record(batch[: size // 4], None)
 
@@ -162,7 +172,7 @@ class Checker:
 def difference(
     jobs: Jobs, earlier: Outcomes, later: Outcomes, labels: tuple[str, str] = ("before", "now")
 ) -> tuple[int, str] | None:
-    """The row of the first run whose two outcomes differ, and a sentence with both its results."""
+    """The first row whose two outcomes differ, with a sentence that gives both; or else None."""
     failed = [np.isin(jobs.runs, list(each.failures)) for each in (earlier, later)]
     differs = {"": failed[0] != failed[1]}
     for name, values in later.measures.items():

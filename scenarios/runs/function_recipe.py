@@ -1,4 +1,4 @@
-"""A plain function as a recipe: it makes one run, with any library."""
+"""The recipe for a study of a plain function, which makes one run with any library."""
 
 import threading
 from collections.abc import Callable, Mapping, Sequence
@@ -18,7 +18,7 @@ from scenarios.runs.workers.batches import Task
 from scenarios.runs.workers.pools import local_pool
 from streams import usable_cores
 
-# The longest that an estimate waits for one call.
+# When estimating a study's time, wait at most this long for one call.
 PATIENCE_SECONDS = 20
 # Plain functions often seed a global generator, so a worker's threads must take turns.
 _ONE_AT_A_TIME = threading.Lock()
@@ -28,7 +28,7 @@ _ONE_AT_A_TIME = threading.Lock()
 class FunctionRecipe(Recipe):
     """``call(settings, seed)`` makes one run, and returns its measures by name.
 
-    Only those in ``measures`` are kept. With one measure, a bare number will do.
+    Only the names in ``measures`` are kept. With one measure, ``call`` may return a bare number.
     """
 
     call: Callable[[dict[str, Any], int], Any]
@@ -37,7 +37,7 @@ class FunctionRecipe(Recipe):
     processes = True
 
     def check(self, jobs: Jobs) -> None:
-        """Nothing can be known of a plain function without running it."""
+        """Do nothing, because a plain function cannot be checked without running it."""
 
     def kind(self, group: Jobs) -> str:
         return ""
@@ -73,9 +73,10 @@ class FunctionRecipe(Recipe):
         return Outcomes.gather(group.runs, parts)
 
     def rehearse(self, jobs: Jobs, seed: int, workers: int | None) -> tuple[float, list[Outcomes]]:
-        """As `GraphRecipe.rehearse`, in another process, which can be stopped.
+        """Estimate the seconds for each run, as `GraphRecipe.rehearse` does.
 
-        The first call, which imports, is set aside.
+        The calls are made in another process, so that a slow one can be stopped. The first call is
+        not counted, because it includes the time for imports.
         """
         times: list[float] = []
         tried = []

@@ -1,6 +1,7 @@
 """Refuses a graph or a response whose value for one run depends on the other runs in its batch.
 
-The runner cuts batches by the clock and the number of workers, so such a value would mean nothing.
+The runner sizes its batches by the machine's speed and the number of workers, so such a value
+would change from one execution of the study to the next.
 """
 
 from collections.abc import Callable, Sequence
@@ -13,7 +14,11 @@ from streams import Part, Step, Varying, declarations, parameters
 
 
 def require_own_parameters(together: Sequence[Any], alone: Sequence[Any], row: int) -> None:
-    """``alone`` are the stages built for one run of a batch, and ``together`` for all its runs."""
+    """Refuse a parameter whose value for a run differs between a batch and that run alone.
+
+    ``together`` are the stages built for the whole batch, and ``alone`` those built for the run in
+    ``row``.
+    """
     for many, one in zip(together, alone, strict=False):
         if not (isinstance(many, Part) and type(one) is type(many)):
             continue
@@ -50,7 +55,7 @@ def _require_own_schedule(label: str, many: Varying, one: Varying, row: int) -> 
 
 
 def require_no_observables(operators: Sequence[Any]) -> None:
-    """The values of an Observable come at other steps in each batch, and could not be replayed."""
+    """Refuse a parameter that follows an Observable, whose values arrive at unrepeatable steps."""
     for each in parameters(operators):
         if each.is_observed:
             raise UsageError(
@@ -62,7 +67,10 @@ def require_no_observables(operators: Sequence[Any]) -> None:
 def require_own_response(
     name: str, response: Callable[[Step], Any], values: np.ndarray, last: Step
 ) -> None:
-    """``values`` are the response of the batch's ``last`` step."""
+    """Refuse a response whose value for a run changes when the other runs are taken away.
+
+    ``values`` is the response computed from the whole batch's ``last`` step.
+    """
     for row in {0, len(values) // 2, len(values) - 1} if len(values) > 1 else ():
         try:
             with np.errstate(all="ignore"):
@@ -78,7 +86,7 @@ def require_own_response(
 
 
 def _agree(a: np.ndarray, b: np.ndarray) -> bool:
-    """A matrix product rounds differently for one row than for many."""
+    """Whether two arrays are equal up to rounding, which in a matrix product varies with size."""
     if a.shape != b.shape or a.dtype.kind != "f":
         return np.array_equal(a, b)
     return np.allclose(a, b, rtol=1e-6, atol=1e-9, equal_nan=True)

@@ -1,4 +1,4 @@
-"""What goes into the runner and what comes out: runs with their settings, and their measures."""
+"""The runner's input, `Jobs`, and its output, `Outcomes`."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -11,8 +11,8 @@ import numpy as np
 class Jobs:
     """Runs to make: their ids, and for each setting an array with an entry per run.
 
-    A float array may vary within a batch. Any other (integers, or an object array of names)
-    may change the graph, so only runs that agree on those are batched together.
+    Runs with different values of a float setting can share a batch. Any other setting, such as an
+    integer or a name, may change the graph itself, so runs share a batch only if they agree on it.
     """
 
     runs: np.ndarray
@@ -37,17 +37,17 @@ class Jobs:
         return {name: values.item(index) for name, values in self.settings.items()}
 
     def shared(self) -> dict[str, Any]:
-        """The first run's settings that are not floats, which its whole group has."""
+        """The settings that are not floats, from the first run. All runs of a group share them."""
         return {name: v.item(0) for name, v in self.settings.items() if v.dtype.kind != "f"}
 
     def groups(self) -> list["Jobs"]:
-        """The runs, split by their settings that are not floats."""
+        """Split the runs into groups that agree on every setting that is not a float."""
         if not len(self):
             return []
         columns = [self.settings[name] for name in self.shared()]
         if not columns:
             return [self]
-        # Only the first of each stretch of like runs is looked up.
+        # For speed, look up only the rows whose settings differ from those of the row before.
         firsts = np.flatnonzero(np.r_[True, np.any([v[1:] != v[:-1] for v in columns], axis=0)])
         numbers: dict[tuple[Any, ...], int] = {}
         keys = zip(*(values[firsts].tolist() for values in columns), strict=True)
@@ -61,8 +61,8 @@ class Jobs:
 class Outcomes:
     """Finished runs. Each measure is a float array whose first axis is the run.
 
-    ``failures`` gives the reason, by run id, for each run that raised or diverged. What such a
-    run could not measure is NaN.
+    ``failures`` gives the reason, by run id, for each run that raised or diverged. A measure
+    that such a run did not produce is NaN.
     """
 
     runs: np.ndarray
@@ -70,7 +70,7 @@ class Outcomes:
     failures: Mapping[int, str] = field(default_factory=dict)
 
     def values(self, name: str) -> np.ndarray:
-        """A measure. If every run failed there is none, and it is NaN throughout."""
+        """One measure for all the runs. It is all NaN if every run failed."""
         return self.measures.get(name, np.full(len(self.runs), np.nan))
 
     @classmethod
@@ -81,7 +81,7 @@ class Outcomes:
     def checked(
         cls, runs: np.ndarray, measures: Mapping[str, Any], failures: Mapping[int, str]
     ) -> "Outcomes":
-        """Blank the measures of failed runs, and count a value that is not finite as a failure."""
+        """Make outcomes in which failed runs have NaN, and a non-finite measure is a failure."""
         reasons = {int(run): reason for run, reason in failures.items()}
         has_failed = np.isin(runs, list(reasons))
         arrays = {name: np.array(values, dtype=float) for name, values in measures.items()}
@@ -95,7 +95,7 @@ class Outcomes:
 
     @classmethod
     def gather(cls, runs: np.ndarray, parts: Sequence["Outcomes"]) -> "Outcomes":
-        """The rows for ``runs``, in that order, from parts that may hold other runs too."""
+        """Collect the outcomes of ``runs``, in that order, from parts that may hold others too."""
         order = np.argsort(runs)
         ordered = runs[order]
         measures: dict[str, np.ndarray] = {}

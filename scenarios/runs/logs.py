@@ -1,7 +1,8 @@
-"""Logs in a study's graph.
+"""Makes the logs in a study's graph cover all the study's runs.
 
-A study's runs are made in many loops, and each would open the log anew. So the rows of each batch
-are saved beside the batch, and the user's log is given them all at the end.
+A study makes its runs in many loops, and each loop would overwrite the log's file. So in each loop,
+a stand-in takes the log's place and saves that batch's rows in a file of their own. At the end, the
+user's log is opened once and given the rows of every batch.
 """
 
 import json
@@ -22,7 +23,7 @@ _INDEX = "index.json"
 
 
 class RowFile:
-    """Takes the blocks of rows that the logs of one batch are given."""
+    """Saves the rows that one batch's logs record, as arrays in a zip file."""
 
     def __init__(self, archive: ZipFile) -> None:
         self._archive, self._written = archive, 0
@@ -41,7 +42,7 @@ class RowFile:
 
 @contextmanager
 def saving_rows(file: Path, logs: Sequence[Tap]) -> Iterator[RowFile]:
-    """The file is whole once the block has ended without an error."""
+    """Yield a `RowFile`. Its index is written last, so only a complete file has one."""
     file.parent.mkdir(parents=True, exist_ok=True)
     with ZipFile(file, "w") as archive:
         yield (rows := RowFile(archive))
@@ -49,7 +50,7 @@ def saving_rows(file: Path, logs: Sequence[Tap]) -> Iterator[RowFile]:
 
 
 def has_rows(file: Path, logs: Sequence[Tap]) -> bool:
-    """Whether a batch's file is whole, and was saved for logs that chose the same rows."""
+    """Whether a batch's file is complete, and was saved for logs with the same choice of rows."""
     try:
         with ZipFile(file) as archive:
             return json.loads(archive.read(_INDEX))["logs"] == _names(logs)
@@ -62,7 +63,7 @@ def _names(logs: Sequence[Tap]) -> list[str]:
 
 
 class _StandIn(Tap):
-    """Takes a log's place in one loop."""
+    """Replaces a user's log in one loop, and sends the log's rows to a `RowFile`."""
 
     def __init__(
         self, log: Tap, name: str, rows: RowFile, runs: list[int] | None, shift: int, stride: int
@@ -83,10 +84,11 @@ class _StandIn(Tap):
 def with_stand_ins(
     operators: Sequence[Any], runs: np.ndarray, rows: RowFile | None, shift: int = 0
 ) -> list[Any]:
-    """The operators of a loop of these runs, with their logs writing to ``rows``, or left out.
+    """The operators, with each log replaced by a stand-in that writes to ``rows``.
 
-    In the loop, each run has its id less ``shift``. The rows get its own id. Of a run with
-    several environments, the first is logged.
+    If ``rows`` is None, there are no stand-ins. Inside the loop, a run's id is its id minus
+    ``shift``, but the saved rows have the original id. If a run has several environments, only the
+    first is logged.
     """
     stride = Environments.among(operators) or 1
     names, replaced = iter(_names([each for each in operators if isinstance(each, Tap)])), []
@@ -105,7 +107,7 @@ def with_stand_ins(
 
 @dataclass(frozen=True)
 class SavedRows:
-    """One batch's file, its graph's logs, and those of its runs that are no longer wanted."""
+    """One batch's file of rows, the logs that the rows are for, and the ids of runs to skip."""
 
     file: Path
     logs: Sequence[Tap]
@@ -130,7 +132,7 @@ def write_logs(batches: Iterable[SavedRows]) -> None:
 
 
 def _destination(log: Tap) -> Any:
-    """A graph makes new log objects at each call, so logs that name the same file count as one."""
+    """A key that is equal for logs that write the same file, even if they are different objects."""
     names = (value for name, value in vars(log).items() if name not in ("every", "format"))
     paths = tuple(os.path.abspath(each) for each in names if isinstance(each, str | os.PathLike))
     return paths or id(log)
@@ -151,7 +153,10 @@ def _read(batch: SavedRows, blocks: list[Any]) -> Iterator[Block]:
 
 
 def _widest(blocks: Iterable[dict[str, Any]]) -> dict[str, tuple[np.dtype, tuple[int, ...]]]:
-    """A type and a shape for each column that fit every block. Agents may differ in fields."""
+    """For each column, a type and a shape that can hold it in every block.
+
+    Blocks can differ, because different agents have different fields.
+    """
     layouts = list({json.dumps(columns): columns for columns in blocks}.values())
     widest = {}
     for name in {name: None for columns in layouts for name in columns}:

@@ -1,7 +1,8 @@
-"""Saves a long batch as it runs, so that a kill loses seconds of it and not all.
+"""Saves a long batch as it runs, so that a kill loses only the last few seconds of work.
 
-A file's name holds a digest of the stages' code and settings, and of the state that they reach in a
-first stretch of steps. So a batch never goes on from what other code, or other data, has left.
+The saved file's name includes a digest of the stages' code and settings, and of the state that they
+reach after their first steps. A batch therefore never resumes from a file that was made with other
+code or other data.
 """
 
 from collections.abc import Callable, Sequence
@@ -22,10 +23,10 @@ PATIENCE = 20
 """The time between saves is at least this many times the time that a save takes."""
 STRETCH = 1000
 MOST_BYTES = 2**30
-"""A larger state is mostly cells that no run has visited, and would fill the disk for nothing."""
+"""A larger state is not saved. It is mostly cells that no run has visited, and fills the disk."""
 
 MakeLoop = Callable[..., Loop]
-"""From stages, and keywords for `closed_loop`, to a batch's loop."""
+"""A function that makes a batch's loop from its stages and any keywords for `closed_loop`."""
 
 
 def partway_folder(results: Path) -> Path:
@@ -33,20 +34,20 @@ def partway_folder(results: Path) -> Path:
 
 
 def saved_size(results: Path, runs: np.ndarray) -> int:
-    """The size of the batch that was under way from the first of these runs on, or 0."""
+    """The size of the half-finished batch that begins with the first of these runs, or 0."""
     files = partway_folder(results).glob(f"{runs[0]}-*.npz")
     return max((int(file.name.split("-")[1]) for file in files), default=0)
 
 
 def forget(results: Path, runs: np.ndarray) -> None:
-    """Deletes what was saved of these runs while they were under way."""
+    """Delete the half-finished states that were saved for these runs."""
     for file in list(partway_folder(results).glob("[0-9]*-*-*")):
         if int(file.name.split("-")[0]) in runs:
             file.unlink(missing_ok=True)
 
 
 class Partway:
-    """Runs one batch's loop. `stages` makes its stages anew at each call."""
+    """Runs one batch's loop, and saves it now and then. Each call of `stages` makes new stages."""
 
     def __init__(
         self, results: Path, runs: np.ndarray, stages: Callable[[], Sequence[Any]], loop: MakeLoop
@@ -55,8 +56,8 @@ class Partway:
         self._due = monotonic() + SAVE_SECONDS
 
     def run(self, loop: Loop, stages: Sequence[Any]) -> Step:
-        """The last step of these stages' loop, which goes on from a saved state if it has one."""
-        # A log that cannot be saved would lack its earlier rows.
+        """Run the loop, from its saved state if there is one, and return its last step."""
+        # Do not save a loop with a log that cannot resume, since the log would lose its early rows.
         has_log = any(isinstance(each, Tap) and each.state_dict() is None for each in stages)
         if has_log or loop.bytes_per_run * len(loop.batch.run) > MOST_BYTES:
             return run(loop)

@@ -1,6 +1,6 @@
-"""A recipe turns the settings of runs into their measures. This is what the runner needs of one.
+"""The interface `Recipe`: an object that makes runs from their settings, and measures them.
 
-Unlike an Observable, a recipe pickles, so it can be sent to another process or machine.
+Unlike an Observable, a recipe can be pickled, and so can be sent to another process or machine.
 """
 
 import errno
@@ -16,7 +16,7 @@ from streams import GraphError, Tap
 
 Progress = Callable[[float], None]
 
-# A run that takes longer is not made again as a check. Its first stretch is.
+# To check a run that takes longer than this, only its first steps are made again.
 LONG_SECONDS = 5.0
 _MACHINE_LIMITS = errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EMFILE, errno.ENFILE, errno.ENOMEM
 
@@ -26,9 +26,9 @@ class InputFile(str):
 
 
 class Recipe:
-    """A way to make runs. Unless it says otherwise, any runs can go in one batch."""
+    """A way to make runs. By default, any of its runs can share a batch."""
 
-    # Whether this machine's cores are best used by processes, and not the engine's threads.
+    # True to use this machine's cores through processes, and False to use the engine's threads.
     processes: bool = False
 
     def simulate(
@@ -39,22 +39,23 @@ class Recipe:
         progress: Progress = lambda _: None,
         rows: RowFile | None = None,
     ) -> Outcomes:
-        """Make the runs of one group. ``progress`` is told how many runs' worth is done.
+        """Make the runs of one group.
 
-        What the `logs` choose goes to ``rows``. Without it, the logs are left out.
+        ``progress`` is called with the number of runs done, which may be a fraction. The rows that
+        the `logs` record go to ``rows``. If ``rows`` is None, nothing is logged.
         """
         raise NotImplementedError
 
     def of(self, group: Jobs) -> "Recipe":
-        """The recipe that makes this group, where a recipe is made of several."""
+        """The recipe for this group. A comparison's recipe, for example, has one for each agent."""
         return self
 
     def on_trial(self) -> "Recipe":
-        """The same recipe for a check, in which runs neither save nor load files of their own."""
+        """A version of this recipe for checks, whose runs neither save nor load checkpoints."""
         return self
 
     def saving_in(self, results: Path) -> "Recipe":
-        """The same recipe, saving a long batch in the results folder as it runs, if it can."""
+        """A version of this recipe that saves a long batch in the results folder as it runs."""
         return self
 
     def logs(self, group: Jobs) -> list[Tap]:
@@ -62,14 +63,14 @@ class Recipe:
         return []
 
     def split(self, jobs: Jobs) -> list[Jobs]:
-        """Groups for the runner to cut into batches, never below `smallest_batch`."""
+        """Split the runs into groups, which the runner cuts into batches of `smallest_batch` up."""
         return [jobs] if len(jobs) else []
 
     def smallest_batch(self, group: Jobs, workers: int | None) -> int:
         return 1
 
     def is_coupled(self, group: Jobs) -> bool:
-        """Whether a run may depend on its batch, whose runs must then not depend on the clock."""
+        """Whether a run may depend on the others in its batch. If so, the batches must be fixed."""
         return False
 
     def repeats(self, outcomes: Outcomes) -> bool:
@@ -77,19 +78,19 @@ class Recipe:
         return True
 
     def first_stretch(self) -> int | None:
-        """The steps to record before any run starts, if runs can resume from their middle."""
+        """How many first steps to record as a check, for runs that can resume from the middle."""
         return None
 
     def timed_stretch(self, group: Jobs, seed: int) -> int | None:
-        """Steps that take a moment, if these runs are long and can be cut short."""
+        """A number of steps that runs quickly, if these runs are long and can be cut short."""
         return None
 
     def kind(self, group: Jobs) -> str:
-        """Groups of one kind are expected to go at one speed."""
+        """A key that is equal for groups whose runs should take about the same time."""
         return repr(sorted(group.shared().items()))
 
     def under_way(self, batch: Jobs, done: int) -> str:
-        """What to name if the process dies, with so many runs' worth of the batch done."""
+        """Describe the runs in progress, for the message after a crash. ``done`` runs are over."""
         more = f" and {len(batch) - 1:,} more in its batch" if len(batch) > 1 else ""
         return f"run {batch.runs[0]}, at {batch.row(0)}{more}"
 
@@ -104,6 +105,9 @@ def run_seed(seed: int, run_id: int) -> int:
 
 
 def is_the_runs_own(error: BaseException) -> bool:
-    """False for a mistake in the study or a full machine, which stop it and are not recorded."""
+    """Whether an error should fail only its run.
+
+    A mistake in the study, or a lack of disk space or memory, stops the whole study instead.
+    """
     is_full = isinstance(error, OSError) and error.errno in _MACHINE_LIMITS
     return not (is_full or isinstance(error, GraphError | UsageError | MemoryError))

@@ -1,4 +1,4 @@
-"""One run of a study or comparison, found again by its id, without pandas, pydoe or SciPy."""
+"""Rebuilds one run of a study or comparison from its id, without pandas, pydoe or SciPy."""
 
 import os
 from collections.abc import Callable
@@ -22,14 +22,15 @@ from streams import Environments
 
 @dataclass(frozen=True)
 class Replay:
-    """``closed_loop(*stages, runs=runs, steps=steps, seed=seed)`` repeats that run of the study.
+    """What is needed to repeat a run: ``closed_loop(*stages, runs=runs, steps=steps, seed=seed)``.
 
-    ``lane`` is the run's id in that loop's events. It differs from ``run`` in a paired comparison,
-    and where it is the first of the run's `Environments`. ``runs`` has one id, except that a graph
-    with a `BatchStage` or an Rx operator needs the run's whole batch.
-    The graph's own logs are left out, so that their files stay as they are.
-    ``recorded`` has its responses as saved, and ``measure(last_step)`` computes them anew.
-    ``failure`` says why it failed, if it did.
+    ``runs`` usually has one id. A graph with a `BatchStage` or an Rx operator needs the run's whole
+    batch. ``lane`` is the run's id in the events of that loop. It differs from ``run`` in a paired
+    comparison, and for a run with several `Environments`, where it is the id of the first. The
+    graph's own logs are left out, so that their files are not overwritten.
+
+    ``recorded`` has the responses that were saved, and ``measure(last_step)`` computes them again.
+    ``failure`` says why the run failed, if it did.
     """
 
     run: int
@@ -46,9 +47,9 @@ class Replay:
 
 
 def replay(folder: Path | str, run: int, study: Definition | None = None) -> Replay:
-    """Rebuild a run from the study's source as it is now, and the seed and settings as they were.
+    """Rebuild a run from the study's current code, with the seed and settings that were saved.
 
-    This executes the file that defined the study. For one made in a notebook, pass ``study``.
+    This executes the file that defined the study. For a study from a notebook, pass ``study``.
     """
     record = read_record(folder)
     if record.get("runs_in"):  # a search, whose runs.csv lists the runs that confirmed it
@@ -64,7 +65,7 @@ def replay(folder: Path | str, run: int, study: Definition | None = None) -> Rep
             f"in Python, call scenarios.study.replay(folder, {run}, study)"
         )
     kind = "Comparison" if "cases" in settings else "Study"
-    # A relative path among the settings, or in the code, means what it meant when the run was made.
+    # Work in the study's original directory, so that relative paths name the same files.
     directory = record.get("directory") or ""
     with chdir(directory if os.path.isdir(directory) else "."):
         candidates = [study] if study else defined_at(record["source"], kind)
@@ -90,9 +91,11 @@ def replay(folder: Path | str, run: int, study: Definition | None = None) -> Rep
 def _likeliest(
     candidates: list[Definition], record: Record, batch: Jobs, outcome: Outcomes
 ) -> tuple[GraphRecipe, dict[str, Any], bool]:
-    """The run as one of a file's definitions rebuilds it, and whether that one's code has changed.
+    """Choose which of a file's definitions made the run, and rebuild the run from it.
 
-    Those with unchanged code come first. Among them, making the run shows which one it came from.
+    Return the recipe, the run's settings, and whether the code has changed. Definitions with
+    unchanged code are preferred. If there are several, the one that reproduces the saved result is
+    chosen.
     """
     job, settings = batch[batch.runs == outcome.runs[0]], record["settings"]
     rebuilt, errors = [], []

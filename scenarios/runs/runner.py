@@ -22,7 +22,7 @@ MAX_MEASURED_BYTES = 2 * 2**30
 
 
 class Runner:
-    """Runs one recipe with one seed. A run's id must decide its settings. See `open_runner`."""
+    """Makes the runs of one recipe with one seed. A run's id must always mean the same settings."""
 
     def __init__(self, dispatcher: Dispatcher, seed: int, store: Store, unchecked: bool) -> None:
         self.recipe, self.seed, self.store = dispatcher.recipe, seed, store
@@ -42,7 +42,7 @@ class Runner:
         return bool(self._finished)
 
     def check(self, order: Sequence[str] = ()) -> None:
-        """Make a sample of the saved runs again, and raise `Changed` if one comes out otherwise."""
+        """Make a sample of the saved runs again, and raise `Changed` if any result differs."""
         if not self._is_checked:
             self._checker.check_saved(self._earlier, order)
             self._is_checked, self._earlier = True, []
@@ -55,7 +55,7 @@ class Runner:
         return self._checker.summary(reused) if len(reused) else ""
 
     def missing(self, jobs: Jobs) -> Jobs:
-        """Those of the jobs that are still to be run."""
+        """The jobs that have not been run yet."""
         finished = [batch.runs for batch, _ in self._near(jobs)]
         return jobs[~np.isin(jobs.runs, np.concatenate(finished))] if finished else jobs
 
@@ -129,7 +129,9 @@ class Runner:
         return [batch for (low, high), batch in spans if low <= last and high >= first]
 
     def _saved_rows(self, jobs: Jobs) -> Iterator[tuple[SavedRows, Jobs]]:
-        """Where the logged rows of each finished batch of these jobs should be."""
+        """For each finished batch of these jobs that has logs, yield its file of rows and the
+        batch.
+        """
         for batch, _ in sorted(self._near(jobs), key=lambda each: each[0].runs[0]):
             unwanted = np.setdiff1d(batch.runs, jobs.runs)
             if len(unwanted) < len(batch) and (logs := self.recipe.of(batch).logs(batch)):
@@ -137,7 +139,7 @@ class Runner:
 
 
 def _require_room(size: float) -> None:
-    """A measure may be a map or a curve, whose size only a finished run shows."""
+    """Refuse measures that need too much memory. A measure's size is known only after a run."""
     if size > MAX_MEASURED_BYTES:
         raise UsageError(
             f"what these runs measure would take over {size / 2**30:,.1f} GiB, and the limit is "

@@ -7,17 +7,18 @@ import numpy as np
 
 from scenarios.runs.jobs import Jobs
 
-# Every run is checked if that takes no longer than the first. Otherwise the second is spent.
+# Check every run if that takes at most ALL_SECONDS. Otherwise check for about SAMPLE_SECONDS.
 ALL_SECONDS, SAMPLE_SECONDS = 10.0, 2.0
-# A number with this many values or fewer is covered like a category.
+# If a numeric setting has at most this many values, the sample includes each of them.
 _FEW_LEVELS = 8
 
 
 def samples(saved: Jobs, failed: np.ndarray, smallest: Callable[[Jobs], int]) -> Iterator[Jobs]:
     """Ever larger samples of the saved runs, for as long as checking them is quick.
 
-    The first has every category and agent, both ends of every number, and a run that failed.
-    ``smallest`` gives the number of a group's runs that can be made as quickly as one.
+    The first sample covers every category and agent, the least and greatest value of every numeric
+    setting, and one failed run. ``smallest(group)`` is how many of a group's runs can be made in
+    the same time as one.
     """
     order = np.random.default_rng(0).permutation(len(saved))
     order = order[np.isin(saved.runs[order], failed).argsort(kind="stable")]
@@ -30,7 +31,7 @@ def samples(saved: Jobs, failed: np.ndarray, smallest: Callable[[Jobs], int]) ->
     in_first, start = np.isin(saved.runs, np.concatenate(first)), perf_counter()
     yield saved[in_first]
 
-    # The first sample pays for imports and compiling, so the others' time is counted apart.
+    # The first sample's time includes imports and compiling, so restart the clock for the others.
     rest, done = order[~in_first[order]], 0
     is_slow, start = perf_counter() - start > 6 * ALL_SECONDS, perf_counter()
     size = min(int(in_first.sum()), smallest(saved[in_first].groups()[0]))
@@ -42,7 +43,7 @@ def samples(saved: Jobs, failed: np.ndarray, smallest: Callable[[Jobs], int]) ->
 
 
 def _cover(jobs: Jobs) -> list[int]:
-    """Few rows, early ones if possible, that have every category and both ends of every number."""
+    """A few rows, early if possible, with every category and the extremes of every number."""
     rows = [0]
     for values in jobs.settings.values():
         if values.dtype == object:

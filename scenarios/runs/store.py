@@ -1,4 +1,4 @@
-"""Finished runs, saved as they come: a NumPy archive per batch in a folder's ``saved/``."""
+"""Saves finished runs in a folder's ``saved/``, with a NumPy archive for each batch."""
 
 import json
 import shutil
@@ -17,7 +17,7 @@ _STRETCHES = "stretches"
 
 
 class Store:
-    """The saved batches of one results folder. Whoever adds to it holds the folder's lock."""
+    """The saved batches of one results folder. Hold the folder's lock while adding to it."""
 
     def __init__(self, folder: Path) -> None:
         self.folder, self.path = folder, folder / SAVED
@@ -25,7 +25,7 @@ class Store:
         self._studies = [self.record.get("digest"), *self.record.get("earlier_digests", ())]
 
     def add(self, jobs: Jobs, outcomes: Outcomes, steps: int | None = None) -> None:
-        """Save a batch, whole or not at all. With ``steps``, it is the runs' first stretch."""
+        """Save a batch atomically. With ``steps``, the outcomes are from only the first steps."""
         names = {name: v.tolist() for name, v in jobs.settings.items() if v.dtype == object}
         numbers = {name: v for name, v in jobs.settings.items() if name not in names}
         header = {
@@ -43,7 +43,7 @@ class Store:
             with draft.open("wb") as file:
                 arrays = [*numbers.values(), *outcomes.measures.values()]
                 np.savez(file, *arrays, runs=jobs.runs, header=json.dumps(header).encode())
-            # No run is in two batches, so its id names a batch.
+            # No run is in two batches, so the first run's id is a unique name.
             draft.replace(home / f"{jobs.runs[0]}.npz")
         finally:
             draft.unlink(missing_ok=True)
@@ -63,11 +63,11 @@ class Store:
         return (batch[:2] for batch in self._archives(self.path, run))
 
     def stretches(self) -> Iterator[tuple[Jobs, Outcomes, int]]:
-        """What some long runs had measured after their first steps, and how many steps."""
+        """The recorded first stretches of long runs: the jobs, their outcomes and their steps."""
         return self._archives(self.path / _STRETCHES, None)
 
     def _archives(self, home: Path, run: int | None) -> Iterator[tuple[Jobs, Outcomes, int]]:
-        """One that is damaged, or is another study's, is skipped and so made again."""
+        """Read a folder's archives. Skip damaged ones and other studies', whose runs are remade."""
         for file in sorted(home.glob("*.npz")):
             with file.open("rb") as stream:
                 try:
@@ -81,7 +81,7 @@ class Store:
 
     def _read(self, archive: ZipFile, run: int | None) -> tuple[Jobs, Outcomes, int] | None:
         def array(name: str) -> np.ndarray:
-            # np.load(archive) reads only what an array's header asks for, and may miss the CRC.
+            # Read the whole entry, so that its checksum is tested. np.load(archive) may stop early.
             return np.load(BytesIO(archive.read(f"{name}.npy")))
 
         runs = array("runs")

@@ -68,7 +68,7 @@ def make_runs(
 
 
 def _column(name: str, values: Any) -> np.ndarray:
-    """Floats may vary within a batch. Whole numbers and names each get batches of their own."""
+    """One setting's values as an array. Values that are not numbers are kept as objects."""
     column = np.array(values)
     if column.ndim != 1:
         raise UsageError(f"the setting {name!r} needs one number or name for each run")

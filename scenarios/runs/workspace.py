@@ -1,4 +1,4 @@
-"""What every study, comparison and search does around its runs: choose a folder, and check it.
+"""Chooses a results folder and checks its saved runs, for a study, a comparison or a search.
 
 ::
 
@@ -25,7 +25,7 @@ from scenarios.storage.folder import Folder, PartIn, open_folder, say
 
 @dataclass(frozen=True)
 class Options:
-    """The arguments of a ``run`` that change no result. ``command`` is the way to repeat it."""
+    """The arguments of ``run`` that change no result. ``command`` is shown in the report."""
 
     out: Path | str | None
     report: bool
@@ -42,11 +42,11 @@ class Options:
 
 @dataclass(frozen=True)
 class Identity:
-    """What tells one study's folders from another's.
+    """What identifies a study, and so decides which folders are its own.
 
     ``settings`` is JSON data that includes the ``seed``. ``code`` is the digest of the user's code.
-    ``adds_runs`` says whether the study wants more runs than the ``details`` of earlier results.
-    ``part_in`` is for a study that can grow, as `open_folder` describes.
+    ``adds_runs(details)`` says whether the study wants more runs than earlier results with those
+    details had. ``part_in`` is for a study that can grow, as `open_folder` describes.
     """
 
     command: str
@@ -64,9 +64,10 @@ def open_workspace(
     recipe: Callable[[Path], Recipe],
     order: Sequence[str] = (),
 ) -> Iterator[tuple[Folder, Runner]]:
-    """A folder whose saved runs, if it has any, have passed their check; and a runner for it.
+    """Yield a folder whose saved runs, if any, have passed their check, and a runner for it.
 
-    ``recipe`` is given the folder's path. ``order`` is that in which a run gets its settings.
+    ``recipe`` is called with the folder's path. ``order`` lists the settings' names in the order in
+    which the user's function gets them.
     """
     with ExitStack() as stack:
         folder, runner = _open(stack, identity, options, recipe, options.fresh)
@@ -97,7 +98,7 @@ def _open(
 
 
 def _can_go_on(runner: Runner, order: Sequence[str], options: Options) -> bool:
-    """False if the study must begin again, which leaves the earlier results as they are."""
+    """Whether the folder's saved runs can be reused. If not, the study needs a new folder."""
     folder = runner.store.folder
     try:
         runner.check(order)
@@ -110,7 +111,7 @@ def _can_go_on(runner: Runner, order: Sequence[str], options: Options) -> bool:
             "has changed: your code, its data, or a library (the changelog names the agents whose "
             "numbers an upgrade changes). Choose another folder, or add --fresh."
         ) from None
-    # Without their saved runs, nothing shows that finished results would come out the same.
+    # Finished results whose saved runs have been deleted cannot be checked, so start again.
     return runner.has_saved_runs or not runner.store.record["complete"]
 
 

@@ -1,4 +1,6 @@
-"""A folder of results. It belongs to one study and one process, and is never half-written.
+"""A results folder, which belongs to one study and is locked by one process at a time.
+
+Result files are moved into the folder only when they are complete.
 
 ::
 
@@ -41,7 +43,8 @@ class Folder:
 
     def __init__(self, path: Path, wanted: Record, locks: ExitStack) -> None:
         self.path, self._wanted, self._locks = path, wanted, locks
-        # Folders with finished results of this study, whose runs are being made again here.
+        # Other folders with finished results of the same study, whose runs are being made again in
+        # this folder.
         self.rivals: list[Path] = []
 
     def note(self, **entries: Any) -> None:
@@ -49,7 +52,10 @@ class Folder:
         write_record(self.path, continued(read_record(self.path), self._wanted) | entries)
 
     def settle(self, tables: Mapping[str, bytes]) -> None:
-        """If a rival holds these very results, keep one copy of the two. ``path`` may change."""
+        """Avoid a duplicate folder: if a rival has identical results, keep only one of the two.
+
+        ``tables`` are the new result files. ``path`` may change to the rival's.
+        """
         rivals, self.rivals = self.rivals, []
         for rival in rivals:
             if not self._is_repeated_in(rival, tables):
@@ -65,7 +71,7 @@ class Folder:
             say(f"These results differ from the earlier ones, which are kept in {rivals[0]}.")
 
     def _is_repeated_in(self, rival: Path, tables: Mapping[str, bytes]) -> bool:
-        """Whether the rival has these tables, and every other file that the runs have made."""
+        """Whether the rival has identical copies of these tables and of the runs' other files."""
         tops = [top for top in self.path.iterdir() if top.name not in (RECORD, _LOCK, SAVED)]
         if rival.parent == self.path:
             tops = [top for top in tops if (rival / top.name).exists()]
@@ -87,10 +93,12 @@ class Folder:
         shutil.rmtree(mine, ignore_errors=True)
 
     def write(self, files: Mapping[str, bytes], **details: Any) -> None:
-        """Write files, given by their paths in the folder, aside; then move them all in.
+        """Write the files, which are keyed by their paths in the folder.
 
-        ``details`` say what the files show beyond the study's settings, such as the number of
-        replicates. Earlier results with other details are removed; a user's own files stay.
+        The files go to a draft folder first, and are moved into place when all are written.
+        ``details`` records what they depend on besides the study's settings, such as the number of
+        replicates. Earlier result files with other details are removed. Files that the user added
+        are left alone.
         """
         self.settle({name: files[name] for name in files if name.endswith((".csv", ".json"))})
         draft, record = self.path / _DRAFT, read_record(self.path)
@@ -125,12 +133,14 @@ def open_folder(
 ) -> Iterator[Folder]:
     """Make or reopen a folder for the study that ``settings`` and ``code`` identify, and lock it.
 
-    Without ``out``, the study's latest folder under ``results/`` is reopened if it is unfinished,
-    or if the study ``adds_runs`` to the ``details`` of its results. Otherwise, or with ``fresh``,
-    the folder is new. An ``out`` is made new by moving what it holds into ``earlier-N``.
+    Without ``out``, the study's latest folder under ``results/`` is reopened in two cases: its
+    study is unfinished, or ``adds_runs(details)`` says that more runs are now wanted. Otherwise,
+    and always with ``fresh``, a new folder is made. With both ``out`` and ``fresh``, the earlier
+    results move to a subfolder such as ``earlier``.
 
-    A study may add to what a folder holds, as a comparison adds an agent. ``part_in`` is then given
-    the folder's settings, and returns the settings and code of the part that must match them.
+    ``part_in`` is for a study that can grow, as a comparison does when an agent is added. It is
+    called with the folder's settings, and returns the settings and code of the part of the study
+    that the folder should already hold.
     """
     wanted = new_record(command, settings, code)
     path, rivals = (Path(out).expanduser(), []) if out else _default(wanted, fresh, adds_runs)
@@ -205,7 +215,7 @@ def _unused(path: Path) -> Path:
 
 
 def _held(path: Path, label: str) -> Record | None:
-    """The record of the study that has a claim on the folder, if any has."""
+    """The record of the study that the folder holds, or None if the folder is free to use."""
     if path.is_file():
         raise UsageError(f"{label} is a file, not a folder")
     names = {each.name for each in path.glob("*")} - {_LOCK, RECORD_DRAFT}
@@ -213,7 +223,7 @@ def _held(path: Path, label: str) -> Record | None:
         raise UsageError(f"{label} holds other files, such as {min(names)}; choose an empty folder")
     if not names:
         return None
-    # A study that ended before it had made anything has no claim.
+    # A study that stopped before it saved anything does not keep the folder.
     record, made = read_record(path), [n for n in names - {RECORD} if not n.startswith(_EARLIER)]
     return record if made or record["complete"] else None
 

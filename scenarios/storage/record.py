@@ -1,4 +1,4 @@
-"""A results folder's ``study.json``: which study the folder holds, and how far it has come."""
+"""Reads and writes ``study.json``, which says what a folder holds and whether it is finished."""
 
 import hashlib
 import json
@@ -30,7 +30,7 @@ Record = dict[str, Any]
 
 
 def new_record(command: str, settings: Mapping[str, Any], code: str) -> Record:
-    """``settings`` is JSON data, and ``code`` is the digest of the user's code."""
+    """The record of a new study. ``settings`` is JSON data, and ``code`` is the code's digest."""
     identity = as_stored({"command": command, "settings": settings})
     return {
         "format_version": FORMAT_VERSION,
@@ -73,7 +73,7 @@ def read_record(path: Path | str) -> Record:
 
 
 def _from_version_1(record: Record) -> Record:
-    """Version 1 had digests of this project's own code among the settings."""
+    """Convert a version 1 record, whose settings included digests of this project's own code."""
     for settings in (record["settings"], *record["settings"].get("cases", {}).values()):
         for name in ("engine", "version", "code", "parameters"):
             settings.pop(name, None)
@@ -90,7 +90,10 @@ def _from_version_1(record: Record) -> Record:
 
 
 def continued(held: Record, wanted: Record) -> Record:
-    """The record of a folder that held one study, and goes on with the same as now described."""
+    """Update a folder's ``held`` record with the ``wanted`` description of the same study.
+
+    The old digest is remembered, because the runs that are already saved carry it.
+    """
     earlier = {*map(str, held["earlier_digests"]), held["digest"]} - {wanted["digest"]}
     return held | {
         "settings": wanted["settings"],
@@ -101,7 +104,7 @@ def continued(held: Record, wanted: Record) -> Record:
 
 
 def write_record(path: Path, record: Record) -> None:
-    """Replace the file in one step, and wait for the disk: saved runs are of no use without it."""
+    """Replace ``study.json`` atomically, and sync it, since saved runs are useless without it."""
     with (path / RECORD_DRAFT).open("w", encoding="utf-8") as draft:
         draft.write(json.dumps(record, indent=2) + "\n")
         draft.flush()
@@ -110,7 +113,7 @@ def write_record(path: Path, record: Record) -> None:
 
 
 def difference(held: Record, wanted: Record) -> str | None:
-    """How the study of one record differs from that of another, or None if they are the same."""
+    """A phrase that says how two records' studies differ, or None if they are the same study."""
     code = wanted["code"][PYTHON]
     if found := _difference(
         (), *({"command": r["command"], **r["settings"]} for r in (held, wanted))
@@ -121,7 +124,8 @@ def difference(held: Record, wanted: Record) -> str | None:
 
 def _difference(path: tuple[str, ...], held: Any, wanted: Any) -> str | None:
     if isinstance(held, dict) and isinstance(wanted, dict):
-        # An upgrade may give an agent a new setting. The check of saved runs shows if it matters.
+        # Ignore an agent's setting that only one record has, since an upgrade may add a setting. If
+        # the new setting changes results, the check of the saved runs will show that.
         is_agents = len(path) == 3 and (path[0], path[2]) == ("cases", "settings")
         keys = [key for key in wanted | held if not is_agents or (key in held and key in wanted)]
         found = (_difference((*path, key), held.get(key), wanted.get(key)) for key in keys)

@@ -1,4 +1,4 @@
-"""A study: what is run, what is varied, where, and what is measured."""
+"""What defines a study: the agent, the factors, the design and the responses."""
 
 from __future__ import annotations
 
@@ -48,10 +48,11 @@ class StudyDefinition(Definition):
     # Settings that every run gets.
     fixed: Mapping[str, Any] = field(default_factory=dict)
     seed: int = 0
-    # Fresh runs at each optimum, and the budget of a search. Both default to suit the design.
+    # The number of fresh runs at each optimum, and of runs in a search. The defaults grow with the
+    # size of the design.
     confirmation_runs: int | None = None
     search_runs: int | None = None
-    # Settings to set beside the optimum, by label. A factor that is left out is at its centre.
+    # Baselines to compare with the optimum, by label. An omitted factor stays at its centre.
     references: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     published: Published | None = None
     # More CSV files, by name, each made from the table of runs.
@@ -119,7 +120,7 @@ class StudyDefinition(Definition):
 
     @property
     def recipe(self) -> GraphRecipe | FunctionRecipe:
-        """What the runner needs of this study."""
+        """The recipe with which the runner makes this study's runs."""
         if self.function:
             return FunctionRecipe(self.function, list(self.responses), self.fixed)
         return self._graph(int(self.steps or 0), self.fixed)
@@ -145,10 +146,10 @@ class StudyDefinition(Definition):
 
 
 def _check_tables(names: Collection[str]) -> None:
-    """A study's own tables stay inside its folder, and replace none of the usual files."""
+    """Refuse a table's name if it leads outside the folder, or is the name of a usual file."""
     taken = set(_RESERVED)
     for name in names:
-        path = PureWindowsPath(str(name).lower())  # which knows both separators, and drives
+        path = PureWindowsPath(str(name).lower())  # understands /, \ and drive letters
         if path.anchor or not path.parts or any(part.startswith(".") for part in path.parts):
             raise UsageError(f"the table {name!r} needs a plain file name, such as 'extra.csv'")
         if path.parts[0] in _RESERVED or str(path) in taken or str(path).startswith("earlier"):

@@ -1,6 +1,7 @@
-"""Where a study looks: experimental designs, from pydoe and SciPy.
+"""Experimental designs, which choose the combinations of factor values that a study runs.
 
-Those libraries take a while to import, so each is imported only when a design is laid out.
+The designs come from pydoe and SciPy. Those are slow to import, so each is imported only when a
+design's points are needed.
 """
 
 from abc import ABC, abstractmethod
@@ -20,36 +21,39 @@ Columns = dict[str, np.ndarray]
 
 
 class Design(ABC):
-    """A choice of points. ``order`` is the fullest model that they are meant for."""
+    """A rule that chooses points. ``order`` is the largest model that they are meant to fit."""
 
     order: ClassVar[Order] = "quadratic"
 
     @property
     def region(self) -> Shape:
-        """Where an optimum may be claimed."""
+        """The shape of the sampled region, inside which the analysis looks for an optimum."""
         return "box"
 
     def codings(self, factors: Sequence[Factor]) -> list[Coding]:
-        """The factors as the model codes them."""
+        """How each factor's values map to the model's coded units."""
         return [factor.coding(1) for factor in factors]
 
     @abstractmethod
     def size(self, factors: Sequence[Factor]) -> int:
-        """The number of points, found without laying out a large design."""
+        """The number of points. It is found without building them, since they may be too many."""
 
     @abstractmethod
     def points(self, factors: Sequence[Factor], seed: int) -> Columns:
-        """Each factor's natural value at each point."""
+        """A column for each factor, with the factor's value at each point, in its own units."""
 
 
 class _Crossed(Design):
-    """A classical design, repeated at every combination of the choices that it cannot place."""
+    """A classical design, repeated for every combination of the categorical factors' choices.
+
+    In a two-level design, a factor with two choices takes a column of the design instead.
+    """
 
     fewest: ClassVar[int] = 1
 
     @abstractmethod
     def _units(self, count: int) -> np.ndarray:
-        """The design for so many factors, with their limits at -1 and +1."""
+        """The points for ``count`` factors, in units where the factors' limits are -1 and +1."""
 
     def _rows(self, count: int) -> int:
         return _laid_out(self, count)[1].shape[1]
@@ -88,11 +92,12 @@ class _Crossed(Design):
 
 @dataclass(frozen=True)
 class CentralComposite(_Crossed):
-    """A cube, a star and centre points (Box and Wilson, 1951).
+    """The corners of a cube, star points along each axis, and centre points (Box and Wilson, 1951).
 
-    ``inscribed`` puts the star at the factors' limits; ``circumscribed`` puts the cube there and
-    the star beyond; ``face-centred`` puts both there. ``centre`` counts the centre points that go
-    with the cube and with the star.
+    An ``inscribed`` design puts the star points at the factors' limits, and the cube inside them. A
+    ``circumscribed`` design puts the cube at the limits, and the star points beyond them. A
+    ``face-centred`` design puts both at the limits. ``centre`` gives the numbers of centre points
+    that go with the cube and with the star.
     """
 
     kind: str = "inscribed"
@@ -117,7 +122,7 @@ class CentralComposite(_Crossed):
         return f"{self.kind} central composite"
 
     def codings(self, factors: Sequence[Factor]) -> list[Coding]:
-        """With the cube at -1 and +1."""
+        """Code each factor so that the cube's corners are at -1 and +1."""
         levels, places = _laid_out(self, len(self._divide(factors)[0]))
         cube = abs(levels.item(places[0, 0]))
         return [factor.coding(1 if _is_coarse(factor, levels) else cube) for factor in factors]
@@ -128,7 +133,8 @@ class CentralComposite(_Crossed):
     def _units(self, count: int) -> np.ndarray:
         from pydoe import ccdesign, star
 
-        # With few factors and many centre points the orthogonal star falls inside the cube.
+        # With few factors and many centre points, the orthogonal spacing would put the star points
+        # inside the cube. Use the rotatable spacing then.
         _, alpha = star(count, "orthogonal", self.centre)
         spacing = "orthogonal" if alpha > 1 else "rotatable"
         return ccdesign(count, self.centre, spacing, self._FACES[self.kind])
@@ -136,7 +142,7 @@ class CentralComposite(_Crossed):
 
 @dataclass(frozen=True)
 class BoxBehnken(_Crossed):
-    """Three levels, and no point in a corner (Box and Behnken, 1960)."""
+    """A design with three levels of each factor, and no corner points (Box and Behnken, 1960)."""
 
     fewest = 3
 
@@ -151,9 +157,11 @@ class BoxBehnken(_Crossed):
 
 @dataclass(frozen=True)
 class FractionalFactorial(_Crossed):
-    """The smallest two-level fraction of a ``resolution`` from 3 to 6.
+    """The smallest part of a two-level factorial design that has a ``resolution`` from 3 to 6.
 
-    At 3, main effects are clear of each other; at 4, of interactions; at 5, so are interactions.
+    At resolution 3, main effects can be told apart from each other. At 4, they can also be told
+    apart from two-factor interactions. At 5, those interactions can be told apart from each other
+    too.
     """
 
     resolution: int = 5
@@ -178,7 +186,7 @@ class FractionalFactorial(_Crossed):
 
 @dataclass(frozen=True)
 class PlackettBurman(_Crossed):
-    """Main effects of many factors from the fewest points (Plackett and Burman, 1946)."""
+    """Estimates many main effects from the fewest points (Plackett and Burman, 1946)."""
 
     order = "linear"
 
@@ -193,10 +201,11 @@ class PlackettBurman(_Crossed):
 
 @dataclass(frozen=True)
 class FullFactorial(Design):
-    """Every combination of evenly spaced levels: one count for all factors, or a count by name.
+    """Every combination of evenly spaced levels of the factors.
 
-    A factor that is not named has three. A categorical factor takes all its choices, and an integer
-    factor at most all its values.
+    ``levels`` is one count for all factors, or a dict of counts, in which an omitted factor has
+    three levels. A categorical factor takes all its choices. An integer factor never has more
+    levels than values.
     """
 
     levels: int | Mapping[str, int] = 3
@@ -235,8 +244,8 @@ class FullFactorial(Design):
 class Sobol(Design):
     """Quasi-random points over the whole box, for sensitivity indices (Saltelli and others, 2010).
 
-    With k factors it has ``samples`` × (k + 2) points: matrices A and B, then for each factor A
-    with that factor's column from B.
+    With k factors, the design has ``samples`` × (k + 2) points. They are two matrices of points,
+    A and B, and then for each factor a copy of A in which that factor's column comes from B.
     """
 
     samples: int = 1024
@@ -268,17 +277,20 @@ class Sobol(Design):
 
 @lru_cache(maxsize=1)
 def _laid_out(design: _Crossed, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """The design's few levels, and for each factor which of them it has at each point."""
+    """The design's distinct levels, and the index of each factor's level at each point."""
     units = design._units(count)
     levels = np.unique(units[:, 0])  # every column has them all
     return levels, (levels[1:, None, None] <= units.T).sum(axis=0, dtype=np.int8)
 
 
 def _is_coarse(factor: Factor, levels: np.ndarray) -> bool:
-    """Whether rounding would merge a design's levels. Such a factor takes its limits and centre."""
+    """Whether an integer factor has too few values to keep the design's levels distinct.
+
+    Such a factor is run only at its two limits and its centre.
+    """
     return isinstance(factor, Integer) and len(np.unique(factor.at(levels))) < len(levels)
 
 
 def _combinations(counts: Sequence[int]) -> np.ndarray:
-    """For each count a row of indices, whose columns run through every combination."""
+    """Every combination of indices below ``counts``, with one combination in each column."""
     return np.indices(counts).reshape(len(counts), -1)

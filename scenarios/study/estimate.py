@@ -1,4 +1,4 @@
-"""How long runs would take, from timing a few of them. Nothing is saved."""
+"""Estimates how long a study would take, by timing a few of its runs. Nothing is saved."""
 
 from math import inf
 
@@ -29,7 +29,7 @@ def forecast(study: StudyDefinition, search: bool, workers: int | None) -> str:
 
 
 def _failures(jobs: Jobs, tried: list[Outcomes]) -> str:
-    """A line on the runs that failed. If all did, their time means nothing."""
+    """A line about the timed runs that failed. If all failed, the timing is useless, so raise."""
     reasons = {run: why for outcomes in tried for run, why in outcomes.failures.items()}
     if not reasons:
         return ""

@@ -12,13 +12,13 @@ from scenarios.analysis.coding import Categorical as Levels
 from scenarios.analysis.coding import Numeric
 from scenarios.command import UsageError
 
-# More values than this are a random sample, and not levels that anyone reads.
+# Up to this many values are rounded for display. More would be a random sample, which nobody reads.
 _MOST_LEVELS = 1000
 
 
 @dataclass(frozen=True)
 class Linear:
-    """A quantity from ``low`` to ``high``. With ``log`` it is spaced by ratios."""
+    """A continuous factor from ``low`` to ``high``. With ``log``, it is spaced on a log scale."""
 
     name: str
     low: float
@@ -40,16 +40,16 @@ class Linear:
         return f"{kind}{self.low:g} to {self.high:g}{', on a log scale' if self.log else ''}"
 
     def coding(self, cube: float) -> Numeric:
-        """The model's coding, in which this share of the range spans -1 to +1."""
+        """The coding in which -1 and +1 lie ``cube`` of the way from the centre to the limits."""
         low, high = self._decode(np.array([-cube, cube])).tolist()
         return Numeric(self.name, low, high, self.log, isinstance(self, Integer))
 
     def at(self, units: np.ndarray) -> np.ndarray:
-        """Natural values, where -1 is ``low`` and +1 is ``high``."""
+        """The factor's values at these positions, where -1 is ``low`` and +1 is ``high``."""
         return self._decode(units)
 
     def quantile(self, shares: np.ndarray) -> np.ndarray:
-        """Natural values that are uniform over the range if ``shares`` are over 0 to 1."""
+        """The factor's values at these positions, where 0 is ``low`` and 1 is ``high``."""
         return self.at(2 * shares - 1)
 
     def _decode(self, units: np.ndarray) -> np.ndarray:
@@ -63,7 +63,7 @@ class Linear:
 
 @dataclass(frozen=True)
 class Log(Linear):
-    """A positive quantity that is spaced by ratios, such as a learning rate."""
+    """A positive factor that is spaced on a log scale, such as a learning rate."""
 
     log: bool = True
 
@@ -116,7 +116,7 @@ class Categorical:
         return Levels(self.name, tuple(self.choices))
 
     def at(self, units: np.ndarray) -> np.ndarray:
-        """The choices, laid out evenly from -1 to +1."""
+        """The choices at these positions. Each choice gets an equal part of -1 to +1."""
         return self.quantile((units + 1) / 2)
 
     def quantile(self, shares: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""The runs of a study: their ids, their order, and what identifies them."""
+"""Lists a study's runs, with their ids and settings, and describes the study for its record."""
 
 import hashlib
 import json
@@ -17,12 +17,12 @@ from scenarios.study.designs import Columns
 
 MAX_RUNS = 5_000_000
 MAX_CELLS = 100_000_000
-# Runs beyond the design have ids from here up to 2^53, which any JSON reader keeps exact.
+# Confirmation and search runs have ids from here up to 2^53, which any JSON reader keeps exact.
 FIRST_FRESH_RUN = 2**52
 
 
 class Plan:
-    """A study's design, laid out and checked. Run r × points + p is replicate r of point p."""
+    """A study's design, built and checked. Replicate r of point p has the id r × points + p."""
 
     def __init__(self, study: StudyDefinition) -> None:
         self.study = study
@@ -48,11 +48,12 @@ class Plan:
     def confirmation(
         self, chosen: Mapping[str, Any], runs: int | None = None, purpose: str = "confirmation"
     ) -> Jobs:
-        """Fresh runs at these settings, with any other factor at its centre."""
+        """Jobs for fresh runs at the ``chosen`` settings. Any other factor is at its centre."""
         columns = {factor.name: factor.at(np.zeros(1)) for factor in self.study.factors}
         for name, value in chosen.items():
             columns[name][0] = value
-        # An optimum's last bits vary with the linear algebra, and must not pick other runs.
+        # Derive the ids from rounded settings. An optimum's last bits vary between linear algebra
+        # libraries, and must not change which runs are made.
         rounded = {
             name: np.array([float(f"{v[0]:.10g}")]) if v.dtype.kind == "f" else v
             for name, v in columns.items()
@@ -60,7 +61,7 @@ class Plan:
         return fresh_jobs(columns, runs or self.confirmation_runs, purpose, named_by=rounded)
 
     def jobs(self) -> Jobs:
-        """Every run, shuffled within its replicate, so that more replicates only add to the end."""
+        """All the design's runs, shuffled within each replicate. More replicates add to the end."""
         replicates = self.study.replicates
         order = np.random.default_rng(self.study.seed).random((replicates, self.points)).argsort()
         runs = order + self.points * np.arange(replicates)[:, None]
@@ -95,10 +96,11 @@ class Plan:
 def fresh_jobs(
     candidates: Columns, repeats: int, purpose: str, named_by: Columns | None = None
 ) -> Jobs:
-    """So many new runs of each candidate, in turn.
+    """Jobs for ``repeats`` new runs of the first candidate, then of the second, and so on.
 
-    Their ids come from the purpose and the settings, or those in ``named_by``. So they share no
-    random numbers with the runs that chose those settings, and an interrupted study finds them.
+    The ids are a hash of the purpose and the settings, or of ``named_by`` in place of the settings.
+    The new runs therefore share no random numbers with the runs that chose the candidates, and an
+    interrupted study gives them the same ids again.
     """
     settings = {name: values.repeat(repeats) for name, values in candidates.items()}
     key = hashlib.sha256(_digest(named_by or candidates) + f"{repeats} {purpose}".encode()).digest()

@@ -1,8 +1,8 @@
-"""A search of the factors' whole ranges by CMA-ES (Hansen, 2016), set up for noisy responses.
+"""Searches the factors' whole ranges with CMA-ES (Hansen, 2016), adapted to noisy responses.
 
-Three things keep luck out of it. Each step follows the ranks of a large population, whose members
-are averaged over several runs. What it offers is the population's centre, never its best member.
-And the last centres compete on new runs before one is chosen.
+Three things keep a lucky run from deciding the result. First, each generation is a large
+population, whose members are ranked by their means over several runs. Second, the candidates are
+the populations' centres, never their best members. Third, the last few centres compete on new runs.
 """
 
 from collections.abc import Callable, Sequence
@@ -17,7 +17,7 @@ from scenarios.runs.recipe import Progress
 from scenarios.study.factors import Factor
 from scenarios.study.plan import fresh_jobs
 
-# Makes the runs, and gives a number for each: NaN if it failed.
+# A function that makes the runs, and returns each run's score, or NaN if the run failed.
 Score = Callable[[Jobs, Progress], np.ndarray]
 
 _MOST_GENERATIONS = 40
@@ -44,11 +44,11 @@ def _search(
     spent = failed = 0
 
     def decode(shares: np.ndarray) -> dict[str, np.ndarray]:
-        # Rounded, so that a last bit of difference in the linear algebra finds the same saved runs.
+        # Round the shares, so that tiny differences in the linear algebra give the same run ids.
         return {f.name: f.quantile(shares[:, i].round(9)) for i, f in enumerate(factors)}
 
     def ranks(shares: np.ndarray, repeats: int, purpose: str) -> np.ndarray:
-        """0 for the best candidate. Those with more failed runs come after those with fewer."""
+        """Run the candidates and rank them, from 0 for the best. Fewer failures rank first."""
         nonlocal spent, failed
         jobs = fresh_jobs(decode(shares), repeats, purpose)
         values = score(jobs, lambda done: progress(spent + done)).reshape(-1, repeats)

@@ -1,4 +1,4 @@
-"""A study as users write it: its definition, and the method that runs it."""
+"""The class `Study`, which users define and run."""
 
 from __future__ import annotations
 
@@ -17,9 +17,9 @@ if TYPE_CHECKING:
 class Study(StudyDefinition):
     """A designed experiment on an agent. Give either ``graph`` or ``function``.
 
-    ``graph(**settings)`` returns the stages of a closed loop. It gets an array, with a value per
-    run, for each continuous factor, and a single value for each other one. A response is then a
-    field of the final step, or a function of that step.
+    ``graph(**settings)`` returns the stages of a closed loop for a batch of runs. Each continuous
+    factor arrives as an array with a value for each run, and any other factor as a single value. A
+    response is a field of the final step, or a function of that step.
 
     ``function(settings, seed)`` makes one run, and returns a dict of the responses.
     """
@@ -39,11 +39,12 @@ class Study(StudyDefinition):
     ) -> StudyResults:
         """Make the runs, analyse them, and write the results to ``out`` or under ``results/``.
 
-        Runs that ``out`` already holds are reused, once a sample has been made again and agrees.
-        ``fresh`` reuses none, and ``unchecked`` skips the sample.
+        If ``out`` already holds runs, a sample of them is made again, and they are reused if the
+        sample agrees. ``fresh`` reuses none of them, and ``unchecked`` skips the sample.
 
-        ``response`` is the one that the headline and a search are about: by default ``return``,
-        or else the first. ``command`` is shown in the report as the way to repeat the study.
+        ``response`` is the response that the report leads with and that a search optimises. By
+        default it is ``return``, or else the first. ``command`` is shown in the report as the way
+        to repeat the study.
         """
         self._stop_if_only_read()
         from scenarios.study.results import run_study

@@ -1,4 +1,4 @@
-"""Runs beyond the design: a search, and the fresh runs on which the candidate settings meet."""
+"""The runs that follow the design's: a search, and fresh runs that compare the best settings."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -14,14 +14,14 @@ from scenarios.runs.runner import Runner
 from scenarios.study.plan import Plan
 from scenarios.study.search import search
 
-# So many of the design's best points challenge the model's optimum.
+# This many of the design's best points are compared with the model's optimum.
 CHALLENGERS = 3
 
 
 def follow_up(
     plan: Plan, runner: Runner, analysis: Analysis, response: str, searching: bool
 ) -> dict[str, Any]:
-    """The fields of a `Screening` that rest on fresh runs."""
+    """Make the fresh runs, and return the fields of a `Screening` that come from them."""
     study, runs = plan.study, plan.confirmation_runs
     found, search_failures = None, 0
     if searching:
@@ -63,7 +63,8 @@ def follow_up(
         if searched and name == response:
             candidates.append(("search", searched))
         source, winner = max(candidates, key=lambda each: _merit(each[1], surface.sign))
-        # The runs that made it the winner flatter it, so it is measured again on others.
+        # Measure the winner again on new runs. It may have won by luck, so its first mean tends to
+        # be too high.
         return Contest(points, source, trial(winner.settings, name, size, "recommendation"))
 
     return {
@@ -76,6 +77,6 @@ def follow_up(
 
 
 def _merit(trial: Trial, sign: int) -> tuple[float, float]:
-    """The share of runs that finished, and then the mean less its standard error."""
+    """A key to rank trials by: the share of runs that finished, then the mean minus its error."""
     finished = trial.runs / (trial.runs + trial.failed)
     return finished, float(np.nan_to_num(sign * trial.mean) - np.nan_to_num(trial.std_error))

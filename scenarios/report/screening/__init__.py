@@ -1,7 +1,8 @@
-"""A finished screening study, which the modules of this package report on.
+"""`Screening`, a finished screening study, and the modules that report on it.
 
-`findings`, `advice` and `fresh_runs` word it, `tables` and the three modules of plots show it,
-`sections` arranges the page, and `summary` gives the lines for the terminal.
+`findings`, `advice` and `fresh_runs` write the sentences. `tables` and the three modules of plots
+make the tables and figures. `sections` arranges the page, and `summary` writes the lines for the
+terminal.
 """
 
 from __future__ import annotations
@@ -21,13 +22,13 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Trial:
-    """One response's mean over the fresh runs, at fixed settings, that gave a value."""
+    """Fresh runs at fixed settings: one response's mean over the `runs` that gave a value."""
 
     settings: Mapping[str, Any]
     mean: float
     std_error: float
     runs: int
-    # How many more gave none, and why the first of them did not.
+    # How many other runs failed, and why the first of them failed.
     failed: int = 0
     failure: str = ""
 
@@ -49,9 +50,9 @@ class Contest:
 
 @dataclass(frozen=True)
 class Published:
-    """Someone else's full model of the same design: term -> coefficient, in the same coding.
+    """Another study's full model of the same design, with its coefficients in the same coding.
 
-    Interactions may name their factors in either order.
+    `coefficients` is keyed by term. An interaction may name its factors in either order.
     """
 
     source: str
@@ -62,7 +63,7 @@ class Published:
 
 @dataclass(frozen=True)
 class Screening:
-    """An analysis, and what the caller learnt by running more. `response` makes the headline."""
+    """An analysis, with the results of any further runs. The report leads with `response`."""
 
     title: str
     analysis: Analysis
@@ -73,7 +74,7 @@ class Screening:
     references: Mapping[str, Trial] = field(default_factory=dict)
     # The best settings that a search found for the chosen response, on fresh seeds.
     search: Trial | None = None
-    # The runs that failed while it searched.
+    # How many runs failed during the search.
     search_failures: int = 0
     published: Published | None = None
     # As `scenarios.analysis.sobol.sobol_indices` gives them.
@@ -98,5 +99,5 @@ class Screening:
 
     @property
     def rivals(self) -> list[tuple[str, Trial]]:
-        """What the chosen response's optimum can be compared with."""
+        """The trials to compare the chosen response's optimum with: the search and references."""
         return [*([("search", self.search)] if self.search else []), *self.references.items()]

@@ -24,7 +24,7 @@ DOUBTS = {
 
 
 def recommended(screening: Screening, surface: Surface) -> Recommendation:
-    """The winner on fresh runs if there were any, or else the advice of the design's own runs."""
+    """The winner on fresh runs, if any were made. Otherwise the best settings in the table."""
     contest = screening.contests.get(surface.name)
     if contest is None:
         return surface.recommended
@@ -33,7 +33,7 @@ def recommended(screening: Screening, surface: Surface) -> Recommendation:
 
 
 def has_optimum(surface: Surface) -> bool:
-    """Whether an effect is established, or the model meets every run of a noiseless response."""
+    """Whether the optimum means anything: a term is significant, or a noiseless fit is exact."""
     model = surface.full
     is_exact = model.data.copies and not model.residual_df and isfinite(model.r2)
     return bool(model.survivors or is_exact)
@@ -78,7 +78,7 @@ def recommendation(screening: Screening, surface: Surface) -> Iterator[str]:
 
 
 def basis(surface: Surface) -> str:
-    """What the figure for the recommended settings rests on, if not on the model."""
+    """A sentence on where the recommended settings' mean comes from, when not from the model."""
     observed, advice = surface.observed, surface.recommended
     best, figure = observed.best()[0], with_error(advice.mean, advice.std_error)
     if advice.source == "model":

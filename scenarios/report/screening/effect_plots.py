@@ -54,7 +54,7 @@ def against_published(model: Model, published: Array) -> Plot:
 
 
 def beside_published(model: Model, published: Array, source: str) -> Plot:
-    """Coefficients other than the intercept, which would dwarf them."""
+    """Plot our coefficients beside the published ones, except the intercept, which is too large."""
     order = 1 + np.argsort(-np.abs(published[1:]))[:MOST_ROWS]
     ours = model.effects.iloc[order]
     margin = -stdtrit(model.residual_df, ALPHA / 2) * ours.std_error

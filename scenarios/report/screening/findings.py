@@ -17,7 +17,7 @@ from scenarios.report.screening.advice import recommendation
 from scenarios.report.screening.fresh_runs import best, rivals
 from scenarios.report.wording import count, listed, p_is, percent
 
-# A Sobol index is claimed only far beyond its 95% margin, since many are looked at.
+# A Sobol index is reported only if it exceeds this many 95% margins, since many indices are tested.
 SOBOL_MARGINS = 2
 
 
@@ -103,7 +103,11 @@ def cautions(surface: Surface) -> Iterator[str]:
 
 
 def _verb(surface: Surface, term: Term) -> str:
-    """What the response does along one factor. A slope is not told where the curve turns."""
+    """A phrase such as "rises with" for the response along one factor.
+
+    If the curve turns within the range, the square says "peaks" or "dips", and the slope says
+    nothing.
+    """
     model, factor = surface.full, term.factors[0]
     if isinstance(factor, Categorical):
         return "differs with"

@@ -16,7 +16,7 @@ APART = 2
 
 
 def earned(trial: Trial) -> str:
-    """A trial's mean, never without the runs that it leaves out."""
+    """A trial's mean and error as text, with the number of its runs that failed, if any did."""
     if not trial.runs:
         return f"all {trial.failed:,} failed"
     lost = f" ({trial.failed:,} of {trial.runs + trial.failed:,} failed)" * bool(trial.failed)

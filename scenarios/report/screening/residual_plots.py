@@ -24,7 +24,7 @@ def residual_plots(surface: Surface) -> list[Plot]:
 
 
 def _scatters(axes: Axes, model: Model, response: str, label: str) -> Iterator[Plot]:
-    """As in the paper, the reduced model gets a fourth plot."""
+    """Three plots of a model's residuals. As in the paper, the reduced model gets a fourth."""
     data, residuals = model.data, model.residuals
     size = len(residuals)
     ranks = _thinned(size)
@@ -79,7 +79,7 @@ def _scatters(axes: Axes, model: Model, response: str, label: str) -> Iterator[P
 
 
 def _thinned(size: int) -> np.ndarray:
-    """Ranks to draw: both tails whole, and the middle evenly."""
+    """The ranks of the residuals to draw: all of both tails, and an even sample of the middle."""
     if size <= MOST_POINTS:
         return np.arange(size)
     middle = np.linspace(EXTREMES, size - EXTREMES - 1, MOST_POINTS - 2 * EXTREMES).astype(int)

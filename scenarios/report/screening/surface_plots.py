@@ -37,7 +37,7 @@ SMOOTH = np.linspace(-1, 1, 33)
 
 
 def main_effects(surface: Surface) -> list[Plot]:
-    """Four factors to a figure, all on one scale."""
+    """Plot each factor's main effect, with four factors in each figure and all on one scale."""
     model = surface.full
     factors = _by_importance(surface, model)[:MOST_FACTORS]
     curves = [_curve(surface, factor) for factor in factors]
@@ -71,7 +71,7 @@ def main_effects(surface: Surface) -> list[Plot]:
 
 
 def interactions(surface: Surface) -> list[Plot]:
-    """The two strongest interactions, and more if they survive the stricter tests."""
+    """Plot the two strongest interactions, and a third if it passes the stricter tests."""
     model = surface.full
     pairs = [term for term in model.terms if len(term.factors) == 2 and not term.is_square]
     pairs = sorted(pairs, key=lambda term: -model.ss[term])[:MOST_INTERACTIONS]
@@ -99,7 +99,7 @@ def interactions(surface: Surface) -> list[Plot]:
 
 
 def contours(surface: Surface) -> list[Plot]:
-    """Through the optimum: the strongest numeric factor against each of the next two."""
+    """Plot contours through the optimum, of the strongest numeric factor against the next two."""
     best = surface.optimum.settings
     active = in_effect(surface.region.codings, best)
     for label in ("reduced", "full"):
@@ -174,7 +174,7 @@ def _curve(surface: Surface, factor: Coding) -> tuple[Array, Array, Array]:
 
 
 def _level_means(surface: Surface, factor: Coding) -> tuple[Array, Array]:
-    """What was observed at each level, less the model's account of the other factors."""
+    """The mean response at each level of a factor, minus the other factors' modelled effects."""
     if isinstance(factor, Categorical):
         return _curve(surface, factor)[:2]
     model, data = surface.full, surface.full.data

@@ -16,7 +16,7 @@ from scenarios.report.wording import cell, listed, number, p_value, with_error
 
 
 def effects(surface: Surface, model: Model) -> pd.DataFrame:
-    """As in Tables B1 and B3, where an effect is twice the coefficient."""
+    """The table of effects, like the paper's Tables B1 and B3. An effect is twice a coefficient."""
     table = model.effects
     verdicts = pd.Series(["yes" if passed else "no" for passed in surface.survives(model)])
     return pd.DataFrame(
@@ -40,7 +40,7 @@ def anova(model: Model) -> pd.DataFrame:
 
 
 def equation(surface: Surface) -> str:
-    """The reduced model, as in Eq. 10."""
+    """The reduced model as an equation, like the paper's Eq. 10."""
     model = surface.reduced
     terms = (
         f" {'−' if b < 0 else '+'}\xa0{number(abs(b))}\xa0{label}"

@@ -1,4 +1,4 @@
-"""One batch made in this process, which first says what it is doing, in case a run crashes it."""
+"""Makes one batch in this process, and notes which runs are under way in case one crashes it."""
 
 import subprocess
 import sys
@@ -14,7 +14,7 @@ from scenarios.runs.partway import forget
 from scenarios.runs.recipe import Progress, Recipe
 from scenarios.storage.folder import SAVED
 
-# Given what is under way, or "" for nothing, it keeps that where it outlives this process.
+# A function that records which runs are under way, or "" for none, somewhere that survives a crash.
 Note = Callable[[str], object]
 
 _WITNESS = """
@@ -31,9 +31,9 @@ if line.strip():
 
 @dataclass(frozen=True)
 class Task:
-    """Runs to make. A trial saves nothing, and may take only the first ``steps`` of each run.
+    """Runs to make. A trial is a check, which saves nothing and may stop after ``steps`` steps.
 
-    With ``logs``, the rows that the graph's logs choose are saved in the batch's `rows_file`.
+    With ``logs``, the rows that the graph's logs record are saved in the batch's `rows_file`.
     """
 
     jobs: Jobs
@@ -50,7 +50,7 @@ class Made:
     outcomes: Outcomes
     seconds: float
     worker: str = ""
-    # Their content by relative path: in the results folder, and in the working directory.
+    # Those files' contents, by path relative to the results folder or to the working directory.
     results_files: Mapping[str, bytes] = field(default_factory=dict)
     own_files: Mapping[str, bytes] = field(default_factory=dict)
 
@@ -96,7 +96,7 @@ def as_line(note: str) -> bytes:
 
 @contextmanager
 def witness() -> Iterator[Note]:
-    """A process cannot report its own crash, so a small one reads its notes and prints the last."""
+    """Start a small process that reads this one's notes, and prints the last after a crash."""
     command = [sys.executable, "-I", "-S", "-c", _WITNESS]
     with subprocess.Popen(command, stdin=subprocess.PIPE, bufsize=0) as process:
 

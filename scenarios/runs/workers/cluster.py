@@ -26,13 +26,13 @@ from scenarios.runs.workers.pools import Pool, death
 
 _CONNECT_SECONDS = 10
 _MOST_SUBFOLDERS = 1000
-# The file in the results folder by which a worker knows that it shares the user's disk.
+# A file in the results folder. A worker that can read it knows that it shares the user's disk.
 _TOKEN = ".cluster"
 
 
 @dataclass(frozen=True)
 class _Order:
-    """What a worker must know of one study. ``subfolders`` are those of the user's directory."""
+    """What a worker needs to know about a study. ``subfolders`` are in the user's directory."""
 
     id: str
     release: str
@@ -44,7 +44,7 @@ class _Order:
 
 @contextmanager
 def cluster_pool(recipe: Recipe, folder: Path, address: str) -> Iterator[Pool]:
-    """The workers of a Dask scheduler, which itself repeats the batches of one that dies."""
+    """A pool of a Dask cluster's workers. If a worker dies, Dask gives its batches to another."""
     try:
         from distributed import Client, KilledWorker
     except ImportError:
@@ -64,7 +64,8 @@ def cluster_pool(recipe: Recipe, folder: Path, address: str) -> Iterator[Pool]:
             (folder / _TOKEN).write_text(order.id)
             yield Pool(
                 partial(client.get_executor(pure=False).submit, _work, order),
-                # With no workers yet, one waiting batch is what makes an adaptive cluster grow.
+                # Offer one slot even with no workers: a waiting batch makes an adaptive cluster
+                # grow.
                 lambda: len(client.nthreads()) or 1,
                 partial(_receive, order, {}),
             )
@@ -79,14 +80,18 @@ def cluster_pool(recipe: Recipe, folder: Path, address: str) -> Iterator[Pool]:
 
 @cache
 def source_digest() -> str:
-    """A digest of this project's source, by which a worker with another version is refused."""
+    """A digest of this project's source. A worker whose digest differs is refused."""
     root = Path(__file__).parents[3]
     files = (file for package in PACKAGES for file in (root / package).rglob("*.py"))
     return sha256(ascii(sorted(f.read_text(encoding="utf-8") for f in files)).encode()).hexdigest()
 
 
 def _receive(order: _Order, writers: dict[Path, str], made: Made) -> Made:
-    """A file of the runs' own replaces no other writer's: it gets the worker's name instead."""
+    """Write the files that a worker sent back with a batch.
+
+    If a run's file would overwrite a different file from another writer, the worker's name is added
+    to the new file's name.
+    """
     files = {order.folder / name: content for name, content in made.results_files.items()}
     for name, content in made.own_files.items():
         path = order.directory / name
@@ -101,7 +106,7 @@ def _receive(order: _Order, writers: dict[Path, str], made: Made) -> Made:
 
 
 class _Workplace:
-    """Where one worker makes one study's runs."""
+    """The directory and the results folder in which one worker makes one study's runs."""
 
     def __init__(self, order: _Order) -> None:
         self.id, self._name = order.id, f"worker-{uuid4().hex[:6]}"
@@ -138,7 +143,7 @@ class _Workplace:
 
 
 def _mirror(directory: Path, subfolders: list[str]) -> None:
-    """Give a new directory the user's subfolders to write in, and this worker's files to read."""
+    """Fill a new directory with the user's subfolders, empty, and links to this worker's files."""
     for name in (".", *subfolders):
         (directory / name).mkdir(parents=True, exist_ok=True)
     for name in (".", *subfolders):
@@ -168,7 +173,11 @@ def _work(order: _Order, task: Task) -> Made:
 
 
 def _noting(order: _Order, task: Task) -> Note:
-    """A note costs a round trip, so most are left out unless the batch has killed a worker."""
+    """A `Note` that stores its text on the scheduler.
+
+    Each note costs a network round trip, so only a batch's first and last notes are sent, unless
+    the batch has already killed a worker.
+    """
     from distributed import get_client
 
     client, key = get_client(), [order.id, str(task.jobs.runs[0])]

@@ -1,4 +1,4 @@
-"""Cuts runs into batches, and has them made: in this process, in others, or on a cluster."""
+"""Cuts runs into batches, and sends the batches to this process, other processes or a cluster."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -18,12 +18,16 @@ from scenarios.runs.workers.cluster import cluster_pool
 from scenarios.runs.workers.pools import Pool, local_pool
 from streams import usable_cores
 
-# More only helps runs that mostly wait, and each process holds its own copy of every library.
+# More processes would help only runs that mostly wait, and each has its own copy of every library.
 _PROCESSES_PER_CORE = 4
 
 
 class _Pace:
-    """Batch sizes, from the speed so far. A kill loses one batch: a second, rising to a minute."""
+    """Chooses batch sizes from the speed so far.
+
+    A kill loses the batch under way, so a batch should take about a second at first. That target
+    grows to a minute as the study goes on.
+    """
 
     def __init__(self, smallest: int) -> None:
         self.size = self.smallest = smallest
@@ -38,7 +42,7 @@ class _Pace:
 class Dispatcher:
     """Makes runs on the Dask cluster at ``scheduler``, or else on ``workers`` cores here.
 
-    Here, a graph runs in the engine's threads, and a plain function in processes.
+    On this machine, a graph runs in the engine's threads, and a plain function in processes.
     """
 
     def __init__(
@@ -60,7 +64,7 @@ class Dispatcher:
     def batches(
         self, task: Task, groups: Iterable[Jobs], progress: Progress = lambda _: None
     ) -> Iterator[tuple[Jobs, Made]]:
-        """Do the task in batches cut from ``groups``, which divide its runs among them."""
+        """Make the task's runs, and yield each batch as it finishes. ``groups`` splits the runs."""
         queue = deque(groups)
         if self.uses_pool:
             self._pool = self._pool or self._open_pool(task.jobs)
@@ -105,19 +109,19 @@ class Dispatcher:
                 batch = self._take(queue, slots, threads=1)
                 running[pool.submit(replace(task, jobs=batch))] = batch
             finished, _ = wait(running, timeout=1, return_when=FIRST_COMPLETED)
-            # One that raised comes last, so that the others are saved.
+            # Yield any batch that raised last, so that the other batches are saved first.
             for future in sorted(finished, key=lambda f: f.cancelled() or bool(f.exception())):
                 yield running.pop(future), pool.receive(future.result())
 
     def _take(self, queue: deque[Jobs], slots: int, threads: int | None) -> Jobs:
-        """Cut the next batch off the queue: near the end a smaller one, to keep all slots busy."""
+        """Cut the next batch off the queue. The last batches are smaller, to keep slots busy."""
         group = queue.popleft()
         kind = self.recipe.kind(group)
         if kind not in self._paces:
             self._paces[kind] = _Pace(self.recipe.of(group).smallest_batch(group, threads))
         pace = self._paces[kind]
         size = min(pace.size, ceil(len(group) / slots / pace.smallest) * pace.smallest)
-        size = saved_size(self.folder, group.runs) or size  # a batch under way stays as it was
+        size = saved_size(self.folder, group.runs) or size  # a half-finished batch keeps its size
         if size < len(group):
             queue.appendleft(group[size:])
         return group[:size]

@@ -26,7 +26,7 @@ from scenarios.command import UsageError
 from scenarios.runs.recipe import InputFile, Recipe
 from scenarios.runs.users_code import UsersCode, is_users
 
-# A larger variable does not travel. It keeps the value that importing its module gives it.
+# A larger variable is not sent. In the worker, it has the value that importing its module gives it.
 MAX_VARIABLE_BYTES = 2**28
 _THIS_PROCESS = uuid4()
 _DATA = (int, float, str, list, tuple, dict, set, np.ndarray, np.generic, Path, type(None))
@@ -83,7 +83,7 @@ class Parcel:
 
 
 class _Pickler(cloudpickle.Pickler):
-    """Leaves a blank for each path that would mean something else on another machine."""
+    """Pickles input files and the results folder as placeholders, which the worker fills in."""
 
     def __init__(self, file: BytesIO, folder: Path) -> None:
         super().__init__(file)
@@ -98,7 +98,7 @@ class _Pickler(cloudpickle.Pickler):
 
 
 def _sources() -> dict[str, _Source]:
-    """The user's loaded modules, but for those that cloudpickle sends whole, such as a script."""
+    """The source of the user's loaded modules, except scripts, which cloudpickle sends itself."""
     found = {}
     for name, module in list(sys.modules.items()):
         if is_users(module) and module.__name__ == name and not name.startswith("__"):
@@ -113,7 +113,7 @@ def _sources() -> dict[str, _Source]:
 
 
 def _reached(names: set[str], sources: dict[str, _Source]) -> list[ModuleType]:
-    """The named modules of the user's, and those that they have imported."""
+    """The user's modules with these names, and the user's modules that those have imported."""
     modules = [sys.modules[name] for name in sorted(names & sources.keys() & sys.modules.keys())]
     for module in modules:  # which grows
         for value in list(vars(module).values()):
@@ -144,7 +144,7 @@ def _variables(owner: Any) -> Iterator[tuple[Any, str, Any]]:
 
 
 class _Scale:
-    """A file that keeps nothing, and refuses to take more than one variable may weigh."""
+    """A file that only counts the bytes written to it, and raises beyond `MAX_VARIABLE_BYTES`."""
 
     size = 0
 
@@ -163,7 +163,7 @@ def _travels(variable: tuple[Any, str, Any]) -> bool:
 
 
 def _library_settings() -> dict[str, Any]:
-    """What scripts commonly set for the whole process, and results depend on."""
+    """The process-wide settings of libraries that scripts often change and results depend on."""
     settings: dict[str, Any] = {"numpy": np.geterr()}
     if (torch := sys.modules.get("torch")) and torch.get_default_dtype() != torch.float32:
         settings["torch"] = torch.get_default_dtype()
@@ -193,7 +193,7 @@ class _Importer:
         self._sources: dict[str, _Source] = {}
 
     def serve(self, sources: dict[str, _Source]) -> None:
-        """Also forget an earlier study's modules, since a Dask worker outlives a study."""
+        """Import from these sources from now on, and unload the modules of any earlier study."""
         for name in (*self._sources, *sources):
             sys.modules.pop(name, None)
         self._sources = sources
@@ -208,10 +208,10 @@ class _Importer:
         return spec
 
     def create_module(self, spec: ModuleSpec) -> None:
-        """Python's usual module will do."""
+        """Return None, so that Python creates the module in its usual way."""
 
     def exec_module(self, module: ModuleType) -> None:
-        """Skip a line that reads a file which this machine lacks. Its variable is in the parcel."""
+        """Run the module, but skip any line that reads a missing file. The parcel has its value."""
         source = self._sources[module.__name__]
         tree = ast.parse(source.text)
         for at, line in enumerate(tree.body):

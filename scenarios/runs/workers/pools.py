@@ -21,9 +21,9 @@ from scenarios.runs.workers.parcel import Parcel
 
 @dataclass(frozen=True)
 class Pool:
-    """Workers that have a recipe. ``slots()`` is how many batches they can make at once.
+    """Workers that have been given a recipe. ``slots()`` is how many batches they make at once.
 
-    ``receive`` is given each finished batch, to put the files that came with it in their places.
+    ``receive`` is called with each finished batch, and writes any files that came back with it.
     """
 
     submit: Callable[[Task], Future[Made]]
@@ -33,7 +33,7 @@ class Pool:
 
 @contextmanager
 def local_pool(recipe: Recipe, folder: Path, processes: int) -> Iterator[Pool]:
-    """Fresh processes, so that none holds a module from an earlier study."""
+    """A pool of new processes. They are never reused, so none has an earlier study's modules."""
     from loky import BrokenProcessPool, ProcessPoolExecutor
     from loky.backend import get_context
 
@@ -62,7 +62,7 @@ def death(what: str, noted: Iterable[str]) -> UsageError:
 
 
 def _follow_parent(lifeline: Connection) -> None:
-    """Leave Ctrl-C to the parent, and end when it does, even if it was killed."""
+    """Make this worker ignore Ctrl-C, and exit when its parent does, even if that is killed."""
 
     def watch() -> None:
         with suppress(EOFError, OSError):
@@ -79,7 +79,7 @@ def _recipe(scratch: Path, folder: Path) -> Recipe:
 
 
 def _work(scratch: Path, folder: Path, task: Task) -> Made:
-    """What is under way stands on the first line of this process's own file."""
+    """Make one batch, and keep a note of the runs under way in this process's own file."""
     recipe = _recipe(scratch, folder)
     with (scratch / f"{os.getpid()}.note").open("wb", buffering=0) as file:
         return make_batch(recipe, task, folder, lambda t: (file.seek(0), file.write(as_line(t))))
