@@ -1,4 +1,4 @@
-"""Numbers from a user, as checked arrays."""
+"""Converts a user's numbers to arrays, and refuses bad ones with a clear error."""
 
 from typing import Any
 
@@ -8,12 +8,12 @@ from streams import GraphError
 
 
 def numbers(name: str, given: Any) -> np.ndarray:
-    """Finite floats. An array that already holds those is not copied."""
+    """The input as an array of finite floats. An array that is one already is not copied."""
     return _array(name, given).astype(float, copy=False)
 
 
 def indices(name: str, given: Any, count: int = 2**31) -> np.ndarray:
-    """Whole numbers from 0 up to `count`."""
+    """The input as an array of whole numbers from 0 to `count` - 1."""
     array = _array(name, given)
     wrong = (array < 0) | (array >= np.int64(count))
     if array.dtype.kind == "f":
@@ -26,7 +26,7 @@ def indices(name: str, given: Any, count: int = 2**31) -> np.ndarray:
 
 
 def flags(name: str, given: Any) -> np.ndarray:
-    """True or false, which may be given as 1 or 0."""
+    """The input as an array of booleans, which may be given as 1 and 0."""
     array = _array(name, given)
     return array if array.dtype == bool else indices(name, array, 2) == 1
 

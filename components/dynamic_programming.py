@@ -13,7 +13,7 @@ from streams import GraphError, whole_number
 
 MAX_GAMMA = 0.9999
 CHECK_EVERY = 16
-"""Sweeps. A test of convergence costs as much as a sweep."""
+"""Test for convergence once in this many sweeps, because a test costs as much as a sweep."""
 
 
 def optimal_values(domain: TabularMDP, gamma: float = 0.95) -> np.ndarray:
@@ -30,7 +30,10 @@ def optimal_values(domain: TabularMDP, gamma: float = 0.95) -> np.ndarray:
 
 
 def greedy_values(domain: TabularMDP, values: np.ndarray, gamma: float = 0.95) -> np.ndarray:
-    """The true value, in each state, of always taking one of the best actions by `values`."""
+    """The true value of each state under the policy that is greedy for the action `values`.
+
+    Where several actions tie for the highest value, the policy chooses among them at random.
+    """
     table = table_of(domain)
     policy = _greedy(table, values)
     if _is_undiscounted(gamma):
@@ -41,7 +44,10 @@ def greedy_values(domain: TabularMDP, values: np.ndarray, gamma: float = 0.95) -
 
 
 def greedy_return(domain: TabularMDP, values: np.ndarray, steps: int) -> float:
-    """That policy's expected sum of rewards. It starts again on termination, with no time limit."""
+    """The expected sum of rewards in `steps` steps, under the policy that is greedy for `values`.
+
+    When an episode terminates, a new one starts. Episodes have no time limit.
+    """
     from scipy.sparse import csr_array
 
     table = table_of(domain)
@@ -86,7 +92,7 @@ def _is_undiscounted(gamma: float) -> bool:
 
 
 def _ended(table: Outcomes, values: np.ndarray) -> np.ndarray:
-    """Nothing follows a terminal state, whatever its own rows of the table say."""
+    """Set the values of terminal states to 0, whatever their own rows in the table say."""
     if table.terminated.any():
         values[table.terminal()] = 0
     return values
@@ -95,14 +101,18 @@ def _ended(table: Outcomes, values: np.ndarray) -> np.ndarray:
 def _fixed_point(
     table: Outcomes, gamma: float, state_values: Callable[[np.ndarray], np.ndarray]
 ) -> np.ndarray:
-    """Q[s, a]. `state_values` is given its transpose, as NumPy is slow along short rows."""
+    """Iterate the Bellman equation until Q[s, a] converges.
+
+    `state_values` turns action values into state values. It is given the transpose of Q, because
+    NumPy is slow to reduce along short rows.
+    """
     by_action = np.arange(table.states * table.actions).reshape(-1, table.actions).T.ravel()
     onward = gamma * table.onward()[by_action]
     values = rewards = table.expectation(table.reward).T.copy()
     for sweep in range(ceil(log(1e-300) / log(gamma)) if gamma else 0):
         before, values = values, (onward @ state_values(values)).reshape(rewards.shape)
         values += rewards
-        # Each value converges relative to its own size, since far from a reward all are tiny.
+        # Use a relative tolerance, because all the values far from a reward are tiny.
         if sweep % CHECK_EVERY == 0 and not (abs(values - before) > 1e-14 * abs(values)).any():
             break
     return numbers("A discounted sum of the rewards", values.T.copy())

@@ -27,8 +27,9 @@ __all__ = ["DomainEnv"]
 class DomainEnv(gymnasium.Env[Any, Any]):
     """A Gymnasium environment that runs a compiled domain, a step at a time.
 
-    Observations are its states, or its `next_observation` if it writes one. A reset with a seed
-    starts a new run, in which a random world is drawn again; one without starts a new episode.
+    An observation is the domain's `next_observation` if it writes one, and otherwise its state.
+    `reset(seed=...)` starts a new run, in which a random world is drawn again. `reset()` without a
+    seed starts a new episode in the same world.
 
     - `stages`: the domain, and any stages after it, such as a `TimeLimit`.
     - `render_mode`: `"ansi"` for text, `"rgb_array"` for a picture, or None.
@@ -105,7 +106,10 @@ class DomainEnv(gymnasium.Env[Any, Any]):
 
 
 class RegisteredEnv(DomainEnv):
-    """The exported `domain` of this name. Gymnasium looks up the render modes on this class."""
+    """The environment for the exported domain whose name is `domain`.
+
+    It is a class, and not a function, because Gymnasium looks up the render modes on it.
+    """
 
     def __init__(self, domain: str, render_mode: str | None = None, **settings: Any) -> None:
         super().__init__(getattr(components, domain)(**settings), render_mode=render_mode)

@@ -1,4 +1,4 @@
-"""The mean and spread of a series so far, by Welford's method. Each takes one value a step."""
+"""The running mean and variance of a series, by Welford's method. Give each one value a step."""
 
 from math import sqrt
 
@@ -11,7 +11,7 @@ class RunningMean(Part):
     mean: float = memory()
 
     def update_mean(self, value: float) -> float:
-        """Takes in the value, and returns its deviation from the mean of those before it."""
+        """Add the value to the mean, and return its deviation from the previous mean."""
         deviation = value - self.mean
         self.mean += deviation * (1 / (self.t + 1))
         return deviation

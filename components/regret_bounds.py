@@ -1,4 +1,4 @@
-"""What theory says of regret on a bandit with Bernoulli arms."""
+"""Theoretical bounds on the regret in a bandit with Bernoulli arms."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -7,9 +7,12 @@ from components.arrays import arm_means
 
 
 def auer_bound(means: ArrayLike, steps: ArrayLike) -> np.ndarray:
-    """8 Σ ln(t) / Δ + (1 + π²/3) Σ Δ, over the arms with a gap Δ > 0.
+    """An upper bound on UCB1's expected regret after t steps.
 
-    UCB1's expected regret after t steps is at most this (Auer et al., 2002, Theorem 1).
+        8 Σ ln(t) / Δ + (1 + π²/3) Σ Δ
+
+    Auer et al., 2002, Theorem 1. An arm's gap Δ is the best mean minus that arm's mean. The sums
+    are over the arms with Δ > 0.
     """
     arms = arm_means(means, probabilities=True)
     gaps = arms.max() - arms[arms < arms.max()]
@@ -17,9 +20,12 @@ def auer_bound(means: ArrayLike, steps: ArrayLike) -> np.ndarray:
 
 
 def lai_robbins_constant(means: ArrayLike) -> float:
-    """Σ Δ / KL(μ, μ*), over the arms with a gap Δ > 0.
+    """The constant c in the asymptotic lower bound on regret, c ln t.
 
-    In the limit, no consistent agent's regret is below this times ln t (Lai and Robbins, 1985).
+        c = Σ Δ / KL(μ, μ*)
+
+    Lai and Robbins, 1985. The sum is over the arms whose gap Δ = μ* - μ is positive. As t grows, no
+    consistent agent, which is one that does well on every bandit, has less regret than c ln t.
     """
     from scipy.special import rel_entr
 

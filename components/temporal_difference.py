@@ -1,4 +1,4 @@
-"""What predictors and learners with eligibility traces share."""
+"""The base classes of the predictors and learners that use eligibility traces."""
 
 from typing import Self
 
@@ -30,7 +30,7 @@ class TemporalDifference(LinearRule):
     lambda_: float = parameter(0.0, low=0, high=1)
     decay: str = option("gamma_lambda", choices=("gamma_lambda", "lambda"))
     traces: str = option("auto", choices=("auto", "replacing", "accumulating"))
-    """With "auto" they are replacing, except on dense features, which would replace them all."""
+    """With "auto", traces are replacing, except on dense features, where they accumulate."""
     actions: int = size()
     state: int = reads()
     action: int = reads()
@@ -53,12 +53,13 @@ class TemporalDifference(LinearRule):
         self.trace.clear()
 
     def keeps_traces(self) -> bool:
-        """Whether, in any run, a trace outlasts its step."""
+        """Whether any run's traces last beyond the step in which they are set."""
         factors = self.lambda_, 1 if self.decay == "lambda" else self.gamma
         return bool(np.any(np.logical_and(*factors)))
 
     def without_unused_inputs(self) -> Self:
-        """At γ = 0 the future has no weight, so the stage need not wait for it to be known."""
+        """A copy that does not read `next_state` or `next_action`, if γ = 0 makes them irrelevant.
+        """
         if np.any(self.gamma) or self.keeps_traces():
             return self
         return self.changed(next_state=self.state, next_action=self.action)
@@ -74,7 +75,7 @@ class TemporalDifference(LinearRule):
 
 
 class Control(TemporalDifference):
-    """Learns the `values` that a policy chooses from."""
+    """The base class of the learners, which learn the `values` that a policy chooses from."""
 
     optimism: float = parameter(0.0)
     reward: float = reads(field="curiosity")

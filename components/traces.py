@@ -7,7 +7,7 @@ from streams import Part, Table, memory
 NEGLIGIBLE = 1e-12
 LEAST_SCALE = 0.05
 FEW_PAIRS = 16
-"""Updating this many states and actions is quicker than keeping a list of the eligible ones."""
+"""Up to this many state-action pairs, updating them all is quicker than listing eligible ones."""
 
 
 class Trace(Part):
@@ -40,9 +40,10 @@ class Trace(Part):
 
 
 class SparseTrace(Part):
-    """The same for a large table: it lists the eligible cells, and a step costs only those.
+    """A `Trace` for a large table, which lists the eligible cells and updates only those.
 
-    All decay alike, so the trace of the cell `listed[i]` is `scale` times `credit[i]`.
+    All traces decay by the same factor, so the decay is kept in one number, `scale`. The trace of
+    the cell `listed[i]` is `scale` times `credit[i]`.
     """
 
     length: int = memory()
@@ -50,7 +51,7 @@ class SparseTrace(Part):
     listed: Table[int] = memory("states", "actions")
     credit: Table = memory("states", "actions")
     place: Table[int] = memory("states", "actions")
-    """Where each cell was last listed. Another may have taken that place since."""
+    """Each cell's last index in `listed`. Another cell may have taken that index since."""
 
     def update(
         self, values: Table, state: int, action: int, change: float, decay: float, accumulates: bool
@@ -75,7 +76,9 @@ class SparseTrace(Part):
             self.prune()
 
     def prune(self) -> None:
-        """Multiplies the scale into the credits, and drops those that have faded."""
+        """Multiply `scale` into the credits, and drop the cells whose traces have become
+        negligible.
+        """
         listed, credit, kept = self.listed.flat, self.credit.flat, 0
         for at in range(self.length):
             cell, left = listed[at], credit[at] * self.scale

@@ -31,10 +31,11 @@ def policy_values(table: Outcomes, policy: np.ndarray) -> np.ndarray:
 
 
 def optimal_action_values(table: Outcomes) -> np.ndarray:
-    """Q*[s, a] by value iteration. A largest change that stops shrinking shows an endless sum."""
+    """Q*[s, a] by value iteration. If the largest change stops shrinking, a value is infinite."""
     onward, rewards = table.onward(), table.expectation(table.reward)
     sizes = abs(table.reward[table.reward != 0])
-    # A change can stay level while it crosses the world, or while small costs add up to a large.
+    # How long to wait for the change to shrink. It can stay the same while a reward's value spreads
+    # across the world, or while many small costs add up to one large reward.
     patience = table.states + 1000 + int(min(sizes.max() / sizes.min(), 1e5) if len(sizes) else 0)
     values, earlier = np.zeros(table.states), np.inf
     for sweep in range(MAX_SWEEPS + table.states):
@@ -57,7 +58,11 @@ def optimal_action_values(table: Outcomes) -> np.ndarray:
 
 
 def _require_earned(table: Outcomes, q: np.ndarray) -> None:
-    """Where waiting is free, value iteration can count a gain and put off its cost for ever."""
+    """Refuse values that their own greedy policy does not earn.
+
+    If an agent can wait at no cost, value iteration can count a reward and postpone the penalty
+    that follows it for ever.
+    """
     values, slack = q.max(axis=1), 1e-9 * abs(q).max()
     best = q >= values[:, None] - slack
     earned = policy_values(table, best / best.sum(axis=1, keepdims=True))

@@ -8,7 +8,8 @@ from streams import Part, Random, library_sin, memory, option, parameter, part
 class Arm(Part):
     """The base of a `Bandit`'s arms, each of which is one action's reward.
 
-    A subclass supplies `pay`. It is called at every step, and counts only if the arm is `pulled`.
+    A subclass defines `pay`, which returns the reward. `pay` is called at every step, so that an
+    arm can change while it is not chosen. Its result is used only if the arm was `pulled`.
     """
 
     def pay(self, pulled: bool) -> float:
@@ -36,8 +37,8 @@ class Sine(Arm):
 
         r = sin(frequency × n)
 
-    Ady and Pilarski's periodic action. n counts steps from 1, or with `advance="when_taken"`,
-    pulls.
+    Ady and Pilarski's periodic action. n is the number of the step, counted from 1. With
+    `advance="when_taken"`, n is the number of times that the arm has been pulled.
     """
 
     frequency: float = parameter(0.001)
@@ -70,7 +71,7 @@ class RandomWalk(Arm):
 
         r ← r + N(0, sigma²), kept within ±bound
 
-    It starts at 0, and moves at every step, pulled or not.
+    The reward starts at 0, and moves at every step, whether or not the arm is pulled.
     """
 
     sigma: float = parameter(0.1, low=0)
@@ -85,7 +86,7 @@ class RandomWalk(Arm):
 
 
 class Function(Arm):
-    """`function(t)`, for any function that a stage could call."""
+    """An arm that pays `function(t)`. The function is compiled, as a stage's `step` is."""
 
     function: Callable[[int], float] = option()
 

@@ -9,11 +9,11 @@ from streams import GraphError, Part, Stage, option, part, reads, size, writes
 MAX_ARMS = 256
 FEW_ARMS = 16
 RESTING = (Constant, Function, Noise, Sine)
-"""Arms that do nothing between pulls. Among more than a few, only the one pulled is asked."""
+"""Arms that do not change between pulls. In a large bandit, only the pulled one is computed."""
 
 
 class Arms(Part):
-    """Arms of unlike kinds, as a tree of parts."""
+    """Several arms as a binary tree of parts, since compiled code cannot hold a mixed list."""
 
     def pay(self, action: int) -> float:
         raise NotImplementedError
@@ -46,9 +46,10 @@ class Fork(Arms):
 
 
 class Bandit(Stage):
-    """One state, and an action for each arm: `Bandit(Noise(), Constant(value=1), my_function)`.
+    """A bandit with the arms that you list: `Bandit(Noise(), Constant(value=1), my_function)`.
 
-    An arm is an `Arm`, or a function of the step t. There can be up to 256.
+    It has one state, and an action for each arm. An arm is an `Arm`, or a function of the step t
+    that returns the reward. There can be up to 256 arms.
     """
 
     states: int = size(1)

@@ -1,4 +1,4 @@
-"""Four signals to predict, of which one repays attention."""
+"""Four signals to predict, of which only one is worth watching."""
 
 from math import sqrt
 
@@ -13,8 +13,8 @@ class DrifterDistractor(Stage):
 
         r(0), r(1) ~ N(0, 1);  r(2) ← r(2) + N(0, 0.1), within ±50;  r(3) ~ U(-50, 50), once a run
 
-    After Linke et al., 2020. An action watches one signal, which is then the `reward`. `means`
-    holds what a perfect predictor would say of each.
+    After Linke et al., 2020. Each action watches one signal, whose value becomes the `reward`.
+    `means` holds each signal's current expected value, which a perfect predictor would predict.
     """
 
     states: int = size(1)

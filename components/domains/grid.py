@@ -21,10 +21,13 @@ class GridWorld(TabularMDP):
 
         r = step_reward + rewards[the symbol of the cell reached]
 
-    The open cells are the states, in reading order. Actions 0 to 3 go up, right, down and left, and
-    with `stay`, action 4 stays. With probability `slip` a move goes to one side instead. `rewards`
-    has 1 for G unless given, and can add symbols. Those in `terminal` end the episode, and
-    have the value 0.
+    The cells that are not walls are the states, numbered row by row. Actions 0 to 3 go up, right,
+    down and left. With `stay`, there is also an action 4, which stays in place. With probability
+    `slip`, a move goes to one side instead.
+
+    `rewards` gives the reward for reaching each symbol, and may define new symbols. G pays 1 unless
+    `rewards` says otherwise. Reaching a symbol in `terminal` ends the episode, so those cells have
+    the value 0.
     """
 
     def __init__(
@@ -61,7 +64,7 @@ class GridWorld(TabularMDP):
         super().__init__(self.furnish(table), **settings)
 
     def furnish(self, table: Outcomes) -> Outcomes:
-        """A subclass can change the world that the map describes."""
+        """A hook with which a subclass can change the MDP that the map describes."""
         return table
 
     @property
@@ -81,7 +84,7 @@ class GridWorld(TabularMDP):
 
 
 def _neighbours(is_open: np.ndarray) -> np.ndarray:
-    """For each open cell, the number of the one to which each of the `MOVES` leads."""
+    """For each open cell and each of the `MOVES`, the state that the move leads to."""
     walled = np.pad(is_open, 1)
     number, places = walled.cumsum() - 1, np.flatnonzero(walled)[:, None]
     beside = places + MOVES @ (walled.shape[1], 1)
@@ -100,7 +103,7 @@ def _pays(rewards: Mapping[str, float] | None) -> dict[str, float]:
 
 
 def _symbols(label: str, given: Any) -> list[str]:
-    """In upper case. No step ends in a wall, and a map's separators cannot be cells."""
+    """The symbols in upper case. A wall, or a character that separates cells, is refused."""
     symbols = [str(each).upper() for each in given] if isinstance(given, Iterable) else [""]
     if any(len(each) != 1 or each.isspace() or each in "#,;\"'\0" for each in symbols):
         raise GraphError(f"{label} must be single symbols of open cells, not {given!r:.60}.")

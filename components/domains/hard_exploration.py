@@ -1,4 +1,4 @@
-"""Three small worlds in which a little reward lies near, and a lot lies far."""
+"""Three small worlds with a small reward that is easy to find, and a large one that is hard."""
 
 from typing import Any
 
@@ -9,10 +9,11 @@ from components.domains.tabular import TabularMDP
 
 
 class RiverSwim(TabularMDP):
-    """Six states in a current.
+    """Six states along a river, with a large reward upstream.
 
-    Strehl and Littman, 2008. Action 0 drifts left, and pays 5 at that bank. Action 1 swims right
-    and mostly fails; holding on at the far bank pays 10,000.
+    Strehl and Littman, 2008. Action 0 drifts left with the current, and pays 5 in the leftmost
+    state. Action 1 swims right, and moves the agent on only 3 times in 10. In the rightmost state,
+    action 1 pays 10,000 whenever it keeps the agent there.
     """
 
     def __init__(self, **settings: Any) -> None:
@@ -24,10 +25,11 @@ class RiverSwim(TabularMDP):
 
 
 class SixArms(TabularMDP):
-    """A hub, state 0, and six rooms.
+    """A central state, 0, with doors to six rooms.
 
-    Strehl and Littman, 2008. Action k tries the door of room k + 1. The harder a room is to enter,
-    the more it pays to stay.
+    Strehl and Littman, 2008. In state 0, action k tries to enter room k + 1, and succeeds with a
+    probability from 1 down to 0.01. The harder a room is to enter, the more it pays for staying
+    there.
     """
 
     def __init__(self, **settings: Any) -> None:
@@ -45,8 +47,8 @@ class SixArms(TabularMDP):
 class Chain(TabularMDP):
     """Five states in a row.
 
-    Strens, 2000. Action 0 advances, and pays 10 in the last state. Action 1 returns to the first,
-    and pays 2. One time in five, the other action happens.
+    Strens, 2000. Action 0 moves one state forward, and pays 10 in the last state. Action 1 returns
+    to the first state, and pays 2. With probability 0.2, an action has the other one's effect.
     """
 
     def __init__(self, **settings: Any) -> None:

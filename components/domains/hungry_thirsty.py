@@ -11,8 +11,11 @@ CORNERS = (0, SIDE - 1, SIDE * (SIDE - 1), SIDE * SIDE - 1)
 
 
 def _moved(cell: int, action: int) -> int:
-    """Walls lie between the middle rows but for the last column, and the middle columns but for
-    rows 0 and 4."""
+    """The cell that an action leads to.
+
+    One wall runs between rows 2 and 3, with a door in the last column. Another runs between columns
+    2 and 3, with doors in rows 0 and 4.
+    """
     row, column = divmod(cell, SIDE)
     to_row, to_column = np.clip(MOVES[min(action, EAT)] + (row, column), 0, SIDE - 1)
     walled = ({row, to_row} == {2, 3} and column != 5) or (
@@ -30,8 +33,9 @@ class HungryThirsty(Stage):
         state = 4 × cell + 2 × fed + thirsty
 
     Singh, Lewis and Barto, 2009. Actions 0 to 3 go up, right, down and left; 4 eats and 5 drinks.
-    Eating at the food, unless thirsty, leaves the agent `fed` for one step, which pays 1: the
-    return is its fitness. A step without a drink makes it `thirsty` with probability `thirst`.
+    If the agent eats at the food while it is not thirsty, it is `fed` for one step, which pays 1.
+    The return is therefore what the paper calls fitness. On each step without a drink, the agent
+    becomes `thirsty` with probability `thirst`, and it stays thirsty until it drinks.
     """
 
     thirst: float = parameter(0.1, low=0, high=1)
@@ -44,7 +48,7 @@ class HungryThirsty(Stage):
     fed: bool = writes()
     thirsty: bool = writes()
     world: int = writes()
-    """Which of the twelve this run lives in."""
+    """Which of the twelve placements of food and water this run has."""
     food: int = memory()
     water: int = memory()
     random: Random = part()
@@ -74,7 +78,7 @@ class ConditionReward(Stage):
 
         drive = the parameter named after the condition
 
-    Singh, Lewis and Barto, 2009. The defaults are fitness itself.
+    Singh, Lewis and Barto, 2009. The defaults pay 1 when fed, which is the domain's own reward.
     """
 
     hungry_thirsty: float = parameter(0.0)

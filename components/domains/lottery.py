@@ -1,18 +1,19 @@
-"""Draws from listed distributions."""
+"""Draws an outcome from one of many discrete distributions."""
 
 import numpy as np
 
 from streams import Part, Table, data, option
 
 SHORT = 4
-"""Rows up to this length are simply walked, in a fixed number of passes."""
+"""If no row is longer than this, a draw simply scans its row, with a loop of fixed length."""
 
 
 class Lottery(Part):
-    """Rows of probabilities, laid end to end. A draw takes constant time, however long its row.
+    """Many discrete distributions, called rows, stored end to end in one array.
 
-    It inverts the row's cumulative probabilities, starting from a guide table (Chen and Asau,
-    1974).
+    A draw finds the first entry of its row whose cumulative probability exceeds a uniform number. A
+    guide table says where to start looking (Chen and Asau, 1974), so a draw takes constant time on
+    average, however long the row is.
     """
 
     edges: int = option()
@@ -23,7 +24,7 @@ class Lottery(Part):
     """Row r has the entries from first[r] up to first[r + 1]."""
     cumulative: Table = data("entries")
     guide: Table[int] = data("entries")
-    """At a row's kth of n entries: the first whose cumulative probability passes k / n."""
+    """In a row of n entries, guide[k] is the first whose cumulative probability is > k / n."""
 
     def __init__(self, probability: np.ndarray, lengths: np.ndarray) -> None:
         first = np.concatenate([[0], lengths.cumsum()])

@@ -1,4 +1,4 @@
-"""Reads a map that someone has typed."""
+"""Reads a grid world's map from text, in the many ways that people type one."""
 
 import re
 from collections.abc import Iterable
@@ -73,7 +73,7 @@ def _lines(text: Any) -> dict[int, str]:
 
 
 def _line(row: Any) -> str:
-    """A row of text, or a list of cells, in which a blank is floor wherever it stands."""
+    """One row as text. In a list of cells, a blank cell is floor, even at the ends of the row."""
     if isinstance(row, str | bytes):
         return _text(row).rstrip("\r\n")
     return "".join([str.strip(_text(cell)) or "." for cell in row])
@@ -112,7 +112,7 @@ def _delimited(lines: Iterable[str], separator: str) -> list[list[str]]:
 
 
 def _require_alignment(lines: dict[int, str]) -> None:
-    """For a map in which the spaces before a row could be floor."""
+    """Refuse rows with unequal indentation, since their leading spaces might be meant as floor."""
     indents = {number: len(line) - len(line.lstrip()) for number, line in lines.items()}
     if len(set(indents.values())) > 1:
         raise GraphError(

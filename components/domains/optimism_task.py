@@ -1,10 +1,10 @@
-"""The task in which optimism keeps people exploring a place that is only random."""
+"""A task from a study of human exploration, in which a purely random region distracts people."""
 
 from streams import Random, Stage, memory, parameter, part, reads, size, writes
 
 FORK, FIRST_STOCHASTIC, STOCHASTIC_STATES, GOAL = 3, 8, 50, 58
 DRAWN = -1
-"""In place of a state: any stochastic state but the present one."""
+"""In `MOVES`, this stands for a random stochastic state other than the current one."""
 MOVES = (
     (6, 1, 0),
     (2, 1, 7),
@@ -55,7 +55,7 @@ class OptimismTask(Stage):
         self.reward = self.prize if self.terminated else 0.0
 
     def swapped_action(self) -> int:
-        """The first action taken in state 3 changes places with action 0, for good."""
+        """The action to look up in `MOVES`. The first one tried in state 3 swaps with action 0."""
         if self.door < 0:
             self.door = self.action
         if self.action == self.door:

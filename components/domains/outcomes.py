@@ -10,16 +10,19 @@ from components.domains.matrices import by_pair, rewards_at
 from streams import GraphError
 
 ROUNDING = 1e-6
-"""How far from 1 probabilities may sum, so that single precision passes."""
+"""How far from 1 the probabilities may sum. It allows for rounding in single precision."""
 MAX_OUTCOMES = 25_000_000
 
 
 class Outcomes:
-    """A list of all that can happen in an MDP.
+    """A list of everything that can happen in an MDP, with an entry for each outcome.
 
-    `action` in `state` leads with `probability` to `next_state`, pays `reward`, and ends the
-    episode if `terminated`. Each has an entry per outcome, or one for all. `start` is a state, or a
-    probability for each. Outcomes are kept in the order of their `pair`, state × actions + action.
+    In outcome i, taking `action[i]` in `state[i]` leads to `next_state[i]` with `probability[i]`,
+    pays `reward[i]`, and ends the episode if `terminated[i]`. An argument may also be one value,
+    which then applies to every outcome. `start` is the first state, or a probability for each
+    state.
+
+    The outcomes are stored in the order of their `pair`, which is state × actions + action.
     """
 
     def __init__(
@@ -78,9 +81,9 @@ class Outcomes:
     ) -> "Outcomes":
         """From `transitions[s, a, s']`, and `rewards[s, a]` or `rewards[s, a, s']`.
 
-        Either may instead be a matrix with a row for each pair, or a list of a matrix for each
-        action; dense or sparse. An episode ends on entering a `terminal` state, whose own rows may
-        be left at zero.
+        Either array may instead be one matrix with a row for each state-action pair, or a list with
+        a matrix for each action. Matrices may be dense or sparse. An episode ends on entering a
+        `terminal` state, whose own rows may be left at zero.
         """
         rows = by_pair("transitions", transitions)
         require_room(rows.nnz)
@@ -88,7 +91,8 @@ class Outcomes:
         actions, lengths = pairs // states, np.diff(rows.indptr)
         ends = np.zeros(states, bool)
         ends[_terminal_states(terminal, states)] = True
-        # An empty row is listed as staying put: for certain if terminal, else to be refused.
+        # List an empty row as staying in place. Its probability is 1 in a terminal state. Otherwise
+        # it is 0, which the constructor refuses with a clear message.
         empty = np.flatnonzero(lengths == 0)
         pair = np.r_[np.arange(pairs).repeat(lengths), empty]
         following, chance = (
@@ -102,7 +106,7 @@ class Outcomes:
         return table
 
     def end_in(self, terminal: np.ndarray) -> None:
-        """Makes the flagged states stay put and pay nothing, unless an episode can start there."""
+        """Make the flagged states absorbing, with no reward, unless an episode can start there."""
         state = self.state
         over = (terminal & (self.start == 0))[state]
         self.next_state[over], self.reward[over], self.terminated[over] = state[over], 0.0, True
@@ -112,7 +116,8 @@ class Outcomes:
         return np.bincount(self.pair, self.probability * quantity).reshape(-1, self.actions)
 
     def onward(self) -> Any:
-        """P(s' | s, a) without the endings: a sparse matrix, with a row for each pair."""
+        """P(s' | s, a) as a sparse matrix with a row for each pair, without terminating outcomes.
+        """
         from scipy.sparse import csr_array
 
         first = np.concatenate([[0], np.bincount(self.pair).cumsum()])
@@ -136,7 +141,7 @@ class Outcomes:
         return np.maximum(going / (1 - np.asarray(gamma)) if going else 0.0, ending)
 
     def _acted_in(self) -> np.ndarray:
-        """For each state, whether some policy comes to choose an action there."""
+        """For each state, whether some policy can reach it without the episode ending."""
         from scipy.sparse import csr_array
         from scipy.sparse.csgraph import dijkstra
 
@@ -153,7 +158,8 @@ class Outcomes:
 
         if p.min() < 0:
             raise GraphError(f"A probability of {row(pair[p.argmin()])} is negative: {p.min():g}.")
-        # With more pairs than outcomes, one of the first is missing; the rest need no room.
+        # If there are more pairs than outcomes, one of the first len(pair) + 1 pairs must be
+        # missing. So look at only those, which keeps the array small.
         listed = np.zeros(min(self.states * self.actions, len(pair) + 1), bool)
         listed[pair[pair < len(listed)]] = True
         if not listed.all():

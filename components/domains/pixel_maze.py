@@ -24,18 +24,17 @@ def floor_plan(layout: str = "rows") -> np.ndarray:
 
 
 class PixelMaze(TimeLimit):
-    """A serpentine of nine 5 × 5 rooms, seen as pixels, with a reward of 1 in the far corner.
+    """A winding path through nine 5 × 5 rooms, seen as pixels, with a reward of 1 at its end.
 
-    Observation: the 9 × 9 cells around the agent beside a 9 × 3 screen. Walls are white, and each
-    floor cell has a fixed grey. `next_state` is the agent's cell, which a deep agent does not see.
+    The observation is an image of the 9 × 9 cells around the agent, beside a 9 × 3 TV screen. Walls
+    are white, and each floor cell has a fixed grey. `next_state` is the agent's cell, which a deep
+    agent does not see. The actions are up, right, down, left, and pressing the TV's remote control.
+    An episode starts in the top left corner, and ends with the reward in the opposite corner.
 
-    Actions: up, right, down, left, and a remote control.
-
-    Episodes: from the top left corner, until the reward.
-
-    - `steps`: the longest episode.
-    - `tv`: whether the remote, in the first room, fills the screen with noise and sets `on_tv`.
-    - `layout`: the way that the serpentine runs.
+    - `steps`: the number of steps after which an episode is truncated.
+    - `tv`: if true, pressing the remote in the first room shows noise on the screen, and sets
+      `on_tv`.
+    - `layout`: whether the path winds along the `"rows"` or the `"columns"` of rooms.
     - `texture`: the seed of the floor's greys.
     """
 

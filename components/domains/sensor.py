@@ -4,11 +4,11 @@ from streams import Random, Stage, Table, memory, part, reads, writes
 
 
 class Sensor(Stage):
-    """Something to predict in a world that pays little or nothing.
+    """Gives each state a fixed random number, for a predictor to learn where rewards are rare.
 
-        sensation = look(s'), where each look ~ U(-1, 1), once a run
+        sensation = look(s'), where each state's look is drawn from U(-1, 1) when the run starts
 
-    Put it after the domain, and give a predictor `reward="sensation"`.
+    Put this stage after the domain, and give a predictor `reward="sensation"`.
     """
 
     next_state: int = reads()

@@ -20,7 +20,7 @@ AUER_PROBLEMS = {
 
 
 class StationaryBandit(Stage):
-    """One state, and arms with fixed `means`. `gap` is μ* - μ(a), the expected loss."""
+    """A bandit whose arms have fixed `means`. `gap` is μ* - μ(a), the expected loss of a pull."""
 
     states: int = size(1)
     actions: int = size()

@@ -16,15 +16,18 @@ class TabularMDP(Stage):
 
         s' ~ P(· | s, a), and r = R(s, a, s')
 
-    Give it `transitions[s, a, s']` and `rewards[s, a]` or `rewards[s, a, s']`, with a `start` state
-    or distribution and a list of `terminal` states; or for a large world, its `Outcomes`. Matrices
-    will also do, dense or sparse: one for each action, or one with a row for each pair.
+    Give the probabilities `transitions[s, a, s']`, and either `rewards[s, a]` or
+    `rewards[s, a, s']`. `start` is the first state, or a probability for each state. `terminal`
+    lists the states that end an episode.
+
+    For a large world, give its `Outcomes` instead, or give matrices, which may be sparse: a list
+    with one matrix for each action, or a single matrix with a row for each state-action pair.
     """
 
     states: int = size()
     actions: int = size()
     outcomes: int = size()
-    """No run can see more different transitions than this, which sizes a count model."""
+    """The number of possible transitions. A `CountModel` uses it to size its tables."""
     successor: Table[int] = data("outcomes")
     payoff: Table = data("outcomes")
     ending: Table[bool] = data("outcomes")

@@ -15,11 +15,14 @@ MAX_CHANNELS = 1000
 
 
 class TVMaze(TabularMDP):
-    """Six states towards a goal, two traps and a noisy TV.
+    """A path of six states towards a reward, with two traps and a noisy TV.
 
-    After Modirshanechi, 2023. In states 0 to 5 one action of three leads on; from 5 it pays 1 and
-    returns to 0. States 6 and 7 are the traps. A door in state 3 opens on the TV, where two actions
-    stay and one goes back. It shows one of its `channels` at random: `tv` lists those states.
+    After Modirshanechi, 2023. In each of states 0 to 5, one of the three actions moves forward.
+    From state 5, that action pays 1 and returns to state 0. States 6 and 7 are the traps. In state
+    3, another action leads to the TV, where two actions stay and the third goes back.
+
+    The TV shows one of its `channels` at random at every step. Each channel is a state of its own,
+    and the attribute `tv` lists those states.
     """
 
     def __init__(self, channels: int = 50, **settings: Any) -> None:
@@ -34,8 +37,10 @@ class TVMaze(TabularMDP):
 class TVGrid(GridWorld):
     """A `GridWorld` with a noisy TV, at the one `T` of its map.
 
-    The TV shows one of its `channels` at random. Against a wall, the agent can stay and watch.
-    `tv` lists its states: the cell's own, and after all the cells one for each further channel.
+    Whenever a step ends on that cell, the TV shows one of its `channels` at random. If the cell is
+    next to a wall, the agent can stay and watch by walking into the wall. Each channel is a state,
+    and the attribute `tv` lists them: the cell's own state, and then the other channels' states,
+    which are numbered after all the cells.
     """
 
     def __init__(self, text: str | Iterable[str], channels: int = 50, **settings: Any) -> None:
@@ -65,7 +70,10 @@ def with_tv(table: Outcomes, state: int, channels: int) -> tuple[Outcomes, np.nd
     tv = np.r_[state, table.states : table.states + channels - 1]
 
     def split(column: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Rows, with those that name the state once for each channel; and the new column."""
+        """Repeat each row whose entry is `state` once for each channel.
+
+        Return the indices of the rows, and the column with the channels' states filled in.
+        """
         others, own = np.flatnonzero(column != state), np.flatnonzero(column == state)
         return np.r_[others, own.repeat(channels)], np.r_[column[others], np.tile(tv, len(own))]
 

@@ -8,7 +8,8 @@ class TimeLimit(Stage):
 
         truncated = the episode has lasted `steps` steps
 
-    Learners bootstrap through a truncation, since the state reached still has a future.
+    A truncated episode has not reached a terminal state, so learners still bootstrap from its last
+    state.
     """
 
     steps: int = parameter(100, low=1)

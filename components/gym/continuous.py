@@ -10,10 +10,11 @@ from streams import GraphError, option, writes
 
 
 class BoxGym(GymStage):
-    """A Gymnasium environment with a `Box` of observations, called at every step, one for each run.
+    """Steps a Gymnasium environment whose observations are a `Box`. Each run has its own copy.
 
-    It writes each observation, flattened, to `next_observation`, for a `TileCoder` or another
-    encoder, and its `low` and `high` are those of the `Box`. Its actions must be discrete.
+    The stage flattens each observation and writes it to `next_observation`, for a `TileCoder` or
+    another encoder to read. Its attributes `low` and `high` are the bounds of the `Box`. The
+    environment's actions must be discrete.
 
     - `environment`: a registered id, or a function or class that makes a new environment.
     - `keywords`: for `gymnasium.make`, or for that function.

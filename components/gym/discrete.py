@@ -15,10 +15,10 @@ from streams import GraphError, size, writes
 
 
 class SteppedGym(GymStage):
-    """A Gymnasium environment with discrete spaces, called at every step, one for each run.
+    """Steps a Gymnasium environment with discrete spaces. Each run has its own copy.
 
-    Its observations are numbered as states, from 0. It is seeded from the loop's seed and the run's
-    id, reset when an episode ends, and closed with the stream.
+    Each possible observation becomes a state, numbered from 0. An environment is seeded from the
+    loop's seed and the run's id. It is reset when an episode ends, and closed when the stream ends.
 
     - `environment`: a registered id, or a function or class that makes a new environment.
     - `keywords`: for `gymnasium.make`, or for that function.
@@ -58,8 +58,8 @@ def gym_domain(environment: Environment, /, **keywords: Any) -> TabularMDP | Gym
     """A Gymnasium environment with discrete actions, as a domain.
 
     FrozenLake, CliffWalking and Taxi become a compiled `TabularMDP`, unless a wrapper or a subclass
-    changes their `step` or `reset`. One that observes a `Box` of real numbers becomes a `BoxGym`,
-    and any other a `SteppedGym`.
+    changes their `step` or `reset`. An environment whose observations are a `Box` of real numbers
+    becomes a `BoxGym`, and any other becomes a `SteppedGym`.
 
     - `environment`: a registered id, or a function or class that makes a new environment.
     - `keywords`: for `gymnasium.make`, as in `gym_domain("FrozenLake-v1", map_name="8x8")`.
@@ -75,9 +75,10 @@ def gym_domain(environment: Environment, /, **keywords: Any) -> TabularMDP | Gym
 def gym_table(environment: Environment, /, **keywords: Any) -> TabularMDP:
     """The table that a Gymnasium environment publishes, as a compiled domain with its time limit.
 
-    `P[state][action]` must list (probability, next state, reward, terminated), and
-    `initial_state_distrib` give each state's chance of being the first. Whatever else the
-    environment's own `step` and `reset`, or its wrappers, would do is left out.
+    The environment's `P[state][action]` must list (probability, next state, reward, terminated),
+    and its `initial_state_distrib` must give each state's probability of being the first. The
+    environment's `step` and `reset` are never called, so anything else that they or its wrappers
+    would do is left out.
 
     - `environment`: a registered id, or a function or class that makes a new environment.
     - `keywords`: for `gymnasium.make`.
@@ -99,7 +100,7 @@ def _compiled(sample: Any, rows: list[Any]) -> TabularMDP:
 
 
 def _repeatable_rows(sample: Any, environment: Environment, keywords: Any) -> list[Any] | None:
-    """The sample's published table, if any. A second environment must have the same one."""
+    """The sample's published table, if any. Raise if a second environment has a different table."""
     if rows := published_rows(sample):
         with make(environment, keywords) as second:
             if published_rows(second) != rows:

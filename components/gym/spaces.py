@@ -17,7 +17,10 @@ class Numbering(NamedTuple):
 
 
 def numbering(space: Any, label: str) -> Numbering:
-    """For `Discrete`, `MultiDiscrete`, `MultiBinary` and integer `Box`, and tuples and dicts."""
+    """Number the points of a discrete space, or of a tuple or dict of discrete spaces.
+
+    The discrete spaces are `Discrete`, `MultiDiscrete`, `MultiBinary` and a bounded integer `Box`.
+    """
     from gymnasium import spaces
 
     if isinstance(space, spaces.Discrete):

@@ -15,7 +15,7 @@ Environment = str | Callable[..., Any]
 
 
 def make(environment: Environment, keywords: Mapping[str, Any] | None = None) -> Any:
-    """A new environment, or an error that says what can be had."""
+    """Make a new environment. For an unknown id, the error suggests the closest known one."""
     try:
         import gymnasium
     except ImportError:
@@ -43,7 +43,7 @@ def make(environment: Environment, keywords: Mapping[str, Any] | None = None) ->
 
 
 def _with_seeded_map(environment: Environment, keywords: dict[str, Any]) -> dict[str, Any]:
-    """Given no map, FrozenLake would draw one that no seed repeats. `map_seed` draws it instead."""
+    """The keywords, with FrozenLake's random map drawn from `map_seed`, so that runs repeat."""
     from gymnasium.envs.toy_text.frozen_lake import FrozenLakeEnv, generate_random_map
 
     is_subclass = isinstance(environment, type) and issubclass(environment, FrozenLakeEnv)
@@ -81,7 +81,7 @@ class GymStage(BatchStage):
         )
 
     def sizes_for(self, observation_space: Any) -> dict[str, Any]:
-        """The settings that follow from the observation space. Raises if it will not do."""
+        """The settings that follow from the observation space. Raise if the space is unsuitable."""
         raise NotImplementedError
 
     def observe(self, index: int, observation: Any) -> None:
@@ -97,9 +97,9 @@ class GymStage(BatchStage):
         if len(set(map(id, self.unwrapped))) < len(self.run):
             raise GraphError(f"{self.label} must make a new environment at each call.")
         self._point = numbering(self.environments[0].action_space, self.label).point
-        # A memoryview takes a number in half the time that its array does.
+        # Writing one number through a memoryview takes half as long as writing it to the array.
         self._outcomes: Any = self.reward.data, self.terminated.data, self.truncated.data
-        # Consecutive, so that no two runs share one; and 32 bits, which every library takes.
+        # The seeds are consecutive, so no two runs share one. Every library accepts 32 bits.
         first = int(np.random.SeedSequence(self.seed).generate_state(1)[0])
         self._seeds = {index: (first + int(run)) % 2**32 for index, run in enumerate(self.run)}
 

@@ -1,4 +1,4 @@
-"""Reads the table of outcomes that a Gymnasium environment publishes, and says when it holds."""
+"""Reads a Gymnasium environment's table of outcomes, and decides whether to trust that table."""
 
 from typing import Any
 
@@ -53,9 +53,10 @@ def time_limit(environment: Any) -> int | None:
 
 
 def follows_its_table(environment: Any) -> bool:
-    """Whether all the code that a step or a reset runs is known to follow the table.
+    """Whether `step` and `reset` run only Gymnasium's own code that is known to follow the table.
 
-    No test could show that of other code, which may depart from its table once in a million steps.
+    Other code cannot be trusted on the strength of a test, because it might depart from its table
+    only once in a million steps.
     """
     from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker, TimeLimit
 

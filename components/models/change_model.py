@@ -6,16 +6,17 @@ from streams import Stage, Table, memory, parameter, reads, size, writes
 
 
 class ChangeModel(Stage):
-    """A model of the transitions that forgets what it knew of a pair when the pair surprises it.
+    """A transition model that forgets a state-action pair's counts when its outcome is surprising.
 
         surprise = -ln P̂(s' | s, a);  forgetting = m / (m + P̂(s' | s, a))
         C(s, a, ·) ← (1 - forgetting) C(s, a, ·);  C(s, a, s') ← C(s, a, s') + 1
         P̂(· | s, a) ∝ prior + C(s, a, ·)
 
-    The variational SMiLe rule of Liakoni et al., 2021. m is the `volatility`: a step that had this
-    probability wipes out half of the pair's counts. For K states and a world that changes with
-    probability p at each step, Bayes' rule gives m = p / ((1 - p) K). `model` is P̂, in a table of
-    states × actions × states, so the stage suits worlds of up to a few hundred states.
+    The variational SMiLe rule of Liakoni et al., 2021. m is the `volatility`: an outcome whose
+    predicted probability was m halves the pair's counts, and a less likely one removes more. For K
+    states and a world that changes with probability p at each step, Bayes' rule gives
+    m = p / ((1 - p) K). `model` is P̂. It is a table of states × actions × states, so the stage
+    suits worlds of up to a few hundred states.
     """
 
     volatility: float = parameter(0.01, low=0)

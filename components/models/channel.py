@@ -1,4 +1,4 @@
-"""The channel from a sequence of actions to the state in which it ends."""
+"""The channel whose capacity is empowerment: from a sequence of actions to the final state."""
 
 from collections.abc import Mapping
 from math import exp, inf, log, log2
@@ -13,10 +13,12 @@ TINY = 1e-100
 
 
 class Channel(Part):
-    """W(s | sequence), as sparse rows. No work depends on the number of states.
+    """W(s | sequence), the probability that a sequence of actions ends in state s.
 
-    The rows of each length are made from those one action shorter, and follow them in the tables.
-    Sequences that are certain to end in the same state share a row, which changes no capacity.
+    W has a sparse row for each sequence, so no work depends on the number of states. The rows for
+    sequences of n actions are computed from the rows for n - 1 actions, and are stored after them.
+    Sequences that are certain to end in the same state share one row, which does not change the
+    capacity.
     """
 
     horizon: int = option(2, low=1, high=12)
@@ -34,9 +36,9 @@ class Channel(Part):
     """The distribution over sequences."""
     level: int = memory()
     certain_at: Table[int] = memory("states")
-    """The last `level` of rows in which one was certain to end in the state."""
+    """For each state, the last `level` at which some sequence was certain to end there."""
     mass: Table = memory("states")
-    """A distribution over the `listed` states while it is summed, and otherwise zero."""
+    """Scratch space to add up a distribution over the `listed` states. Zero between uses."""
     listed: Table[int] = memory("states")
     length: int = memory()
 
@@ -72,7 +74,7 @@ class Channel(Part):
             entry = counts.next_out[entry]
 
     def end_row(self) -> None:
-        """Moves the `mass` into a new row, unless one like it is there."""
+        """Move `mass` into a new row, unless it is certain of a state that another row is too."""
         begin, is_new = self.begins[self.last], True
         if begin + self.length > self.entries:
             raise MemoryError("Too many states lie within Empowerment's horizon. Shorten it.")
@@ -87,7 +89,7 @@ class Channel(Part):
         self.clear()
 
     def capacity(self, tolerance: float) -> float:
-        """In bits, at most `tolerance` too low (Blahut, 1972; Arimoto, 1972)."""
+        """The capacity in bits, at most `tolerance` too low (Blahut, 1972; Arimoto, 1972)."""
         count = self.last - self.first
         if self.begins[self.last] - self.begins[self.first] == count:  # nothing is left to chance
             return log2(count)

@@ -25,12 +25,13 @@ class CountModel(Stage):
 
         C ← (1 - forgetting) C everywhere;  C(s, a, s') ← C(s, a, s') + 1
 
-    Modirshanechi, 2023. The four numbers that it writes are this step's counts before the update,
-    which is what signals need. `counts` is the whole model, after it. It has room for all the
-    `outcomes` that a domain declares, or else for at least `capacity` different transitions.
+    Modirshanechi, 2023. The stage writes four numbers, such as `pair_count`, which are the counts
+    for this step's transition from before the update. Curiosity signals read those. `counts` is the
+    whole model, after the update. The model has room for every transition that the domain declares
+    in `outcomes`. If the domain declares none, it has room for at least `capacity` different ones.
 
-    In a graph with features it counts the visits to each feature, and has no transitions. A state's
-    count is then the mean count of its active features.
+    In a graph with features, the stage counts the visits to each feature instead, and keeps no
+    transitions. A state's count is then the mean count of its active features.
     """
 
     forgetting: float = parameter(0.0, low=0, below=1)

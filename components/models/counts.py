@@ -10,16 +10,18 @@ from streams import Part, Table, memory
 class Counts(TransitionIndex):
     """The counts C(s, a, s'), C(s, a) and C(s') that a `CountModel` writes.
 
-    `of_transition`, `of_pair` and `of_state` each take constant time. Every different transition
-    has an entry, numbered from 1; 0 ends a list. A pair's successors are read like this, and the
-    ways into a state from `first_in` and `next_in`:
+    `of_transition`, `of_pair` and `of_state` each return a count in constant time. Every different
+    transition has an entry, numbered from 1. The entries form linked lists, which end at 0. The
+    loop below visits the successors of a state-action pair. `first_in` and `next_in` list the
+    transitions into a state in the same way.
 
         entry = counts.first_out(state, action)
         while entry:
             counts.target[entry], counts.probability(entry)
             entry = counts.next_out[entry]
 
-    A count is stored with the time of its last change, and fades only when it is read.
+    Forgetting is lazy: each count is stored with the time of its last change, and the decay since
+    then is applied when the count is read.
     """
 
     pace = 1
@@ -64,21 +66,28 @@ class Counts(TransitionIndex):
         return self.seen[entry] * self.weight(entry) / self.tried.flat[self.source[entry]]
 
     def continued(self, entry: int) -> float:
-        """The part of C(s, a, s') that did not end an episode, as of the pair's last try."""
+        """The part of C(s, a, s') that did not end an episode, at the pair's last try."""
         return (self.seen[entry] - self.ended[entry]) * self.weight(entry)
 
     def weight(self, entry: int) -> float:
-        """What was left of the entry's counts at its pair's last try."""
+        """The share of the entry's stored counts that was left, after decay, at its pair's last
+        try.
+        """
         return self.kept(self.tried_at.flat[self.source[entry]] - self.seen_at[entry])
 
     def forget_at(self, rate: float) -> None:
-        """These counts keep the rate that they began with. `PacedCounts` follow it."""
+        """Do nothing, since this class has a fixed rate of forgetting.
+
+        `PacedCounts` overrides it.
+        """
 
     def kept(self, steps: int) -> float:
         return exp(self.log_kept * steps) if self.log_kept else 1.0
 
     def locate(self, state: int, action: int, next_state: int) -> int:
-        """The transition's entry, with its own, its pair's and its target's counts up to date."""
+        """Find or make the transition's entry, and apply the decay to the counts that it will
+        change.
+        """
         entry = self.find(state, action, next_state)
         if not entry:
             entry = self.insert(state, action, next_state)
@@ -91,7 +100,8 @@ class Counts(TransitionIndex):
         return entry
 
     def add(self, entry: int, state: int, action: int, next_state: int, terminated: bool) -> None:
-        """Lets a step pass, and counts the transition that has just been located."""
+        """Apply one step's decay, and count the transition whose entry `locate` has just returned.
+        """
         kept = self.kept_once
         self.total = self.total * kept + 1
         self.arrived[next_state] = self.arrived[next_state] * kept + 1

@@ -7,7 +7,11 @@ from streams import Table, memory
 
 
 class PacedCounts(Counts):
-    """Counts fade at one rate over time, so a higher rate is a step that takes more time."""
+    """`Counts` with a varying rate of forgetting.
+
+    `Counts` decays at a fixed rate for each unit of time. To forget twice as fast, this class lets
+    each step take twice as much time, which is its `pace`.
+    """
 
     pace: float = memory(initial=1.0)  # type: ignore[assignment]
     now: float = memory()  # type: ignore[assignment]

@@ -9,8 +9,9 @@ from streams import Part, Random, Table, memory, option, part
 class SampledTransitions(Part):
     """P(· | s, a) ~ Dirichlet(C(s, a, ·) + concentration / K), for K states, stored sparsely.
 
-    The successors that have been seen get their exact shares. The prior's share, which a Dirichlet
-    of small concentration gives almost wholly to one state, goes to one state picked at random.
+    The draw is exact for the successors that have been seen. The prior's share of the probability
+    all goes to one state, picked at random. That is a close approximation, because a Dirichlet draw
+    with a small concentration puts almost all its mass on one state.
     """
 
     entries: int = option(2)
@@ -40,7 +41,7 @@ class SampledTransitions(Part):
         self.prior_successor[state, action] = self.random.integer(len(self.prior_chance))
 
     def expectation(self, counts: Counts, state: int, action: int, values: Table) -> float:
-        """Σ P(s' | s, a) values(s'), in which an ending is worth 0."""
+        """Σ P(s' | s, a) values(s'), where a transition that ends the episode is worth 0."""
         total = self.prior_chance[state, action] * values[self.prior_successor[state, action]]
         entry = counts.first_out(state, action)
         while entry:

@@ -6,9 +6,9 @@ from streams import Part, Table, memory, option
 class TransitionIndex(Part):
     """Gives each different transition (s, a, s') a number, its entry, and finds it again.
 
-    Entries count from 1, and 0 means none. The entries that leave a pair (s, a) form a list through
-    `first_out` and `next_out`. Those that arrive in a state form one through `first_in` and
-    `next_in`.
+    Entries count from 1, and 0 means none. The entries that leave a pair (s, a) form a linked list,
+    through `first_out` and `next_out`. The entries that arrive in a state form another, through
+    `first_in` and `next_in`.
 
     A pair's first successor has the entry pair + 1. Later successors come after all those, and are
     found in a hash table, which a deterministic world therefore never uses.
@@ -37,7 +37,10 @@ class TransitionIndex(Part):
         return self.pair(state, action) + 1 if self.tried[state, action] else 0
 
     def bucket(self, pair: int, next_state: int) -> int:
-        """Neighbouring pairs get neighbouring buckets, so unvisited regions touch no memory."""
+        """The transition's bucket.
+
+        Nearby pairs get nearby buckets, so unused memory stays untouched.
+        """
         return (pair * (self.buckets // len(self.tried.flat)) + next_state) & (self.buckets - 1)
 
     def find(self, state: int, action: int, next_state: int) -> int:

@@ -68,7 +68,10 @@ def _is(kind: str, thing: Any) -> bool:
 
 
 def executed(file: Path, name: str) -> tuple[dict[str, Any], list[Any]]:
-    """The names that a file defines as the module ``name``, and what it was about to run."""
+    """Execute a file as the module ``name``, up to any call of ``run``.
+
+    Return the module's globals, and a list with the study that it was about to run, if any.
+    """
     import cloudpickle
 
     if not file.is_file():
