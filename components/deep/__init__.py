@@ -1,6 +1,7 @@
 """Curiosity signals and learners for images and vectors. Only this package imports torch.
 
-The runs of a batch are parallel environments, which share one network.
+By default, the runs of a loop are parallel environments that train one shared network. With
+`Environments(count)` among the stages, each run has its own learner and that many environments.
 """
 
 try:

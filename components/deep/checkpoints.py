@@ -1,4 +1,4 @@
-"""Saves what stages have learned, and gives it back."""
+"""Saves what deep stages have learned to a file, and restores it."""
 
 import warnings
 from collections.abc import Sequence
@@ -18,20 +18,21 @@ from streams import BatchStage, GraphError, option, read_archive, unpacked, writ
 
 Weights = Path | str | Sequence[Path | str] | None
 _NOT_STATE = ("_device", "random")
-"""The device is this run's own choice, and the loop saves the stage's generator itself."""
+"""These are not saved: a resumed run may use another device, and the loop saves the generator."""
 
 
 class Running(dict[str, "Stateful"]):
-    """The working copies of some stages, by name. They belong to one stream, so a copy has none."""
+    """The running copies of some stages, by name. They belong to one stream, so a copy is empty."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Running, ()
 
 
 class Stateful(BatchStage):
-    """A stage that holds networks, tensors and the like. A saved loop keeps all of them.
+    """A stage that holds networks, tensors and similar objects.
 
-    `checkpointed` keeps only what the stage has learned: the attributes named in `saved`.
+    A saved loop keeps all of those. `checkpointed` keeps only what the stage has learned, which is
+    the attributes named in `saved`.
     """
 
     saved: tuple[str, ...] = ()
@@ -49,7 +50,7 @@ class Stateful(BatchStage):
         self.take(with_tensors(state, getattr(self, "_device", "cpu")), "the saved loop")
 
     def take(self, attributes: dict[str, Any], source: str) -> None:
-        """Puts saved attributes in the place of those that `start` has made."""
+        """Replace the attributes that `start` has made with saved ones."""
         try:
             unpack(self, attributes)
         except (RuntimeError, ValueError) as error:
@@ -62,14 +63,14 @@ class Stateful(BatchStage):
 def checkpointed(
     *stages: Any, path: Path | str | None, every: int = 4096, weights: Weights = None
 ) -> list[Any]:
-    """The stages, with what they have learned saved to a file, and resumed from it if it exists.
+    """Wraps stages so that they save what they learn to a file, and resume from it if it exists.
 
-    Only deep stages can be saved. Any other stage that keeps a memory is refused, but for a domain.
+    Only deep stages can be saved. Any other stage with a memory is refused, except for a domain.
 
     - `path`: the file, or None to save nothing.
-    - `every`: the steps between saves. There is also one at the end.
-    - `weights`: a checkpoint whose networks to start from, if there is nothing to resume. The
-      learners of a stack take a list of checkpoints in turn.
+    - `every`: the number of steps between saves. There is also a save at the end.
+    - `weights`: a checkpoint whose networks to start from, if there is nothing to resume. With
+      several learners you can give a list of checkpoints, which the learners take in turn.
     """
     running = Running()
     copies = [copy(each) if isinstance(each, Stateful) else each for each in unpacked(stages)]
@@ -119,7 +120,7 @@ def _read_torch_file(path: Path | str) -> dict[str, Any] | None:
 
 
 class Unsettle(BatchStage):
-    """Goes before the saved stages, which are not at rest until all have had their turn."""
+    """Stands before the saved stages, and marks them as unsafe to save until the step is over."""
 
     can_stack = True
     settled: SimpleNamespace
@@ -132,7 +133,7 @@ class Unsettle(BatchStage):
 
 
 class Checkpoint(BatchStage):
-    """Follows the stages that it saves, so that a file holds them all at one step."""
+    """Stands after the stages that it saves, so that the file holds them all at the same step."""
 
     can_stack = True
     path: str = option("")
@@ -159,7 +160,8 @@ class Checkpoint(BatchStage):
             self._save()
 
     def close(self) -> None:
-        # An error or Ctrl-C within a step may leave an update half made: the last file stands.
+        # After an error or Ctrl-C within a step, an update may be half made. Keep the last file
+        # then.
         if self.settled.now:
             self._save()
 
@@ -202,7 +204,7 @@ def write_networks(path: Path | str, stages: dict[str, Any], learner: int) -> No
 
 
 def _match_variant(stage: Any, held: dict[str, Any], path: str) -> None:
-    """A file that names no variant has the standard networks, so the stage is built with those."""
+    """Refuse a file with another `variant`. A file that names none has the standard networks."""
     if "variant" not in stage.saved or held.get("variant", "standard") == stage.variant:
         return
     if "variant" in held:

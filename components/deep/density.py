@@ -1,4 +1,7 @@
-"""Density models. `update(frames)` gives each frame's ln ρ before, and ln ρ′ after, learning it."""
+"""Density models for pseudo-counts.
+
+`update(frames)` learns each frame, and returns its log density before and after: ln ρ and ln ρ′.
+"""
 
 from hashlib import blake2b
 from math import inf, log
@@ -33,8 +36,9 @@ class Empirical:
 class CTS:
     """A context tree switching model for each pixel (Veness et al., 2012; Bellemare et al., 2016).
 
-    A pixel's context is the levels to its left, above, above left and above right. Nodes are made
-    when their context first occurs; node i < pixels is the root of pixel i.
+    A pixel's context is the grey levels of the pixels to its left, above, above left and above
+    right. A node is made when its context first occurs. The first nodes are the trees' roots, one
+    for each pixel.
     """
 
     saved = ("nodes", "children", "used", "seen")

@@ -14,8 +14,9 @@ class Disagreement(ForwardModel):
 
         curiosity = β · ½ meanₖ ‖φ̂ₖ(s′ | φ(s), a) − φ̄‖², where φ̄ is the members' mean
 
-    Pathak, Gandhi and Gupta (2019). The observation that does follow plays no part. On pure noise
-    every member learns the same mean, so the bonus fades there, where a prediction error stays.
+    Pathak, Gandhi and Gupta (2019). The bonus does not depend on the observation that actually
+    follows. On pure noise, every member learns to predict the same mean, so this bonus fades, while
+    a prediction error would stay high.
 
     - `members`: the number of forward models.
     - `share`: the chance that a member trains on a given sample.

@@ -11,7 +11,7 @@ from components.deep.replay import Replay
 from streams import option, parameter
 
 LONGEST_STRETCH = 1000
-"""An episode's Monte Carlo return is cut here, and bootstraps, so that it can be replayed."""
+"""After this many steps, a Monte Carlo return bootstraps, so a long episode can be replayed."""
 
 
 def mixed_target(
@@ -36,12 +36,12 @@ class DoubleDQN(Learner):
     van Hasselt et al. (2016); the mixed return is that of Bellemare et al. (2016). Transitions are
     counted over all of a learner's environments.
 
-    - `optimism`: the value that Q starts near.
-    - `episodic`: whether returns end with the episode.
-    - `capacity`: the transitions that the buffer holds.
-    - `warm_up`: the transitions before the first update.
-    - `train_every`: the transitions between updates.
-    - `target_every`: the transitions between copies of Q to Q⁻.
+    - `optimism`: Q's initial values are close to this.
+    - `episodic`: whether the return stops at the end of an episode.
+    - `capacity`: how many transitions the replay buffer holds.
+    - `warm_up`: how many transitions are collected before the first update.
+    - `train_every`: the number of transitions between updates.
+    - `target_every`: the number of transitions between copies of Q to the target network Q⁻.
     """
 
     batch: int = option(64, low=1)
@@ -87,7 +87,7 @@ class DoubleDQN(Learner):
         self._luck = self.uniform(count, 1 + self.actions)  # one draw a step, which `reset` shares
         values = self._act()
         is_warm = replay.added * count >= self.warm_up
-        # Cutting every stretch as the warm-up ends gives all the learners something to replay.
+        # Close every stretch when the warm-up ends, so that each learner has something to replay.
         is_first = is_warm and (replay.added == 1 or (replay.added - 1) * count < self.warm_up)
         for row in np.flatnonzero(ended | (replay.open >= self._longest) | is_first).tolist():
             future = 0 if terminal[row] else float(values[row].max())

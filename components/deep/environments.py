@@ -22,7 +22,7 @@ SUITES = {
     "MiniGrid": "minigrid",
     "BabyAI": "minigrid",
 }
-"""How the ids of a suite begin, and the module that registers them."""
+"""For each suite of games, the prefix of its ids and the module that registers them."""
 SKIP, SCREEN = 4, 42
 DOOM = {
     "frame_skip": SKIP,
@@ -166,7 +166,7 @@ def preprocessed(
 
 
 def _is_raw_atari(env: Any) -> bool:
-    """Whether a step is one frame, and shows the console's own screen or RAM. It takes a step."""
+    """Whether one step is one frame of the console's own screen or RAM. This steps `env` once."""
     if suite(env) != "ale_py" or env.unwrapped._frameskip != 1:
         return False
     console = env.unwrapped.ale
@@ -178,7 +178,7 @@ def _is_raw_atari(env: Any) -> bool:
 
 
 def _suite_keywords(name: str) -> dict[str, Any]:
-    """Registers the suite that the id belongs to, and gives what its preprocessing needs."""
+    """Register the suite that the id belongs to, and return the keywords that the suite needs."""
     name = name.rpartition(":")[2]  # Gymnasium imports a module that is named before a colon
     for start, module in SUITES.items():
         if name.startswith(start) or (module == "ale_py" and "NoFrameskip" in name):

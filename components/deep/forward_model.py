@@ -17,7 +17,7 @@ from streams import GraphError, option, parameter, reads, size
 
 FEATURES = ("pixels", "random", "vae", "inverse")
 STRETCH = 4
-"""Minibatches hold stretches of this many steps, whose five frames are encoded once each."""
+"""A minibatch is made of runs of this many consecutive steps, which share frames to encode."""
 FORWARD_WEIGHT = 0.2
 """The forward loss's weight in Pathak et al. (2017)."""
 
@@ -28,15 +28,17 @@ class ForwardModel(PredictionError):
         curiosity = β · ½‖φ̂(s′ | φ(s), a) − φ(s′)‖²
         loss = (1 − forward_weight) · the features' own + forward_weight · the forward model's
 
-    Pathak et al. (2017); Burda et al. (2019). The forward loss never reaches φ, which it would make
-    constant.
+    Pathak et al. (2017); Burda et al. (2019). The forward model φ̂ predicts the next features from
+    the current features and the action. Its loss does not train φ, because the easiest features to
+    predict would be constant ones.
 
-    - `features`: the pixels, a fixed random network, the mean of a variational autoencoder, or what
-      an inverse model needs to tell the action from φ(s) and φ(s′). A continuous action is
-      predicted by least squares.
-    - `forward_weight`: how fast the forward model learns, against the features. Adam would undo a
-      factor on either loss, so the weights scale the steps that it takes. At 0.2, both networks
-      learn at `learning_rate`.
+    - `features`: what φ is. `"pixels"` is the observation itself, `"random"` a fixed random
+      network, and `"vae"` the mean of a variational autoencoder. `"inverse"` features are trained
+      so that an inverse model can tell the action from φ(s) and φ(s′), by least squares if the
+      action is continuous.
+    - `forward_weight`: how fast the forward model learns, relative to the features. It scales
+      Adam's steps and not the losses, because Adam would cancel a factor on a loss. At 0.2, both
+      networks learn at `learning_rate`.
     """
 
     features: str = option("random", choices=FEATURES)
@@ -59,7 +61,7 @@ class ForwardModel(PredictionError):
             model["encode"] = self.encode_to(2 * count)  # means, then log variances
             model["decode"] = perceptron(count, hidden, pixels)
         else:
-            # Of fixed length, so that the bonus does not grow with the features as they learn.
+            # Normalise the features' length, so that the bonus does not grow as they learn.
             encode = self.encode_to(count).append(nn.LayerNorm(count, elementwise_affine=False))
             model["encode"] = encode.requires_grad_(self.features == "inverse")
         if self.features == "inverse":
@@ -68,7 +70,7 @@ class ForwardModel(PredictionError):
         return model
 
     def dynamics(self, features: int) -> nn.Module:
-        # With one hidden layer, the error shows the model's limits more than what is new.
+        # Two hidden layers. With one, the error reflects the model's limits more than novelty.
         return perceptron(features + self.actions, self.hidden, self.hidden, features)
 
     def start(self) -> None:
@@ -175,10 +177,10 @@ def _rows(steps: tuple[Any, ...]) -> Any:
 def _each_frame_once(
     before: np.ndarray, after: np.ndarray, is_new: np.ndarray, batch: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The frames of a minibatch's steps, and each step's earlier and later place among them.
+    """The frames to encode for a minibatch, and the indices of each step's two frames among them.
 
-    Where a step follows the one before it in the minibatch, its earlier frame is that step's later
-    one. Every learner gets as many frames as the learner that needs most.
+    Two consecutive steps share a frame, which is listed only once. Each learner's list is padded to
+    the length of the longest.
     """
     learners, size = batch.shape
     needs_own = is_new[batch] | (np.diff(batch, prepend=-2) != 1)

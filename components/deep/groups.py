@@ -1,4 +1,4 @@
-"""How the rows of a batch are shared among independent learners."""
+"""Divides the rows of a batch, which are environments, among independent learners."""
 
 from typing import Any, Self
 

@@ -23,9 +23,9 @@ class ICM(ForwardModel):
     Pathak et al. (2017).
 
     - `features`: always those of the inverse model.
-    - `variant`: `"pathak"` is the authors' own model. Its φ is the output of the convolutions, on
-      pixels from 0 to 1, and is not scaled to a fixed length. Its forward model has one hidden
-      layer, and the forward loss does reach φ.
+    - `variant`: `"pathak"` is the authors' own model. Its φ is the raw output of the
+      convolutions, on pixels scaled from 0 to 1, and is not normalised to a fixed length. Its
+      forward model has one hidden layer, and the forward loss also trains φ.
     """
 
     features: str = option("inverse", choices=("inverse",))

@@ -1,4 +1,4 @@
-"""What the deep learners share."""
+"""The base class of the deep learners."""
 
 import numpy as np
 import torch

@@ -16,7 +16,10 @@ Memory = tuple[dict[str, Any], np.random.Generator]
 
 
 class LiveSignal:
-    """Called with a `transition`, it gives the curiosity. It can go on after `close`."""
+    """A signal as a function: call it with a `transition`, and it returns the curiosity.
+
+    It keeps what it has learned, even if it is called again after `close`.
+    """
 
     def __init__(self, signal: Any, shape: tuple[int, ...], actions: int, seed: int) -> None:
         self._settings = shape, actions, seed
@@ -66,7 +69,7 @@ class LiveSignal:
 
 
 class Recall(BatchStage):
-    """Follows the stages, and as they start gives each its memory."""
+    """Stands after the stages, and restores each one's saved state when the stream starts."""
 
     stages: list[Stateful]
     memories: list[Memory]

@@ -1,4 +1,4 @@
-"""The encoders, and what every stage with a network shares."""
+"""The encoder networks, and the base class of every stage that trains a network."""
 
 from collections.abc import Iterator
 from itertools import pairwise
@@ -20,7 +20,7 @@ CONVOLUTIONS = {  # the activation, and each layer's filters, kernel, stride and
 }
 ENCODERS = ("auto", "mlp", *CONVOLUTIONS)
 SMALLEST_IMAGE = 36
-"""What Mnih's convolutions need. Below it, `auto` is an MLP."""
+"""The smallest frame that DQN's convolutions accept. For smaller frames, `auto` uses an MLP."""
 
 
 def linear(inputs: int, outputs: int, *, gain: float = sqrt(2)) -> nn.Linear:
@@ -50,7 +50,7 @@ def encoder(kind: str, shape: tuple[int, int, int], hidden: int) -> nn.Sequentia
     network = convolutions(kind, shape)
     units = network(torch.zeros(1, *shape)).numel()
     network.extend([linear(units, hidden), CONVOLUTIONS[kind][0]()])
-    # Convolutions follow their weights' layout, and on a CPU this one is much the faster.
+    # A convolution uses the memory layout of its weights, and this one is much faster on a CPU.
     return network.to(memory_format=torch.channels_last)
 
 
@@ -80,14 +80,15 @@ def usable_device(name: str) -> torch.device:
 
 
 class Neural(Stacked):
-    """A stage that trains a network for each learner with Adam. `model` is their stack.
+    """A stage that trains a network for each learner with Adam. `model` holds all the networks.
 
-    - `encoder`: `"mlp"` has two layers. `"pathak"` has four 3 × 3 stride-2 convolutions of 32
-      filters, with ELU; `"cnn"` the same with ReLU, which is faster; `"mnih"` DQN's three. `"auto"`
-      is `"mlp"` for vectors and for frames under 36 pixels, and else `"cnn"`.
-    - `hidden`: the units in a dense layer.
+    - `encoder`: the network that reads an observation. `"mlp"` has two dense layers. `"pathak"` has
+      four 3 × 3 convolutions with stride 2, 32 filters and ELU. `"cnn"` is the same with ReLU,
+      which is faster. `"mnih"` has DQN's three convolutions. `"auto"` means `"mlp"` for vectors and
+      for frames under 36 pixels on a side, and otherwise `"cnn"`.
+    - `hidden`: the number of units in a dense layer.
     - `learning_rate`: Adam's step size.
-    - `batch`: the samples in a gradient step.
+    - `batch`: the number of samples in a gradient step.
     - `gamma`: the discount.
     - `device`: where torch trains, such as `"cuda"`.
     """
@@ -118,7 +119,8 @@ class Neural(Stacked):
         self.model = stacked([self._built(each) for each in self.generators]).to(self._device)
         self._trained = [each for each in self.model.parameters() if each.requires_grad]
         self._weights, self._gradient = joined(self._trained, self.learners)
-        # Adam has one step size. So it takes a step of size 1 from zero, which `descend` scales.
+        # torch's Adam has one step size, but each learner needs its own. So Adam takes a step of
+        # size 1 from zero, and `descend` scales that step for each learner.
         self._step = torch.zeros_like(self._weights).flatten()
         self._step.grad = self._gradient.flatten()
         self.optimizer = torch.optim.Adam([self._step], 1.0, eps=1e-5, fused=True)
@@ -142,9 +144,10 @@ class Neural(Stacked):
         return frames.div_(255) if observations.dtype == np.uint8 else frames
 
     def batches(self, samples: int, stretch: int = 1) -> Iterator[np.ndarray]:
-        """One epoch's minibatches, from so many consecutive rows for each learner.
+        """One epoch's minibatches, where each learner has `samples` consecutive rows.
 
-        A minibatch has a line of row numbers for each learner. Rows are shuffled in stretches.
+        A minibatch is an array of row numbers, with one line for each learner. The rows are
+        shuffled in groups of `stretch` consecutive rows.
         """
         starts = np.arange(0, samples, stretch)
         order = np.stack([each.permutation(starts) for each in self.generators])
@@ -156,8 +159,8 @@ class Neural(Stacked):
     def descend(self, loss: Tensor, max_norm: Any = 0.0, pace: Tensor | None = None) -> None:
         """One step of Adam on a loss that is the mean over all the learners' samples.
 
-        Each learner's gradient is cut to its `max_norm`, unless that is 0. `pace` scales each
-        weight's step. A learner whose gradient is not finite fails, and leaves the others be.
+        Each learner's gradient is clipped to the norm `max_norm`, unless that is 0. `pace` scales
+        each weight's step. If a learner's gradient is not finite, only that learner's run fails.
         """
         gradient, weights = self._gradient, self._trained
         slopes = torch.autograd.grad(loss, weights, torch.full_like(loss, self.learners))

@@ -1,4 +1,4 @@
-"""The scales of observations and of bonuses (Burda et al., 2019)."""
+"""Normalises observations and bonuses (Burda et al., 2019)."""
 
 import numpy as np
 import torch
@@ -6,10 +6,11 @@ from torch import Tensor, nn
 
 
 class Standardize(nn.Module):
-    """Subtracts each pixel's mean, divides by each channel's sd, and clips to ±5.
+    """Subtracts each pixel's mean, divides by each channel's standard deviation, and clips to ±5.
 
-    A vector is squashed instead, by 5 asinh(x / 5): an agent that explores soon leaves the range
-    of its first steps, and clipped, all that lay beyond would look alike.
+    A vector is squashed by 5 asinh(x / 5) instead of being clipped. An exploring agent soon leaves
+    the range of its first observations, and clipping would make everything beyond that range look
+    alike.
     """
 
     mean: Tensor
@@ -90,6 +91,6 @@ class ReturnScale:
         self.count += rewards.shape[1]
         self.mean = self.mean + before.sum(1, keepdims=True) / self.count
         self.squares = self.squares + (before * (self.sums - self.mean)).sum(1, keepdims=True)
-        # A sum that never varies has no scale but its own size.
+        # If the sums never vary, divide by 1% of their mean instead of by zero.
         least = np.maximum(np.square(self.mean / 100), 1e-60)
         return rewards / np.sqrt(np.maximum(self.squares / self.count, least))

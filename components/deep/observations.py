@@ -1,4 +1,4 @@
-"""Observations from outside a loop, as the steps that a signal reads."""
+"""Turns observations from outside a loop, such as a recording, into steps for a deep signal."""
 
 from typing import Any
 
@@ -16,8 +16,8 @@ FRAME = ("channels", "height", "width")
 def has_channels_last(shape: tuple[int, ...]) -> bool:
     """Whether images of this shape are (height, width, channels), not (channels, height, width).
 
-    The channels are at the end that has four or fewer, or else at the end that leaves the squarer
-    picture.
+    If only one end of the shape is 4 or less, that end holds the channels. Otherwise the reading
+    that gives the squarer picture is chosen.
     """
     first, middle, last = shape
     if (first <= 4) != (last <= 4) and first != middle:
@@ -47,9 +47,10 @@ def as_frame(observation: Any) -> np.ndarray:
 
 
 def newest_grey(before: np.ndarray, frames: np.ndarray) -> np.ndarray:
-    """Each run's newest picture, from observations that are stacks of frames, or colours.
+    """Each run's newest frame in grey, where the channels are a stack of frames or are colours.
 
-    Their shapes do not tell the two apart, but a stack is the one before, moved along by a frame.
+    The shape does not say which. A stack is recognised because it equals the previous observation,
+    shifted by one frame.
     """
     if (frames[:, :-1] == before[:, 1:]).all():
         return frames[:, -1]

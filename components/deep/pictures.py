@@ -31,9 +31,10 @@ def is_image(space: Any, stacked: bool) -> bool:
 class Picture:
     """Turns the arrays of an image space into (planes, height, width).
 
-    Whole numbers from 0 to 255, and floats, are brightnesses: three channels of them become one
-    grey, and they are shrunk to `screen`. Other whole numbers, and booleans, are codes. An average
-    of codes means nothing, so they keep their channels and their size.
+    Floats, and integers whose range is 0 to 255, are taken as brightnesses. Three such channels
+    become one grey channel, and the image is shrunk to `screen`. Booleans and other integers are
+    taken as codes, such as a type of object. An average of codes means nothing, so they keep their
+    channels and their size.
     """
 
     def __init__(self, space: spaces.Box, stacked: bool, screen: int | None) -> None:

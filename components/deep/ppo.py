@@ -40,14 +40,14 @@ class PPO(Learner):
         maximise min(ρ A, clip(ρ, 1 ± clip) A) + entropy · H(π) − value_weight · (V − G)²
         ρ = π(a | s) / π_old(a | s), and A = Σ (γλ)ᵏ δ(t + k), summed over both heads
 
-    Schulman et al. (2017); the two heads are those of Burda et al. (2019). With `extrinsic=0` the
-    agent gets neither the reward nor any sign that an episode has ended.
+    Schulman et al. (2017); the two heads are those of Burda et al. (2019). With `extrinsic=0`, the
+    agent learns from curiosity alone: it sees neither the reward nor the ends of episodes.
 
-    - `episodic`: whether the intrinsic return ends with the episode.
-    - `rollout`: the steps of each environment between updates.
-    - `epochs`: the passes over a rollout.
-    - `max_norm`: the gradient's greatest norm, or 0 for any.
-    - `normalize_advantages`: whether a rollout's advantages get mean 0 and sd 1.
+    - `episodic`: whether the intrinsic return stops at the end of an episode.
+    - `rollout`: the number of steps that each environment takes between updates.
+    - `epochs`: the number of passes over a rollout.
+    - `max_norm`: the gradient is clipped to this norm. 0 means no clipping.
+    - `normalize_advantages`: whether a rollout's advantages are scaled to mean 0 and variance 1.
     """
 
     extrinsic: float = parameter(2.0, low=0)
@@ -94,7 +94,10 @@ class PPO(Learner):
         return -np.log(-np.log(uniform))
 
     def _act(self, may_learn: bool) -> None:
-        """Actions are chosen before an update, whether or not the update has had to wait."""
+        """Choose actions, and then update if a rollout is complete.
+
+        Actions never see that update.
+        """
         self.next_action = (self._outputs[:, :-2] + self._noise).argmax(1)
         if may_learn and len(self._steps) >= self.rollout:
             steps, self._steps = self._steps, []
@@ -105,7 +108,7 @@ class PPO(Learner):
         observations, actions, outputs, reached, reward, curiosity, terminated, truncated = rollout
         gamma, lambda_ = (self.each(n).repeat(self.environments, 0) for n in ("gamma", "lambda_"))
         values = outputs[..., -2:]
-        # A head that respects an ending bootstraps from its last frame, if it was only truncated.
+        # At a truncation, an episodic value head bootstraps from the episode's last frame.
         ends = (terminated | truncated)[..., None] & [True, self.episodic]
         following = np.concatenate([values[1:], self._outputs[None, :, -2:]])
         following = np.where(ends, reached[..., -2:] * ~terminated[..., None], following)

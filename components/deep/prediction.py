@@ -1,4 +1,4 @@
-"""What the signals that reward a network's error share."""
+"""The base class of the signals that reward a network's prediction error."""
 
 from typing import Any
 
@@ -16,11 +16,12 @@ from streams import option, parameter, reads, writes
 class PredictionError(Neural):
     """Curiosity as β · ½‖error‖², the error of a network that trains as it goes.
 
-    - `normalize`: whether the bonus is divided by the running sd of its discounted sum.
+    - `normalize`: whether the bonus is divided by the running standard deviation of its discounted
+      sum.
     - `dimensions`: the number of features.
-    - `rollout`: the steps between rounds of training. The first rollout earns nothing: it sets the
-      scales of observations and errors.
-    - `passes`: the epochs of training on each rollout.
+    - `rollout`: the number of steps between rounds of training. The bonus is 0 during the first
+      rollout, which is used to measure the scales of the observations and the errors.
+    - `passes`: the number of epochs of training on each rollout.
     """
 
     beta: float = parameter(1.0, low=0)
@@ -39,7 +40,10 @@ class PredictionError(Neural):
         return (self.next_observation,)
 
     def error(self, *inputs: Any) -> Tensor:
-        """Each environment's error in each feature. It keeps in `_kept` what `learn` will need."""
+        """Each environment's error in each feature.
+
+        Also append to `_kept` what `learn` will need.
+        """
         raise NotImplementedError
 
     def learn(self, kept: list[Any]) -> None:

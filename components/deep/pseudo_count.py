@@ -12,7 +12,7 @@ from streams import GraphError, option, parameter, reads, size, writes
 
 SIDE = 42
 DARK_STEPS = 20
-"""A stream that begins with so many steps of only the darkest grey is taken to hold codes."""
+"""If this many first frames have only the darkest grey level, they probably hold codes."""
 
 
 def pseudo_counts(before: np.ndarray, after: np.ndarray) -> np.ndarray:
@@ -30,8 +30,9 @@ class PseudoCount(Stacked):
 
     Bellemare et al. (2016).
 
-    - `density`: `"cts"` models the newest frame of a stack, or the mean of an image's colours, in
-      at most 42 × 42 pixels of 8 greys. `"empirical"` counts exact copies of the whole observation.
+    - `density`: the density model. `"cts"` models the newest frame of a stack, or the mean of an
+      image's colours, reduced to at most 42 × 42 pixels and 8 grey levels. `"empirical"` counts
+      exact repeats of the whole observation.
     """
 
     beta: float = parameter(0.05, low=0)
@@ -81,7 +82,7 @@ class PseudoCount(Stacked):
         return levels
 
     def _value_of_white(self, frames: np.ndarray) -> int:
-        """1 or 255. For floats, the first frame that is not black shows which."""
+        """The value of a white pixel, 1 or 255. For floats, the first non-black frame decides."""
         if self._white is None and frames.any():
             self._white = 1 if frames.dtype.kind in "bf" and frames.max() <= 1 else 255
         allowed = np.clip(frames, 0, self._white or 255)

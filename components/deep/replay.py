@@ -10,11 +10,13 @@ from streams import GraphError
 
 
 class Replay:
-    """A ring of transitions for each environment, in which a frame is stored once.
+    """A ring buffer of transitions for each environment, which stores each frame only once.
 
-    A slot's next frame is in the slot after it, so a stretch of play takes one more slot than it
-    has steps. It can be sampled once it is closed, when its Monte Carlo returns are known.
-    `capacity` is for each learner, whose `environments` have consecutive rings.
+    A transition's next frame is in the following slot. So a *stretch*, which is an episode or part
+    of one, takes one more slot than it has steps. A stretch can be sampled only after `close`,
+    which computes its Monte Carlo returns.
+
+    `capacity` is for each learner, and is divided among that learner's `environments`.
     """
 
     def __init__(
@@ -60,7 +62,7 @@ class Replay:
         self.open += 1
 
     def close(self, row: int, future: float, gamma: float) -> None:
-        """Ends an environment's stretch, after which it expects the return `future`."""
+        """End an environment's stretch, and compute its returns. `future` is the value after it."""
         cells = self._cells(row, self.written[row] - 1 - np.arange(self.open[row]))
         rewards = self.rewards[cells].tolist()
         self.returns[cells] = [future := reward + gamma * future for reward in rewards]
@@ -81,7 +83,7 @@ class Replay:
         proposed = self._cells(firsts + environment, slots)
         ready = self.ready[proposed]
         found = ready.sum(1, keepdims=True)
-        # Too few ready slots are used twice. With none, the newest closed transition stands in.
+        # If too few slots are ready, repeat them. If none is, use the newest closed transition.
         ranks = np.arange(uniform.shape[1] // 2) % found.clip(min=1)
         learner = np.arange(self.learners)[:, None]
         cells = proposed[learner, (~ready).argsort(1, kind="stable")[learner, ranks]]

@@ -15,14 +15,15 @@ from streams import option, reads
 
 
 class RND(PredictionError):
-    """Random network distillation: novelty as the error of f̂, which learns a fixed random f.
+    """Random network distillation: novelty as the error in predicting a fixed random network.
 
         curiosity = β · ½‖f̂(s′) − f(s′)‖²
 
-    Burda et al. (2019).
+    Burda et al. (2019). The network f is random and never changes. The network f̂ learns to match
+    it, and so has small errors on observations that it has seen often.
 
-    - `variant`: with `"burda"` the networks see what the authors' do. That is only the newest frame
-      of a stack, with each pixel scaled by its own running mean and sd.
+    - `variant`: with `"burda"`, the networks get the same input as in that paper. They see only the
+      newest frame of a stack, and each pixel is scaled by its running mean and standard deviation.
     """
 
     variant: str = option("standard", choices=("standard", "burda"))

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 
 FEW_OUTPUTS = 8
-"""A layer with fewer outputs than a vector holds is quicker with its samples along the vector."""
+"""A layer with fewer outputs than this is faster if vector instructions run along the samples."""
 
 
 class StackedLinear(nn.Module):
@@ -100,9 +100,10 @@ def keep_freed_memory() -> None:
 
 
 def joined(weights: list[nn.Parameter], learners: int) -> tuple[Tensor, Tensor]:
-    """Makes the weights, and their gradients, views of one matrix each, with a row per learner.
+    """Make the weights views of one matrix, with a row per learner, and likewise their gradients.
 
-    A small network's update is mostly the price of calls, and this leaves one per operation.
+    Updating a small network costs mostly the overhead of torch calls. With one matrix, each
+    operation is one call instead of one for each layer.
     """
     whole = weights[0].new_zeros(learners, sum(each.numel() for each in weights) // learners)
     gradient, offset = torch.zeros_like(whole), 0

@@ -47,7 +47,8 @@ def _is_ours(value: Any) -> bool:
 
 
 def with_tensors(value: Any, device: Any = "cpu") -> Any:
-    """Packed data, with its tensors made again. Their layout decides how torch rounds."""
+    """Turn packed tensors back into tensors, with the same strides, which affect torch's rounding.
+    """
     if isinstance(value, dict) and TENSOR in value:
         cells = torch.from_numpy(value[TENSOR])
         empty = torch.empty_strided(cells.shape, value["strides"], dtype=cells.dtype, device=device)

@@ -15,7 +15,7 @@ from components.gym.tables import layers
 from streams import GraphError
 
 UNSEEN = {"minigrid": ("direction", "mission"), "vizdoom": ("gamevariables",)}
-"""The entries of a suite's observations that its usual agents do without."""
+"""The entries of each suite's observations that are dropped, as that suite's usual agents do."""
 MOST_NUMBERS = 64
 """How many numbers can accompany an image. Each takes a whole plane."""
 
@@ -42,8 +42,8 @@ def is_stacked(env: gymnasium.Env) -> bool:
 class View:
     """Turns observations into a vector, or if they hold an image into (planes, height, width).
 
-    A single grey frame becomes the last `stack` frames. Each number that accompanies an image
-    becomes a plane of that one value, before the image's own.
+    A single grey frame is stacked with the frames before it, `stack` in all. Each number that comes
+    with an image becomes a plane filled with that number, placed before the image's own planes.
     """
 
     def __init__(self, env: gymnasium.Env, screen: int | None, stack: int) -> None:

@@ -26,8 +26,9 @@ class CuriosityBonus(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
 
         reward ← extrinsic · reward + curiosity
 
-    The signal learns as it goes, and no reset makes it forget. `info` keeps the parts, as
-    `"extrinsic_reward"` and `"curiosity"`. Actions can be discrete or continuous.
+    The signal keeps learning across episodes, and even a seeded reset does not make it forget.
+    `info` has the two parts of the reward, as `"extrinsic_reward"` and `"curiosity"`. Actions can
+    be discrete or continuous.
 
     - `signal`: a deep signal, which may be `checkpointed`.
     """
@@ -49,7 +50,7 @@ class CuriosityBonus(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
 
     @property
     def spec(self) -> EnvSpec:  # type: ignore[override]
-        """How to make the wrapper again. As the signal learns, one step can earn two rewards."""
+        """How to make the wrapper again. It is nondeterministic, because the signal learns."""
         spec = super().spec or EnvSpec(self.class_name(), _Copier(self), max_episode_steps=None)
         return replace(spec, nondeterministic=True)
 

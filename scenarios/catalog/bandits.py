@@ -34,7 +34,7 @@ from streams import Stage
 
 AUERS_C = sqrt(2)
 VAST = 1e18
-"""Beyond any reward. As a prior's standard deviation it says nothing of the arms."""
+"""A number far above any reward. As a prior's standard deviation, it gives a flat prior."""
 
 
 def _listed_means(text: str) -> list[float]:
@@ -45,7 +45,7 @@ def _listed_means(text: str) -> list[float]:
 
 
 def _bernoulli_means(case: Case) -> Sequence[float]:
-    """Empty for a domain of another kind."""
+    """The arms' means of the case's domain, or nothing if that is not a Bernoulli bandit."""
     family, argument, *_ = [*case.domain.split(":"), ""]
     if family == "bernoulli":
         return _listed_means(argument)
@@ -73,7 +73,7 @@ def _thompson(
 
 
 def _suited_posterior(world: Sequence[Stage], settings: Mapping[str, Any]) -> dict[str, Any]:
-    """Only the testbed's means are known to come from N(0, 1). Others get a flat prior."""
+    """Thompson's defaults for a domain. Gaussian arms get a flat prior, except on the testbed."""
     bandit = world[0]
     if isinstance(bandit, BernoulliBandit):
         return {}
@@ -83,7 +83,7 @@ def _suited_posterior(world: Sequence[Stage], settings: Mapping[str, Any]) -> di
 
 
 def _suited_noise(world: Sequence[Stage], settings: Mapping[str, Any]) -> dict[str, float]:
-    """A confidence bound's width, and a posterior's, are in units of a Gaussian arm's noise."""
+    """Defaults that scale UCB's bonus and Thompson's posterior to the Gaussian arms' noise."""
     if not isinstance(world[0], GaussianArms):
         return {}
     sigma = float(np.max(world[0].sigma))
@@ -91,7 +91,10 @@ def _suited_noise(world: Sequence[Stage], settings: Mapping[str, Any]) -> dict[s
 
 
 def _softmax(domain: Sequence[Stage], temperature: float = 0.1) -> list[Stage]:
-    """Where the means may lie far from 0, an untried arm's value of 0 could keep it untried."""
+    """A softmax agent.
+
+    On a `GaussianBandit` it first tries each arm, as means may be far from 0.
+    """
     untried = VAST if isinstance(domain[0], GaussianBandit) else 0.0
     return [SampleAverage(optimism=untried), Softmax(temperature=temperature)]
 
@@ -160,7 +163,7 @@ AGENTS = {
 
 
 def against_theory(results: Results) -> list[str]:
-    """Where UCB1's regret stands against Auer's bound, and who is under Lai and Robbins's line."""
+    """Sentences that compare the agents' regret with Auer's and with Lai and Robbins's bounds."""
     sentences = []
     for panel in results.panels:
         first = panel.cases[0]

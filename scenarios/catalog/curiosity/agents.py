@@ -1,4 +1,4 @@
-"""One agent, in which only the signal changes."""
+"""The agents of the commands on curiosity, which differ only in their curiosity signal."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -26,9 +26,10 @@ def motivated(
     predictor_alpha: float = 1.0,
     meta_rate: float = 0.1,
 ) -> list[Stage]:
-    """An agent that counts transitions, predicts a field, and learns from the `motive`'s drive.
+    """An agent that counts transitions, predicts a field, and learns from the field `drive`.
 
-    For the planner, `alpha` is the least weight of a pair's latest drive.
+    `motive` lists the stages that write `drive`. For the planner, `alpha` is the least weight that
+    a state-action pair's latest drive gets in that pair's average.
     """
     if learner not in LEARNERS:
         raise unknown("learner", learner, LEARNERS)
@@ -59,7 +60,7 @@ def _reward_alone(extrinsic: float = 1.0) -> list[Stage]:
 
 
 def _agent(about: str, *parts: Callable[..., list[Stage]]) -> Agent:
-    """`motivated` by the stages of these functions, whose settings join its own."""
+    """A `motivated` agent whose motive comes from these functions, with all their settings."""
 
     def build(**settings: Any) -> list[Stage]:
         motive = [stage for part in parts for stage in built(part, **settings)]

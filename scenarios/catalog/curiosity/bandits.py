@@ -1,4 +1,4 @@
-"""The two bandits whose arms are things to predict. Nothing that they pay counts as reward."""
+"""Two bandits whose arms are signals to predict. The agent is not rewarded by what they pay."""
 
 from components import CuriosityBandit, DrifterDistractor
 from scenarios.agent import share

@@ -1,4 +1,4 @@
-"""How a deep run differs from a tabular one: it is long, so it keeps a checkpoint and a journal."""
+"""The recipe for a deep run, which is long, and so keeps a checkpoint and a journal."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -50,7 +50,8 @@ CURVES = [
 
 
 class OneThread(BatchStage):
-    """Runs share out the cores, and a run's results would depend on its number of threads."""
+    """Limits torch to one thread, because results would otherwise depend on the number of threads.
+    """
 
     can_stack = True
 
@@ -79,7 +80,7 @@ class Training(CaseGraph):
     done: int = 0
     """The steps that the run took before it was resumed with new episodes."""
     is_exact: bool = True
-    """Whether the whole loop is saved. Of a run in Gymnasium, only what it has learned can be."""
+    """Whether the whole loop is saved. In a Gymnasium domain, only what was learned can be."""
 
     def stages(self, group: Jobs, rows: RowFile | None = None) -> list[Any]:
         turns = group.runs % IDS_PER_CASE % len(self.weights) if self.weights else ()
@@ -94,7 +95,10 @@ class Training(CaseGraph):
         )
 
     def _checkpoint(self, group: Jobs) -> Path | None:
-        """While a stack trains, its first run's file holds the whole stack."""
+        """The group's checkpoint.
+
+        While learners train together, it is named after the first run.
+        """
         return self.folder and self.folder / CHECKPOINTS / f"{group.runs.item(0)}.pt"
 
     def _interval(self) -> int:
@@ -125,7 +129,10 @@ class Training(CaseGraph):
         run(closed_loop(*self.stages(stack), runs=len(stack), steps=1))
 
     def first_stretch(self) -> int | None:
-        """A short run never resumes from its middle, so it can be checked whole."""
+        """The steps to record as a check.
+
+        A short run has none, and is checked by making it again.
+        """
         is_long = self.steps * self.environments > SAVE_EVERY
         return max(SAVE_EVERY // 8 // self.environments, 1) if is_long else None
 
@@ -133,7 +140,7 @@ class Training(CaseGraph):
         return not (outcomes.values("resumed_at") > 0).any()
 
     def most_processes(self, jobs: Jobs) -> int:
-        """A replay buffer is reserved at the start, though it is filled only later."""
+        """How many processes fit in memory, counting replay buffers that are not yet filled."""
         before = psutil.Process().memory_info().vms
         stack = self.split(jobs)[-1]
         stages = replace(self, folder=None).stages(stack)
@@ -148,7 +155,10 @@ class Training(CaseGraph):
         return read_checkpoint(file).get("Journal", {}) if file and can_resume else {}
 
     def split(self, jobs: Jobs) -> list[Jobs]:
-        """A run that goes on from a checkpoint of its own learning alone cannot join a stack."""
+        """Split the runs into stacks.
+
+        A run whose checkpoint is not a whole loop must train alone.
+        """
         ones = [jobs[row : row + 1] for row in range(len(jobs))]
         alone = np.array([_is_of_learning_alone(self._saved_journal(one)) for one in ones])
         stacks = super().split(jobs[~alone]) if not alone.all() else []

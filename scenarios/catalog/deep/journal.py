@@ -1,4 +1,4 @@
-"""What a training run records. It is part of the checkpoint, so a resumed run keeps its past."""
+"""What a training run records. The checkpoint includes it, so a resumed run keeps its history."""
 
 from typing import Any
 
@@ -14,7 +14,7 @@ from streams import option, reads
 MAP = 128
 """The side of the map of visits. A larger world wraps around it."""
 RECENT, SOLVED = 100, 0.9
-"""A run has solved its task once this share of so many episodes in a row end in a reward."""
+"""A run has solved its task once the share SOLVED of its last RECENT episodes end in a reward."""
 FILM = 200
 """The most frames that are kept of an episode."""
 

@@ -1,6 +1,6 @@
 """A reward search from start to finish: the search, and then fresh runs of the reward it found.
 
-The search's own runs chose that reward, and so would flatter it. Only the fresh runs are reported.
+Only the fresh runs are reported. The search's own runs chose the reward, and so overrate it.
 """
 
 from dataclasses import dataclass, replace

@@ -66,8 +66,10 @@ def by_signal(
 
 
 class Frequent(Linear):
-    """A reward that is paid at most steps. Even a small one matters, so the search moves along its
-    cube root, which gives more room to values near zero.
+    """A factor for a reward that is paid on most steps.
+
+    Even a small reward of this kind matters, so the search moves along the reward's cube root,
+    which gives more room to values near zero.
     """
 
     def quantile(self, shares: np.ndarray) -> np.ndarray:
