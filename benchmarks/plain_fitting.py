@@ -40,7 +40,7 @@ def scipy_fits(table: pd.DataFrame, starts: int = 5) -> pd.DataFrame:
     random, found = np.random.default_rng(0), []
     for _, rows in table.groupby("subject"):
         trials = rows["action"].to_numpy(), rows["reward"].to_numpy()
-        points = random.uniform(0, [1, 30], (starts, 2))
+        points = random.uniform(0, [1, 10], (starts, 2))  # from larger β it often gets stuck at 0
         climbs = (minimize(cost, each, trials, "L-BFGS-B", bounds=BOUNDS) for each in points)
         best = min(climbs, key=lambda climb: climb.fun)
         found.append([*best.x, -best.fun])

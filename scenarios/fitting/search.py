@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from greenlet import getcurrent, greenlet
 from scipy.optimize import Bounds, minimize
+from scipy.spatial.distance import cdist
 from scipy.stats import qmc
 
 Objective = Callable[[np.ndarray, np.ndarray], np.ndarray]
@@ -17,8 +18,8 @@ Objective = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 STEP = 1e-7
 """The step of a finite difference."""
-APART = 0.3
-"""Starting points differ by this much in some coordinate."""
+NEIGHBOURS = 10
+"""A point of the population is a peak if it is higher than so many nearest others."""
 WORST = -1e12
 """What the optimiser is told of a point at which the choices are impossible."""
 MOST_STEPS = 1000
@@ -31,8 +32,7 @@ def maxima(
     problems, size = len(weights), len(guess)
     if not size:
         return np.empty((problems, 0)), np.ones(problems, bool)
-    owners = np.arange(problems).repeat(starts)
-    points = _starting_points(objective, problems, guess, starts, seed).reshape(-1, size)
+    owners, points = _starting_points(objective, problems, guess, starts, seed)
     climbs = [
         greenlet(partial(_climb, *each)) for each in zip(points, weights[owners], strict=True)
     ]
@@ -43,27 +43,25 @@ def maxima(
             active, *_with_gradients(objective, owners[active], asked), strict=True
         ):
             answers[at] = climbs[at].switch(told)
-    heights = np.array([-each.fun for each in answers]).reshape(problems, starts)
-    best = [answers[at] for at in heights.argmax(axis=1) + starts * np.arange(problems)]
+    ranked = np.lexsort([[each.fun for each in answers], owners])
+    best = [answers[at] for at in ranked[np.searchsorted(owners, np.arange(problems))]]
     return np.array([each.x for each in best]), np.array([each.status != 1 for each in best])
 
 
 def _starting_points(
     objective: Objective, problems: int, guess: np.ndarray, starts: int, seed: int
-) -> np.ndarray:
-    """For each problem, the best of a population of points that are well apart from each other."""
-    spread = qmc.Sobol(len(guess), rng=seed).random_base2(max(6, starts.bit_length() + 2))
+) -> tuple[np.ndarray, np.ndarray]:
+    """The problem and the point of each climb: the highest peaks among a population of points."""
+    spread = qmc.Sobol(len(guess), rng=seed).random_base2(max(6, starts.bit_length() + 3))
     population = np.vstack([guess, (1 - np.cos(np.pi * spread[1:])) / 2])  # more near the bounds
     owners = np.arange(problems).repeat(len(population))
     heights = objective(owners, np.tile(population, (problems, 1))).reshape(problems, -1)
-    ranks = np.argsort(np.argsort(heights, axis=1, kind="stable"), axis=1)
-    is_near = abs(population[:, None] - population).max(axis=2) < APART
-    penalties = (is_near + np.eye(len(population), dtype=int) * starts) * len(population)
-    chosen = []
-    for _ in range(starts):
-        chosen.append(ranks.argmax(axis=1))
-        ranks -= penalties[chosen[-1]]
-    return population[np.transpose(chosen)]
+    order = np.argsort(-heights, axis=1, kind="stable")
+    ranks = order.argsort(axis=1)
+    nearest = cdist(population, population).argsort(axis=1)[:, 1 : NEIGHBOURS + 1]
+    is_peak = np.take_along_axis(ranks < ranks[:, nearest].min(axis=2), order, axis=1)
+    owners, places = np.nonzero(is_peak & (is_peak.cumsum(axis=1) <= starts))
+    return owners, population[order[owners, places]]
 
 
 def _with_gradients(
@@ -80,7 +78,7 @@ def _with_gradients(
 
 
 def _climb(start: np.ndarray, trials: int) -> Any:
-    """The optimiser's first step is as long as the gradient, so it is given the mean over trials."""
+    """The optimiser's first step is as long as the gradient, so it gets the mean over trials."""
     engine: Any = getcurrent().parent
 
     def cost(point: np.ndarray) -> tuple[float, np.ndarray]:
