@@ -9,7 +9,7 @@ import numpy as np
 from sinks.columns import column_names, matrices
 from sinks.files import FileLog, FilePath
 from sinks.lines import Render, flat_rows, line_writer, opened, plain
-from streams import Block, Write
+from streams import Block, FirstStep, Write
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
@@ -35,7 +35,7 @@ class LogCSV(FileLog):
         return self.path
 
     @contextmanager
-    def open(self, start: int = 0) -> Iterator[Write]:
+    def open(self, start: FirstStep | None = None) -> Iterator[Write]:
         with opened(self.path) as file:
             yield line_writer(file, _csv, start)
 

@@ -16,22 +16,26 @@ COLUMNS = {"episode": int, "steps": int, "return": float}
 class _Tally(Stage):
     """The number, length and return of the present episode."""
 
+    serves_a_log = True  # so a resumed loop may add it, or leave it out
     reward: float = reads()
     terminated: bool = reads(default=False)
     truncated: bool = reads(default=False)
-    episode: int = memory(initial=-1)
+    number: float = reads(field="episode")
+    episode: int = memory()
     steps: int = memory()
     total: float = memory()
-    is_over: bool = memory(initial=True)
+    is_whole: bool = memory()
+    """False in an episode that began before a resumed loop added this log."""
+    is_over: bool = memory()
+
+    def reset(self) -> None:
+        self.steps, self.total, self.is_whole = 0, 0.0, True
 
     def step(self) -> None:
-        if self.is_over:
-            self.episode += 1
-            self.steps = 0
-            self.total = 0.0
+        self.episode = int(self.number)
         self.steps += 1
         self.total += self.reward
-        self.is_over = self.terminated or self.truncated
+        self.is_over = self.is_whole and (self.terminated or self.truncated)
 
 
 class LogEpisodes:

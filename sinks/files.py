@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from streams import GraphError, Tap, Write
+from streams import FirstStep, GraphError, Tap, Write
 
 FilePath = str | os.PathLike[str]
 
@@ -40,8 +40,8 @@ class FileLog(Tap):
         """The file's path, or what the log writes to in its place."""
         raise NotImplementedError
 
-    def open(self, start: int = 0) -> AbstractContextManager[Write]:
-        """The file keeps its rows of the steps before `start`."""
+    def open(self, start: FirstStep | None = None) -> AbstractContextManager[Write]:
+        """The file keeps its rows of the steps before each run's `start`."""
         raise NotImplementedError
 
     def state_dict(self) -> str | None:
@@ -49,9 +49,9 @@ class FileLog(Tap):
         is_file = isinstance(to, str | os.PathLike) and not is_special(to)
         return os.path.realpath(to) if is_file else None
 
-    def reopen(self, start: int, states: list[Any]) -> AbstractContextManager[Write]:
+    def reopen(self, start: FirstStep, states: list[Any]) -> AbstractContextManager[Write]:
         path = self.state_dict()
-        return self.open(start if path and path in states and os.path.exists(path) else 0)
+        return self.open(start if path and path in states and os.path.exists(path) else None)
 
 
 def other_columns(path: FilePath) -> GraphError:

@@ -11,13 +11,13 @@ import numpy as np
 
 from sinks.columns import width
 from sinks.files import FilePath, LogFile, claimed, other_columns
-from streams import Block, Write
+from streams import Block, FirstStep, Write
 
 Render = Callable[[Block], bytes]
 Format = Callable[[Block], tuple[bytes, Render]]
 """From the first block to the header, and the function that renders every block."""
 
-_STEP = re.compile(rb"\D*\d+\D+(\d+).*\n")
+_STEP = re.compile(rb"\D*(\d+)\D+(\d+).*\n")
 """In every format, the first two numbers of a line are its run and its step."""
 CELLS = 20_000
 """Numbers rendered between writes: few enough to stay in the processor's cache."""
@@ -34,10 +34,10 @@ def opened(to: FilePath | IO[Any] | None) -> Iterator[Any]:
         yield file
 
 
-def line_writer(file: Any, format: Format, start: int = 0) -> Write:
+def line_writer(file: Any, format: Format, start: FirstStep | None = None) -> Write:
     """Holds nothing back, so that the file is whole between the events of a live source.
 
-    The file keeps its lines of the steps before `start`.
+    The file keeps its lines of the steps before each run's `start`.
     """
     is_text, render = hasattr(file, "encoding"), None
 
@@ -56,8 +56,8 @@ def line_writer(file: Any, format: Format, start: int = 0) -> Write:
     return write
 
 
-def _bytes_before(path: str, header: bytes, start: int) -> int:
-    """The length of a log's header and its whole lines of the steps before `start`."""
+def _bytes_before(path: str, header: bytes, start: FirstStep) -> int:
+    """The length of a log's header and its whole lines of the steps before each run's `start`."""
     with open(path, "rb") as file:
         if not header.startswith(file.read(len(header))):
             raise other_columns(path)
@@ -66,7 +66,7 @@ def _bytes_before(path: str, header: bytes, start: int) -> int:
             file.seek(max(offset - 1, 0))
             file.readline(-1 if offset else 0)
             found = _STEP.match(file.readline())
-            return found is None or int(found[1]) >= start
+            return found is None or int(found[2]) >= start(int(found[1]))
 
         offsets = range(len(header), file.seek(0, 2) + 1)
         if (place := bisect_left(offsets, True, key=next_line_is_late)) == 0:

@@ -11,7 +11,7 @@ import numpy as np
 
 from sinks.columns import Gatherer, column_names, matrices
 from sinks.files import FileLog, FilePath, LogFile, claimed, is_special, other_columns
-from streams import Block, GraphError, Write
+from streams import Block, FirstStep, GraphError, Write
 
 ROW_GROUP = 50_000
 INDEX_BYTES = 512
@@ -35,7 +35,7 @@ class LogParquet(FileLog):
         return self.path
 
     @contextmanager
-    def open(self, start: int = 0) -> Iterator[Write]:
+    def open(self, start: FirstStep | None = None) -> Iterator[Write]:
         if is_special(self.path):
             raise GraphError(f"{self.path} is not a regular file, which a Parquet log needs.")
         with claimed(self.path), ExitStack() as closing:
@@ -66,13 +66,15 @@ class _Draft:
         self._writer: Any = None
         self._index = 4096
 
-    def keep_rows(self, start: int) -> None:
-        """Begins with the finished file's rows of the steps before `start`."""
+    def keep_rows(self, start: FirstStep) -> None:
+        """Begins with the finished file's rows of the steps before each run's `start`."""
         from pyarrow.parquet import ParquetFile
 
         with ParquetFile(self._path) as earlier:
             for rows in earlier.iter_batches(ROW_GROUP):
-                if (wanted := rows["t"].to_numpy() < start).any():
+                runs, places = np.unique(rows["run"].to_numpy(), return_inverse=True)
+                starts = np.array([start(run) for run in runs.tolist()])[places]
+                if (wanted := rows["t"].to_numpy() < starts).any():
                     columns = (each.to_numpy(zero_copy_only=False) for each in rows.filter(wanted))
                     self.write(dict(zip(rows.schema.names, columns, strict=True)))
 

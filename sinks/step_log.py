@@ -10,7 +10,7 @@ import numpy as np
 from sinks.columns import column_names, matrices
 from sinks.files import FileLog, FilePath
 from sinks.lines import Render, flat_rows, line_writer, opened, pieces, plain
-from streams import Block, GraphError, Write, suggest
+from streams import Block, FirstStep, GraphError, Write, suggest
 
 
 class LogSteps(FileLog):
@@ -35,7 +35,7 @@ class LogSteps(FileLog):
         return self.to
 
     @contextmanager
-    def open(self, start: int = 0) -> Iterator[Write]:
+    def open(self, start: FirstStep | None = None) -> Iterator[Write]:
         import structlog
 
         if self.to is None and self.format is None and structlog.is_configured():

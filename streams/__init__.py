@@ -20,13 +20,15 @@ from streams.fields import (
 from streams.formula import formula
 from streams.graph.freezing import frozen
 from streams.graph.layout import WIDE_TILE
-from streams.loop import FOREVER, Loop, closed_loop, unpacked, usable_cores
+from streams.loop import Loop, closed_loop, usable_cores
 from streams.numerics.choosing import any_best
 from streams.numerics.randomness import Random
 from streams.numerics.vector_math import library_sin
 from streams.parameter_list import Parameter, parameters, replaying, with_parameters
 from streams.parts import Part, declarations, is_part
+from streams.pipeline import unpacked
 from streams.plain_values import as_steps
+from streams.runtime.events import FOREVER
 from streams.runtime.scheduling import run
 from streams.saving.archive import read_archive, write_archive
 from streams.saving.checkpoint import Checkpoint, fork
@@ -35,7 +37,7 @@ from streams.stage import BatchStage, Declared, Neighbours, Stage
 from streams.step import Step
 from streams.table import Table
 from streams.takeover import steerable
-from streams.tap import Block, Tap, Write
+from streams.tap import Block, FirstStep, Tap, Write
 from streams.varying import Varying
 
 __all__ = [
@@ -48,6 +50,7 @@ __all__ = [
     "CompileError",
     "Declared",
     "Environments",
+    "FirstStep",
     "GraphError",
     "Loop",
     "Neighbours",

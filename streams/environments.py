@@ -4,19 +4,16 @@ The loop gives each environment a row, and repeats the run's settings for all it
 """
 
 from collections.abc import Sequence
-from copy import copy
 from dataclasses import replace
 from typing import Any, NoReturn
 
 import numpy as np
 
 from streams.errors import GraphError
-from streams.fields import Role, whole_number
-from streams.graph.wiring import count_runs
-from streams.parts import Part
+from streams.fields import whole_number
+from streams.parameter_list import count_runs, for_each_run
 from streams.stage import Operator
 from streams.step import MAX_RUNS, Batch
-from streams.varying import Schedule
 
 MAX_ENVIRONMENTS = 65_536
 
@@ -58,26 +55,5 @@ def with_environments(operators: Sequence[Any], batch: Batch) -> tuple[tuple[Any
     whole_number("A run's id", int(run.max()), 0, 2**63 // count - 1)
     ids = (run[:, None] * count + np.arange(count)).ravel()
     ids.setflags(write=False)
-    repeated = tuple(_for_each_environment(each, count) for each in operators)
-    return repeated, replace(batch, run=ids, environments=count)
-
-
-def _for_each_environment(operator: Any, environments: int) -> Any:
-    """A copy in which each parameter that has a value per run has one per environment."""
-    if not isinstance(operator, Part):
-        return operator
-    other = copy(operator)
-    other._settings = dict(operator._settings)
-    for name, setting in operator._settings.items():
-        if operator._fields[name].role is Role.PART:
-            other._settings[name] = _for_each_environment(setting, environments)
-        elif operator._fields[name].role is Role.PARAMETER:
-            other._settings[name] = _repeated(setting, environments)
-    return other
-
-
-def _repeated(setting: Any, times: int) -> Any:
-    if isinstance(setting, Schedule):
-        numbers = {name: _repeated(each, times) for name, each in setting.numbers.items()}
-        return replace(setting, numbers=numbers)
-    return setting.repeat(times) if isinstance(setting, np.ndarray) and setting.ndim else setting
+    batch = replace(batch, run=ids, environments=count)
+    return tuple(for_each_run(operators, batch)), batch

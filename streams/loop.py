@@ -3,9 +3,8 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice
-from time import perf_counter
 from typing import Any, Literal
 
 import numpy as np
@@ -13,45 +12,23 @@ from reactivex import Observable, abc
 
 from streams.compiler import native
 from streams.environments import Environments, with_environments
-from streams.errors import GraphError, refuse_old_rx, suggest
+from streams.errors import GraphError, suggest
 from streams.fields import whole_number
 from streams.graph.drawing import Chain
 from streams.graph.joining import is_same_in_every_run, joining
 from streams.graph.plans import planned
-from streams.graph.wiring import count_runs, is_compiled
-from streams.inputs.crossing import crossed
-from streams.parameter_list import with_parameters
-from streams.pipeline import Pipeline
+from streams.graph.wiring import is_compiled
+from streams.parameter_list import count_runs, for_each_run, with_parameters
+from streams.pipeline import Pipeline, unpacked
 from streams.plain_values import debugging
-from streams.runtime.python_segments import OperatorCompleted
+from streams.runtime.events import FOREVER, Pause, Timing, events
 from streams.runtime.scheduling import drive, run
 from streams.runtime.simulation import Simulation
 from streams.runtime.steering import Listener, listening
 from streams.saving.beginning import Beginning
 from streams.saving.checkpoint import Checkpoint, Source
-from streams.stage import Declared, Operator
-from streams.step import MAX_RUNS, Batch, Step
-
-FOREVER = 2**42
-KEPT_BYTES = 2**18
-SLICE = 0.05
-"""Seconds in a kernel before Python gets to report progress or take a Ctrl-C."""
-Pause = Callable[[int, Callable[[], Step]], object]
-"""Takes the number of steps done, and a function that gives the present event."""
-
-
-@dataclass(frozen=True)
-class Timing:
-    """The settings of a loop that do not change what a step does."""
-
-    steps: int
-    every: int
-    progress: Callable[[int], object] | None
-    tile: int | None
-    episodes: int | None
-    beginning: Beginning | None = None
-    pause: Pause | None = None
-    pace: Callable[[int], int] | None = None
+from streams.stage import Operator
+from streams.step import MAX_RUNS, Batch, Resumed, Step
 
 
 def closed_loop(
@@ -96,11 +73,12 @@ def closed_loop(
         raise GraphError("A loop needs at least one stage.")
     operators = tuple(unpacked(operators))
     beginning = Beginning.of(resume, initial)
-    if saved := beginning and beginning.resume:
+    saved = beginning.resume if beginning else None
+    if beginning and saved:
         runs = beginning.run_ids(runs, count_runs(operators), Environments.among(operators) or 1)
     batch = Batch(
         run=_run_ids(runs),
-        resumed=(saved.steps, saved.logs) if saved else (0, ()),
+        resumed=saved.for_logs() if saved else Resumed(),
         seed=whole_number(
             "seed", (saved.seed if saved else 0) if seed is None else seed, 0, 2**128
         ),
@@ -161,9 +139,12 @@ class Loop(Chain, Observable[Step]):
         """The same loop, as a table with these `gaps`, `labels` and so on: see `Batch`."""
         return Loop(self.operators, replace(self._given, **facts), self._timing, self._own)
 
-    def with_parameters(self, settings: Mapping[str, Any]) -> "Loop":
+    def with_parameters(self, settings: Mapping[str, Any]) -> Any:
         """The same loop with other values for some parameters: `{"WatkinsQ.alpha": 0.3}`."""
-        operators = crossed(with_parameters(self.operators, settings), self.batch)
+        operators = for_each_run(with_parameters(self.operators, settings), self.batch)
+        own, piped = operators[: self._own], operators[self._own :]
+        if piped and self._would_widen(own, count_runs(own, len(self._given.run) or None), piped):
+            return Loop(own, self._given, self._timing).followed_by(piped)
         return Loop(operators, self._given, self._timing, self._own)
 
     def with_pauses(self, pause: Pause) -> "Loop":
@@ -188,12 +169,12 @@ class Loop(Chain, Observable[Step]):
             timing = replace(timing, steps=whole_number("steps", steps))
         if resume is not None:
             saved = Checkpoint.of(resume)
-            batch = replace(batch, resumed=(saved.steps, saved.logs))
+            batch = replace(batch, resumed=saved.for_logs())
             timing = replace(timing, beginning=Beginning(saved, {}))
-        _require_total(timing.steps, timing.beginning and timing.beginning.resume)
+        _require_total(timing.steps, timing.beginning.resume if timing.beginning else None)
         if operators is None:
             return Loop(self.operators, batch, timing, self._own)
-        return Loop(crossed(unpacked(operators), self.batch), batch, timing)
+        return Loop(for_each_run(unpacked(operators), self.batch), batch, timing)
 
     @property
     def labels(self) -> Mapping[str, np.ndarray]:
@@ -211,17 +192,20 @@ class Loop(Chain, Observable[Step]):
         return native.is_vectorised(stages, self.layout)
 
     def followed_by(self, operators: Sequence[Operator]) -> Observable[Step]:
-        operators = crossed(operators, self.batch)
+        operators = for_each_run(operators, self.batch)
         own, piped = self.operators[: self._own], [*self.operators[self._own :], *operators]
         count = joining(own, piped, self._timing.every)
-        # With more runs in its kernel, the loop would no longer give one series to all settings.
-        widens = self._own_runs == 1 < count_runs(piped)
-        if widens and (len(self._given.run) or not all(map(is_same_in_every_run, own))):
+        if self._would_widen(own, self._own_runs, piped):
             count = 0
         joined = self
         if len(own) + count != len(self.operators):
             joined = Loop([*own, *piped[:count]], self._given, self._timing, len(own))
         return Pipeline(joined, piped[count:]) if piped[count:] else joined
+
+    def _would_widen(self, own: Sequence[Any], runs: int, piped: Sequence[Any]) -> bool:
+        """Whether the piped settings would each get their own series, and not the loop's one."""
+        widens = runs == 1 < count_runs(piped)
+        return widens and (len(self._given.run) > 0 or not all(map(is_same_in_every_run, own)))
 
     def _heading(self) -> tuple[str, list[str]]:
         steps = None if self.steps == FOREVER else self.steps
@@ -249,74 +233,15 @@ class Loop(Chain, Observable[Step]):
         return listening(self.operators, lambda heard: drive(lambda: self._events(every, heard)))
 
     def _events(self, every: int, listener: Listener | None) -> Iterator[Step | None]:
-        """Events, and a None whenever a slice of time has passed without one."""
-        progress, pause, beginning = (
-            self._timing.progress,
-            self._timing.pause,
-            self._timing.beginning,
-        )
-        if beginning:
-            beginning.require_fit(self.wiring, self.batch, is_whole=True)
-        first, budget = self.batch.resumed[0], 1
-        pace = self._timing.pace if every < FOREVER else None
-
-        def next_due(t: int) -> int:
-            gap = whole_number("A loop's pace", pace(t)) if pace else every - t % every
-            return min(t + gap, self.steps)
-
-        with ExitStack() as resources:
+        def begin(resources: ExitStack) -> Simulation:
+            if beginning := self._timing.beginning:
+                beginning.require_fit(self.wiring, self.batch, is_whole=True)
             certain = self.steps if every >= self.steps != FOREVER else 0
-            simulation = Simulation(
-                self.wiring,
-                self.layout,
-                self.batch,
-                resources,
-                steps=certain,
-                listener=listener,
-                beginning=beginning,
+            return Simulation(
+                self.wiring, self.layout, self.batch, resources, None, certain, listener, beginning
             )
-            # An Rx operator may end the loop in the middle of a step, so keep the step before.
-            cheap = simulation.state.cells.nbytes <= KEPT_BYTES
-            keeps = every > 1 and cheap and simulation.has_rx_operators
-            if every >= self.steps and not (keeps or pace):
-                simulation.expect_one_event()
-            due = next_due(first)
-            done, emitted, paused, last = float(simulation.t), first, perf_counter(), None
-            try:
-                while True:
-                    began, before = perf_counter(), done
-                    if (
-                        done < self.steps and not simulation.is_over
-                    ):  # a resumed loop may be finished
-                        done = simulation.advance(due, budget)
-                    now, t = perf_counter(), simulation.t
-                    if 2 * (work := done - before) >= budget:
-                        budget = max(1, int(work * min(16, SLICE / (now - began + 1e-9))))
-                    if t == self.steps or simulation.is_over:
-                        last = simulation.finished()
-                        break
-                    if t == due:
-                        emitted, last = t, None
-                        yield simulation.finished()
-                        due = next_due(t)
-                    elif keeps:
-                        last = simulation.finished()
-                    if pause and first < t == done:
-                        pause(t, simulation.peek)
-                    if now - paused > SLICE / 2:
-                        paused = now
-                        if progress:
-                            progress(int(done))
-                        yield None
-            except OperatorCompleted:
-                if last is None and simulation.t > emitted:
-                    raise GraphError(
-                        f"An operator ended the loop inside step {simulation.t}, and a batch this "
-                        "large keeps no earlier step. Use take_while(..., inclusive=True)."
-                    ) from None
-            if progress:
-                progress(simulation.t)
-        yield last
+
+        return events(begin, self._timing, self.steps, every)
 
 
 def usable_cores() -> int:
@@ -340,30 +265,3 @@ def _run_ids(runs: Any) -> np.ndarray:
             raise GraphError("Run ids must be different from each other, and not negative.")
     ids.setflags(write=False)
     return ids
-
-
-def unpacked(operator: Any) -> Sequence[Any]:
-    """The stages within a `reactivex.compose` of stages, so that they fuse; else the operator."""
-    if isinstance(operator, Declared) and not hasattr(operator, "name"):
-        raise GraphError(f"{type(operator).__name__}.__init__ must call super().__init__().")
-    if isinstance(operator, Operator):
-        return [operator]
-    if isinstance(operator, type):
-        raise GraphError(f"{operator.__name__} is a class. Pass {operator.__name__}() instead.")
-    if isinstance(operator, list | tuple):
-        return [each for inner in operator for each in unpacked(inner)]
-    refuse_old_rx(operator)
-    probe: Observable[Step] = Observable()
-    try:
-        result = operator(probe)
-    except (TypeError, AttributeError) as error:
-        result = error
-    if not isinstance(result, Observable):
-        refuse_old_rx(result)
-        raise GraphError(
-            f"{operator!r:.80} is not a stage or an Rx operator. Wrap a function of the step in "
-            "ops.map(...), or a function of fields in formula(...)."
-        ) from (result if isinstance(result, Exception) else None)
-    return (
-        result.operators if isinstance(result, Pipeline) and result.source is probe else [operator]
-    )

@@ -1,9 +1,9 @@
 """Lists the parameters of a graph, and gives them other settings."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from streams.errors import GraphError, suggest
 from streams.fields import Field, Role, whole_number
 from streams.parts import Part
 from streams.stage import Declared
+from streams.step import Batch
 from streams.varying import Followed, Observed, Replayed, Schedule
 
 
@@ -70,10 +71,38 @@ def with_parameters(operators: Iterable[Any], settings: Mapping[str, Any]) -> li
     known = [each.name for each in parameters(operators)]
     for name in settings.keys() - known:
         raise GraphError(f"The graph has no parameter {name!r}. {suggest(str(name), known)}")
-    return [
-        _changed(each.name, each, settings) if isinstance(each, Declared) else each
-        for each in operators
-    ]
+
+    def new_setting(name: str, field: Field, old: Any) -> Any:
+        return field.accept(name.rpartition(".")[0], settings[name]) if name in settings else old
+
+    return _with_settings(operators, new_setting)
+
+
+def for_each_run(operators: Sequence[Any], batch: Batch) -> Sequence[Any]:
+    """The graph, with values for each setting or each learner repeated for the batch's runs."""
+    if not (batch.settings or batch.environments):
+        return operators
+
+    def repeated(name: str, _: Field, old: Any) -> Any:
+        if isinstance(old, Schedule):
+            numbers = {n: batch.repeated(f"{n} in {name}", v) for n, v in old.numbers.items()}
+            return replace(old, numbers=numbers)
+        return batch.repeated(name, old) if isinstance(old, np.ndarray) else old
+
+    return _with_settings(operators, repeated)
+
+
+def count_runs(operators: Iterable[Any], runs: int | None = None) -> int:
+    """The number of runs, which every parameter with a value per run must agree on."""
+    for parameter in parameters(operators):
+        for key, values in parameter.per_run().items():
+            runs = runs or max(len(values), 1)
+            if len(values) != runs:
+                raise GraphError(
+                    f"{parameter.name.rpartition('.')[0]}: {key} has {len(values)} values for "
+                    f"{runs} runs. Give one number, or one for each run."
+                )
+    return runs or 1
 
 
 def replaying(operators: Iterable[Any], changes: Iterable[Any]) -> list[Any]:
@@ -103,14 +132,22 @@ def _within(label: str, part: Part) -> Iterator[Parameter]:
             yield from _within(f"{label}.{name}", part._settings[name])
 
 
-def _changed(label: str, part: Part, settings: Mapping[str, Any]) -> Part:
-    if not any(name.startswith(f"{label}.") for name in settings):
+def _with_settings(operators: Iterable[Any], new: Callable[[str, Field, Any], Any]) -> list[Any]:
+    """The graph, in which each parameter has the setting `new(name, declaration, old setting)`."""
+
+    def changed(label: str, part: Part) -> Part:
+        changes = {}
+        for name, field in part._fields.items():
+            setting = old = part._settings[name]
+            if field.role is Role.PART:
+                setting = changed(f"{label}.{name}", old)
+            elif field.role is Role.PARAMETER:
+                setting = new(f"{label}.{name}", field, old)
+            if setting is not old:
+                changes[name] = setting
+        if changes:
+            part = copy(part)
+            part._settings = part._settings | changes
         return part
-    other = copy(part)
-    other._settings = dict(part._settings)
-    for name, field in part._fields.items():
-        if field.role is Role.PART:
-            other._settings[name] = _changed(f"{label}.{name}", part._settings[name], settings)
-        elif f"{label}.{name}" in settings:
-            other._settings[name] = field.accept(label, settings[f"{label}.{name}"])
-    return other
+
+    return [changed(each.name, each) if isinstance(each, Declared) else each for each in operators]

@@ -12,15 +12,18 @@ import numpy as np
 from reactivex import Observable, abc
 from reactivex.disposable import CompositeDisposable, Disposable
 
-from streams.errors import GraphError
+from streams.errors import GraphError, refuse_old_rx
 from streams.fields import Role
 from streams.graph.drawing import Chain
 from streams.graph.episodes import RUN_ENDED
 from streams.graph.layout import Layout
-from streams.graph.wiring import Wiring, count_runs
-from streams.inputs.crossing import crossed
+from streams.graph.suiting import suited
+from streams.graph.wiring import Wiring
+from streams.parameter_list import count_runs, for_each_run
 from streams.plain_values import Rows, StepMaker
 from streams.runtime.blocks import BlockPlayer
+from streams.runtime.following import Following
+from streams.runtime.saver import require_no_piped_state
 from streams.runtime.simulation import Simulation
 from streams.runtime.steering import Listener
 from streams.stage import Declared, Operator, attach, ports
@@ -57,7 +60,7 @@ class _Follower(abc.ObserverBase[Any]):
         self._blocks: BlockPlayer | None = None
         self._ids = np.arange(0)
         self._resources, self._lock, self._closed = ExitStack(), RLock(), False
-        self._simulation: Simulation | None = None
+        self._simulation: Following | None = None
         self._known_steps = maxsize
         self._listener = Listener(operators)  # now, as a value may come before the first event
         self._resources.callback(self._listener.dispose)
@@ -87,7 +90,7 @@ class _Follower(abc.ObserverBase[Any]):
         if event is None:
             return None
         if self._simulation is None:
-            self._operators = crossed(self._operators, event._batch)
+            self._operators = for_each_run(self._operators, event._batch)
             self._ids = per_run("", np.arange(runs := count_runs(self._operators)), runs)
             if isinstance(event, Rows):
                 _require_unambiguous(value, event, runs)
@@ -101,12 +104,12 @@ class _Follower(abc.ObserverBase[Any]):
     def _open_blocks(self, rows: Rows) -> None:
         """Wires the stages as a loop, in which the blocks stand in for the domain."""
         self._blocks = BlockPlayer(rows.columns)
-        wiring = Wiring([*self._blocks.stages, *self._operators], rows._batch.sizes)
+        wiring = Wiring(*suited([*self._blocks.stages, *self._operators], rows._batch.sizes))
         batch = replace(
             rows._batch, run=self._ids, sizes=wiring.sizes, unanswered=wiring.unanswered()
         )
         layout = Layout(wiring, len(self._ids), batch.workers)
-        self._simulation = Simulation(
+        self._simulation = Following(
             wiring, layout, batch, self._resources, listener=self._listener
         )
 
@@ -124,14 +127,16 @@ class _Follower(abc.ObserverBase[Any]):
             event = Step(event.t, replace(event._batch, run=ids), held)
         if self._simulation is None:
             count_runs(self._operators, len(event.run))
-            wiring = Wiring(self._operators, event._batch.sizes, event)
+            wiring = Wiring(*suited(self._operators, event._batch.sizes, event), event)
+            if event._batch.resumed.steps:
+                require_no_piped_state(wiring)
             _require_fit([*self._operators, *wiring.drivers()], event._batch)
             _require_even_ends(wiring, event._batch)
             self._known_steps = wiring.known_steps(event._batch.gaps, maxsize)
             unanswered = {**event._batch.unanswered, **wiring.unanswered()}
             batch = replace(event._batch, sizes=wiring.sizes, unanswered=unanswered)
             layout = Layout(wiring, len(event.run), batch.workers)
-            self._simulation = Simulation(
+            self._simulation = Following(
                 wiring, layout, batch, self._resources, event, listener=self._listener
             )
         known = self._simulation.batch.run
@@ -202,6 +207,33 @@ def _require_fit(operators: Sequence[Any], source: Batch) -> None:
                 f"{source.unanswered[field]} reads the {field!r} that {stage.name} writes, but an "
                 "Rx operator between them passes nothing back. Put the two stages side by side."
             )
+
+
+def unpacked(operator: Any) -> Sequence[Any]:
+    """The stages within a `reactivex.compose` of stages, so that they fuse; else the operator."""
+    if isinstance(operator, Declared) and not hasattr(operator, "name"):
+        raise GraphError(f"{type(operator).__name__}.__init__ must call super().__init__().")
+    if isinstance(operator, Operator):
+        return [operator]
+    if isinstance(operator, type):
+        raise GraphError(f"{operator.__name__} is a class. Pass {operator.__name__}() instead.")
+    if isinstance(operator, list | tuple):
+        return [each for inner in operator for each in unpacked(inner)]
+    refuse_old_rx(operator)
+    probe: Observable[Step] = Observable()
+    try:
+        result = operator(probe)
+    except (TypeError, AttributeError) as error:
+        result = error
+    if not isinstance(result, Observable):
+        refuse_old_rx(result)
+        raise GraphError(
+            f"{operator!r:.80} is not a stage or an Rx operator. Wrap a function of the step in "
+            "ops.map(...), or a function of fields in formula(...)."
+        ) from (result if isinstance(result, Exception) else None)
+    return (
+        result.operators if isinstance(result, Pipeline) and result.source is probe else [operator]
+    )
 
 
 attach.register(Observable, Pipeline)

@@ -69,7 +69,9 @@ class StepMaker:
         rows = len(next(iter(given.values()))) if is_block else runs
         if not rows:
             return None
-        fields = {name: np.zeros(rows, kind) for name, kind in self._implied.items()}
+        fields: dict[str, np.ndarray] = {
+            n: np.zeros(rows, kind) for n, kind in self._implied.items()
+        }
         for name, values in given.items():
             if is_block and len(values) != rows:
                 raise GraphError(f"The columns of a block must have one length; see {name!r}.")

@@ -32,6 +32,20 @@ class Change(NamedTuple):
     value: Any
 
 
+class Resumed(NamedTuple):
+    """What a loop's logs must know of the saved loop that it goes on from."""
+
+    steps: int = 0
+    logs: Sequence[tuple[str, Any]] = ()
+    """The class of each log that can go on, and what its `state_dict` gave."""
+    shorter: Mapping[int, int] = {}
+    """The number of steps of each run that had ended before the others, by its id."""
+
+    def first_step(self, run: int) -> int:
+        """The step from which the run goes on."""
+        return self.shorter.get(run, self.steps)
+
+
 @dataclass(frozen=True, eq=False)
 class Batch:
     """The runs that a stream's events carry, and what a later stage must know to join them."""
@@ -48,8 +62,7 @@ class Batch:
     """How many consecutive entries of `run` are one learner's environments. None means all."""
     skips_steps: bool = False
     """Whether the source emits only some of its steps."""
-    resumed: tuple[int, Sequence[tuple[str, Any]]] = (0, ())
-    """The step from which the loop was resumed, and the saved states of its logs."""
+    resumed: Resumed = field(default_factory=Resumed)
     gaps: Mapping[str, Gap] = field(default_factory=dict)
     """The fields that are unknown in some of the source's steps."""
     labels: Mapping[str, np.ndarray] = field(default_factory=dict)
@@ -60,6 +73,22 @@ class Batch:
     """The runs that each of those groups has."""
     unanswered: Mapping[str, str] = field(default_factory=dict)
     """The fields for which an earlier piped stage, named here, has found no later writer."""
+
+    def repeated(self, name: str, values: np.ndarray) -> np.ndarray:
+        """A parameter's values. If each is for a setting or a learner, all its runs get it."""
+        runs = len(self.run)
+        if not values.ndim or len(values) == runs:
+            return values
+        if self.environments and len(values) * self.environments == runs:
+            return values.repeat(self.environments)
+        if self.settings and len(values) != self.settings:
+            raise GraphError(
+                f"{name} has {len(values)} values for {runs} runs, which are "
+                f"{runs // self.settings} groups times settings={self.settings}. Give one number, "
+                f"one for each setting or one for each run. To try all {len(values)} values on "
+                f"every group, use from_frame(..., settings={len(values)})."
+            )
+        return np.tile(values, runs // self.settings) if self.settings else values
 
 
 class Source(Protocol):

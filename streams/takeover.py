@@ -10,8 +10,9 @@ from streams.errors import GraphError
 from streams.fields import Role
 from streams.graph.binding import Binding
 from streams.graph.drivers import is_driver
-from streams.graph.wiring import Wiring, count_runs
-from streams.parameter_list import parameters, with_parameters
+from streams.graph.suiting import suited
+from streams.graph.wiring import Wiring
+from streams.parameter_list import count_runs, parameters, with_parameters
 from streams.saving.inventory import first_settings
 
 
@@ -21,12 +22,12 @@ def steerable(operators: Sequence[Any], sizes: Mapping[str, int]) -> list[str]:
     A learner's `optimism` is not one, as only `start` uses it. Nor is a planner's `gamma`, if the
     planner works out its optimism from it as the graph is wired.
     """
-    wiring = Wiring(operators, sizes)
+    wiring = Wiring(*suited(operators, sizes))
     early = first_settings(wiring, count_runs(operators))
 
     def changes_nothing_else(name: str) -> bool:
         try:
-            other = Wiring(with_parameters(operators, {name: never()}), sizes)
+            other = Wiring(*suited(with_parameters(operators, {name: never()}), sizes))
         except (GraphError, TypeError):  # a stage calculates with the number
             return False
         is_taken_over = any(driver.name == name for driver in other.drivers())

@@ -14,6 +14,8 @@ from streams.stage import Operator
 Block = dict[str, np.ndarray]
 """Columns of equal length, a row per step and run: `run`, `t`, then the chosen fields."""
 Write = Callable[[Block], None]
+FirstStep = Callable[[int], int]
+"""Takes a run's id, and gives the step from which a resumed loop continues that run."""
 
 _LOG_SPACED = sorted({round(step) - 1 for step in 10 ** np.arange(0, 15, 0.05)})
 
@@ -51,8 +53,8 @@ class Tap(Operator):
     def state_dict(self) -> Any:
         """What a resumed loop needs to continue this log, as plain data; None if it cannot."""
 
-    def reopen(self, start: int, states: list[Any]) -> AbstractContextManager[Write]:
-        """`open`, in a loop resumed at step `start`. Logs of this class saved the `states`."""
+    def reopen(self, start: FirstStep, states: list[Any]) -> AbstractContextManager[Write]:
+        """Stands in for `open` in a resumed loop. Logs of this class saved the `states`."""
         return self.open()
 
     def choose(self, shapes: Mapping[str, tuple[int, ...]]) -> list[str]:

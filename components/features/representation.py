@@ -30,14 +30,14 @@ class LinearRule(Stage):
 
     def __init__(self, **settings: Any) -> None:
         super().__init__(**settings)
-        self._default_alpha = None if "alpha" in settings else float(self.alpha)
+        self._default_alpha = None if "alpha" in settings else self.alpha
 
     def with_features(self, features: "Features") -> Self:
         """The stage with features for its states. A subclass adds weights in place of its table."""
         stage, active = features.read_by(self), features.length
         if np.ndim(self.alpha) or isinstance(self.alpha, Varying):
             return stage
-        if self.alpha == self._default_alpha:
+        if self.alpha is self._default_alpha:
             return stage.changed(alpha=min(self.alpha, 1 / active))
         if not features.is_dense and self.alpha * active > 2:
             raise GraphError(

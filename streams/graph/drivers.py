@@ -125,7 +125,7 @@ def with_drivers(nodes: Sequence[Any]) -> list[Any]:
     if not any(isinstance(s.value, Varying) for stage in stages.values() for s in stage.slots()):
         return list(nodes)
     writers = {s.key: at for at, stage in stages.items() for s in stage.slots() if s.writable}
-    found = []
+    found: list[Any] = []
     for at, node in enumerate(nodes):
         if at in stages:
             found += _drivers(node, {field for field, writer in writers.items() if writer >= at})

@@ -6,18 +6,21 @@ instead, and `Faults` turns the flag into a sentence.
 
 import dis
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
 from itertools import pairwise
 from math import isinf, isnan
 
 import numpy as np
 
+from streams.errors import RunError
 from streams.fields import Role
 from streams.graph.binding import Binding, Slot
 from streams.graph.drivers import Checking
 from streams.table import SMALL_TABLE
 
+FAULTS = ".faults"
+"""The name of the runs' flags in a state and in a saved file."""
 REASON_BITS = 20
 """A run's flag is 0, or its first failure: the step, shifted by this much, and a reason's code."""
 FAILED, SUSPECT, STUCK = 1, 2, 4
@@ -104,6 +107,28 @@ class Faults:
             return f"{reasons[codes[at] - 1]}{value} {steps[at]}{hints.get(codes[at], '')}"
 
         return {int(ids[at]): told(at) for at in failed[np.argsort(flags[failed], kind="stable")]}
+
+
+def run_error(failures: dict[int, str], ids: np.ndarray, slots: Iterable[Slot]) -> RunError:
+    """The error that tells the first of the failures, with the parameter values of its run."""
+    run, reason = next(iter(failures.items()))
+    index = int(np.flatnonzero(ids == run)[0])
+    settings = ", ".join(
+        f"{slot.key}={slot.value[index] if slot.value.ndim else slot.value}"
+        for slot in slots
+        if slot.role is Role.PARAMETER
+    )
+    others = f" {len(failures) - 1} more failed too." if len(failures) > 1 else ""
+    return RunError(
+        f"Run {run} failed: {reason}. Its settings: {settings or 'none'}.{others}", failures
+    )
+
+
+def run_lengths(lengths: np.ndarray, flags: np.ndarray) -> np.ndarray:
+    """In a graph whose runs can end, a run also ends with the step in which it fails."""
+    return (
+        np.where(flags, (flags >> REASON_BITS) + 1, lengths) if np.count_nonzero(flags) else lengths
+    )
 
 
 def _hint(stage: Binding) -> str:

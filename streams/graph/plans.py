@@ -11,7 +11,8 @@ import numpy as np
 from streams.fields import Role
 from streams.graph.binding import Binding, Slot
 from streams.graph.layout import Layout
-from streams.graph.wiring import Wiring, suited
+from streams.graph.suiting import suited
+from streams.graph.wiring import Wiring
 from streams.parts import Part
 from streams.stage import Stage
 from streams.tap import Tap
@@ -36,7 +37,7 @@ def planned(
     *batch: Any,
 ) -> tuple[Wiring, Layout]:
     """The loop's wiring and layout. `batch` is the runs, the workers and the tile's width."""
-    stages, all_sizes = suited(operators, sizes, None)
+    stages, all_sizes = suited(operators, sizes)
     values: dict[str, np.ndarray] = {}
     try:
         key: Any = tuple(_operator_form(each, all_sizes, values) for each in stages)
@@ -45,7 +46,7 @@ def planned(
         key = None
     if plan := _plans.get(key):
         return _revalued(*plan, stages, values)
-    wiring = Wiring(operators, sizes, episodes=episodes)
+    wiring = Wiring(stages, all_sizes, episodes=episodes)
     layout = Layout(wiring, *batch)
     if key and sum(value.size for value in values.values()) <= KEPT_CELLS:
         _keep(key, wiring, layout, stages)

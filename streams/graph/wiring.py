@@ -7,29 +7,23 @@ from typing import Any
 import numpy as np
 
 from streams.errors import GraphError, suggest
-from streams.fields import Role, whole_number
+from streams.fields import Role
 from streams.graph.binding import Binding, Slot, bind
 from streams.graph.drivers import Driver, is_driver, with_drivers
 from streams.graph.episodes import (
-    EPISODE,
-    RUN_END,
-    RUN_ENDED,
     EpisodeCount,
-    RunEnd,
-    RunEndAfterEpisodes,
+    episode_stages,
 )
-from streams.graph.feedback import ENDINGS, carry
+from streams.graph.feedback import carry
 from streams.graph.freezing import Hold, with_holds
-from streams.parameter_list import parameters
 from streams.parts import is_part
-from streams.stage import BatchStage, Declared, Neighbours, Stage, ports
+from streams.stage import BatchStage, Declared, Stage
 from streams.step import RESERVED, Gap, Step
 from streams.tap import Tap
 
 Node = Binding | Tap | Callable[..., Any]
 UPSTREAM, EVERYWHERE = -1, -2
 """The positions of a field from the source, and of one that can be read before its writer."""
-MAX_OPERATORS = 10_000
 
 
 @dataclass(frozen=True)
@@ -45,7 +39,8 @@ class Port:
 class Wiring:
     """A checked graph. With an `upstream` event it continues that stream; else it is a loop.
 
-    A loop's runs may end after a number of `episodes`.
+    The `operators` and `sizes` are those that `suited` gives. A loop's runs may end after a
+    number of `episodes`.
     """
 
     def __init__(
@@ -55,13 +50,13 @@ class Wiring:
         upstream: Step | None = None,
         episodes: int | None = None,
     ) -> None:
-        operators, self.sizes = suited(operators, sizes, upstream)
+        self.sizes = sizes
         self.nodes: list[Node] = [
             self._node(each) if isinstance(each, Declared) else each for each in operators
         ]
         self.carried = self._close_loop(upstream)
         self.nodes = [each for node in with_drivers(self.nodes) for each in with_holds(node)]
-        self._add_episode_stages(upstream, episodes)
+        self.nodes += map(self._node, episode_stages(self.nodes, upstream, episodes))
         self.ports: dict[str, Port] = {}
         self.expected: dict[str, Slot] = {}
         """Inputs that no stage writes, which a Python operator before their reader may add."""
@@ -178,22 +173,6 @@ class Wiring:
         self.nodes[:0] = carriers
         return len(carriers)
 
-    def _add_episode_stages(self, upstream: Step | None, episodes: int | None) -> None:
-        """Adds the stages that count episodes and end runs, if this graph needs them."""
-        written = {slot.key for slot in self.slots() if slot.role is Role.WRITES}
-        if episodes and not (written & {*ENDINGS, EPISODE} or any(map(is_python, self.nodes))):
-            raise GraphError(
-                f"episodes={episodes} would never be reached, as no stage writes terminated or "
-                "truncated. Add a TimeLimit, or give steps= instead."
-            )
-        is_wanted = episodes or any(EPISODE in _wanted(node) for node in self.nodes)
-        if is_wanted and EPISODE not in written and EPISODE not in (upstream or ()):
-            self.nodes.append(self._node(EpisodeCount()))
-        if episodes:
-            self.nodes.append(self._node(RunEndAfterEpisodes(episodes=episodes, name=RUN_END)))
-        elif RUN_ENDED in written or (upstream and upstream._lengths() is not None):
-            self.nodes.append(self._node(RunEnd(name=RUN_END)))
-
     def _add_outputs(self, position: int, binding: Binding) -> None:
         for name, member in binding.members.items():
             if isinstance(member, Binding) and isinstance(binding.part, BatchStage):
@@ -266,13 +245,6 @@ def nobody_writes(reader: Binding, slot: Slot, known: list[str], in_loop: bool) 
     )
 
 
-def _wanted(node: Node) -> list[str]:
-    """The fields that a stage reads, or that a log has been asked for."""
-    if isinstance(node, Binding):
-        return [slot.key for slot in node.slots() if slot.role is Role.READS]
-    return (node.fields or []) if isinstance(node, Tap) else []
-
-
 def is_python(node: Node) -> bool:
     """Whether the node is a plain Rx operator, and neither a stage nor a log."""
     return not isinstance(node, Binding | Tap)
@@ -280,33 +252,6 @@ def is_python(node: Node) -> bool:
 
 def is_compiled(node: Node) -> bool:
     return isinstance(node, Binding) and isinstance(node.part, Stage)
-
-
-def suited(
-    operators: Sequence[Any], sizes: Mapping[str, int], upstream: Step | None
-) -> tuple[list[Any], dict[str, int]]:
-    """The operators, once each stage has suited itself to the others, and the graph's sizes."""
-    whole_number("The number of operators", len(operators), 1, MAX_OPERATORS)
-    writers = {port: at for at, each in enumerate(operators) for port in ports(each, Role.WRITES)}
-    graph = Neighbours(operators, 0, upstream, _sizes(operators, sizes), writers)
-    stages = [
-        each.among(replace(graph, position=at)) if isinstance(each, Declared) else each
-        for at, each in enumerate(operators)
-    ]
-    return stages, _sizes(stages, sizes)
-
-
-def _sizes(operators: Sequence[Any], given: Mapping[str, int]) -> dict[str, int]:
-    sizes, owners = dict(given), dict.fromkeys(given, "the source")
-    for stage in (operator for operator in operators if isinstance(operator, Declared)):
-        for name, field in stage._fields.items():
-            if field.role is Role.SIZE and (value := stage._settings[name]) is not None:
-                if sizes.setdefault(name, value) != value:
-                    raise GraphError(
-                        f"{stage.name} has {value} {name}, but {owners[name]} has {sizes[name]}."
-                    )
-                owners[name] = stage.name
-    return sizes
 
 
 def _check_fit(position: int, reader: str, slot: Slot, port: Port) -> None:
@@ -324,16 +269,3 @@ def _check_fit(position: int, reader: str, slot: Slot, port: Port) -> None:
 
 def _described(kind: Any, shape: tuple[int, ...]) -> str:
     return f"a table of {kind.__name__} with shape {shape}" if shape else f"one {kind.__name__}"
-
-
-def count_runs(operators: Sequence[Any], runs: int | None = None) -> int:
-    """The number of runs, which every parameter with a value per run must agree on."""
-    for parameter in parameters(operators):
-        for key, values in parameter.per_run().items():
-            runs = runs or max(len(values), 1)
-            if len(values) != runs:
-                raise GraphError(
-                    f"{parameter.name.rpartition('.')[0]}: {key} has {len(values)} values for "
-                    f"{runs} runs. Give one number, or one for each run."
-                )
-    return runs or 1

@@ -64,7 +64,7 @@ class KernelSegment:
         self,
         nodes: Sequence[Binding | LogBuffer],
         state: State,
-        threads: Executor,
+        threads: Executor | None,
         workers: int,
         endings: Sequence[Place] = (),
     ) -> None:
@@ -107,7 +107,8 @@ class KernelSegment:
         entry, workers = self._entries[hook], min(self._workers, last - first)
         edges = [first + (last - first) * worker // workers for worker in range(workers + 1)]
         self._jobs[1 : 1 + workers, :4] = [(start, stop, *part) for part in pairwise(edges)]
-        others = [self.threads.submit(entry, job) for job in self._shares[1:workers]]
+        jobs = self._shares[1:workers]
+        others = [self.threads.submit(entry, job) for job in jobs] if self.threads else []
         try:
             own = entry(self._shares[0])
             wait(others)

@@ -57,10 +57,10 @@ class LogBuffer:
         self._filled = self._next = self._seen = self.horizon = 0
 
     def open(self, resources: ExitStack, batch: Batch) -> None:
-        start, logs = batch.resumed
-        states = [state for kind, state in logs if kind == type(self.tap).__name__]
+        resumed = batch.resumed
+        states = [state for kind, state in resumed.logs if kind == type(self.tap).__name__]
         self._write = resources.enter_context(
-            self.tap.reopen(start, states) if start else self.tap.open()
+            self.tap.reopen(resumed.first_step, states) if resumed.steps else self.tap.open()
         )
         resources.callback(self.flush)
         while self._waiting:

@@ -24,7 +24,7 @@ class Packing:
         self._state, self._logs = state, logs
         self.tiles = state.layout.tiles
         """The runs that have not ended all lie in this many of the first tiles."""
-        self._homes = state.homes = np.arange(self.tiles * state.layout.width)
+        self._homes = np.arange(self.tiles * state.layout.width)
         """For each lane, the lane in which its run began."""
         for log in logs:
             log.homes = self._homes

@@ -7,31 +7,33 @@ import numpy as np
 
 from streams.errors import GraphError
 from streams.graph.episodes import EPISODE, LENGTH, RUN_END, RUN_ENDED
-from streams.graph.faults import REASON_BITS
+from streams.graph.faults import FAULTS, REASON_BITS
 from streams.graph.feedback import ENDINGS
 from streams.graph.freezing import Hold
+from streams.graph.wiring import Wiring
 from streams.runtime.field_store import FieldStore
 from streams.runtime.python_segments import BatchSegment
-from streams.runtime.state import FAULTS
+from streams.runtime.state import State
 from streams.saving.archive import plain_copy
 from streams.saving.beginning import Beginning
 from streams.saving.checkpoint import Checkpoint
-from streams.varying import Observed, Replayed
 
 
-def restore(beginning: Beginning, store: FieldStore, segments: Iterable[Any]) -> None:
-    wiring, batch, saved = store.wiring, store.batch, beginning.resume
-    values = beginning.resumed_fields(wiring, batch) if saved else {}
+def restore(
+    beginning: Beginning, saved: Checkpoint | None, store: FieldStore, segments: Iterable[Any]
+) -> None:
+    """Sets the fields from `saved`, which has a row for each run, and then from `initial`."""
+    wiring, batch = store.wiring, store.batch
+    values = dict(saved.fields) if saved else {}
     if saved:
         codes = np.array([0, *map(store.state.faults.code, saved.reasons)])
         when, reason = np.divmod(values.pop(FAULTS), 2**REASON_BITS)
         store.state.write(FAULTS, when << REASON_BITS | codes[reason])
-    steered = [d.name for d in wiring.drivers() if isinstance(d.varying, Observed | Replayed)]
     for name, each in list(values.items()):
         port = wiring.ports.get(name)
         is_added = port is None and name in (*wiring.expected, *ENDINGS)  # by an Rx operator
         fits = port and (port.shape, np.dtype(port.kind)) == (each.shape[1:], each.dtype)
-        if name in steered or not (fits or is_added):
+        if not (fits or is_added):
             del values[name]
     values |= beginning.first_values(wiring, batch)
     for name, each in values.items():
@@ -58,29 +60,45 @@ class Waking:
     every other run counts as ended until the loop reaches the step at which that run had stopped.
     """
 
-    def __init__(self, saved: Checkpoint, store: FieldStore) -> None:
-        self._state = state = store.state
-        read, limits = state.snapshot().read, store.wiring.slots()
-        wanted = next((s.value for s in limits if s.key == f"{RUN_END}.episodes"), None)
-        lengths, is_done = read(LENGTH), read(FAULTS) != 0
-        if (flags := store.find(RUN_ENDED)) is not None:
-            is_done |= flags.astype(bool)
-        if wanted is not None:
-            if (most := (episodes := read(EPISODE)).max()) > wanted:
-                raise GraphError(
-                    f"episodes={wanted} is the total, and a run of {saved.label} has had {most}."
-                )
-            is_done |= episodes == wanted
-        state.first_steps = np.where(lengths, lengths, saved.steps)
-        self._due = np.where(is_done, 0, state.first_steps)
+    def __init__(self, saved: Checkpoint, wiring: Wiring) -> None:
+        is_done = saved[FAULTS] != 0
+        if RUN_ENDED in saved:
+            is_done |= saved[RUN_ENDED].astype(bool)
+        for slot in wiring.slots():
+            if slot.key == f"{RUN_END}.episodes":
+                is_done |= _has_had(int(slot.value), saved)
+        self._first_steps = saved.steps_taken
+        self._due = np.where(is_done, 0, self._first_steps)
         self._steps = np.unique(self._due[~is_done])[::-1].tolist()
-        state.write(LENGTH, state.first_steps)
+        if saved.attributes and (self.next_step or saved.steps) < saved.steps:
+            raise GraphError(
+                f"The runs of {saved.label} ended at different steps, so they cannot go on "
+                f"together in the batch stage {min(saved.attributes)}."
+            )
 
     @property
     def next_step(self) -> int | None:
         """The step at which some runs next go on, unless all have."""
         return self._steps[-1] if self._steps else None
 
-    def wake(self) -> None:
-        lengths = self._state.snapshot().read(LENGTH)
-        self._state.write(LENGTH, np.where(self._due == self._steps.pop(), 0, lengths))
+    def rest(self, state: State) -> None:
+        """Makes every run count as ended, until its step comes."""
+        state.first_steps = self._first_steps
+        state.write(LENGTH, self._first_steps)
+
+    def wake(self, state: State) -> None:
+        """Lets the runs of the `next_step` go on."""
+        lengths = state.snapshot().read(LENGTH)
+        state.write(LENGTH, np.where(self._due == self._steps.pop(), 0, lengths))
+
+
+def _has_had(episodes: int, saved: Checkpoint) -> np.ndarray:
+    """Flags the runs that have had just so many episodes. Refuses a run that has gone further."""
+    finished = saved[EPISODE]
+    stops = [saved[name] for name in (*ENDINGS, LENGTH, FAULTS) if name in saved]
+    begun = finished + ~np.any(stops, axis=0)
+    if begun.max() > episodes:
+        raise GraphError(
+            f"episodes={episodes} is the total, and a run of {saved.label} has had {begun.max()}."
+        )
+    return finished == episodes

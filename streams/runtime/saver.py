@@ -55,11 +55,12 @@ class Saver:
             seed=event._batch.seed,
             run=event.run,
             fields={name: snapshot.read(name, copy) for name in stored} | _held(event),
-            stages=inventory.stateful_stages(self._wiring),
+            stages=inventory.required_stages(self._wiring),
             attributes={each.binding.key: each.saved() for each in self._batch_stages},
             first_settings=inventory.first_settings(self._wiring, len(event.run)),
             reasons=state.faults.reasons,
             logs=logs,
+            changes=[(t, name, value) for t, name, value in event.parameter_changes],
         )
 
     def _logs(self, event: Step, snapshot: Snapshot) -> list[tuple[str, Any]]:

@@ -1,41 +1,41 @@
 """Takes the steps of a graph for one subscription."""
 
-from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from itertools import groupby
-from typing import Any
+from functools import cached_property
 
 import numpy as np
 
 from streams.errors import GraphError, RunError
-from streams.fields import Role
-from streams.graph.binding import Binding
-from streams.graph.episodes import EPISODE, LENGTH, during_step
-from streams.graph.faults import FAILED, STUCK, SUSPECT, Faults, swept
+from streams.graph.binding import Binding, Slot
+from streams.graph.episodes import LENGTH
+from streams.graph.faults import FAILED, STUCK, SUSPECT, Faults, run_error, swept
 from streams.graph.feedback import ENDINGS
-from streams.graph.layout import Layout, Place
+from streams.graph.layout import Layout
 from streams.graph.wiring import Wiring, is_compiled, is_python, nobody_writes
 from streams.numerics.randomness import Random, seeded
 from streams.runtime.field_store import FieldStore
-from streams.runtime.interpreter import InterpretedSegment
 from streams.runtime.kernel_segment import KernelSegment, Segment
-from streams.runtime.log_buffers import FlaggedLogBuffer, LogBuffer, log_buffer
+from streams.runtime.log_buffers import FlaggedLogBuffer, LogBuffer
 from streams.runtime.packing import Packing
-from streams.runtime.python_segments import BatchSegment, LogSegment, RxSegment
+from streams.runtime.python_segments import RxSegment
 from streams.runtime.restoring import Waking, fill_holds, restore
-from streams.runtime.saver import Saver, require_no_piped_state
+from streams.runtime.saver import Saver
+from streams.runtime.segments import Needs, fused, split
 from streams.runtime.state import State
 from streams.runtime.steering import Listener, Steering
 from streams.saving.beginning import Beginning
-from streams.saving.checkpoint import Checkpoint, rows_for
+from streams.saving.checkpoint import Checkpoint
 from streams.step import Batch, Step
 from streams.tap import Tap
 from streams.varying import Observed, Replayed
 
 
 class Simulation:
-    """Steps a wired graph. Whatever it opens is closed with `resources`."""
+    """Steps a wired graph. Whatever it opens is closed with `resources`.
+
+    `steps` is the length of the run if that is certain, and otherwise 0.
+    """
 
     def __init__(
         self,
@@ -49,62 +49,60 @@ class Simulation:
         beginning: Beginning | None = None,
     ) -> None:
         self.wiring, self.batch, self.resources = wiring, batch, resources
-        saved = beginning.resume if beginning else None
+        saved = beginning.for_runs(wiring, batch) if beginning else None
         self.state = State(layout, batch.run, Faults(), steps, is_resumed=bool(saved))
         self.fields = FieldStore(wiring, self.state, batch, upstream)
-        self.t = saved.steps if saved else 0
-        self._waking: Waking | None = None
-        if upstream and batch.resumed[0]:
-            require_no_piped_state(wiring)
-        # An Rx operator may end the loop at any step, and the loop must then have the last event.
-        self.has_rx_operators = any(map(is_python, wiring.nodes))
-        resets = any(node.defines("reset") for _, node in wiring.bindings())
-        possible = [n for n in ENDINGS if n in wiring.ports or upstream or self.has_rx_operators]
-        self._endings = possible if resets else []
+        self._can_end, self._all_ended = LENGTH in layout.places, False
+        self._waking = Waking(saved, wiring) if saved and self._can_end else None
+        self.t = (self._waking and self._waking.next_step) or (saved.steps if saved else 0)
         self._starting: np.ndarray | None = np.ones(len(batch.run), bool)
-        self._next_sweep, self._suspect = 4096, False
-        self._threads = resources.enter_context(ThreadPoolExecutor(batch.workers))
+        """Flags the runs whose next step begins an episode, if any does."""
+        self._next_sweep, self._suspect = max(4096, 1 << self.t.bit_length()), bool(saved)
         self._final = self.fields.view(len(wiring.nodes))
         self._seed_streams()
-        self._swept = [
-            (slot, self.state.faults.decayed(slot))
-            for _, stage in wiring.bindings()
-            if is_compiled(stage)
-            for slot in swept(stage)
-        ]
-        self._unopened: list[LogBuffer] = []
-        fusible = all(is_compiled(node) or isinstance(node, Tap) for node in wiring.nodes)
-        self._whole = self._fuse_whole(steps) if fusible and not (batch.debug or upstream) else None
-        self._segments = [(self._whole, [])] if self._whole else self._split()
-        self._can_end, self._all_ended = LENGTH in layout.places, False
-        self._rx_segments = [each for each, _ in self._segments if isinstance(each, RxSegment)]
+        self._make_segments(steps)
         self.fields.take_inputs()
         self._steering = self._steer(listener, saved)
         self._packing = None if self._steering else self._plan_packing()
-        for segment, _ in self._segments:
-            self._check(segment.start())
         segments = [segment for segment, _ in self._segments]
+        for segment in segments:
+            self._check(segment.start())
         self.state.saver = self._saver = Saver(wiring, self._final, segments)
         if beginning:
-            restore(beginning, self.fields, segments)
+            restore(beginning, saved, self.fields, segments)
         fill_holds(self.fields)
         if saved:
-            self._go_on_from(saved)
+            self._go_on()
         self._open_logs()
 
-    def _go_on_from(self, saved: Checkpoint) -> None:
-        """Sets the clocks and flags that follow from the fields of a checkpoint."""
-        if self._can_end:
-            self._waking = Waking(saved, self.fields)
-            self.t = self._waking.next_step or self.t
-            if self.t < saved.steps and saved.attributes:
-                raise GraphError(
-                    f"The runs of {saved.label} ended at different steps, so they cannot go on "
-                    f"together in the batch stage {min(saved.attributes)}."
-                )
-            self._note_endings()
+    def _make_segments(self, steps: int) -> None:
+        wiring, batch, upstream = self.wiring, self.batch, self.fields.upstream
+        self.has_rx_operators = any(map(is_python, wiring.nodes))
+        may_be_added = upstream or self.has_rx_operators
+        resets = any(node.defines("reset") for _, node in wiring.bindings())
+        self._endings = [n for n in ENDINGS if resets and (may_be_added or n in wiring.ports)]
+        threads = None
+        if min(batch.workers, self.state.layout.tiles) > 1:
+            threads = self.resources.enter_context(ThreadPoolExecutor(batch.workers))
+        self._unopened: list[LogBuffer] = []
+        self._whole: KernelSegment | None = None
+        """The one kernel of a graph that needs no Python."""
+        self._segments: list[tuple[Segment, Needs]]
+        fusible = all(is_compiled(node) or isinstance(node, Tap) for node in wiring.nodes)
+        if fusible and not (batch.debug or upstream):
+            self._whole = fused(self.fields, threads, self._endings, steps)
+            self._segments, self._unopened = [(self._whole, [])], [*self._whole.buffers]
+        else:
+            self._segments = split(self.fields, threads, self.resources, self._unopened)
+        self._rx_segments = [each for each, _ in self._segments if isinstance(each, RxSegment)]
+
+    def _go_on(self) -> None:
+        """Sets the flags that follow from the fields of a checkpoint."""
+        if self._waking:
+            self._waking.rest(self.state)
+            self._wake()
+        self._note_new_runs()
         self._starting = None if self._whole else self.fields.any_of(self._endings)
-        self._next_sweep, self._suspect = max(4096, 1 << self.t.bit_length()), True
         for log in self._unopened:
             log.renew(self.t)
         self._check(FAILED)
@@ -129,10 +127,7 @@ class Simulation:
         if listener is None:
             listener = Listener(node.part for _, node in self.wiring.bindings())
         self.resources.callback(listener.dispose)
-        for name, queue in listener.queues.items():
-            if saved and name in saved and not queue:  # the saved value lasts until another comes
-                queue.append(saved[name][rows_for(self.batch.run, saved.run, saved.label)])
-        steering = Steering(drivers, self.fields, listener)
+        steering = Steering(drivers, self.fields, listener, saved)
         steering.apply(self.t, self.t)
         return steering
 
@@ -154,83 +149,6 @@ class Simulation:
                     for name, words in seeded(self.batch.seed, member.key, self.batch.run).items():
                         self.state.write(f"{member.key}.{name}", words)
 
-    def _fuse(self, nodes: Sequence[Any], endings: Sequence[Place] = ()) -> KernelSegment:
-        return KernelSegment(nodes, self.state, self._threads, self.batch.workers, endings)
-
-    def _fuse_whole(self, steps: int) -> KernelSegment:
-        """One kernel for a graph that needs no Python. It can take many steps in one call."""
-        nodes: list[Any] = list(self.wiring.nodes)
-        for at, node in enumerate(nodes):
-            if isinstance(node, Tap):
-                names = self.wiring.logged(node, at)
-                nodes[at] = log_buffer(
-                    node, names, self.state, 0 if LENGTH in self.state.places else steps
-                )
-                self._unopened.append(nodes[at])
-        return self._fuse(nodes, [self.state.places[name] for name in self._endings])
-
-    def _split(self) -> list[tuple[Any, list[Any]]]:
-        """Cuts the graph into segments. Each comes with the inputs that Rx operators must add."""
-        segments: list[tuple[Segment, list[Any]]] = []
-        for compiled, group in groupby(enumerate(self.wiring.nodes), lambda at: is_compiled(at[1])):
-            nodes: dict[int, Any] = dict(group)
-            if compiled and not self.batch.debug:
-                segments.append((self._fuse(list(nodes.values())), self._required(*nodes.values())))
-                continue
-            for position, node in nodes.items():
-                if isinstance(node, Binding):
-                    stage = (
-                        InterpretedSegment(node, self.state, self.batch.on_failure == "flag")
-                        if compiled
-                        else BatchSegment(node, self.fields, self.resources)
-                    )
-                    segments.append((stage, self._required(node)))
-                elif isinstance(node, Tap):
-                    segments.append((LogSegment(node, position, self.fields, self._unopened), []))
-                else:
-                    segments.append((RxSegment(node, position, self.fields, self.resources), []))
-        return segments
-
-    def _required(self, *stages: Binding) -> list[Any]:
-        return [
-            (stage, slot)
-            for stage in stages
-            for slot in stage.slots()
-            if slot.key in self.wiring.expected and slot.value is None
-        ]
-
-    def follow(self, upstream: Step) -> None:
-        """Takes one step on an event from outside."""
-        if self._can_end and self.t and upstream.t <= self.fields.upstream.t:  # type: ignore[union-attr]
-            self._take_endings(upstream, anew=True)  # the source has started again
-        self.fields.upstream = upstream
-        if self._steering:
-            self._steering.apply(self.t, self.t)
-        if self._starting is not None:
-            # As in a loop, `reset` finds the episode's first `x` in `next_x`, and not its outcome.
-            for name in self.fields.inputs:
-                now = name.removeprefix("next_")
-                if now != name and now in upstream and upstream[now].dtype == upstream[name].dtype:
-                    self.fields.assign(name, upstream[now])
-                elif name == EPISODE:
-                    self.fields.assign(name, during_step(upstream, name))
-            self._begin_episodes()
-        self.fields.take_inputs()
-        self.advance(self.t + 1)
-        if self._can_end:
-            self._take_endings(upstream)
-
-    def _take_endings(self, upstream: Step, anew: bool = False) -> None:
-        """A run that has ended in the source ends here too, once its last values are taken."""
-        own = self.state.snapshot().read(LENGTH)
-        theirs = upstream._lengths()
-        if anew:
-            self.state.write(LENGTH, np.zeros_like(own))
-        elif theirs is not None:
-            is_earlier = (own > 0) & (own < self.t)
-            self.state.write(LENGTH, np.where(is_earlier | (theirs == 0), own, theirs))
-        self._note_endings()
-
     def _note_endings(self) -> None:
         running = self.state.running_lanes()[: len(self.batch.run)]
         count = np.count_nonzero(running)
@@ -245,12 +163,9 @@ class Simulation:
         """
         stop = min(stop, self._next_sweep)
         if self._waking:
-            stop = self._wake(self._waking, stop)
-        if (
-            self._steering
-            and not self.fields.upstream
-            and (not self._whole or self._whole.is_level)
-        ):
+            stop = min(stop, self._waking.next_step or stop)
+        is_between_steps = not self._whole or self._whole.is_level
+        if self._steering and is_between_steps and not self.fields.upstream:
             stop = self._steering.apply(self.t, stop)
         if self._whole:
             self._begin_episodes()
@@ -270,6 +185,7 @@ class Simulation:
             self._step()
             while self.t < stop and not (self.has_rx_operators or self._all_ended):
                 self._step()
+        self._wake()
         if self.t == self._next_sweep:
             self._next_sweep *= 2
             self._sweep()
@@ -282,12 +198,18 @@ class Simulation:
             self._whole.use_tiles(self._packing.tiles)
             self._note_endings()  # in the new order of the lanes
 
-    def _wake(self, waking: Waking, stop: int) -> int:
-        """Wakes the runs that go on from this step. Returns how far the runs may go to `stop`."""
-        if waking.next_step == self.t:
-            waking.wake()
+    def _wake(self) -> None:
+        """Wakes the runs that go on from this step."""
+        if self._waking and self._waking.next_step == self.t:
+            self._waking.wake(self.state)
+            self._note_new_runs()
+
+    def _note_new_runs(self) -> None:
+        """Takes note of runs that had counted as ended, and now go on."""
+        if self._can_end:
             self._note_endings()
-        return min(stop, waking.next_step or stop)
+        if self._steering:
+            self._steering.refresh()
 
     def restart(self) -> None:
         """Begins a new episode in every run, now."""
@@ -327,7 +249,8 @@ class Simulation:
 
     def expect_one_event(self) -> None:
         """Checks for NaN once, at the end, instead of after each kernel call."""
-        self.state.shared[-1] = self._suspect = True
+        if not self._whole:  # which is called seldom, and checks faster than Python can
+            self.state.shared[-1] = self._suspect = True
 
     def finished(self) -> Step:
         """The event of the latest step. Before it is made, the runs are checked for NaN."""
@@ -349,6 +272,12 @@ class Simulation:
         self._suspect = bool(self.state.shared[-1])
         self._check(self.state.flag_divergence(self._swept, self.t - 1))
 
+    @cached_property
+    def _swept(self) -> list[tuple[Slot, int]]:
+        """Those fields, each with the code of its failure."""
+        stages = [stage for _, stage in self.wiring.bindings() if is_compiled(stage)]
+        return [(slot, self.state.faults.decayed(slot)) for each in stages for slot in swept(each)]
+
     def _raises(self, status: int) -> bool:
         return bool(status & FAILED) and self.batch.on_failure == "raise"
 
@@ -357,18 +286,5 @@ class Simulation:
             raise RunError(f"{self.state.faults.reason(status // STUCK)}. It may never end.")
         if status & SUSPECT:
             self._suspect = True
-        if not self._raises(status):
-            return
-        if not (failures := self.state.snapshot().failures()):
-            return
-        run, reason = next(iter(failures.items()))
-        index = int(np.flatnonzero(self.batch.run == run)[0])
-        settings = ", ".join(
-            f"{slot.key}={slot.value[index] if slot.value.ndim else slot.value}"
-            for slot in self.wiring.slots()
-            if slot.role is Role.PARAMETER
-        )
-        others = f" {len(failures) - 1} more failed too." if len(failures) > 1 else ""
-        raise RunError(
-            f"Run {run} failed: {reason}. Its settings: {settings or 'none'}.{others}", failures
-        )
+        if self._raises(status) and (failures := self.state.snapshot().failures()):
+            raise run_error(failures, self.batch.run, self.wiring.slots())

@@ -10,10 +10,9 @@ import numpy as np
 from streams.errors import GraphError
 from streams.graph.binding import Slot
 from streams.graph.episodes import LENGTH
-from streams.graph.faults import FAILED, REASON_BITS, Faults, may_be_infinite
+from streams.graph.faults import FAILED, FAULTS, REASON_BITS, Faults, may_be_infinite, run_lengths
 from streams.graph.layout import FAULT_ROW, Layout, Place
 
-FAULTS = ".faults"
 LARGE_RUN = 2**19
 """A run with more cells than this seldom writes them all, so its memory is claimed on demand."""
 KEPT_CELLS = 4096
@@ -38,8 +37,6 @@ class State:
         self.shared = np.zeros(layout.shared_cells + 1, np.int64)
         """The last cell, unless 0, tells kernels not to look for divergence as they return."""
         self.spare = layout.tiles * layout.width - len(ids)
-        self.homes: np.ndarray | None = None
-        """If runs can change lanes: for each lane, the lane in which its run began."""
         self.places = {FAULTS: Place(FAULT_ROW, int, (), shared=False), **layout.places}
         self.views = {
             key: layout.initial[key] if place.in_place else self._view(place)
@@ -208,13 +205,8 @@ class Snapshot:
         return self.state.faults.explain(self.state.ids, self.read(FAULTS), self.read)
 
     def lengths(self) -> np.ndarray | None:
-        """In a graph whose runs can end, a run also ends with the step in which it fails."""
-        if LENGTH not in self.state.places:
-            return None
-        lengths, faults = self.read(LENGTH), self.read(FAULTS)
-        if np.count_nonzero(faults):
-            return np.where(faults, (faults >> REASON_BITS) + 1, lengths)
-        return lengths
+        can_end = LENGTH in self.state.places
+        return run_lengths(self.read(LENGTH), self.read(FAULTS)) if can_end else None
 
 
 def _is_public(key: str, layout: Layout) -> bool:

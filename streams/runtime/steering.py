@@ -16,6 +16,7 @@ from streams.errors import GraphError
 from streams.graph.drivers import Driver
 from streams.parameter_list import parameters
 from streams.runtime.field_store import FieldStore
+from streams.saving.checkpoint import Checkpoint
 from streams.step import Change
 from streams.varying import Replayed
 
@@ -54,33 +55,70 @@ def listening(
 
 
 class Steering:
-    """Sets the parameters whose values come from outside: from the `listener`, or from a record."""
+    """Sets the parameters whose values come from outside: from the `listener`, or from a record.
 
-    def __init__(self, drivers: list[Driver], fields: FieldStore, listener: Listener) -> None:
+    A loop that resumes from `saved` continues its record. If runs go back to an earlier step (see
+    `Waking`), they get the recorded values, and new values wait for the saved step.
+    """
+
+    def __init__(
+        self,
+        drivers: list[Driver],
+        fields: FieldStore,
+        listener: Listener,
+        saved: Checkpoint | None,
+    ) -> None:
         self._drivers, self._fields, self._queues = drivers, fields, listener.queues
-        self._planned = {
-            each.name: deque(each.varying.changes if isinstance(each.varying, Replayed) else ())
-            for each in drivers
-        }
-        self._record: list[Change] = []
-        self._has_begun = False
+        names = [each.name for each in drivers]
+        earlier = [Change(*each) for each in saved.changes if each[1] in names] if saved else []
+        self._record = earlier
+        self._recorded_until = {each.parameter: saved.steps for each in earlier if saved}
+        self._planned: dict[str, deque[tuple[int, Any]]] = {}
+        for driver in drivers:
+            name, varying = driver.name, driver.varying
+            history = [(t, value) for t, parameter, value in earlier if parameter == name]
+            if saved and name in saved and not history:  # it was a schedule, or followed a field
+                history = [(0, saved[name])]
+            self._planned[name] = deque(
+                varying.changes if isinstance(varying, Replayed) else history
+            )
+        self._present: dict[str, np.ndarray] = {}
 
     def apply(self, t: int, stop: int) -> int:
         """Sets the values that are due at step `t`. Returns how far the runs may go to `stop`."""
         for driver in self._drivers:
-            queue, planned = self._queues.get(driver.name, deque()), self._planned[driver.name]
-            values = [queue.popleft() for _ in range(len(queue))]
+            name, is_first = driver.name, driver.name not in self._present
+            queue, planned = self._queues.get(name, deque()), self._planned[name]
+            new_from, values, is_new = self._recorded_until.get(name, 0), [], False
             while planned and planned[0][0] <= t:
-                values.append(planned.popleft()[1])
-                if not (t or self._has_begun):
+                since, value = planned.popleft()
+                values, is_new = [value], since >= new_from
+                if is_first and not t:
                     break  # `start` saw only the first value, even if another came before step 0
-            if not (values or self._has_begun):
-                values = [self._first_value(driver)]
-            if checked := [self._checked(driver, value, t) for value in values]:
-                self._set(driver.name, checked[-1], t)
+            if queue and t >= new_from:
+                values, is_new = [queue.popleft() for _ in range(len(queue))], True
+            if is_first and not values:
+                values, is_new = [self._first_value(driver)], True
+            for value in values:
+                self._present[name] = numbers = self._checked(driver, value, t)
+            if values:
+                self._write(name)
+            if is_new:
+                self._record.append(Change(t, name, numbers if numbers.ndim else numbers.item()))
+            if is_new or is_first:
+                changes = self._record, len(self._record)
+                self._fields.batch = replace(self._fields.batch, changes=changes)
             stop = min(stop, planned[0][0]) if planned else stop
-        self._has_begun = True
+            stop = min(stop, new_from) if t < new_from else stop
         return stop
+
+    def refresh(self) -> None:
+        """Gives the present values to the runs that have just gone on again."""
+        for name in self._present:
+            self._write(name)
+
+    def _write(self, name: str) -> None:
+        self._fields.assign(name, np.broadcast_to(self._present[name], len(self._fields.batch.run)))
 
     def _first_value(self, driver: Driver) -> Any:
         if driver.declared.default is None:
@@ -95,19 +133,10 @@ class Steering:
             value.add_note(f"It came from the Observable that sets {driver.name}, at step {t}.")
             raise value
         label, runs = f"At step {t}, {driver.name}", len(self._fields.batch.run)
-        numbers = driver.declared.numbers(label, value)
+        numbers = self._fields.batch.repeated(label, driver.declared.numbers(label, value))
         if numbers.ndim and len(numbers) != runs:
             raise GraphError(
                 f"{label} got {len(numbers)} values for {runs} runs. "
                 "Give one number, or one for each run."
             )
         return numbers
-
-    def _set(self, name: str, numbers: np.ndarray, t: int) -> None:
-        fields = self._fields
-        values, homes = np.broadcast_to(numbers, len(fields.batch.run)), fields.state.homes
-        if homes is not None:  # runs that go on may lie in the lanes of runs that have ended
-            values = values.take(homes[: len(values)], mode="clip")
-        fields.state.write(name, values)  # to every run, as one that rests now may go on later
-        self._record.append(Change(t, name, numbers if numbers.ndim else numbers.item()))
-        fields.batch = replace(fields.batch, changes=(self._record, len(self._record)))

@@ -9,7 +9,7 @@ import numpy as np
 
 from streams.errors import GraphError, suggest
 from streams.graph.binding import Binding, Slot
-from streams.graph.episodes import EPISODE, LENGTH, RUN_ENDED
+from streams.graph.episodes import EPISODE, LENGTH, RUN_ENDED, TALLY
 from streams.graph.faults import can_diverge, may_be_infinite
 from streams.graph.feedback import ENDINGS
 from streams.graph.wiring import Wiring
@@ -56,7 +56,7 @@ class Beginning:
         if (saved := self.resume) is None:
             return
         inventory.require_memoryless_operators(wiring)
-        stages = inventory.stateful_stages(wiring)
+        stages = inventory.required_stages(wiring)
         advice = f"To take only some of what {saved.label} holds, use initial=... instead."
         for stage, names in stages.items():
             if stage not in saved.stages:
@@ -76,7 +76,7 @@ class Beginning:
                 raise GraphError(f"{stage} has the field {name} in {has}, but not in {lacks}.")
         for stage in sorted(saved.stages.keys() - stages.keys()) if is_whole else ():
             raise GraphError(f"This graph lacks the stage {stage} of {saved.label}. {advice}")
-        if EPISODE in wiring.ports and EPISODE not in saved:
+        if EPISODE in wiring.ports and saved.episodes is None:
             raise GraphError(
                 f"This loop counts episodes, and {saved.label} did not, so their number is "
                 "unknown. Give episodes= to the loop that is saved, too."
@@ -91,22 +91,23 @@ class Beginning:
                     "starts, so a fork cannot change it."
                 )
 
-    def resumed_fields(self, wiring: Wiring, batch: Batch) -> dict[str, np.ndarray]:
-        """The checkpoint's fields for these runs, with fresh random streams for new forks."""
-        saved = self.resume
-        assert saved is not None
-        rows = rows_for(batch.run, saved.run, saved.label)
-        fields = {name: values[rows] for name, values in saved.fields.items()}
-        parents = saved.run[rows]
-        ids = parents if saved.same_future else batch.run
-        is_fresh = (ids != parents) | (batch.seed != saved.seed)
+    def for_runs(self, wiring: Wiring, batch: Batch) -> Checkpoint | None:
+        """The checkpoint with a row for each of these runs. New forks get fresh random streams."""
+        if (saved := self.resume) is None:
+            return None
+        saved = saved.of_rows(rows_for(batch.run, saved.run, saved.label))
+        fields = dict(saved.fields)
+        if saved.episodes is not None:
+            fields[EPISODE] = fields[TALLY] = saved.episodes
+        ids = saved.run if saved.same_future else batch.run
+        is_fresh = (ids != saved.run) | (batch.seed != saved.seed)
         for _, stage in wiring.bindings() if is_fresh.any() else ():
             for stream in inventory.random_streams(stage):
                 key = f"{stream.key} from step {saved.steps}"
                 for word, fresh in seeded(batch.seed, key, ids).items():
                     name = f"{stream.key}.{word}"
                     fields[name] = np.where(is_fresh, fresh, fields.get(name, fresh))
-        return fields
+        return replace(saved, fields=fields)
 
     def first_values(self, wiring: Wiring, batch: Batch) -> dict[str, np.ndarray]:
         """The fields that `initial` sets, each with an entry per run."""

@@ -1,6 +1,6 @@
 """A loop's whole state between two steps, by field name, and forks of it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
 from typing import Any
@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 
 from streams.errors import GraphError, suggest
+from streams.graph.episodes import EPISODE, LENGTH, TALLY
+from streams.graph.faults import FAULTS, run_lengths
 from streams.saving.archive import FilePath, read_archive, write_archive
-from streams.step import Step
+from streams.step import Resumed, Step
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +37,8 @@ class Checkpoint:
     """The reasons for failure that the runs' flags refer to."""
     logs: list[tuple[str, Any]]
     """The class of each log that can go on, and what its `state_dict` gave."""
+    changes: Sequence[tuple[int, str, Any]] = ()
+    """The loop's `parameter_changes`."""
     label: str = "the saved loop"
     """How messages name the checkpoint."""
     same_future: bool = False
@@ -55,8 +59,35 @@ class Checkpoint:
 
     def save(self, path: FilePath) -> None:
         names = "steps", "seed", "stages", "attributes", "first_settings", "reasons", "logs"
-        content = {name: getattr(self, name) for name in names}
+        content = {name: getattr(self, name) for name in names} | {"changes": [*self.changes]}
         write_archive(path, content, [("run", self.run), *self.fields.items()])
+
+    @property
+    def steps_taken(self) -> np.ndarray:
+        """Each run's number of steps. It is `steps`, unless the run had ended earlier."""
+        lengths = run_lengths(self[LENGTH], self[FAULTS]) if LENGTH in self else 0 * self.run
+        return np.where(lengths, lengths, self.steps)
+
+    @property
+    def episodes(self) -> np.ndarray | None:
+        """Each run's number of finished episodes, if the loop counted them."""
+        return self.fields.get(EPISODE, self.fields.get(TALLY))
+
+    def for_logs(self) -> Resumed:
+        taken = self.steps_taken
+        early = taken < self.steps
+        shorter = dict(zip(self.run[early].tolist(), taken[early].tolist(), strict=True))
+        return Resumed(self.steps, self.logs, shorter)
+
+    def of_rows(self, rows: np.ndarray | slice) -> "Checkpoint":
+        """The checkpoint of the runs at these positions."""
+        return replace(
+            self,
+            run=self.run[rows],
+            fields={name: values[rows] for name, values in self.fields.items()},
+            first_settings={name: values[rows] for name, values in self.first_settings.items()},
+            changes=[(t, name, v[rows] if np.ndim(v) else v) for t, name, v in self.changes],
+        )
 
     def __getitem__(self, name: str) -> np.ndarray:
         if name not in self.fields:
@@ -104,13 +135,7 @@ def fork(source: Source, run: int | None = None, *, same_future: bool = False) -
         )
     if len(saved.run) > 1:
         require_no_shared_state(saved)
-    return replace(
-        saved,
-        run=saved.run[rows],
-        fields={name: values[rows] for name, values in saved.fields.items()},
-        first_settings={name: values[rows] for name, values in saved.first_settings.items()},
-        same_future=same_future,
-    )
+    return replace(saved.of_rows(rows), same_future=same_future)
 
 
 def require_no_shared_state(saved: Checkpoint) -> None:

@@ -11,7 +11,7 @@ from streams.errors import GraphError
 from streams.fields import Role
 from streams.graph.binding import Binding
 from streams.graph.drivers import Driver
-from streams.graph.episodes import EpisodeCount, RunEnd
+from streams.graph.episodes import EpisodeCount, EpisodeTally, RunEnd
 from streams.graph.wiring import Wiring, is_compiled, is_python
 from streams.numerics.randomness import Random
 
@@ -28,8 +28,14 @@ def stateful_stages(wiring: Wiring) -> dict[str, list[str]]:
         stage.key: owned_fields(stage)
         for position, stage in wiring.bindings()
         if position >= wiring.carried and stage.part.needs_every_step  # type: ignore[attr-defined]
-        if not isinstance(stage.part, Driver | EpisodeCount | RunEnd)
+        if not isinstance(stage.part, Driver | EpisodeCount | EpisodeTally | RunEnd)
     }
+
+
+def required_stages(wiring: Wiring) -> dict[str, list[str]]:
+    """The stateful stages that a saved loop and a resumed one must have in common."""
+    optional = [stage.key for _, stage in wiring.bindings() if hasattr(stage.part, "serves_a_log")]
+    return {key: names for key, names in stateful_stages(wiring).items() if key not in optional}
 
 
 def random_streams(stage: Binding) -> Iterator[Binding]:

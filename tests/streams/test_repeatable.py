@@ -47,7 +47,7 @@ def test_any_number_of_workers(workers):
 @pytest.mark.parametrize("workers", [1, 3])
 def test_slices_of_time_so_short_that_tiles_take_turns(workers, monkeypatch):
     whole, log, done = reference(steps=300), LogFrame(fields=["return"], every=7), []
-    monkeypatch.setattr("streams.loop.SLICE", 0)
+    monkeypatch.setattr("streams.runtime.events.SLICE", 0)
     stages = *curious_agent(**settings()), log
     loop = closed_loop(*stages, steps=300, tile=1, workers=workers, progress=done.append)
     assert_identical(whole, run(loop))

@@ -28,6 +28,7 @@ from streams import (
     parameter,
     part,
     reads,
+    replaying,
     run,
     writes,
 )
@@ -73,22 +74,38 @@ def walk(*more, **settings):
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("GRAPHS", "3"))))
 def test_a_random_graph_resumes_bit_for_bit(seed, tmp_path):
+    """The graph has a schedule, a steered parameter and a warm start, and may end by episodes."""
     draw = random.Random(seed)
-    endings = draw.sample(["terminated", "truncated", "flag"], 2)
+    endings = [draw.choice(["terminated", "truncated"]), "flag"]
     ids = draw.sample(range(10**6), draw.choice([5, 33, 170]))
-    gains = np.random.default_rng(seed).uniform(0, 1, (2, len(ids)))
+    gains = np.random.default_rng(seed).uniform(0, 1, (9, len(ids)))
+    first = gains[0]
+    schedule = draw.choice([lambda t: first / (1 + t), lambda episode: first / (1 + episode), "y1"])
     graph = [
-        stage_class(draw, ending)(gain=gains[at], x=f"y{1 - at}", k="n0", y=f"y{at}", n=f"n{at}")
+        stage_class(draw, ending)(gain=schedule, x=f"y{1 - at}", k="n0", y=f"y{at}", n=f"n{at}")
         for at, ending in enumerate(endings)
     ]
-    whole, rest, stop = LogFrame(), LogFrame(), draw.randint(1, 59)
-    unbroken = run(closed_loop(*graph, whole, runs=ids, seed=seed, steps=60, tile=16, workers=1))
-    run(closed_loop(*graph, runs=ids, seed=seed, steps=stop, tile=16)).save(tmp_path / "a.npz")
+    steps = [0, *sorted(draw.sample(range(1, 60), 8))]
+    changes = [(t, "Drawn[y1].gain", each) for t, each in zip(steps, gains, strict=True)]
+    graph = replaying(graph, changes)
+    episodes, stop = draw.choice([None, 4, 4]), draw.randint(1, 59)
+
+    def logged(*more, **settings):
+        log = LogFrame(fields=["y0", "n1", "Drawn[y0].gain", "Drawn[y1].gain"])
+        return run(closed_loop(*graph, *more, log, **settings)), log.frame
+
+    start = {"runs": ids, "seed": seed, "initial": {"y1": gains[1]}, "tile": 16, "workers": 1}
+    unbroken, whole = logged(**start, steps=60, episodes=episodes)
+    saved, before = logged(**start, steps=stop, episodes=episodes and draw.randint(1, 4))
+    saved.save(tmp_path / "a.npz")
     apart = [ops.map(lambda step: step)] * draw.randint(0, 1)
     layout = {"tile": draw.choice([1, 3, 48]), "workers": draw.randint(2, 4)}
-    loop = closed_loop(*graph, *apart, rest, resume=tmp_path / "a.npz", steps=60, **layout)
-    assert_same(run(loop), unbroken)
-    assert rest.frame.equals(whole.frame.query("t >= @stop").reset_index(drop=True))
+    last, after = logged(*apart, resume=tmp_path / "a.npz", steps=60, episodes=episodes, **layout)
+    assert_same(last, unbroken)
+    np.testing.assert_equal(last.parameter_changes, unbroken.parameter_changes)
+    halves = pd.concat([before, after]) if len(after) else before
+    in_order = (each.sort_values(["t", "run"], ignore_index=True) for each in (halves, whole))
+    pd.testing.assert_frame_equal(*in_order, check_exact=True)
 
 
 def test_a_learner_with_a_schedule_resumes_from_an_event_any_number_of_times():
