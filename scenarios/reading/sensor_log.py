@@ -14,7 +14,7 @@ from scenarios.reading.cells import decimal_mark, is_number, is_word, numbers
 from scenarios.reading.formats import read_sheet
 from scenarios.reading.names import stem
 from scenarios.reading.sheets import without_summary, without_units
-from scenarios.report.wording import count, listed
+from scenarios.report.wording import listed
 
 CALENDAR = re.compile(r"time|timestamp|date|datetime|year|month|day|hour|minute|second")
 CLOCK = re.compile(
@@ -74,7 +74,7 @@ def read_sensor_log(
         readings, clock = readings[::-1], clock[::-1]
         remarks.append("The newest row is first, so the rows are read from the bottom up.")
     if (pauses := _pauses(clock)).any():
-        remarks.append(f"The clock jumps at {count(pauses.sum(), 'row')}, which show no surprise.")
+        remarks.append(f"Jumps of the clock ({pauses.sum():,}) add no surprise.")
     return SensorLog(readings, None if times is None else times[readings.index], pauses, remarks)
 
 

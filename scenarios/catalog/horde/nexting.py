@@ -14,10 +14,12 @@ from sinks import LogFrame
 from streams import Stage, Table, from_frame, reads, run, size, writes
 
 TIMESCALES = 0.0, 0.5, 0.8, 0.95
-TILINGS, TILES, ALPHA, LAMBDA, BETA_0 = 4, 8, 0.1, 0.9, 0.1
+TILINGS, TILES, ALPHA, LAMBDA, BETA_0 = 4, 8, 0.3, 0.7, 0.15
+TREND = 0.8
+"""A trend is a reading less its moving average, which keeps this share of itself at each step."""
 FARTHEST = 3.0
 """A reading counts as at most this many of its sensor's usual ranges from the median."""
-MIN_ROWS, MAX_SENSORS, MAX_READINGS = 20, 300, 10**7
+MIN_ROWS, MAX_SENSORS, MAX_READINGS = 20, 200, 10**7
 
 
 class Observed(Stage):
@@ -69,23 +71,32 @@ class Nexting:
 
 
 def predict(log: SensorLog) -> Nexting:
+    """Learns the log once, in order. Each sensor's reading and trend are tile-coded together.
+
+    The cumulants are the sensors' changes, so a horde that has learned nothing expects no change.
+    """
     readings, remarks = _usable(log.readings)
     filled = readings.reset_index(drop=True).interpolate(limit_direction="both").to_numpy()
     scaled, zero, unit = _scaled(filled)
     steps, sensors = scaled.shape
-    low, high = np.quantile(scaled, [0.005, 0.995], axis=0)
+    # The first row follows itself, so that each row of the log has a step.
+    before = np.vstack([scaled[:1], scaled[:-1]])
+    trends = scaled - lfilter([1 - TREND], [1, -TREND], scaled, axis=0)
+    seen = np.hstack([scaled, trends])
+    low, high = np.quantile(seen, [0.005, 0.995], axis=0)
+    high = np.where(high > low, high, low + 1)
     rows = {
-        # The first row follows itself, so that each row of the log has a step.
-        "observation": np.vstack([scaled[:1], scaled[:-1]]),
-        "next_observation": scaled,
+        "observation": np.vstack([seen[:1], seen[:-1]]),
+        "next_observation": seen,
+        "changes": scaled - before,
         "is_known": readings.notna().to_numpy() & ~log.follows_pause[:, None],
     }
-    groups = [[], *([i] for i in range(sensors))]
+    groups = [[], *([i, sensors + i] for i in range(sensors))]
     outputs = LogFrame(fields=["curiosities", "prediction"])
     stages = (
-        TileCoder(TILINGS, TILES, low=low, high=np.maximum(high, low + 1), groups=groups),
+        TileCoder(TILINGS, TILES, low=low, high=high, groups=groups),
         Horde(
-            GVF("next_observation", TIMESCALES),
+            GVF("changes", TIMESCALES),
             alpha=ALPHA / (TILINGS * len(groups)),
             lambda_=LAMBDA,
         ),
@@ -95,11 +106,13 @@ def predict(log: SensorLog) -> Nexting:
     )
     sizes = {"sensors": sensors, "predictions": sensors * len(TIMESCALES)}
     run(from_frame(rows, sizes=sizes, workers=1).pipe(*stages))
+    frame = outputs.frame
     surprises, predictions = (
-        outputs.frame.filter(like=field).to_numpy().reshape(steps, -1, sensors)
+        frame.filter(like=field).to_numpy().reshape(steps, -1, sensors)
         for field in ("curiosities", "prediction")
     )
-    predictions = predictions * (1 - np.array(TIMESCALES))[:, None]
+    # A sensor's last reading, plus the return of its changes, is (1 - γ) times its own return.
+    predictions = before[:, None] + predictions
     returns = np.stack([mean_return(scaled, gamma) for gamma in TIMESCALES], axis=1)
     return Nexting(
         list(readings), surprises, zero + unit * predictions, zero + unit * returns, remarks

@@ -69,7 +69,8 @@ class Experiment:
 
     def sections(self, frames: dict[str, pd.DataFrame]) -> list[Section]:
         log, marks, span = self.log, [self.change], max(self.window // 2, 1)
-        turning = log.action.rolling(span, min_periods=1).mean().to_numpy()
+        ude, turning = log[["ude", "action"]].rolling(span, min_periods=1).mean().to_numpy().T
+        averaged = f"Each point is the average over the last {span} steps."
         surprise: list[Content] = [
             f"A robot in a pen learns {len(QUESTIONS)} predictions off-policy: what each of its "
             "sensors would read if it kept driving forward, or kept turning. Half-way, a load "
@@ -77,8 +78,8 @@ class Experiment:
             "a prediction's recent mean error, divided by the usual spread of its errors. When one "
             "prediction's surprise is high, the robot follows that prediction's policy. This is "
             "the design of White, Modayil and Sutton (2014), whose robot was a real one.",
-            over_time(log.ude.to_numpy(), "mean UDE", "surprise", "Dashes mark the load.", marks),
-            over_time(turning, "share of turns", "behaviour", f"Over {span} steps.", marks),
+            over_time(ude, "mean UDE", "surprise", f"{averaged} Dashes mark the load.", marks),
+            over_time(turning, "share of turns", "behaviour", averaged, marks),
             Table(frames["phases"], "Surprise, and the shares of turning and of curious steps."),
         ]
         predictions: list[Content] = [
