@@ -156,7 +156,7 @@ def _doubt(table: pd.DataFrame, named: set[str], left: Sequence[str], response: 
         # A design's points are unrelated, or as little as the loss of two of them leaves them.
         points = sample.drop_duplicates()
         pair = _related(points, min(max(0.3, 3.1 / len(points)), 0.6))
-    return f"{pair[1]} goes with {pair[0]}, as a result would" if pair else ""
+    return f"{pair[1]} is correlated with {pair[0]}, so one may be a result" if pair else ""
 
 
 def _related(table: pd.DataFrame, limit: float) -> list[str]:

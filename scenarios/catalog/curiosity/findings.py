@@ -65,14 +65,15 @@ def why_ude_likes_noise(results: Results) -> list[Section]:
         return []
     text = [
         "UDE (unexpected demon error) is the absolute value of a moving average of prediction "
-        "errors, divided by their standard deviation. Averaging is meant to make noise cancel, but "
-        "it cancels only in part. With step size β₀, the average keeps √(β₀ / (2 - β₀)) of the "
-        "standard deviation of independent errors. That is 58% at β₀ = 0.5, the centre of the "
-        "paper's design. The absolute value turns what remains into a positive reward.",
-        "Dividing by the standard deviation does not help, because all the arms share one standard "
-        "deviation. The equation printed in the paper has no absolute value, so under that reading "
-        "the reward for noise averages to zero. A small β₀ lets more of the noise cancel, but it "
-        "also credits each error to arms that are pulled later.",
+        "errors, divided by their variance or, in other readings, their standard deviation. "
+        "Averaging is meant to make noise cancel, but it cancels only in part. With step size β₀, "
+        "the average keeps √(β₀ / (2 - β₀)) of the standard deviation of independent errors. That "
+        "is 58% at β₀ = 0.5, the centre of the paper's design. The absolute value turns what "
+        "remains into a positive reward.",
+        "The division does not help, because all the arms share one variance. The equation printed "
+        "in the paper has no absolute value, so under that reading the reward for noise averages "
+        "to zero. A small β₀ lets more of the noise cancel, but it also credits each error to arms "
+        "that are pulled later.",
     ]
     return [Section("Why UDE attends to noise", text)]
 

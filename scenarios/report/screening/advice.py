@@ -18,7 +18,7 @@ DOUBTS = {
     "misfit": "the model does not fit the runs closely enough",
     "nearby": "the runs near it did worse than the model predicts",
     "beaten": "a point that was run did clearly better",
-    "beyond": "its prediction lies beyond every run",
+    "beyond": "its prediction is better than every run",
     "unchecked": "the fit is loose, no replicates can check it, and a run did better",
 }
 
@@ -69,8 +69,8 @@ def recommendation(screening: Screening, surface: Surface) -> Iterator[str]:
     figure = with_error(advice.mean, advice.std_error)
     if contest:
         sentence += (
-            f"They won on fresh runs, and in {count(contest.winner.runs, 'further run')} that had "
-            f"no part in the choice, {surface.name} averaged {figure}."
+            f"These settings did best on fresh runs. In {count(contest.winner.runs, 'further run')}"
+            f", which had no part in that choice, {surface.name} averaged {figure}."
         )
     elif surface.doubt:
         sentence += basis(surface)
@@ -82,15 +82,15 @@ def basis(surface: Surface) -> str:
     observed, advice = surface.observed, surface.recommended
     best, figure = observed.best()[0], with_error(advice.mean, advice.std_error)
     if advice.source == "model":
-        return f"It lies between the best points that were run, whose runs averaged {figure}."
+        return f"The optimum lies between the best points that were run, which averaged {figure}."
     if surface.full.data.copies:
-        return f"Its runs gave {figure}."
+        return f"The runs at these settings gave {figure}."
     own, runs = cell(surface.sign * observed.mean[best]), observed.count[best]
-    picked = f"the best of {len(observed.count):,}"
+    picked = f"The best of {len(observed.count):,} settings is partly lucky"
+    gave = f"The one run there gave {own}" if runs == 1 else f"{runs:,} runs there averaged {own}"
     if runs == 1 and not observed.is_dense:
-        return f"It has one run, {picked}, so new runs may fall short of {own}."
-    gave = f"Its one run gave {own}" if runs == 1 else f"Its {runs:,} runs averaged {own}"
-    return f"{gave}. Allowing for the luck of {picked}, expect {figure}."
+        return f"{gave}. {picked}, so new runs may fall short of that."
+    return f"{gave}. {picked}, so expect {figure} from new runs."
 
 
 def overruled(surface: Surface) -> Iterator[str]:

@@ -55,7 +55,7 @@ def effects(screening: Screening, surface: Surface) -> Iterator[str]:
         remedy = "more design points" if model.data.copies else "replicates"
         yield (
             f"Nothing can be tested: the model of {name} has as many terms as there are distinct "
-            f"runs. Its coefficients have no errors; {remedy} would give them some."
+            f"runs. To get standard errors for its coefficients, use {remedy}."
         )
         return
     if not model.survivors:
@@ -93,7 +93,7 @@ def cautions(surface: Surface) -> Iterator[str]:
         more = f"; and so for {count(len(pairs) - 2, 'more term')}" * (len(pairs) > 2)
         yield (
             f"Effects are aliased: these runs cannot tell {'; nor '.join(pairs[:2])}{more}. "
-            "A term that is named may have no effect of its own; a fuller design would tell."
+            "A term named here may have no effect of its own. A larger design would show that."
         )
     if surface.full.data.copies:
         yield (
@@ -161,8 +161,8 @@ def scales(surface: Surface) -> Iterator[str]:
 def unit(surface: Surface) -> Iterator[str]:
     if surface.full.evidence.unit == "setting":
         yield (
-            f"The tests count each of the {len(surface.full.data.mean):,} settings once, because "
-            "the runs of one setting share the model's misfit."
+            f"The tests count each of the {len(surface.full.data.mean):,} settings once, and not "
+            "each run, because more runs of a setting cannot average away the model's misfit there."
         )
 
 
@@ -198,17 +198,17 @@ def variance_shares(screening: Screening, surface: Surface) -> Iterator[str]:
     )
     due = f"The variance of {surface.name} is due to"
     if table.share[table["index"] == "noise"].notna().item():
-        yield from [f"{due} {total}, each with its interactions."] * bool(total)
+        yield from [f"{due} {total}, counting each one's interactions."] * bool(total)
     else:
-        yield from [f"{due} {alone}, each alone."] * bool(alone)
+        yield from [f"{due} {alone}, not counting interactions."] * bool(alone)
         mixed = "With interactions and noise, which one replicate cannot tell apart, the shares are"
         yield from [f"{mixed} {total}."] * bool(total)
     samples, lost = table.samples.iloc[0], table.lost.iloc[0]
     if lost:
-        outcome = "rest on the others" if table.share.notna().any() else "cannot be estimated"
+        outcome = "use only the others" if table.share.notna().any() else "cannot be estimated"
         yield (
-            f"Failed runs cost {lost:,} of {samples + lost:,} samples, so the Sobol indices "
-            f"{outcome}."
+            f"{lost:,} of {samples + lost:,} samples were lost to failed runs, so the Sobol "
+            f"indices {outcome}."
         )
 
 

@@ -41,7 +41,7 @@ def best(screening: Screening, surface: Surface) -> Iterator[str]:
         f"at {listed(at, 12)}. "
     )
     if surface.aliases:
-        sentence += "That credits each aliased effect to the one term fitted for it. "
+        sentence += "This assumes that each aliased effect belongs to the term that was fitted. "
     if trial is None:
         yield sentence + "No fresh runs have confirmed it."
     elif trial.failed:

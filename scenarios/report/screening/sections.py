@@ -57,8 +57,8 @@ def _published(screening: Screening) -> Iterator[Content]:
         f"Two studies of one system differ by chance, even in which terms are significant, so all "
         f"{test.df} coefficients for {published.response} are compared at once: χ²({test.df}) = "
         f"{test.chi_squared:,.1f} ({p_is(test.p)}), where chance alone gives about {test.df}. The "
-        f"residual mean square is {number(model.residual_ms)} here and "
-        f"{number(published.residual_ms)} there."
+        f"residual mean square is {number(model.residual_ms)} in this study, and "
+        f"{number(published.residual_ms)} in the published one."
     )
     yield beside_published(model, test.coefficients, published.source)
     yield against_published(model, test.coefficients)
@@ -85,13 +85,16 @@ def _sobol(screening: Screening) -> Iterator[Content]:
 
 def _terms(surface: Surface) -> Iterator[Content]:
     yield (
-        f"The full model of {surface.name} has the terms that the design can estimate. The "
-        "reduced model keeps those with p < 0.05, and the main effects of their factors. That rule "
-        "lets some in by chance, so the findings claim only terms that survive two stricter tests: "
-        f"the classical test with Holm's correction for {count(len(surface.full.terms), 'term')}, "
-        "and a test with robust errors, which allow for unequal variance. The adjusted p is "
-        f"the larger of the two. Each {surface.full.evidence.unit} counts as one observation in "
-        "them. The columns std. error, t and p are those of ordinary least squares on the runs."
+        f"The full model of {surface.name} has every term that the design can estimate. The "
+        "reduced model keeps the terms with p < 0.05, and the main effects of their factors."
+    )
+    yield (
+        "Some terms reach p < 0.05 by chance, so the findings name only the terms that survive two "
+        "stricter tests. The first is the classical test, with Holm's correction for testing "
+        f"{count(len(surface.full.terms), 'term')}. The second uses robust errors, which allow for "
+        f"unequal variance. Both tests count each {surface.full.evidence.unit} as one observation, "
+        "and the adjusted p is the larger of their p-values. The columns std. error, t and p come "
+        "from ordinary least squares on the runs."
     )
     yield from pareto(
         surface,
@@ -134,14 +137,14 @@ def _best(screening: Screening) -> Iterator[Content]:
     yield (
         f"The optimum is the reduced model's {'minimum' if surface.minimize else 'maximum'} within "
         f"the {'ball through the star points' if ball else 'box that holds the runs'}. Factors "
-        "that it dropped stay at their centres."
+        "that are not in that model stay at their centres."
     )
     yield from advice.overruled(surface)
     if surface.name in screening.contests:
         yield (
-            "The candidates met on fresh runs: the optimum, the top points of the design, and the "
-            "winner of any search. The best of them was then run again, so its figure does not "
-            "rest on the runs that chose it."
+            "The candidates were compared on fresh runs: the optimum, the top points of the "
+            "design, and the winner of any search. The best candidate was then run again, so that "
+            "luck in the comparison does not inflate its mean."
         )
     if not advice.has_advice(screening, surface):
         yield "No effect is established, so these settings may be no better than any others."
@@ -149,7 +152,7 @@ def _best(screening: Screening) -> Iterator[Content]:
     yield Table(tables.settings(screening, surface), "Settings, in natural units.")
     point = surface.stationary_point
     if point.settings is None:
-        yield "There is no stationary point to give: these runs do not fix the surface's curvature."
+        yield "No stationary point is given, because these runs do not show how the surface curves."
     else:
         kind = "on a ridge" if point.kind == "ridge" else f"a {point.kind}"
         yield (
@@ -184,10 +187,10 @@ def _outliers(screening: Screening) -> Iterator[Content]:
     outliers = screening.surface.outliers
     rule = "from the reduced model than chance allows (Bonferroni's test of studentised residuals)"
     if len(outliers):
-        yield f"Farther {rule}: {count(len(outliers), 'run')}. None is left out."
+        yield f"These runs lie farther {rule}. The analysis includes all {len(outliers):,}."
         yield from _runs(screening, outliers)
     elif screening.surface.reduced.residual_df > 1:
-        yield f"No run is farther {rule}."
+        yield f"No run lies farther {rule}."
 
 
 def _failed(screening: Screening) -> Iterator[Content]:
