@@ -22,9 +22,9 @@ def as_text(cell: object) -> object:
 class LogCSV(FileLog):
     """A log in a CSV file, with a row for each chosen step and run.
 
-    Floats are exact, and a table has a column for each cell.
+    Floats are written with all their digits. A field that is a table gets a column for each cell.
 
-    - `path`: the file, which is replaced, unless a resumed loop continues it.
+    - `path`: the file. An existing file is replaced, unless a resumed loop continues it.
     """
 
     def __init__(self, path: FilePath, **chosen: Any) -> None:
@@ -45,9 +45,10 @@ def _quoted(cell: object) -> str:
 
 
 def _csv(first: Block) -> tuple[bytes, Render]:
-    """A row of numbers is a JSON array without its brackets.
+    """The header line, and a function that renders a block of rows as CSV.
 
-    orjson writes those as fast as Arrow's CSV writer does, without its cost for each call.
+    A CSV row of numbers is a JSON array without its brackets, so orjson writes the rows. That is as
+    fast as Arrow's CSV writer, and costs less for each call.
     """
     from orjson import Fragment, dumps
 

@@ -1,4 +1,4 @@
-"""Files that stay readable when the disk fills up."""
+"""What file logs share: one log for each file, resuming, and whole lines when the disk fills."""
 
 import io
 import os
@@ -15,13 +15,13 @@ _claimed: set[Path] = set()
 
 
 def is_special(path: FilePath) -> bool:
-    """Whether a device, a pipe or a folder is there."""
+    """Whether the path names something other than a regular file: a device, a pipe or a folder."""
     return os.path.exists(path) and not os.path.isfile(path)
 
 
 @contextmanager
 def claimed(path: FilePath) -> Iterator[None]:
-    """Makes the file's folder, and keeps other logs from the file."""
+    """Create the file's folder, and refuse any other log that opens the same file meanwhile."""
     place = Path(path).resolve()
     if place in _claimed and not is_special(path):
         raise GraphError(f"Two logs would write {path} at once. Give each its own file.")
@@ -34,14 +34,14 @@ def claimed(path: FilePath) -> Iterator[None]:
 
 
 class FileLog(Tap):
-    """A log that a resumed loop continues, if the saved loop was writing the same file."""
+    """A log in a file. A resumed loop continues the file, if the saved loop was writing to it."""
 
     def destination(self) -> Any:
         """The file's path, or what the log writes to in its place."""
         raise NotImplementedError
 
     def open(self, start: FirstStep | None = None) -> AbstractContextManager[Write]:
-        """The file keeps its rows of the steps before each run's `start`."""
+        """Open the log. The file keeps the rows that it has for the steps before `start`."""
         raise NotImplementedError
 
     def state_dict(self) -> str | None:
@@ -62,16 +62,17 @@ def other_columns(path: FilePath) -> GraphError:
 
 
 class LogFile(io.FileIO):
-    """An unbuffered file, whose errors name it. What it held before stays until the first write.
+    """An unbuffered file whose errors include its name.
 
-    If a write fails, the line that it had begun is taken back.
+    The file's old content stays until the first write. If a write fails, the incomplete last line
+    is removed.
     """
 
     def __init__(self, path: FilePath) -> None:
         super().__init__(os.fspath(path), "a")
         self._is_old = not is_special(path)
         self.kept = 0
-        """How many of the file's first bytes the first write leaves in place."""
+        """The first write keeps this many bytes of the old content, and discards the rest."""
 
     def write(self, content: Any) -> int:
         written = 0

@@ -1,4 +1,4 @@
-"""What the logs that write a line for each row share."""
+"""Code shared by the logs that write a line of text for each row: CSV, JSON and the console."""
 
 import re
 import sys
@@ -15,17 +15,17 @@ from streams import Block, FirstStep, Write
 
 Render = Callable[[Block], bytes]
 Format = Callable[[Block], tuple[bytes, Render]]
-"""From the first block to the header, and the function that renders every block."""
+"""A function that takes the first block, and returns the header and a `Render` for all blocks."""
 
 _STEP = re.compile(rb"\D*(\d+)\D+(\d+).*\n")
 """In every format, the first two numbers of a line are its run and its step."""
 CELLS = 20_000
-"""Numbers rendered between writes: few enough to stay in the processor's cache."""
+"""How many numbers are rendered for each write. So few of them stay in the processor's cache."""
 
 
 @contextmanager
 def opened(to: FilePath | IO[Any] | None) -> Iterator[Any]:
-    """The file at a path, or a file that is open already; by default, standard output."""
+    """Yield a file to write to. `to` is a path, an open file, or None for standard output."""
     with ExitStack() as files:
         file: Any = sys.stdout if to is None else to
         if not hasattr(file, "write"):
@@ -35,9 +35,10 @@ def opened(to: FilePath | IO[Any] | None) -> Iterator[Any]:
 
 
 def line_writer(file: Any, format: Format, start: FirstStep | None = None) -> Write:
-    """Holds nothing back, so that the file is whole between the events of a live source.
+    """A function that writes each block of rows to `file`, in the given format.
 
-    The file keeps its lines of the steps before each run's `start`.
+    The function flushes after every block, so the file is complete between the events of a live
+    source. The file keeps the lines that it has for the steps before `start`.
     """
     is_text, render = hasattr(file, "encoding"), None
 
@@ -57,7 +58,7 @@ def line_writer(file: Any, format: Format, start: FirstStep | None = None) -> Wr
 
 
 def _bytes_before(path: str, header: bytes, start: FirstStep) -> int:
-    """The length of a log's header and its whole lines of the steps before each run's `start`."""
+    """How many bytes of a log to keep: its header, and its whole lines for steps before `start`."""
     with open(path, "rb") as file:
         if not header.startswith(file.read(len(header))):
             raise other_columns(path)
@@ -86,12 +87,13 @@ def pieces(block: Block) -> Iterator[Block]:
 
 
 def flat_rows(fields: Iterable[np.ndarray]) -> list[list[Any]]:
-    """A list of Python's own values for each row, from matrices that stand side by side."""
+    """Join the fields' matrices side by side, and return each row as a list of Python values."""
     return np.concatenate([*fields], axis=1, dtype=object).tolist()
 
 
 def plain(array: np.ndarray) -> np.ndarray:
-    """With text for what JSON cannot hold: times, NaN and the infinities."""
+    """The array, with text in place of the values that JSON cannot hold: times, NaN and infinity.
+    """
     if array.dtype.kind in "Mm":
         return array.astype(str)
     if array.dtype.kind != "f" or np.count_nonzero(np.isfinite(array)) == array.size:

@@ -15,16 +15,17 @@ from streams import Block, FirstStep, GraphError, Write
 
 ROW_GROUP = 50_000
 INDEX_BYTES = 512
-"""More than one column of one row group takes in the file's closing index, its name aside."""
+"""An upper bound on the index's size for one column of one row group, without the column's name."""
 
 
 class LogParquet(FileLog):
     """A log in a Parquet file, with a row for each chosen step and run.
 
-    A Parquet file is unreadable without its closing index. So it is written as `PATH.draft`, and
-    takes its name when the stream ends, also by an error or Ctrl-C.
+    A Parquet file cannot be read until its index has been written, at the very end. The log
+    therefore writes to `PATH.draft`, and renames that file to `PATH` when the stream ends, even if
+    it ends with an error or Ctrl-C.
 
-    - `path`: the file, which is replaced, unless a resumed loop continues it.
+    - `path`: the file. An existing file is replaced, unless a resumed loop continues it.
     """
 
     def __init__(self, path: FilePath, **chosen: Any) -> None:
@@ -51,7 +52,10 @@ class LogParquet(FileLog):
 
 
 class _Draft:
-    """Claims room for each group of rows, and for the index, before it writes the group."""
+    """A Parquet file that is being written, and that can be finished even if the disk fills up.
+
+    Before each group of rows is written, disk space is reserved for that group and for the index.
+    """
 
     def __init__(self, path: FilePath) -> None:
         import pyarrow as pa
@@ -59,15 +63,16 @@ class _Draft:
         self._path = Path(path).resolve()
         self._draft = Path(f"{self._path}.draft")
         self._file = pa.OSFile(str(self._draft), "w")
-        # `_spare` fills the file with zeros ahead of Arrow, which writes without calling back into
-        # Python, where a Ctrl-C would leave it unable to write the index.
+        # `_spare` reserves space by filling the file with zeros ahead of Arrow's position. Arrow
+        # writes through a file object of its own: with a Python file, a Ctrl-C during a write would
+        # leave Arrow unable to write the index.
         self._spare = LogFile(self._draft)
         self._spare.name = os.fspath(path)  # for its errors
         self._writer: Any = None
         self._index = 4096
 
     def keep_rows(self, start: FirstStep) -> None:
-        """Begins with the finished file's rows of the steps before each run's `start`."""
+        """Copy the rows for the steps before `start` from the existing file."""
         from pyarrow.parquet import ParquetFile
 
         with ParquetFile(self._path) as earlier:
@@ -92,7 +97,7 @@ class _Draft:
         needed = self._index + 2 * entry + table.nbytes + 4 * table.num_rows * len(names)
         self._spare.write(bytes(max(0, self._file.tell() + needed - self._spare.tell())))
         if self._writer is None:
-            # Dictionaries pay for whole numbers only: floats seldom repeat.
+            # Dictionary encoding saves space only for integers, because floats seldom repeat.
             whole = [field.name for field in table.schema if pa.types.is_integer(field.type)]
             self._writer = ParquetWriter(self._file, table.schema, use_dictionary=whole)
         self._writer.write_table(table, row_group_size=table.num_rows)

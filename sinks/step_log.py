@@ -16,11 +16,11 @@ from streams import Block, FirstStep, GraphError, Write, suggest
 class LogSteps(FileLog):
     """A log with a line for each chosen step and run, as JSON Lines or as readable columns.
 
-    With neither `to` nor `format`, in an application that has configured structlog, each row goes
-    to that set-up as the event `"step"`, at level info.
+    If the application has configured structlog, and you give neither `to` nor `format`, each row
+    is sent to structlog as the event `"step"`, at level info.
 
-    - `to`: a path, whose file is replaced, or an open file; by default, standard output.
-    - `format`: `"json"` or `"console"`; by default, the latter only on a terminal.
+    - `to`: a path, whose file is replaced, or an open file. The default is standard output.
+    - `format`: `"json"` or `"console"`. The default is `"console"` on a terminal, else `"json"`.
     """
 
     def __init__(
@@ -52,7 +52,10 @@ def _events(block: Block, entries: Callable[[np.ndarray], Any]) -> Iterator[dict
 
 
 def _forward(logger: Any, block: Block) -> None:
-    """As Python's own values, which every renderer takes; NumPy's would come out as text."""
+    """Send each row to structlog as Python values.
+
+    A renderer would turn NumPy's values into text.
+    """
     if "event" in block:
         raise GraphError("structlog keeps the name 'event' for itself. Rename that field.")
     for piece in pieces(block):
@@ -69,7 +72,7 @@ def _json(first: Block) -> tuple[bytes, Render]:
     )
 
     def entries(column: np.ndarray) -> Any:
-        """orjson reads a table where it lies, but would give a float32 too few digits."""
+        """orjson can write an array directly, but would give a float32 too few digits that way."""
         is_table = column.ndim > 1 and (column.dtype == float or column.dtype.kind in "biu")
         return np.ascontiguousarray(column) if is_table else column.tolist()
 
@@ -80,7 +83,7 @@ def _json(first: Block) -> tuple[bytes, Render]:
 
 
 def _console(first: Block) -> tuple[bytes, Render]:
-    """Aligned columns under one header, with five digits of a float."""
+    """The format of aligned columns under one header. Floats get five significant digits."""
     floats = [matrix.dtype.kind == "f" for matrix in matrices(first) for _ in matrix.T]
     header, cells = [], []
     for name, is_float in zip(column_names(first), floats, strict=True):
