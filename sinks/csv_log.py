@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 import numpy as np
 
 from sinks.columns import column_names, matrices
-from sinks.files import FileLog, FilePath
+from sinks.files import FileLog
 from sinks.lines import Render, flat_rows, line_writer, opened, plain
 from streams import Block, FirstStep, Write
 
@@ -26,13 +25,6 @@ class LogCSV(FileLog):
 
     - `path`: the file. An existing file is replaced, unless a resumed loop continues it.
     """
-
-    def __init__(self, path: FilePath, **chosen: Any) -> None:
-        super().__init__(**chosen)
-        self.path = path
-
-    def destination(self) -> Any:
-        return self.path
 
     @contextmanager
     def open(self, start: FirstStep | None = None) -> Iterator[Write]:

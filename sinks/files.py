@@ -36,18 +36,17 @@ def claimed(path: FilePath) -> Iterator[None]:
 class FileLog(Tap):
     """A log in a file. A resumed loop continues the file, if the saved loop was writing to it."""
 
-    def destination(self) -> Any:
-        """The file's path, or what the log writes to in its place."""
-        raise NotImplementedError
+    def __init__(self, path: Any, **chosen: Any) -> None:
+        super().__init__(**chosen)
+        self.path = path
 
     def open(self, start: FirstStep | None = None) -> AbstractContextManager[Write]:
         """Open the log. The file keeps the rows that it has for the steps before `start`."""
         raise NotImplementedError
 
     def state_dict(self) -> str | None:
-        to = self.destination()
-        is_file = isinstance(to, str | os.PathLike) and not is_special(to)
-        return os.path.realpath(to) if is_file else None
+        is_file = isinstance(self.path, str | os.PathLike) and not is_special(self.path)
+        return os.path.realpath(self.path) if is_file else None
 
     def reopen(self, start: FirstStep, states: list[Any]) -> AbstractContextManager[Write]:
         path = self.state_dict()

@@ -28,13 +28,6 @@ class LogParquet(FileLog):
     - `path`: the file. An existing file is replaced, unless a resumed loop continues it.
     """
 
-    def __init__(self, path: FilePath, **chosen: Any) -> None:
-        super().__init__(**chosen)
-        self.path = path
-
-    def destination(self) -> Any:
-        return self.path
-
     @contextmanager
     def open(self, start: FirstStep | None = None) -> Iterator[Write]:
         if is_special(self.path):

@@ -26,22 +26,19 @@ class LogSteps(FileLog):
     def __init__(
         self, to: FilePath | IO[Any] | None = None, *, format: str | None = None, **chosen: Any
     ) -> None:
-        super().__init__(**chosen)
+        super().__init__(to, **chosen)
         if format not in (None, *FORMATS):
             raise GraphError(f"There is no log format {format!r}. {suggest(str(format), FORMATS)}")
-        self.to, self.format = to, format
-
-    def destination(self) -> Any:
-        return self.to
+        self.format = format
 
     @contextmanager
     def open(self, start: FirstStep | None = None) -> Iterator[Write]:
         import structlog
 
-        if self.to is None and self.format is None and structlog.is_configured():
+        if self.path is None and self.format is None and structlog.is_configured():
             yield partial(_forward, structlog.get_logger("curiosity_streams").bind())
             return
-        with opened(self.to) as file:
+        with opened(self.path) as file:
             format = self.format or ("console" if file.isatty() else "json")
             yield line_writer(file, FORMATS[format], start)
 

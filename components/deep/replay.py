@@ -22,11 +22,8 @@ class Replay:
     def __init__(
         self, capacity: int, learners: int, environments: int, shape: tuple[int, ...], dtype: Any
     ) -> None:
-        self.slots, self.learners, rows = (
-            capacity // environments,
-            learners,
-            learners * environments,
-        )
+        self.slots, self.learners = capacity // environments, learners
+        rows = learners * environments
         if self.slots < 4:
             raise GraphError(
                 f"A replay capacity of {capacity} is too small for {environments} runs."

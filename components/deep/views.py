@@ -74,10 +74,8 @@ class View:
         self.space = self._space(shapes, env)
 
     def _space(self, shapes: list[tuple[int, ...]], env: gymnasium.Env) -> spaces.Box:
-        count, sizes = (
-            sum(spaces.flatdim(part) for _, part in self.numbers),
-            {s[1:] for s in shapes},
-        )
+        count = sum(spaces.flatdim(part) for _, part in self.numbers)
+        sizes = {shape[1:] for shape in shapes}
         if not (shapes or count):
             raise GraphError(f"The observations of {env.unwrapped} hold nothing to see.")
         if not shapes:

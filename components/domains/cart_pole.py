@@ -46,10 +46,8 @@ class CartPole(Stage):
         acceleration = push - POLE_MASS * HALF_LENGTH * turning * cosine / TOTAL_MASS
 
         following = self.next_observation
-        following[0], following[1] = (
-            position + SECONDS * velocity,
-            velocity + SECONDS * acceleration,
-        )
+        following[0] = position + SECONDS * velocity
+        following[1] = velocity + SECONDS * acceleration
         following[2], following[3] = angle + SECONDS * spin, spin + SECONDS * turning
         self.reward = 1.0
         self.terminated = abs(following[0]) > TRACK or abs(following[2]) > TILT

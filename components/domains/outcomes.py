@@ -95,10 +95,8 @@ class Outcomes:
         # it is 0, which the constructor refuses with a clear message.
         empty = np.flatnonzero(lengths == 0)
         pair = np.r_[np.arange(pairs).repeat(lengths), empty]
-        following, chance = (
-            np.r_[rows.indices, empty // actions],
-            np.r_[rows.data, ends[empty // actions]],
-        )
+        following = np.r_[rows.indices, empty // actions]
+        chance = np.r_[rows.data, ends[empty // actions]]
         pay = rewards_at(rewards, (states, actions), pair, following)
         state, action = np.divmod(pair, actions)
         table = cls(state, action, following, chance, pay, ends[following], start=start)
@@ -116,8 +114,7 @@ class Outcomes:
         return np.bincount(self.pair, self.probability * quantity).reshape(-1, self.actions)
 
     def onward(self) -> Any:
-        """P(s' | s, a) as a sparse matrix with a row for each pair, without terminating outcomes.
-        """
+        """P(s' | s, a) as a sparse matrix with a row for each pair, without terminating outcomes."""
         from scipy.sparse import csr_array
 
         first = np.concatenate([[0], np.bincount(self.pair).cumsum()])

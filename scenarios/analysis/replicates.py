@@ -65,9 +65,8 @@ def design_points(settings: pd.DataFrame) -> tuple[pd.DataFrame, NDArray[np.intp
     """The distinct settings, and each run's row among them: -1 if a setting is missing."""
     point, size = np.zeros(len(settings), np.intp), 1
     for _, column in settings.items():
-        if (
-            size * (len(settings) + 1) >= 2**63
-        ):  # renumber, before the product of the sizes overflows
+        # Renumber the points before the product of the columns' sizes overflows.
+        if size * (len(settings) + 1) >= 2**63:
             point, seen = pd.factorize(point)
             size = len(seen)
         codes, values = pd.factorize(column)

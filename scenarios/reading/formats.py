@@ -119,10 +119,8 @@ def _load(path: Path, book: Any, title: str) -> tuple[Any, Merged]:
         sheet = book.get_sheet_by_name(title, load_merged_cells=True)
         merged = sheet.merged_cell_ranges
     except MergedCellsNotSupported:  # OpenDocument
-        sheet, merged = (
-            book.get_sheet_by_name(title, load_merged_cells=False),
-            _merged_in_ods(path, title),
-        )
+        sheet = book.get_sheet_by_name(title, load_merged_cells=False)
+        merged = _merged_in_ods(path, title)
     _require_room(path, 8 * sheet.total_height * sheet.total_width, MAX_UNZIPPED)
     return sheet, merged
 
@@ -137,12 +135,8 @@ def _merged_in_ods(path: Path, title: str) -> Merged:
         return int(text) if text.isdecimal() else 1
 
     merged, top = Merged(), 0
-    for row in (
-        row
-        for table in content.iter(f"{ODS}table")
-        if table.get(f"{ODS}name") == title
-        for row in table.iter(f"{ODS}table-row")
-    ):
+    tables = [table for table in content.iter(f"{ODS}table") if table.get(f"{ODS}name") == title]
+    for row in (row for table in tables for row in table.iter(f"{ODS}table-row")):
         left = 0
         for cell in row:
             height, width = count(cell, "rows-spanned"), count(cell, "columns-spanned")

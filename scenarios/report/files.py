@@ -24,9 +24,8 @@ def result_files(screening: Screening, report: bool = True) -> dict[str, bytes]:
     if screening.sobol is not None:
         files["sobol.csv"] = csv_bytes(screening.sobol)
     if report:
-        from scenarios.report.screening.sections import (
-            screening_page,
-        )  # only a report needs matplotlib
+        # Imported here, because only a report needs matplotlib.
+        from scenarios.report.screening.sections import screening_page
 
         files |= screening_page(screening).files()
     return files

@@ -48,7 +48,10 @@ class Checker:
             return
         for jobs, outcomes, steps in self._stretches:
             task = Task(Jobs.joined([jobs], order), self._seed, is_trial=True, steps=steps)
-            self._compare(task, [task.jobs], outcomes, f" in its first {steps:,} steps")
+            now = self._dispatcher.here(task).outcomes
+            if found := difference(task.jobs, outcomes, now):
+                told = f"{found[1]} in its first {steps:,} steps"
+                self._refuse(task, [task.jobs], now, found[0], told)
         batches = [
             (Jobs.joined([jobs], order), outcomes)
             for jobs, outcomes in batches
@@ -86,11 +89,6 @@ class Checker:
         if found:
             self._refuse(task, groups, now, *found)
         self._checked.append(task.jobs.runs)
-
-    def _compare(self, task: Task, groups: list[Jobs], earlier: Outcomes, when: str) -> None:
-        now = self._dispatcher.here(task).outcomes
-        if found := difference(task.jobs, earlier, now):
-            self._refuse(task, groups, now, found[0], found[1] + when)
 
     def _refuse(self, task: Task, groups: list[Jobs], now: Outcomes, row: int, told: str) -> None:
         """Raise the error for a run that differs from its saved result.

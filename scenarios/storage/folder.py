@@ -12,7 +12,7 @@ import filecmp
 import shutil
 import sys
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -41,11 +41,11 @@ PartIn = Callable[[Mapping[str, Any]], tuple[Mapping[str, Any], str]]
 class Folder:
     """An open, locked folder. See `open_folder`."""
 
-    def __init__(self, path: Path, wanted: Record, locks: ExitStack) -> None:
+    def __init__(self, path: Path, wanted: Record, locks: ExitStack, rivals: list[Path]) -> None:
         self.path, self._wanted, self._locks = path, wanted, locks
         # Other folders with finished results of the same study, whose runs are being made again in
         # this folder.
-        self.rivals: list[Path] = []
+        self.rivals = rivals
 
     def note(self, **entries: Any) -> None:
         """Set entries of ``study.json``."""
@@ -163,9 +163,7 @@ def open_folder(
                 )
         except OSError as error:
             raise UsageError(f"{label} cannot be written: {error.strerror}") from None
-        folder = Folder(path, wanted, locks)
-        folder.rivals = rivals
-        yield folder
+        yield Folder(path, wanted, locks, rivals)
 
 
 def say(message: str) -> None:
@@ -173,19 +171,13 @@ def say(message: str) -> None:
     print(message, file=sys.stderr)
 
 
-@contextmanager
-def _locked(path: Path, label: str) -> Iterator[None]:
+def _locked(path: Path, label: str) -> AbstractContextManager[Any]:
     from filelock import FileLock, Timeout
 
-    lock = FileLock(path / _LOCK, timeout=0)
     try:
-        lock.acquire()
+        return FileLock(path / _LOCK, timeout=0).acquire()
     except Timeout:
         raise UsageError(f"{label} is in use by another process; wait for it to end") from None
-    try:
-        yield
-    finally:
-        lock.release()
 
 
 def _default(

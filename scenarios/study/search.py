@@ -32,13 +32,6 @@ def search(
 
     The same seed retraces the search.
     """
-    with progress_bar(budget) as progress:
-        return _search(factors, score, budget, seed, progress)
-
-
-def _search(
-    factors: Sequence[Factor], score: Score, budget: int, seed: int, progress: Progress
-) -> tuple[dict[str, Any], int]:
     import cma
 
     spent = failed = 0
@@ -70,11 +63,12 @@ def _search(
     # The library needs two dimensions or more.
     strategy = cma.CMAEvolutionStrategy([0.5] * max(len(factors), 2), 0.3, options)
     centres = []
-    for generation in range(generations):
-        population = strategy.ask()
-        order = ranks(np.array(population), repeats, f"generation {generation}")
-        strategy.tell(population, order.tolist())
-        centres.append(np.array(strategy.result.xfavorite))
-    finalists = np.array(centres[-_FINALISTS:])
-    winner = ranks(finalists, (budget - spent) // len(finalists), "final").argmin()
+    with progress_bar(budget) as progress:
+        for generation in range(generations):
+            population = strategy.ask()
+            order = ranks(np.array(population), repeats, f"generation {generation}")
+            strategy.tell(population, order.tolist())
+            centres.append(np.array(strategy.result.xfavorite))
+        finalists = np.array(centres[-_FINALISTS:])
+        winner = ranks(finalists, (budget - spent) // len(finalists), "final").argmin()
     return Jobs(np.arange(len(finalists)), decode(finalists)).row(int(winner)), failed
