@@ -6,7 +6,7 @@ from scenarios.command import UsageError
 from scenarios.runs.function_recipe import PATIENCE_SECONDS
 from scenarios.runs.jobs import Jobs, Outcomes
 from scenarios.study.definition import StudyDefinition
-from scenarios.study.plan import Plan
+from scenarios.study.plan import CHALLENGERS, Plan
 
 
 def forecast(study: StudyDefinition, search: bool, workers: int | None) -> str:
@@ -14,16 +14,20 @@ def forecast(study: StudyDefinition, search: bool, workers: int | None) -> str:
     plan = Plan(study)
     further = plan.confirmation_runs * (len(study.responses) + len(study.references) + search)
     further += plan.search_runs * search
+    contests = (plan.contest_runs(is_chosen=not at) for at in range(len(study.responses)))
+    choosing = sum(CHALLENGERS * each + winner for each, winner in contests)
     jobs = plan.jobs()
     seconds, tried = study.recipe.rehearse(jobs, study.seed, workers)
     if seconds == inf:
         time = f"unknown, since one run takes over {PATIENCE_SECONDS} s"
     else:
-        time = f"about {_duration(seconds * (plan.runs + further))} of simulation on this machine"
+        total = seconds * (plan.runs + further + choosing)
+        time = f"about {_duration(total)} of simulation on this machine"
     purpose = "search and confirm" if search else "confirm"
     return (
         f"Design: {study.design}, {plan.points:,} points x {study.replicates:,} replicates\n"
-        f"Runs:   {plan.runs:,}, then {further:,} to {purpose} the best settings\n"
+        f"Runs:   {plan.runs:,}, then {further:,} to {purpose} the best settings, "
+        f"and up to {choosing:,} to choose among them\n"
         f"Time:   {time}"
     ) + _failures(jobs, tried)
 

@@ -19,6 +19,8 @@ MAX_RUNS = 5_000_000
 MAX_CELLS = 100_000_000
 # Confirmation and search runs have ids from here up to 2^53, which any JSON reader keeps exact.
 FIRST_FRESH_RUN = 2**52
+# This many of the design's best points are compared with the model's optimum.
+CHALLENGERS = 3
 
 
 class Plan:
@@ -59,6 +61,15 @@ class Plan:
             for name, v in columns.items()
         }
         return fresh_jobs(columns, runs or self.confirmation_runs, purpose, named_by=rounded)
+
+    def contest_runs(self, is_chosen: bool) -> tuple[int, int]:
+        """For one response, the fresh runs of each of the best points, and then of the winner.
+
+        Responses other than the chosen one get fewer, so that a study of many stays cheap.
+        """
+        runs = self.confirmation_runs
+        size = runs if is_chosen else max(runs // 5, min(runs, 10))
+        return max(size // CHALLENGERS, min(size, 5)), size
 
     def jobs(self) -> Jobs:
         """All the design's runs, shuffled within each replicate. More replicates add to the end."""

@@ -11,11 +11,8 @@ from scenarios.analysis.surface import Analysis, Surface
 from scenarios.command import progress_bar
 from scenarios.report.screening import Contest, Trial
 from scenarios.runs.runner import Runner
-from scenarios.study.plan import Plan
+from scenarios.study.plan import CHALLENGERS, Plan
 from scenarios.study.search import search
-
-# This many of the design's best points are compared with the model's optimum.
-CHALLENGERS = 3
 
 
 def follow_up(
@@ -53,9 +50,7 @@ def follow_up(
 
     def contest(surface: Surface) -> Contest:
         name, observed = surface.name, surface.observed
-        # The other responses get a smaller contest, so that a study of many stays cheap.
-        size = runs if name == response else max(runs // 5, min(runs, 10))
-        share = max(size // CHALLENGERS, min(size, 5))
+        share, size = plan.contest_runs(name == response)
         leaders = [observed.at(point) for point in observed.best()[:CHALLENGERS]]
         points = [trial(at, name, share) for at in leaders if at != confirmed[name].settings]
         candidates: list[tuple[Source, Trial]] = [("model", confirmed[name])]

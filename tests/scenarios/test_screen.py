@@ -12,6 +12,7 @@ from scenarios import screen
 from scenarios.command import UsageError
 from scenarios.command.source import defined_in
 from scenarios.runs.recipe import run_seed
+from scenarios.runs.store import Store
 from scenarios.study import replay
 from streams import closed_loop, run
 
@@ -126,6 +127,16 @@ def test_a_dry_run_times_a_function(capsys):
     assert "320, then 64" in runs
     assert float(estimate.split()[2]) >= 3.8
     assert not Path("results").exists()
+
+
+def test_a_dry_run_counts_every_run_that_the_study_makes(capsys):
+    file = write(FUNCTION)
+    assert screen.main([file, "--dry-run", "--workers", "1"]) == 0
+    line = capsys.readouterr().out.splitlines()[1]
+    design, confirming, choosing = map(int, re.findall(r"\d+", line))
+    assert screen.main([file, "--workers", "1", "--no-report", "--out", "out"]) == 0
+    made = sum(len(jobs) for jobs, _ in Store(Path("out")))
+    assert design + confirming < made <= design + confirming + choosing
 
 
 def test_a_dry_run_tells_of_runs_that_fail(capsys):
