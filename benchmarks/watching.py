@@ -36,7 +36,7 @@ def tab(address: str) -> Iterator[Any]:
             viewport={"width": 1366, "height": 768}
         )
         page.goto(address)
-        page.wait_for_function(f"Bokeh.documents.length && {DRAWN} > 10", timeout=120_000)
+        page.wait_for_function(f"Bokeh.documents.length && {DRAWN} > 3", timeout=120_000)
         yield page
 
 

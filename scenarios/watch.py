@@ -58,7 +58,8 @@ def _player(flags: Namespace) -> Player:
     if found.code_changed:
         print("the study's code has changed, so the run may not match its record", file=sys.stderr)
     loop = graphs.replayed(found)
-    code = f"from scenarios.live import loop_of_study\n\nloop = loop_of_study({str(folder)!r}, {flags.run})"
+    call = f"loop_of_study({str(folder)!r}, {flags.run})"
+    code = f"from scenarios.live import loop_of_study\n\nloop = {call}"
     row = loop.batch.run.tolist().index(found.lane)
     return Player(loop, f"Run {flags.run} of {folder.name}", code, row)
 

@@ -38,7 +38,7 @@ from streams.step import Step
 from streams.table import Table
 from streams.takeover import steerable
 from streams.tap import Block, FirstStep, Tap, Write
-from streams.varying import Varying
+from streams.varying import Varying, for_all_runs
 
 __all__ = [
     "FOREVER",
@@ -74,6 +74,7 @@ __all__ = [
     "data",
     "declarations",
     "fingerprint",
+    "for_all_runs",
     "fork",
     "formula",
     "from_frame",

@@ -65,6 +65,8 @@ class Observed(Varying):
     """The latest value of an Observable."""
 
     source: Observable[Any]
+    is_shared: bool = False
+    """Whether each value is one number for all runs, so that it can lie with the constants."""
 
     def __repr__(self) -> str:
         return f"<{type(self.source).__name__}>"
@@ -78,6 +80,16 @@ class Replayed(Varying):
 
     def __repr__(self) -> str:
         return f"<{len(self.changes)} recorded values>"
+
+
+def for_all_runs(source: Observable[Any]) -> Observed:
+    """A parameter's setting from an Observable whose every value is one number for all the runs.
+
+    What depends only on such parameters is worked out once for many runs, as it is for constants.
+    """
+    if not isinstance(source, Observable):
+        raise GraphError(f"for_all_runs takes an Observable, not {source!r:.60}.")
+    return Observed(source, is_shared=True)
 
 
 def as_varying(label: str, setting: Any) -> Varying | None:

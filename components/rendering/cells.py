@@ -38,7 +38,7 @@ class Map(NamedTuple):
         return cells
 
     def spread(self, per_state: np.ndarray) -> np.ndarray:
-        """A number for each cell, or NaN. In a cell, counts are added and other numbers averaged."""
+        """A number for each cell, or NaN. In a cell, counts add up, and others are averaged."""
         known, cells = np.isfinite(per_state), self.symbols.size
         totals = np.bincount(self.places[known], per_state[known], cells)
         states = np.bincount(self.places[known], minlength=cells)

@@ -11,7 +11,7 @@ from reactivex.subject import BehaviorSubject
 from components.rendering import Camera, Shot
 from scenarios.command import PACKAGES
 from scenarios.live.samples import History, Sampler, extended
-from streams import Loop, Step
+from streams import Loop, Step, for_all_runs
 
 
 class Choices(NamedTuple):
@@ -57,7 +57,11 @@ class Branch:
         step: Step | None = None,
     ) -> None:
         self.sliders = {name: BehaviorSubject(value) for name, value in settings.items()}
-        self._loop = loop.with_parameters(self.sliders).changed(resume=step)
+        observed = {
+            name: slider if np.ndim(slider.value) else for_all_runs(slider)
+            for name, slider in self.sliders.items()
+        }
+        self._loop = loop.with_parameters(observed).changed(resume=step)
         self.story, self.step = past or Story(loop.batch.resumed[0]), None
         self.first_steps, self._earlier = self.story.steps, self.story.changes
         self._asked, self._events = SimpleQueue[int](), SimpleQueue[Any]()

@@ -1,7 +1,7 @@
 // Puts the latest frame on the page. Text goes in only as textContent, so names stay text.
-export default ({post, plots}) => {
+export default ({post, plots, pause}) => {
   if (!post.data.frame.length) return
-  const frame = JSON.parse(post.data.frame[0])
+  const frame = JSON.parse(post.data.frame[0]), due = performance.now() + pause
   write(find("#steps"), frame.steps.toLocaleString("en"))
   for (const id of ["status", "faults", "chosen"]) write(find(`#${id}`), frame[id])
   for (const cell of document.querySelectorAll("[data-field]")) {
@@ -18,7 +18,8 @@ export default ({post, plots}) => {
   document.body.classList.toggle("forked", Boolean(frame.chosen))
   frame.plots.forEach((each, index) => draw(plots[index], find(`#key-${index}`), each))
   // The server waits for this, so a slow or hidden tab is sent no more than it can draw.
-  requestAnimationFrame(() => { post.tags = [frame.number] })
+  const acknowledge = () => { post.tags = [Math.max(post.tags[0], frame.number)] }
+  requestAnimationFrame(() => setTimeout(acknowledge, due - performance.now()))
 }
 
 const find = (selector) => document.querySelector(selector)

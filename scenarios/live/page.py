@@ -1,6 +1,7 @@
 """One browser tab's view of a player: its widgets, and the frames that it is sent."""
 
 from collections.abc import Callable
+from concurrent.futures import Future
 from importlib.resources import files
 from math import inf
 from time import monotonic
@@ -28,9 +29,8 @@ from bokeh.plotting import figure
 from scenarios.live import showing, sliders
 from scenarios.live.player import NAMES, Frame, Player
 
-FRAME_SECONDS = 0.075
-UNSEEN = 2
-"""The most frames that may be on their way. A slow tab skips frames, and none pile up."""
+PAUSE = 70
+"""The least milliseconds from one frame to the next."""
 SETTLING = 0.5
 """Seconds after a reader's change in which the widgets are not set, so as not to fight a drag."""
 SPEEDS = [*(digit * 10**power for power in range(6) for digit in (1, 3)), inf]
@@ -49,14 +49,21 @@ class Page:
         self._player, self._touched, self._is_following = player, -inf, False
         self._sent: Frame | None = None
         self._followed: Frame | None = None
+        self._awaited: Future[int] | None = None
+        """The step at which a slider's move applies, until a frame has shown its effect."""
         self._controls, column = sliders.controls(player.parameters.values(), self._set)
         self._plots = [self._plot(index) for index in range(len(player.frame.choices.plotted))]
         self._post = ColumnDataSource({"frame": []}, name="post", tags=[0])
         """Takes each frame to the browser, which puts the number of the latest into its `tags`."""
         self._count = 0
-        arguments = {"post": self._post, "plots": [plot.children[1] for plot in self._plots]}
+        arguments = {
+            "post": self._post,
+            "pause": PAUSE,
+            "plots": [p.children[1] for p in self._plots],
+        }
         draw = CustomJS(args=arguments, code=_asset("page.js"), module=True)
         self._post.js_on_change("data", draw)
+        self._post.on_change("tags", lambda _, old, new: self._tick())
         for root in (self._transport(), self._forking(), self._viewing(), column, *self._plots):
             document.add_root(root)
         document.add_root(self._post)
@@ -71,7 +78,7 @@ class Page:
             can_draw=player.camera.can_draw,
         )
         document.js_on_event(DocumentReady, draw)
-        document.add_periodic_callback(self._tick, int(1000 * FRAME_SECONDS))
+        document.add_periodic_callback(self._tick, PAUSE)
 
     def _on(self, widget: Any, attribute: str, action: Callable[[Any], object]) -> Any:
         """The widget, which now calls `action` when the reader changes it."""
@@ -86,7 +93,8 @@ class Page:
 
     def _set(self, name: str, value: float) -> None:
         self._touched, self._followed = monotonic(), None
-        self._player.set(name, value)
+        answer = self._player.set(name, value)
+        self._awaited = self._awaited or answer
 
     def _transport(self) -> Row:
         player = self._player
@@ -152,9 +160,11 @@ class Page:
         return Column(field, plot, sizing_mode="stretch_both", name=f"plot_{index}")
 
     def _tick(self) -> None:
+        """Sends a frame once the last has been drawn. A slow tab skips frames, so none pile up."""
         frame = self._player.frame
-        if self._count - self._post.tags[0] >= UNSEEN:
+        if self._post.tags[0] != self._count or self._is_stale(frame):
             return
+        self._awaited = None
         if frame is not self._followed:
             self._follow(frame)
         if frame is not self._sent:
@@ -162,6 +172,14 @@ class Page:
             content = showing.content(frame) | {"number": self._count}
             text = orjson.dumps(content, option=orjson.OPT_SERIALIZE_NUMPY).decode()
             self._post.data = {"frame": [text]}
+
+    def _is_stale(self, frame: Frame) -> bool:
+        """Whether a slider has moved since the frame, and a frame with its effect is coming."""
+        if not (self._awaited and frame.is_playing):
+            return False
+        if not self._awaited.done():
+            return True
+        return not self._awaited.exception() and frame.steps == self._awaited.result()
 
     def _follow(self, frame: Frame) -> None:
         """Sets the widgets as the frame has them, since another tab may have changed it."""

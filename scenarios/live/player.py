@@ -43,6 +43,10 @@ class Frame(NamedTuple):
     """The steps a second that were last measured."""
     notice: str
 
+    @property
+    def steps(self) -> int:
+        return max(story.steps for story in self.stories)
+
 
 def _command(method: Callable[..., Any]) -> Callable[..., Future[Any]]:
     """The method runs on the player's thread, between two steps. The caller gets a `Future`."""
@@ -88,7 +92,7 @@ class Player:
         """The usual fields of a timestep, and then the last that the graph writes."""
         ports = self.loop.wiring.ports
         usual = [name for name in FIRST_PLOTS if name in ports]
-        others = sorted(reversed(ports), key=lambda name: ("." in name, bool(ports[name].shape)))
+        others = sorted([*ports][::-1], key=lambda name: ("." in name, bool(ports[name].shape)))
         names = dict.fromkeys(usual + others)
         return tuple(names)[:PLOTS]
 
@@ -202,8 +206,11 @@ class Player:
             branch.look(self._choices, self.camera)
 
     @_command
-    def set(self, name: str, value: float) -> None:
-        """Gives a parameter a value from the next step on. If it is not steerable, it restarts."""
+    def set(self, name: str, value: float) -> int:
+        """Gives a parameter a value, and returns the step from which that applies.
+
+        A parameter that is not steerable restarts the loop.
+        """
         if name not in self.parameters:
             raise unknown("parameter", name, list(self.parameters))
         number = self.parameters[name].declared.numbers(name, value)
@@ -214,6 +221,7 @@ class Player:
             raise UsageError(f"{name} is used as a run starts. Drop the fork to change it.")
         else:
             self._begin(self._changed_settings() | {name: number})
+        return self._branches[self._chosen].story.steps
 
     def _changed_settings(self) -> dict[str, Any]:
         now = self._branches[0].settings()

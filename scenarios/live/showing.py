@@ -68,7 +68,7 @@ def content(frame: Frame) -> dict[str, Any]:
         name + story.failure for name, story in zip(names, stories, strict=False) if story.failure
     ]
     return {
-        "steps": max(story.steps for story in stories),
+        "steps": frame.steps,
         "status": _status(frame),
         "faults": "\n".join(filter(None, [*faults, frame.notice])),
         "chosen": NAMES[frame.chosen] if len(stories) > 1 else "",

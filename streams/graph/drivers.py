@@ -15,7 +15,7 @@ from streams.captures import with_arguments
 from streams.fields import Field, Role, data, memory, option, parameter, reads
 from streams.graph.binding import Binding, Slot, bind
 from streams.stage import Stage
-from streams.varying import Followed, Schedule, Varying
+from streams.varying import Followed, Observed, Schedule, Varying
 
 LARGE_ARRAY = 10**6
 """Bytes. numba does not compile an array of this size into the code."""
@@ -30,6 +30,10 @@ class Driver(Stage):
 
     def step(self) -> None:
         pass
+
+    def is_shared(self) -> bool:
+        """Whether the setting is one number for all runs."""
+        return isinstance(self.varying, Observed) and self.varying.is_shared
 
     def is_per_run(self) -> bool:
         """Whether the runs have their own values, even at a step at which these are equal."""

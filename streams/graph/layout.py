@@ -19,6 +19,7 @@ from streams.fields import Role
 from streams.graph.binding import Slot
 from streams.graph.feedback import ENDINGS
 from streams.graph.wiring import Wiring, is_compiled
+from streams.tap import Tap
 
 FAULT_ROW, STARTING_ROW = 0, 1
 WIDE_TILE = 80
@@ -81,10 +82,13 @@ class Layout:
         used = [slot for _, node in wiring.bindings() if is_compiled(node) for slot in node.slots()]
         owned = {slot.key: slot for slot in wiring.slots() if slot.role is not Role.READS}
         used += [owned[name] for name in ENDINGS if name in owned]  # the loop itself reads these
+        steered = {driver.name for driver in wiring.drivers() if driver.is_shared()}
+        logs = (node for node in wiring.nodes if isinstance(node, Tap))
+        steered -= {name for log in logs for name in log.fields or ()}  # a log copies lanes
         for slot in sorted(used, key=lambda slot: slot.is_large):
             supplied = slot.key in wiring.ports or slot.key in wiring.expected
             if slot.key not in self.places and (supplied or slot.key in owned):
-                self._place(owned.get(slot.key, slot))
+                self._place(owned.get(slot.key, slot), slot.key in steered)
         self.width = tile or self._quickest_width(runs, workers)
         self.tiles = -(-runs // self.width)
         if (needed := 8 * self.rows * self.tiles * self.width) > MAX_BYTES:
@@ -93,8 +97,8 @@ class Layout:
                 f"{MAX_BYTES // 2**30}. Use fewer runs at a time, or smaller tables."
             )
 
-    def _place(self, slot: Slot) -> None:
-        shared = slot.role is Role.DATA or (slot.role is Role.PARAMETER and not slot.value.ndim)
+    def _place(self, slot: Slot, shared: bool) -> None:
+        shared |= slot.role is Role.DATA or (slot.role is Role.PARAMETER and not slot.value.ndim)
         pitch = 0
         if slot.is_large:  # an odd number of lines, so that the runs' cells do not collide
             self.rows += -self.rows % LINE

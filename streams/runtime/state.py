@@ -12,6 +12,7 @@ from streams.graph.binding import Slot
 from streams.graph.episodes import LENGTH
 from streams.graph.faults import FAILED, FAULTS, REASON_BITS, Faults, may_be_infinite, run_lengths
 from streams.graph.layout import FAULT_ROW, Layout, Place
+from streams.step import per_run
 
 LARGE_RUN = 2**19
 """A run with more cells than this seldom writes them all, so its memory is claimed on demand."""
@@ -49,6 +50,8 @@ class State:
         ]
         self._keeps_all = layout.rows <= KEPT_CELLS
         self._snapshot: weakref.ref[Snapshot] | None = None
+        self.settings: dict[str, np.ndarray] = {}
+        """The shared cells that have been written, by run. Snapshots hold on to an old dict."""
         self.first_steps: np.ndarray | None = None
         """The step at which each run was resumed, if they may differ."""
         self.saver: Callable[..., Any] | None = None
@@ -92,7 +95,12 @@ class State:
             )
         if values.dtype != place.dtype and not np.can_cast(values.dtype, place.kind, "same_kind"):
             raise GraphError(f"{key} holds {place.kind.__name__}, but was given {values.dtype}.")
-        self.spread(self.views[key], values)
+        if place.shared:
+            self.release()
+            self.views[key][...] = values[0]
+            self.settings = self.settings | {key: per_run(key, values, len(self.ids))}
+        else:
+            self.spread(self.views[key], values)
 
     def spread(self, lanes: np.ndarray, values: np.ndarray) -> None:
         """Puts an entry per run into a `[tile, lane, ...]` view."""
@@ -162,16 +170,18 @@ class State:
 class Snapshot:
     """The state at one moment. It copies only the fields that are read, unless it is kept."""
 
-    __slots__ = ("__weakref__", "kept", "state")
+    __slots__ = ("__weakref__", "kept", "settings", "state")
 
     def __init__(self, state: State) -> None:
-        self.state = state
+        self.state, self.settings = state, state.settings
         self.kept: np.ndarray | dict[str, np.ndarray] | None = None
 
     def read(self, name: str, copy: bool = True) -> np.ndarray:
         """Without `copy`, the array may be a view, which changes as the state does."""
         state = self.state
         place = state.places[name]
+        if place.shared:
+            return self.settings[name]
         cells = state.views[name]
         values = None
         if self.kept is None:
@@ -195,7 +205,7 @@ class Snapshot:
 
     def has(self, names: list[str]) -> bool:
         """Whether these fields can still be read."""
-        return not isinstance(self.kept, dict) or self.kept.keys() >= set(names)
+        return not isinstance(self.kept, dict) or {*self.kept, *self.settings} >= {*names}
 
     def checkpoint(self, event: Any, copy: bool) -> Any:
         assert self.state.saver is not None

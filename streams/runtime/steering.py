@@ -134,6 +134,8 @@ class Steering:
             raise value
         label, runs = f"At step {t}, {driver.name}", len(self._fields.batch.run)
         numbers = self._fields.batch.repeated(label, driver.declared.numbers(label, value))
+        if numbers.ndim and driver.is_shared():
+            raise GraphError(f"{label} got several values, but for_all_runs takes one number.")
         if numbers.ndim and len(numbers) != runs:
             raise GraphError(
                 f"{label} got {len(numbers)} values for {runs} runs. "

@@ -2,9 +2,11 @@
 
 import pytest
 from reactivex import operators as ops
+from reactivex.subject import BehaviorSubject
 
 from components import EpsilonGreedy, RiverSwim, WatkinsQ
-from streams import GraphError, Stage, closed_loop, parameter, run, steerable, writes
+from sinks import LogFrame
+from streams import GraphError, Stage, closed_loop, for_all_runs, parameter, run, steerable, writes
 
 GRAPH = RiverSwim(), EpsilonGreedy(epsilon=[0.2, 0.9]), WatkinsQ(reward="reward")
 
@@ -43,3 +45,20 @@ def test_a_parameter_that_is_used_in_advance_is_not_steerable():
     names = steerable([*GRAPH, Derived()], {})
     assert {"EpsilonGreedy.epsilon", "WatkinsQ.alpha", "Derived.free"} <= {*names}
     assert not {"WatkinsQ.optimism", "Derived.source", "Derived.derived"} & {*names}
+
+
+@pytest.mark.parametrize("debug", [False, True])
+def test_a_value_for_all_runs_gives_the_same_events_and_logs(debug):
+    def steered(setting, value, logged=("EpsilonGreedy.epsilon", "action")):
+        slider, log = BehaviorSubject(0.1), LogFrame(fields=logged)
+        graph = GRAPH[0], EpsilonGreedy(epsilon=setting(slider)), GRAPH[2], log
+        loop = closed_loop(*graph, runs=5, steps=60, every=20, debug=debug)
+        return run(loop.pipe(ops.do_action(lambda _: slider.on_next(value)), ops.to_list())), log
+
+    usual = steered(lambda slider: slider, 0.9)[1].frame
+    assert steered(for_all_runs, 0.9)[1].frame.equals(usual)
+    events, log = steered(for_all_runs, 0.9, ["action"])
+    assert log.frame.action.equals(usual.action)
+    assert [step["EpsilonGreedy.epsilon"].tolist() for step in events[:2]] == [[0.1] * 5, [0.9] * 5]
+    with pytest.raises(GraphError, match="takes one number"):
+        steered(for_all_runs, [0.9] * 5, ["action"])
