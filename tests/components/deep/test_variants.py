@@ -143,8 +143,8 @@ def test_another_variant_is_refused_and_a_file_without_one_is_announced(tmp_path
     held = train([RND(), PPO()], path=path)
     with pytest.raises(GraphError, match="has variant='standard', not 'burda'"):
         train([RND(variant="burda"), PPO()], path=path)
-    del held["RND"]["variant"]
-    torch.save({"format_version": 1, "stages": held}, path)
+    networks = {name: {"model": stage["model"]} for name, stage in held.items()}
+    torch.save({"format_version": 1, "stages": networks}, path)
     with pytest.warns(UserWarning, match="not those of variant='burda'"):
         train([RND(variant="burda"), PPO()], path=path)
 
