@@ -233,8 +233,12 @@ def gcd(a: int, b: int) -> int:
 
 
 def shared_log(x: float) -> float:
-    """It has no branches, so that LLVM can take it out of a loop."""
     undefined(x <= 0)
+    return quiet_log(x)
+
+
+def quiet_log(x: float) -> float:
+    """NumPy's log, which never raises. It has no branches, so LLVM can take it out of a loop."""
     scale = where(x < 1e-300, 2.0**128, 1.0)
     usual = vector_math.log(x * scale) - where(x < 1e-300, 128 * vector_math.LN2, 0.0)
     unusual = where(x == 0, -inf, where(x > 0, inf, math.nan))
@@ -243,6 +247,10 @@ def shared_log(x: float) -> float:
 
 def shared_exp(x: float) -> float:
     overflow((x > 709.782712893384) & (x < inf))  # the logarithm of the largest float
+    return quiet_exp(x)
+
+
+def quiet_exp(x: float) -> float:
     usual = vector_math.exp(where(x > 709, x - 1, x)) * where(x > 709, math.e, 1.0)
     return where(x < 710, usual, x * inf)
 

@@ -34,6 +34,9 @@ _RULES = Rules(with_arrays(substitutes.NUMBERS))
 # Were numba to vectorise a stage's own loops, the loop over lanes could no longer be. And
 # NUMBA_DISABLE_JIT is meant for the user's own numba code: stages have CURIOSITY_DEBUG.
 _SETTINGS = {"LOOP_VECTORIZE": False, "DISABLE_JIT": False}
+_UNKNOWN_FUNCTION = (
+    r"(?:NumPy function 'numpy\.|of function Function\(<function (?=.*\s+>>> .*Table\[))(\w+)"
+)
 _FORBIDDEN = {
     r"@numba_(get_\w+_random_state|rnd_)": "draws from a global generator, so a run could not be "
     "replayed. Declare `random: Random = part()` and use self.random",
@@ -163,6 +166,11 @@ def _explained(stage: Binding, method: FunctionType, error: Exception, files: se
         cause = f"{', '.join(PYTHON_ONLY)} need the interpreter."
     elif "LongList" in report:
         cause = "A list this long must hold only numbers, or rows of numbers of equal length."
+    elif unknown := re.search(_UNKNOWN_FUNCTION, report):
+        cause = (
+            f"A stage cannot call `{unknown[1]}` in this way. docs/arrays.md lists what it can "
+            "use. Write a loop, or make the stage a BatchStage, which can call anything."
+        )
     elif refusal := re.search(f"{REFUSED}(.*)", report):
         cause = refusal[1]
     elif re.search(r"NRT required|numpy\.\w+_like|function (zeros|ones|empty|full|array)", report):

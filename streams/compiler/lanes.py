@@ -86,7 +86,7 @@ class TableType(types.IterableType):
         usual = tuple(prod(shape[axis + 1 :]) for axis in range(len(shape)))
         axes = zip(shape, strides or usual, usual, strict=True)
         self.strides = tuple(given if length > 1 else plain for length, given, plain in axes)
-        self.is_contiguous = self.strides == usual
+        self.ndim, self.is_contiguous = len(shape), self.strides == usual
         flags = sorted(name for name, trait in traits.items() if trait is True)
         flags += [str(cells), str(self.strides), traits["kind"].__name__]
         super().__init__(f"Table[{dtype}, {shape} of {traits['name']!r}, {flags}]")

@@ -8,6 +8,7 @@ from typing import Any
 from numba import types
 from numba.extending import lower_builtin, models, register_model, typeof_impl
 
+from streams.compiler.arrays.selections import SelectionType
 from streams.compiler.internals import cpu_target
 from streams.compiler.lanes import Refusal, TableType
 
@@ -56,11 +57,12 @@ def calling(function: Any, *kinds: Any) -> Form:
     signature = typing.resolve_function_type(typed, kinds, {})
     if signature is None:
         raise Refusal(f"{function.__name__} cannot take {described(kinds)}.")
-    inner = Form(
-        signature.args,
-        signature.return_type,
-        lambda context, builder, values: context.get_function(typed, signature)(builder, values),
-    )
+
+    def emit(context: Any, builder: Any, values: Any) -> Any:
+        omitted = map(context.get_constant_null, signature.args[len(kinds) :])
+        return context.get_function(typed, signature)(builder, [*values, *omitted])
+
+    inner = Form(signature.args[: len(kinds)], signature.return_type, emit)
     return inner.after(*map(unchanged, kinds))
 
 
@@ -120,7 +122,7 @@ typeof_impl.register(Operation)(lambda operation, context: operation)
 
 def _has_table(kind: Any) -> bool:
     is_tuple = isinstance(kind, types.BaseTuple)
-    return any(map(_has_table, kind)) if is_tuple else isinstance(kind, TableType)
+    return any(map(_has_table, kind)) if is_tuple else isinstance(kind, TableType | SelectionType)
 
 
 def number(kind: Any) -> Any:

@@ -42,7 +42,8 @@ def check_provenance(function: Any, assignments: list[Any], results: list[str], 
         before = dict(tracer.sources)
         for each in assignments:
             tracer.sources[each.target.name] = tracer.of(each.target) | tracer.trace(each.value)
-            if getattr(kinds[each.target.name], "traits", {}).get("local"):
+            held = kinds[each.target.name]
+            if getattr(getattr(held, "whole", held), "traits", {}).get("local"):
                 tracer.sources[each.target.name] |= {_NUMPY}
     for name in results:
         tracer.summary.result |= tracer.sources[name]

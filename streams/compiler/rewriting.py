@@ -7,6 +7,7 @@ that may be unassigned is checked, where numba would give 0.
 import operator
 from collections.abc import Iterator
 from enum import IntEnum
+from itertools import takewhile
 from types import ModuleType
 from typing import Any
 
@@ -25,7 +26,17 @@ RULES = "__rules__"
 """The global name under which a function finds the `Rules` that made it, if it is to be checked."""
 _ACCUMULATING = (operator.iadd, operator.isub, operator.imul, operator.itruediv)
 _FEW_CHOICES = 32
-_TAKING_LENGTHS = ("slice", "np.zeros", "np.ones", "np.empty", "np.full", "np.arange", "np.eye")
+_KEYWORDS = {"np.clip": ("a", "a_min", "a_max"), "np.round": ("a", "decimals")}
+_TAKING_LENGTHS = (
+    "slice",
+    "np.zeros",
+    "np.ones",
+    "np.empty",
+    "np.full",
+    "np.arange",
+    "np.eye",
+    "np.identity",
+)
 
 
 @register_pass(mutates_CFG=False, analysis_only=False)
@@ -46,6 +57,7 @@ class Rewrite(FunctionPass):
                     each.in_place, each.accumulates = bool(update), update in _ACCUMULATING
             for each in statements:
                 _prepare_call(function, getattr(each, "value", None))
+                _replace_lists(function, each)
             for block in blocks.values():
                 block.body = [
                     new for old in block.body for new in _rewritten(function, block, old, rules)
@@ -78,21 +90,43 @@ def _constant(function: Any, variable: Any) -> Any:
 
 
 def _prepare_call(function: Any, call: Any) -> None:
-    """Makes a tuple of the list in `np.array([x, y])`, and puts `np.clip`'s keywords in order."""
+    """Keeps the values of lengths known, and puts keywords such as `np.clip`'s in order."""
     called = _constant(function, call.func) if getattr(call, "op", None) == "call" else None
     label = getattr(called, "label", None)
     callee = _definition(function, call.func) if getattr(call, "op", None) == "call" else None
     if label in _TAKING_LENGTHS or called is slice or getattr(callee, "attr", None) == "reshape":
         _keep_values(function, call.args, renames_shape=called is not slice)
-    if label == "np.clip":
+    if label in _KEYWORDS:
         named = dict(call.kws)
-        order = [name for name in ("a", "a_min", "a_max")[len(call.args) :] if name in named]
+        order = [*takewhile(named.__contains__, _KEYWORDS[label][len(call.args) :])]
         call.args, call.kws = [*call.args, *map(named.pop, order)], list(named.items())
-    pending = list(call.args) if label in ("np.array", "np.concatenate") else []
+
+
+def _replace_lists(function: Any, statement: Any) -> None:
+    """Makes a tuple of each list that NumPy would read as an array, as in `x - [1, 2]`.
+
+    An index that is a list gets a tuple around it too, as x[[0, 1]] means x[(0, 1),].
+    """
+    value = getattr(statement, "value", None)
+    kind, pending = getattr(value, "op", None), []
+    index = value.index if kind == "getitem" else getattr(statement, "index", None)
+    if kind == "call":
+        is_numpys = str(getattr(_constant(function, value.func), "label", "")).startswith("np.")
+        pending = [*value.args] * is_numpys
+    elif kind in ("binop", "inplace_binop") and value.fn not in (operator.eq, operator.ne):
+        pending = value.list_vars()
+    elif isinstance(statement, ir.SetAttr | ir.SetItem | ir.StaticSetItem):
+        pending = [value]
+    if kind == "static_getitem" or isinstance(statement, ir.StaticSetItem):
+        index = (value if kind else statement).index_var
+    pending += [index] if isinstance(index, ir.Var) else []
     for variable in pending:
         found = _definition(function, variable)
-        if variable.is_temp and getattr(found, "op", None) == "build_list":
-            vars(found)["op"] = "build_tuple"
+        made = getattr(found, "op", None)
+        if variable.is_temp and made in ("build_list", "build_tuple"):
+            vars(found).update(
+                op="build_tuple", is_index=variable is index and made == "build_list"
+            )
             pending += found.items
 
 
@@ -157,6 +191,8 @@ def _rewritten(function: Any, block: Any, statement: Any, rules: Any) -> Iterato
     elif kind == "call":  # a class such as `int` is replaced only where it is called
         if operation := rules.substitute(_constant(function, value.func)):
             value.func = let(ir.Global("operation", operation, place))
+    elif kind == "build_tuple" and vars(value).get("is_index"):
+        statement.value = ir.Expr.build_tuple([let(value)], place)
     elif kind == "getitem":
         value.index = let(call(operator.getitem, value.index))
     elif kind == "static_getitem" and isinstance(value.index, IntEnum):

@@ -3,12 +3,14 @@
 import builtins
 from collections.abc import Mapping
 from enum import Enum
+from numbers import Integral
 from types import CellType, FunctionType, ModuleType
 from typing import Any
 
 import numba
 import numpy as np
 
+from streams.compiler.arrays.constants import frozen, integer_list
 from streams.compiler.fingerprint import fingerprint, globals_in, names_in, unwrapped
 from streams.compiler.guards import EXACT, GuardedLowering
 from streams.compiler.internals import (
@@ -92,7 +94,13 @@ class Rules:
             size = _cells(thing)
             if size > LONG_LIST and (array := _as_array(thing)) is not None:
                 return array
+            if type(thing) is list and thing and all(isinstance(n, Integral) for n in thing):
+                return integer_list(len(thing))(*thing)
+            if _is_ragged(thing):
+                return tuple(thing)
             return tuple(map(self.of, thing)) if size <= 10 * LONG_LIST else LongList()
+        if type(thing) is np.ndarray:
+            return frozen(thing)
         function = unwrapped(thing)
         is_engines = getattr(function, "__module__", None) in _UNCHECKED
         if id(thing) in self._substitutes and not isinstance(thing, type):
@@ -151,6 +159,14 @@ class Rules:
 
 def _cells(thing: Any) -> int:
     return sum(map(_cells, thing)) if type(thing) in (list, tuple) else 1
+
+
+def _is_ragged(items: Any) -> bool:
+    """Whether the items are arrays that differ only in length. As tables they would differ in
+    type too, and then no loop or computed index could go through them."""
+    if not all(isinstance(each, np.ndarray) for each in items):
+        return False
+    return len({(a.dtype, a.ndim) for a in items}) == 1 < len({a.shape for a in items})
 
 
 def _as_array(items: Any) -> np.ndarray | None:

@@ -39,8 +39,13 @@ def read_table_attribute(context: Any, builder: Any, table: Any, value: Any, nam
 
 def is_plain_index(index: Any) -> bool:
     """Whether the index holds only integers, and no slice or array."""
-    indices = index if isinstance(index, types.BaseTuple) else [index]
+    indices = index if isinstance(index, types.BaseTuple) and not is_list(index) else [index]
     return all(isinstance(each, _WHOLE | types.Float) for each in indices)
+
+
+def is_list(kind: Any) -> bool:
+    """Whether it is a tuple that stands for a list of integers."""
+    return hasattr(getattr(kind, "instance_class", None), "is_list")
 
 
 def indexed(table: Any, index: Any) -> Any:
@@ -91,11 +96,11 @@ def within(
     else:
         flag(builder, part, "outside", outside)
     if table.cells > SMALL_TABLE:  # a minimum needs no flag, which can then stay in a vector
-        return _least(builder, index, word(length - 1))
+        return least(builder, index, word(length - 1))
     return word(0) if length == 1 else builder.select(outside, word(0), index)
 
 
-def _least(builder: Any, first: Any, second: Any) -> Any:
+def least(builder: Any, first: Any, second: Any) -> Any:
     """The smaller of two unsigned integers."""
     kind = ir.FunctionType(word, [word, word])
     least = cgutils.get_or_insert_function(builder.module, kind, "llvm.umin.i64")

@@ -1,6 +1,6 @@
 """Elementary functions in plain arithmetic, which many runs can share vector instructions for.
 
-`math`'s are calls into the C library, made one run at a time. These are within 2 ulps of them,
+`math`'s are calls into the C library, made one run at a time. These are within 3 ulps of them,
 and the compiler puts them in their place.
 """
 
@@ -21,6 +21,7 @@ _LN2_LOW = -4.2009150726810846e-11
 # Taylor's coefficients, the highest power first.
 _ATANH = tuple(2 / n for n in range(21, 1, -2))
 _EXP = tuple(1 / math.factorial(n) for n in range(13, -1, -1))
+_EXP_TAIL = _EXP[:-2]
 _SIN = tuple((-1) ** (n // 2) / math.factorial(n) for n in range(21, 1, -2))
 
 
@@ -42,6 +43,17 @@ def exp(x: float) -> float:
     power = np.uint64(np.float64(rounded).view(np.uint64) << _FRACTION).view(np.float64)
     result = power * _horner(_EXP, within - k * _LN2_HIGH - k * _LN2_LOW)
     return 0.0 if x < within else result
+
+
+def tanh(x: float) -> float:
+    """tanh x = m / (m + 2), where m = e²ˣ - 1 is worked out without a loss of digits near 0."""
+    doubled = 40.0 if abs(x) > 20 else 2 * abs(x)
+    rounded = doubled * (1 / LN2) + (ROUNDER + 1023)
+    k = rounded - (ROUNDER + 1023)
+    power = np.uint64(np.float64(rounded).view(np.uint64) << _FRACTION).view(np.float64)
+    r = doubled - k * _LN2_HIGH - k * _LN2_LOW
+    m = power * (r + r * r * _horner(_EXP_TAIL, r)) + (power - 1)
+    return math.copysign(m / (m + 2), x)
 
 
 def sin(x: float) -> float:

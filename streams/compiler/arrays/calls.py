@@ -7,16 +7,19 @@ from typing import Any
 from numba import types
 from numba.extending import register_model
 
-from streams.compiler.arrays.expressions import BOOL, FLOAT, INT, Array, Reader, view
+from streams.compiler.arrays.constants import MOST_CELLS
+from streams.compiler.arrays.expressions import BOOL, FLOAT, INT, Array, Reader, listed, view
+from streams.compiler.arrays.selections import Ends, SelectionType, unpacked
 from streams.compiler.internals import cgutils
 from streams.compiler.lanes import Refusal, TableType
 from streams.compiler.operation import are_numbers, is_wide, number
+from streams.compiler.tables import is_list
 
 
 class ArrayMethod(types.Callable):
     """A method such as `sum`, bound to an array."""
 
-    def __init__(self, owner: TableType, name: str, on_arrays: Callable[..., Array]) -> None:
+    def __init__(self, owner: Any, name: str, on_arrays: Callable[..., Array]) -> None:
         self.owner, self.label, self.on_arrays = owner, name, on_arrays
         super().__init__(f"{owner}.{name}")
 
@@ -52,9 +55,12 @@ def operand(kind: Any, value: Any = None, builder: Any = None) -> Any:
     if isinstance(kind, TableType):
         parts = builder and cgutils.unpack_tuple(builder, value, 3)
         return view(kind, lambda code: parts)
+    if isinstance(kind, SelectionType):
+        return unpacked(kind, value)
     if isinstance(kind, types.BaseTuple):
         values = cgutils.unpack_tuple(builder, value, len(kind)) if builder else [None] * len(kind)
-        return tuple(operand(*each, builder) for each in zip(kind, values, strict=True))
+        items = tuple(operand(*each, builder) for each in zip(kind, values, strict=True))
+        return listed(items) if is_list(kind) else items
     if are_numbers(kind) and not is_wide(kind):
         dtype, known = number(kind), getattr(kind, "literal_value", None)
         return Array(
@@ -72,11 +78,14 @@ def operand(kind: Any, value: Any = None, builder: Any = None) -> Any:
     for python, dtype in (int, INT), (float, FLOAT), (bool, BOOL):
         if isinstance(kind, types.Function) and kind.typing_key is python:
             return dtype
+    if kind == types.slice2_type:
+        return Ends(value)
     if isinstance(kind, types.SliceType):
-        raise Refusal(
-            "The ends of a slice must be known when the stage is compiled. For cells that move, "
-            "index with an array, as in x[i + np.arange(3)]."
-        )
+        raise Refusal("A slice with a step needs ends that are known when the stage is compiled.")
     if isinstance(kind, types.Array):
-        raise Refusal("Array notation cannot use a global array. Declare it as a data() field.")
+        raise Refusal(
+            "Array notation takes a global array only if it is a NumPy array of float64, int64 or "
+            f"bool, with at most {MOST_CELLS:,} cells, and a name of its own. Convert this one, or "
+            "declare it as a data() field."
+        )
     raise Refusal(f"Array notation cannot use {kind}.")

@@ -14,7 +14,7 @@ from typing import Any
 from numba import types
 
 from streams.compiler.internals import cgutils
-from streams.compiler.lanes import TableType, from_cell, word
+from streams.compiler.lanes import Refusal, TableType, from_cell, word
 from streams.compiler.tables import candidates, load_cell
 from streams.table import SMALL_TABLE
 
@@ -173,6 +173,19 @@ def computed(dtype: Any, shape: Shape, fill: Callable[[Code, Cells], None]) -> A
         return cells
 
     return Array(dtype, shape, opened)
+
+
+def listed(items: Sequence[Any]) -> Array:
+    """A vector of those numbers."""
+    if not items or any(getattr(n, "shape", None) != () or n.dtype not in KINDS for n in items):
+        raise Refusal("This list must hold numbers. Make an array of rows with np.array([x, y]).")
+    dtype = max((each.dtype for each in items), key=[BOOL, INT, FLOAT].index)
+
+    def fill(code: Code, cells: Cells) -> None:
+        for at, each in enumerate(items):
+            cells.put([word(at)], code.cast(each.open(code).at(()), each.dtype, dtype))
+
+    return computed(dtype, (len(items),), fill)
 
 
 def kept(array: Array) -> Array:

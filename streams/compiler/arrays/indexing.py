@@ -12,9 +12,11 @@ from streams.compiler.arrays.expressions import (
     Reader,
     each_index,
     kept,
+    listed,
     local_type,
     view,
 )
+from streams.compiler.arrays.selections import Ends, Selection, cell_of, flagged, sliced
 from streams.compiler.arrays.shapes import broadcast, common_shape, nonempty
 from streams.compiler.internals import cgutils
 from streams.compiler.lanes import Refusal, word
@@ -24,10 +26,24 @@ _ON_STACK = 512
 """Up to this many checked indices lie on the stack, where LLVM knows that no write changes them."""
 
 
+def get_item(array: Any, index: Any) -> Any:
+    """`array[index]`."""
+    if isinstance(array, Selection):
+        return cell_of(array, index)
+    if isinstance(index, Ends):
+        return sliced(array, index)
+    return flagged(array, index) if are_flags(index) else select(array, index)
+
+
+def are_flags(index: Any) -> bool:
+    return isinstance(index, Array) and bool(index.shape) and index.dtype == BOOL
+
+
 def select(array: Array, index: Any) -> Array:
-    """`array[index]`. It is a view, unless the index holds an array."""
+    """The same for an index whose result has a known shape. Without index arrays it is a view."""
     source = kept(array)
-    items = _completed(index if isinstance(index, tuple) else (index,), array)
+    given = index if isinstance(index, tuple) else (index,)
+    items = _completed(tuple(listed(i) if isinstance(i, tuple) else i for i in given), array)
     axes = zip(array.shape, source.type.strides, strict=True)
     shape, strides, skipped = [], [], 0
     chosen: list[tuple[Any, int, int]] = []
@@ -74,10 +90,10 @@ def select(array: Array, index: Any) -> Array:
 def _completed(items: tuple[Any, ...], array: Array) -> list[Any]:
     """The index with an item for every axis."""
     for item in items:
-        if isinstance(item, Array) and item.shape and item.dtype == BOOL:
+        if are_flags(item) or isinstance(item, Ends):
             raise Refusal(
-                "An array of flags picks a number of cells that is not known in advance. Write "
-                "np.where(flags, x, 0) in place of x[flags]. You can still assign x[flags] = 0."
+                "Flags, and a slice whose ends are not known when the stage is compiled, must be "
+                "the only index. Write m[i][flags] in place of m[i, flags]."
             )
         is_whole = isinstance(item, Array) and item.dtype == INT
         if not (is_whole or isinstance(item, slice) or item in (None, ...)):

@@ -11,7 +11,8 @@ from typing import Any
 from streams.compiler.arrays.calls import ArrayMethod, operand
 from streams.compiler.arrays.expressions import Array, Code, kept
 from streams.compiler.arrays.frames import Frame
-from streams.compiler.arrays.indexing import select
+from streams.compiler.arrays.indexing import get_item
+from streams.compiler.arrays.selections import Selection, SelectionType, length_of
 from streams.compiler.arrays.writing import assigned, set_item
 from streams.compiler.internals import analysis, cgutils, ir, lowering
 from streams.compiler.lanes import PartType, Refusal, TableType, read_member
@@ -52,6 +53,8 @@ class ArrayLowering(lowering.Lower):
         code = Code(self.context, self.builder, self._frame)
         if not isinstance(statement, ir.Assign):
             array.open(code)
+        elif isinstance(array, Selection):
+            self.storevar(array.open(code).packed(), statement.target.name)
         elif not array.shape:
             self.storevar(array.open(code).at(()), statement.target.name)
         elif not array.table and self._can_wait(statement):
@@ -85,22 +88,26 @@ class ArrayLowering(lowering.Lower):
                     raise Refusal("Array notation cannot take *arguments.", statement.loc)
                 return called.on_arrays, [*[value.func] * is_method, *value.args], value.kws
         elif operation in ("getattr", "getitem", "static_getitem"):
-            if not isinstance(table := self.typeof(value.value.name), TableType):
+            if not isinstance(table := self.typeof(value.value.name), TableType | SelectionType):
                 return None
+            is_selection = isinstance(table, SelectionType)
             if operation != "getattr":
                 index = value.index if operation == "getitem" else value.index_var
-                if index and not is_plain_index(self.typeof(index.name)):
-                    return select, [value.value, index], ()
+                if index and (is_selection or not is_plain_index(self.typeof(index.name))):
+                    return get_item, [value.value, index], ()
             elif isinstance(self.typeof(statement.target.name), ArrayMethod):
                 return (lambda array: array), [value.value], ()
+            elif is_selection:
+                return length_of, [value.value], ()
             elif value.attr in table.properties:
                 return table.properties[value.attr], [value.value], ()
         return None
 
     def _writing(self, statement: Any) -> Any:
         target, value = statement.target, statement.value
-        owner, is_array = self.typeof(target.name), isinstance(self.typeof(value.name), TableType)
+        owner, given = self.typeof(target.name), self.typeof(value.name)
         # The last part of `self.w += x` assigns the table, which has already changed, to itself.
+        is_array = isinstance(given, TableType | SelectionType)
         is_echo = is_array and getattr(statement, "in_place", False)
         if isinstance(owner, TableType):
             index = getattr(statement, "index_var", None) or statement.index

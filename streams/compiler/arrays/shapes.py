@@ -78,6 +78,12 @@ def transposed(a: Array) -> Array:
     return restrided(a, a.shape[::-1], a.type.strides[::-1])
 
 
+def diagonal(a: Array) -> Array:
+    if len(a.shape) != 2:
+        raise Refusal(f"Only a matrix has a diagonal, unlike an array of shape {a.shape}.")
+    return restrided(a, (min(a.shape),), (sum(a.type.strides),))
+
+
 def with_axis(array: Array, axis: int) -> Array:
     """A view with a new axis of length 1."""
     shape, strides = list(array.shape), list(array.type.strides)

@@ -5,6 +5,7 @@ writes gives the same result only if no write changes a cell that is still to be
 might, as in `a[1:] = a[:-1]`, the right side is first computed into a local array.
 """
 
+from dataclasses import replace
 from typing import Any
 
 from streams.compiler.arrays.expressions import (
@@ -16,10 +17,20 @@ from streams.compiler.arrays.expressions import (
     Cells,
     Code,
     Reader,
+    computed,
     copied,
     each_index,
+    listed,
 )
-from streams.compiler.arrays.indexing import select
+from streams.compiler.arrays.indexing import are_flags, select
+from streams.compiler.arrays.selections import (
+    UNKNOWN_LENGTH,
+    Ends,
+    Selection,
+    Stretch,
+    number,
+    sliced,
+)
 from streams.compiler.arrays.shapes import broadcast, common_shape, restrided
 from streams.compiler.internals import cgutils
 from streams.compiler.lanes import Refusal, TableType, mark_overwriting, to_cell, word
@@ -29,14 +40,21 @@ from streams.table import SMALL_TABLE
 _WIDTH = {BOOL: 0, INT: 1, FLOAT: 2}
 
 
-def set_item(array: Array, index: Any, value: Any) -> Array:
+def set_item(array: Any, index: Any, value: Any) -> Any:
     """`array[index] = value`."""
-    if not (isinstance(index, Array) and index.shape and index.dtype == BOOL):
+    if isinstance(array, Selection):
+        raise Refusal(UNKNOWN_LENGTH)
+    if isinstance(index, Ends):
+        return assigned_stretch(sliced(array, index), value)
+    if not are_flags(index):
         return assigned(select(array, index), value, array.type)
-    if index.shape != array.shape or getattr(value, "shape", None) != ():
+    if index.shape != array.shape or getattr(value, "shape", ()) != ():
         raise Refusal(
-            "In x[flags] = c, the flags must have the shape of x, and c must be a number."
+            "In x[flags] = y, the flags must have the shape of x, and y must be a number or some "
+            "cells such as z[flags]."
         )
+    if isinstance(value, Selection):
+        return _scattered(array, index, value)
     _check(array, value, array.type)
 
     def opened(code: Code) -> Reader:
@@ -50,8 +68,61 @@ def set_item(array: Array, index: Any, value: Any) -> Array:
     return assigned(array, Array(array.dtype, array.shape, opened), array.type)
 
 
+def _scattered(array: Array, flags: Array, values: Selection) -> Array:
+    """`array[flags] = values`: the flagged cells take the values, one after the other."""
+    _check(array, number(values.whole.dtype, None), array.type)
+
+    def fill(code: Code, cells: Cells) -> None:
+        builder, count = code.builder, code.variable(word(0))
+        stretch, chosen, old = values.open(code), flags.open(code), array.open(code)
+        with code.loops(array.shape) as index:
+            before, is_chosen = builder.load(count), chosen.at(index)
+            new = code.cast(stretch.at(before).open(code).at(()), values.whole.dtype, array.dtype)
+            cells.put(index, builder.select(is_chosen, new, old.at(index)))
+            builder.store(builder.add(before, builder.zext(is_chosen, word)), count)
+        stretch.require(builder.load(count))
+
+    return assigned(array, computed(array.dtype, array.shape, fill), array.type)
+
+
+def assigned_stretch(target: Selection, value: Any, keeps_nan: bool = True) -> Selection:
+    """The target. Opening it writes the value, which may be a number, to its cells."""
+    whole, is_selection = target.whole, isinstance(value, Selection)
+    value = listed(value) if isinstance(value, tuple) else value
+    length = value.shape[-1] if getattr(value, "shape", ()) else 0
+
+    def write(cells: Selection, new: Any) -> Array:
+        return assigned(cells.of_length(length or 1), new, whole, keeps_nan)
+
+    write(target, number(value.whole.dtype, None) if is_selection else value)  # it may refuse
+
+    def opened(code: Code) -> Stretch:
+        stretch = target.open(code)
+        if length:
+            write(replace(target, open=lambda _: stretch), value).open(code)
+            return stretch
+        if is_selection:  # the two may overlap
+            source = value.open(code)
+            source.require(stretch.length)
+            cells = code.local(value.whole.dtype, value.whole.shape)
+            with source.indices() as index:
+                cells.put([index], source.at(index).open(code).at(()))
+            source = Stretch(cells, word(0), source.length)
+        with stretch.indices() as index:
+            cell = Stretch(stretch.cells, code.builder.add(stretch.start, index), word(1))
+            new = source.at(index) if is_selection else value
+            write(replace(target, open=lambda _: cell), new).open(code)
+        return stretch
+
+    return replace(target, open=opened)
+
+
 def assigned(target: Array, value: Any, table: TableType, keeps_nan: bool = True) -> Array:
     """The target, which is some cells of `table`. Opening it writes the value to those cells."""
+    if isinstance(value, Selection):
+        value = value.of_length(target.shape[-1])
+    elif isinstance(value, tuple):
+        value = listed(value)
     _check(target, value, table)
     if (extra := len(value.shape) - len(target.shape)) > 0 and set(value.shape[:extra]) == {1}:
         value = restrided(value, value.shape[extra:], value.type.strides[extra:])

@@ -1,21 +1,31 @@
 """Operators and ufuncs, applied cell by cell."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from streams.compiler import arithmetic
 from streams.compiler.arrays.expressions import BOOL, FLOAT, INT, KINDS, Array, Code, Index, Reader
+from streams.compiler.arrays.selections import UNKNOWN_LENGTH, Selection
 from streams.compiler.arrays.shapes import broadcast, common_shape
-from streams.compiler.arrays.writing import assigned
 from streams.compiler.lanes import Refusal
 from streams.compiler.operation import Form, calling, described, unchanged
-from streams.compiler.operators import OPERATORS, converting
+from streams.compiler.operators import OPERATORS, converting, exactly
+from streams.numerics import vector_math
+
+# On a single number these call the C library, which would take an array one cell at a time.
+_ALONG_VECTORS = {
+    np.exp: arithmetic.quiet_exp,
+    np.log: arithmetic.quiet_log,
+    np.tanh: vector_math.tanh,
+}
 
 
 def arrays(*operands: Any) -> tuple[Array, ...]:
     """The operands, which must be numbers or arrays of the three usual types."""
     for each in operands:
+        if isinstance(each, Selection):
+            raise Refusal(UNKNOWN_LENGTH)
         if not isinstance(each, Array):
             raise Refusal("This needs arrays or numbers. Make an array with np.array((x, y)).")
         if each.dtype not in KINDS:
@@ -46,19 +56,11 @@ def apply(function: np.ufunc, *operands: Any) -> Array:
     if function is np.power and operands[1].constant == 2 and kinds[0] != BOOL:
         return apply(np.square, operands[0])
     form = OPERATORS[function].choose(*kinds)
+    if form and function in _ALONG_VECTORS and form.result == FLOAT:
+        form = exactly(_ALONG_VECTORS[function], FLOAT).after(converting(kinds[0], FLOAT))
     if form is None or form.result not in KINDS:
         raise Refusal(f"np.{function.__name__} cannot take arrays of {described(kinds)}.")
     return mapped(form, *operands)
-
-
-def in_place(function: Callable[..., Array], keeps_nan: bool, target: Any, other: Any) -> Array:
-    """An operator such as `+=`. It changes an array, but only replaces a number."""
-    result = function(target, other)
-    if not target.shape:
-        return result
-    written = assigned(target, result, target.type, keeps_nan)
-    # Nothing else can see a new array, such as `w[active]`, so it need not be written.
-    return written if target.table else astype(result, target.dtype)
 
 
 def promoted(*operands: Array) -> Any:
@@ -78,6 +80,15 @@ def where(condition: Any, x: Any, y: Any) -> Array:
     return mapped(choice, astype(arrays(condition)[0], BOOL), x, y)
 
 
-def clip(a: Any, a_min: Any, a_max: Any) -> Array:
+def rounded(a: Any, decimals: Any = None) -> Array:
+    operands = arrays(a) if decimals is None else arrays(a, decimals)
+    if a.dtype != FLOAT:
+        raise Refusal("In a stage, only an array of floats can be rounded.")
+    if decimals is None:
+        return apply(np.rint, a)
+    return mapped(calling(np.round, *(each.dtype for each in operands)), *operands)
+
+
+def clip(a: Any, a_min: Any = None, a_max: Any = None) -> Array:
     raised = mapped(unchanged(a.dtype), a) if a_min is None else apply(np.maximum, a, a_min)
     return raised if a_max is None else apply(np.minimum, raised, a_max)

@@ -15,9 +15,20 @@ from streams.compiler.arrays.expressions import (
     computed,
     constant,
 )
-from streams.compiler.arrays.shapes import broadcast, common_shape, nonempty, shape_of, with_axis
+from streams.compiler.arrays.shapes import (
+    axis_of,
+    broadcast,
+    common_shape,
+    diagonal,
+    nonempty,
+    ravel,
+    shape_of,
+    with_axis,
+)
 from streams.compiler.lanes import Refusal, word
-from streams.compiler.notation.elementwise import apply, arrays, astype, promoted
+from streams.compiler.notation.elementwise import apply, arrays, astype, promoted, where
+
+_FIRST = constant(0)
 
 
 def full(shape: Any, fill_value: Any, dtype: Any = None) -> Array:
@@ -43,10 +54,10 @@ def all_like(number: int, a: Any, dtype: Any = None) -> Array:
 
 
 def arange(*bounds: Any, dtype: Any = INT) -> Array:
-    return astype(_counting(range(*shape_of(*bounds))), dtype)
+    return astype(counting(range(*shape_of(*bounds))), dtype)
 
 
-def _counting(numbers: range) -> Array:
+def counting(numbers: range) -> Array:
     def fill(code: Code, cells: Cells) -> None:
         with code.loops((len(numbers),)) as index:
             cells.put(
@@ -60,34 +71,66 @@ def eye(n: Any, *, dtype: Any = FLOAT) -> Array:
     return astype(apply(np.equal, with_axis(arange(n), 1), arange(n)), dtype)
 
 
+def diag(v: Any) -> Array:
+    """A vector as a diagonal matrix, or the diagonal of a matrix."""
+    if len(arrays(v)[0].shape) != 1:
+        return diagonal(v)
+    return where(eye(constant(v.size), dtype=BOOL), v, constant(False))
+
+
 def array(items: Any, dtype: Any = None) -> Array:
     """`np.array` of an array, or of a tuple of numbers or of rows."""
     if isinstance(items, tuple):
-        rows = [array(item) if isinstance(item, tuple) else item for item in items]
-        items = concatenate(tuple(map(_as_row, arrays(*rows))))
+        items = concatenate(tuple(map(_as_row, arrays(*map(as_array, items)))))
     nonempty(arrays(items)[0].shape)
     return astype(items, dtype or items.dtype)
+
+
+def as_array(items: Any) -> Any:
+    """A tuple as an array, and anything else as it is."""
+    return array(items) if isinstance(items, tuple) else items
+
+
+def vstack(pieces: Any) -> Array:
+    rows = arrays(*map(as_array, _pieces(pieces)))
+    return concatenate(tuple(row if len(row.shape) > 1 else _as_row(row) for row in rows))
+
+
+def hstack(pieces: Any) -> Array:
+    parts = [x if x.shape else _as_row(x) for x in arrays(*map(as_array, _pieces(pieces)))]
+    return concatenate(tuple(parts), constant(int(len(parts[0].shape) > 1)))
+
+
+def append(arr: Any, values: Any) -> Array:
+    return hstack(tuple(ravel(x) if x.shape else x for x in arrays(*map(as_array, (arr, values)))))
+
+
+def _pieces(pieces: Any) -> tuple[Any, ...]:
+    if not isinstance(pieces, tuple) or not pieces:
+        raise Refusal("This needs a tuple with at least one item.")
+    return pieces
 
 
 def _as_row(item: Array) -> Array:
     return with_axis(item, 0) if item.shape else broadcast(item, (1,))
 
 
-def concatenate(pieces: Any) -> Array:
-    if not isinstance(pieces, tuple) or not pieces:
-        raise Refusal("This needs a tuple with at least one item.")
-    dtype = promoted(*pieces)
-    if len({nonempty(piece.shape)[1:] for piece in pieces}) > 1:
-        raise Refusal(f"Arrays of shapes {[piece.shape for piece in pieces]} cannot be joined.")
-    *starts, length = accumulate((piece.shape[0] for piece in pieces), initial=0)
+def concatenate(pieces: Any, axis: Any = _FIRST) -> Array:
+    pieces = arrays(*map(as_array, _pieces(pieces)))
+    shapes = [nonempty(piece.shape) for piece in pieces]
+    dtype, along = promoted(*pieces), axis_of(axis, len(shapes[0]))
+    if len({(len(shape), shape[:along], shape[along + 1 :]) for shape in shapes}) > 1:
+        raise Refusal(f"Arrays of shapes {shapes} cannot be joined.")
+    *starts, length = accumulate((shape[along] for shape in shapes), initial=0)
 
     def fill(code: Code, cells: Cells) -> None:
         for start, piece in zip(starts, pieces, strict=True):
             reader = astype(piece, dtype).open(code)
             with code.loops(piece.shape) as index:
-                cells.put([code.builder.add(index[0], word(start)), *index[1:]], reader.at(index))
+                moved = code.builder.add(index[along], word(start))
+                cells.put([*index[:along], moved, *index[along + 1 :]], reader.at(index))
 
-    return computed(dtype, (length, *pieces[0].shape[1:]), fill)
+    return computed(dtype, (*shapes[0][:along], length, *shapes[0][along + 1 :]), fill)
 
 
 def cumsum(a: Any) -> Array:

@@ -19,6 +19,8 @@ from streams.compiler.arrays.expressions import (
     view,
 )
 from streams.compiler.arrays.folds import Fold, folded
+from streams.compiler.arrays.indexing import select
+from streams.compiler.arrays.products import by_blocks, suits_blocks
 from streams.compiler.arrays.shapes import axis_of, ravel, restrided, transposed, whole, with_axis
 from streams.compiler.lanes import Refusal
 from streams.compiler.notation.elementwise import apply, arrays, astype, promoted, where
@@ -136,8 +138,22 @@ _length = _with_keywords(
 )
 
 
-def norm(x: Any, *, axis: Any = None, keepdims: Any = None) -> Array:
-    return _length(x, axis, keepdims=keepdims)
+def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: Any = None) -> Array:
+    if ord is None:
+        return _length(x, axis, keepdims=keepdims)
+    if getattr(ord, "constant", None) not in (1, 2) or (axis is None and len(x.shape) > 1):
+        raise Refusal("In a stage, `ord` is 1 or 2, for vectors. For infinity, use abs(x).max().")
+    reduce = _length if ord.constant == 2 else REDUCTIONS["sum"]
+    return reduce(apply(np.absolute, astype(x, FLOAT)), axis, keepdims=keepdims)
+
+
+def digitize(x: Any, bins: Any) -> Array:
+    """How many of the edges each number has passed. The edges may rise or fall."""
+    if len(arrays(bins, x)[0].shape) != 1:
+        raise Refusal("np.digitize takes the edges of its bins as a vector.")
+    rises = apply(np.less_equal, select(bins, slice(1)), select(bins, slice(-1, None)))
+    is_below = apply(np.less, with_axis(x, len(x.shape)) if x.shape else x, bins)
+    return count_nonzero(apply(np.not_equal, is_below, rises), constant(-1))
 
 
 def matmul(a: Any, b: Any) -> Array:
@@ -149,6 +165,8 @@ def matmul(a: Any, b: Any) -> Array:
         return matmul(b, transposed(a))
     if len(a.shape) == 1 and _is_transposed(b):
         return matmul(transposed(b), a)
+    if len(a.shape) == len(b.shape) == 2 and promoted(a, b) == FLOAT and suits_blocks(a, b):
+        return by_blocks(*(x if x.dtype == FLOAT else astype(x, FLOAT) for x in (a, b)))
     products = apply(np.multiply, with_axis(a, len(a.shape)) if len(b.shape) == 2 else a, b)
     return (largest if promoted(a, b) == BOOL else total)(products, len(a.shape) - 1)
 
