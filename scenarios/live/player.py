@@ -92,7 +92,8 @@ class Player:
         """The usual fields of a timestep, and then the last that the graph writes."""
         ports = self.loop.wiring.ports
         usual = [name for name in FIRST_PLOTS if name in ports]
-        others = sorted([*ports][::-1], key=lambda name: ("." in name, bool(ports[name].shape)))
+        others = [*reversed(ports)]
+        others.sort(key=lambda name: ("." in name, bool(ports[name].shape)))
         names = dict.fromkeys(usual + others)
         return tuple(names)[:PLOTS]
 

@@ -1,3 +1,5 @@
+import os
+import shutil
 import subprocess
 import sys
 
@@ -30,3 +32,19 @@ def cluster(tmp_path_factory, loopback):
             for worker in workers:
                 worker.kill()
                 worker.wait()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """The browser that CURIOSITY_BROWSER names, or else Chromium on the PATH."""
+    from playwright.sync_api import sync_playwright
+
+    named = os.environ.get("CURIOSITY_BROWSER")
+    names = [named] if named else ["chromium", "chromium-browser", "google-chrome"]
+    path = next(filter(None, map(shutil.which, names)), None)
+    if path is None and named:
+        pytest.fail(f"CURIOSITY_BROWSER is {named!r}, which is not a program")
+    if path is None:
+        pytest.skip("no Chromium on the PATH; install it, or set CURIOSITY_BROWSER to its path")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)

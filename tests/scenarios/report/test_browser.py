@@ -1,13 +1,10 @@
-"""Reports in a real browser: the one that CURIOSITY_BROWSER names, or else Chromium on the PATH."""
+"""Reports in a real browser."""
 
-import os
-import shutil
 from itertools import product
 
 import numpy as np
 import pandas as pd
 import pytest
-from playwright.sync_api import sync_playwright
 
 from components import BernoulliBandit, EpsilonGreedy, SampleAverage
 from scenarios import analyze
@@ -16,19 +13,6 @@ from sinks import Return
 
 MARKUP = "</title></td><script>throw 1</script><img src=missing.png>&amp;"
 UNBROKEN = "w" * 120
-
-
-@pytest.fixture(scope="module")
-def browser():
-    named = os.environ.get("CURIOSITY_BROWSER")
-    names = [named] if named else ["chromium", "chromium-browser", "google-chrome"]
-    path = next(filter(None, map(shutil.which, names)), None)
-    if path is None and named:
-        pytest.fail(f"CURIOSITY_BROWSER is {named!r}, which is not a program")
-    if path is None:
-        pytest.skip("no Chromium on the PATH; install it, or set CURIOSITY_BROWSER to its path")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
 
 
 def screening(folder):
