@@ -1,6 +1,6 @@
 """A task from a study of human exploration, in which a purely random region distracts people."""
 
-from streams import Random, Stage, memory, parameter, part, reads, size, writes
+from streams import Random, Stage, memory, part, reads, size, writes
 
 FORK, FIRST_STOCHASTIC, STOCHASTIC_STATES, GOAL = 3, 8, 50, 58
 DRAWN = -1
@@ -17,22 +17,26 @@ MOVES = (
     (DRAWN, DRAWN, FORK),
 )
 """Where each action leads from states 0 to 7, and in the last row from any stochastic state."""
+OUTCOMES = (
+    3 * (GOAL + 1) + (STOCHASTIC_STATES - 1) + 2 * STOCHASTIC_STATES * (STOCHASTIC_STATES - 2)
+)
+"""The different transitions: one for each pair, and more for the door and the random moves."""
 
 
 class OptimismTask(Stage):
     """A path of six states to a goal, with two traps, and a side door to 50 stochastic states.
 
     Modirshanechi et al., 2025, whose states and actions are numbered from 1. Here states 0 to 5 are
-    the path, 6 and 7 the traps, 8 to 57 the stochastic part, and 58 the goal, which pays `prize`.
+    the path, 6 and 7 the traps, 8 to 57 the stochastic part, and 58 the goal, which pays 1.
     An episode begins in state 0 or 1. On the path, one action advances, one stays and one leads to
     a trap. In state 3 the door takes the place of staying, and it is whichever action the agent
     first takes there. In the stochastic part, two actions lead to a random state of that part, and
     the third leads back to state 3.
     """
 
-    prize: float = parameter(1.0)
     states: int = size(GOAL + 1)
     actions: int = size(3)
+    outcomes: int = size(OUTCOMES)
     state: int = reads()
     action: int = reads()
     reward: float = writes()
@@ -52,7 +56,7 @@ class OptimismTask(Stage):
         target = MOVES[min(self.state, FIRST_STOCHASTIC)][action]
         self.next_state = self.other_stochastic_state() if target == DRAWN else target
         self.terminated = self.next_state == GOAL
-        self.reward = self.prize if self.terminated else 0.0
+        self.reward = 1.0 if self.terminated else 0.0
 
     def swapped_action(self) -> int:
         """The action to look up in `MOVES`. The first one tried in state 3 swaps with action 0."""

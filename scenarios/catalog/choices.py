@@ -6,6 +6,7 @@ from typing import Any
 from scipy import stats
 
 from components import Logit, Policy, WatkinsQ
+from scenarios.catalog.people.agents import CURIOUS_AGENTS
 from scenarios.fitting import Agent, Free
 from streams import Stage, Table, formula, parameter, reads, size, writes
 
@@ -97,4 +98,5 @@ AGENTS = {
         fixed=no_future_in_one_state,
     ),
     "win-stay": Agent(win_stay, "Repeats a choice more often after a reward than after none."),
+    **CURIOUS_AGENTS,
 }

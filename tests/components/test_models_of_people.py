@@ -126,7 +126,7 @@ def test_state_rewards_are_the_means_on_arrival():
 def test_the_optimism_task_has_the_published_moves():
     log = LogFrame(fields=["state", "action", "next_state", "reward", "terminated"])
     aimless = c.SampleAverage(), c.EpsilonGreedy(epsilon=1)
-    run(closed_loop(c.OptimismTask(prize=3), *aimless, log, runs=12, steps=20_000))
+    run(closed_loop(c.OptimismTask(), *aimless, log, runs=12, steps=20_000))
     steps = log.frame
     names = np.array([*"12345678", *"S" * 50, "G"])
     doors = set()
@@ -139,7 +139,7 @@ def test_the_optimism_task_has_the_published_moves():
         assert (names[rows.next_state] == expected[rows.state.clip(upper=8), rows.action]).all()
         assert set(rows.state[rows.terminated.shift(fill_value=True)]) == {0, 1}
     assert doors == {0, 1, 2}
-    assert (steps.reward == 3 * steps.terminated).all()
+    assert (steps.reward == steps.terminated).all()
     assert (steps.terminated == (steps.next_state == 58)).all()
     inside = steps[(steps.state >= 8) & (steps.next_state >= 8)]
     assert (inside.state != inside.next_state).all()

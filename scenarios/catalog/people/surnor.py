@@ -1,35 +1,17 @@
 """SurNoR, Xu et al.'s (2021) model of how surprise, novelty and reward guide people."""
 
+from functools import partial
+from inspect import signature
 from math import log
 from typing import Any
 
 import components as c
+from scenarios.fitting import Free
 from streams import Stage, memory, parameter, reads, size, writes
-
-PUBLISHED = {
-    "p_change": 0.015,
-    "prior": 1e-12,
-    "gamma_reward": 0.93,
-    "gamma_novelty": 0.85,
-    "lambda_reward": 0.99,
-    "lambda_novelty": 0.8,
-    "optimism": 6.75,
-    "alpha": 0.06,
-    "alpha_surprise": 0.6,
-    "beta_1": 11.7,
-    "beta_2": 2.9,
-    "novelty_1": 0.105,
-    "novelty_2": 0.16,
-    "free_1": 0.35,
-    "free_2": 0.25,
-    "free_later": 0.9,
-    "free_scale": 2.6,
-}
-"""The authors' fit to all twelve of their people."""
 
 
 class Modulation(Stage):
-    """SurNoR's step size, which rises with surprise, and its weights in each part of the experiment.
+    """SurNoR's step size, which rises with surprise, and its weights in each episode.
 
         step_size = alpha + alpha_surprise × forgetting, and at most 1
 
@@ -82,50 +64,71 @@ class Modulation(Stage):
         self.step_size = min(1.0, self.alpha + self.alpha_surprise * self.forgetting)
 
 
-def surnor(backups: int = 0, **settings: Any) -> list[Stage]:
-    """SurNoR's stages, with the published value of any setting that is not given.
-
-    It mixes four tables of values: model-free and model-based, each of reward and of novelty.
-    """
-    rest = PUBLISHED | settings
-    p_change = rest.pop("p_change")
-    model = c.ChangeModel(volatility=p_change / (1 - p_change), prior=rest.pop("prior"))
-    of_reward = {"gamma": rest.pop("gamma_reward")}
-    of_novelty = {"gamma": rest["gamma_novelty"]}
-    free = {"alpha": "step_size", "terminated": "never"}
-    learners = [
-        c.NaiveQ(
-            reward="reward",
-            values="free_reward",
-            lambda_=rest.pop("lambda_reward"),
-            **of_reward | free,
-        ),
-        c.NaiveQ(
-            values="free_novelty",
-            lambda_=rest.pop("lambda_novelty"),
-            optimism=rest.pop("optimism"),
-            **of_novelty | free,
-        ),
-        c.StatePlanner(values="based_reward", backups=backups, **of_reward),
-        c.StatePlanner(
-            state_rewards="state_novelty",
-            values="based_novelty",
-            optimism="first_novelty_value",
-            backups=backups,
-            **of_novelty,
-        ),
-    ]
-    sums = [
-        c.ValueSum(
-            first=f"{kind}_reward",
-            second=f"{kind}_novelty",
-            second_weight="novelty_weight",
-            values=kind,
-        )
-        for kind in ("free", "based")
-    ]
-    mixture = c.ValueSum(
-        first="free", first_weight="free_weight", second="based", second_weight="based_weight"
+def surnor(
+    p_change: Any = Free(0.0001, 0.9, "log", start=0.015),
+    prior: Any = Free(1e-13, 1, "log", start=1e-12),
+    alpha: Any = Free(0, 1, start=0.06),
+    alpha_surprise: Any = Free(0, 1, start=0.6),
+    gamma_reward: Any = Free(0, 0.99, start=0.93),
+    gamma_novelty: Any = Free(0, 0.99, start=0.85),
+    lambda_reward: Any = Free(0, 1, start=0.99),
+    lambda_novelty: Any = Free(0, 1, start=0.8),
+    optimism: Any = Free(0, 30, start=6.75),
+    beta_1: Any = Free(0, 30, start=11.7),
+    beta_2: Any = Free(0, 30, start=2.9),
+    novelty_1: Any = Free(0, 1, start=0.105),
+    novelty_2: Any = Free(0, 1, start=0.16),
+    free_1: Any = Free(0, 1, start=0.35),
+    free_2: Any = Free(0, 1, start=0.25),
+    free_later: Any = Free(0, 1, start=0.9),
+    free_scale: Any = Free(0, 10, start=2.6),
+    backups: int = 0,
+    block_episodes: int = 5,
+) -> list[Stage]:
+    """SurNoR mixes four tables of values: model-free and model-based, of reward and of novelty."""
+    modulation = Modulation(
+        alpha=alpha,
+        alpha_surprise=alpha_surprise,
+        beta_1=beta_1,
+        beta_2=beta_2,
+        novelty_1=novelty_1,
+        novelty_2=novelty_2,
+        free_1=free_1,
+        free_2=free_2,
+        free_later=free_later,
+        free_scale=free_scale,
+        gamma_novelty=gamma_novelty,
+        block_episodes=block_episodes,
     )
-    signals = [model, c.StateNovelty(), c.StateRewards(), Modulation(**rest)]
-    return [*signals, *learners, *sums, mixture, c.Logit()]
+    free = partial(c.NaiveQ, alpha="step_size", terminated="never")
+    based = partial(c.StatePlanner, backups=backups)
+    with_novelty = partial(c.ValueSum, second_weight="novelty_weight")
+    return [
+        c.ChangeModel(volatility=p_change / (1 - p_change), prior=prior),
+        c.StateNovelty(),
+        c.StateRewards(),
+        modulation,
+        free(values="free_reward", reward="reward", gamma=gamma_reward, lambda_=lambda_reward),
+        free(values="free_novelty", gamma=gamma_novelty, lambda_=lambda_novelty, optimism=optimism),
+        based(values="based_reward", gamma=gamma_reward),
+        based(
+            values="based_novelty",
+            state_rewards="state_novelty",
+            gamma=gamma_novelty,
+            optimism="first_novelty_value",
+        ),
+        with_novelty(values="free", first="free_reward", second="free_novelty"),
+        with_novelty(values="based", first="based_reward", second="based_novelty"),
+        c.ValueSum(
+            first="free", first_weight="free_weight", second="based", second_weight="based_weight"
+        ),
+        c.Logit(),
+    ]
+
+
+PUBLISHED = {
+    name: argument.default.start
+    for name, argument in signature(surnor).parameters.items()
+    if isinstance(argument.default, Free)
+}
+"""The authors' fit to all twelve of their people, from which a search starts."""
