@@ -15,9 +15,11 @@ from sinks import LogFrame
 from streams import closed_loop, run
 
 OPTIMISM = {"low": 1.0, "medium": 4.0, "high": 8.0}
-"""The weight of curiosity once the goal has been found. Until then, every agent's is high."""
+"""The weight of curiosity once the goal has been found. Until then, every agent's is medium."""
 NEW = {"novelty": 5.0, "surprise": 4.0, "information-gain": 0.6}
-"""Roughly, each signal after a step that is new to the agent. Weights are in these units."""
+"""Roughly, each signal after a step that is new to the agent. Untried actions promise this much."""
+UNITS = NEW | {"novelty": 2.0}
+"""Roughly, how much more a new step pays than a familiar one. The weights are divided by this."""
 GAMMA, MOST_STEPS = 0.7, 5000
 
 
@@ -30,8 +32,8 @@ def simulated_steps(signal: str, runs: int, seed: int, workers: int | None) -> p
         lambda_reward=0.8,
         lambda_curiosity=0.5,
         first_value=NEW[signal] / (1 - GAMMA),
-        first_curiosity=OPTIMISM["high"] / NEW[signal],
-        later_curiosity=np.tile([*OPTIMISM.values()], runs) / NEW[signal],
+        first_curiosity=OPTIMISM["medium"] / UNITS[signal],
+        later_curiosity=np.tile([*OPTIMISM.values()], runs) / UNITS[signal],
         beta=20,
         bias_2=0,
         bias_3=0,
