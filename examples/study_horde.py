@@ -28,7 +28,7 @@ def robot(alpha, lambda_, beta_0):
 
 study = Study(
     graph=robot,
-    factors=[Log("alpha", 0.005, 0.08), Linear("lambda_", 0, 0.6), Log("beta_0", 0.005, 0.2)],
+    factors=[Log("alpha", 0.01, 0.05), Linear("lambda_", 0, 0.6), Log("beta_0", 0.005, 0.05)],
     design=BoxBehnken(),
     replicates=10,
     steps=LOADED_AT + WINDOW,

@@ -45,10 +45,11 @@ class GVF:
             raise GraphError("A GVF has one cumulant. Give the Horde a GVF for each.")
         given: Any = self.continuation
         is_list = isinstance(given, list | tuple | np.ndarray)
-        object.__setattr__(self, "continuation", tuple(given) if is_list else (given,))
-        if not self.continuation:
+        gammas: tuple[Any, ...] = tuple(given) if is_list else (given,)
+        object.__setattr__(self, "continuation", gammas)
+        if not gammas:
             raise GraphError("A GVF needs at least one continuation.")
-        for gamma in self.continuation:  # type: ignore[union-attr]
+        for gamma in gammas:
             if not (_is_signal(gamma) or (np.ndim(gamma) == 0 and 0 <= numbers("γ", gamma) <= 1)):
                 raise GraphError(f"A continuation must be from 0 to 1, not {gamma}.")
         if not (

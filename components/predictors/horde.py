@@ -30,6 +30,7 @@ class Horde(LinearRule):
     beta: float = parameter(0.01, low=0, high=1)
     """The step size of h. Left at its default, it is divided in the same way."""
     lambda_: float = parameter(0.9, low=0, high=1)
+    """With a target policy it is 0 by default, because a long trace multiplies many ratios ρ."""
     count: int = option(1)
     is_off_policy: bool = option(False)
     state: int = reads()
@@ -55,8 +56,13 @@ class Horde(LinearRule):
         if not listed or not all(isinstance(each, GVF) for each in listed):
             raise GraphError('A Horde takes GVFs, as in Horde(GVF("reward", continuation=0.9)).')
         is_off_policy = any(each.policy is not None for each in listed)
+        if is_off_policy:
+            settings.setdefault("lambda_", 0.0)
         super().__init__(gvfs=Given(("gvfs",), (listed,)), is_off_policy=is_off_policy, **settings)
         self._defaults = {n: getattr(self, n) for n in ("alpha", "beta") if n not in settings}
+
+    def __repr__(self) -> str:
+        return super().__repr__().replace("gvfs=gvfs=", "gvfs=")
 
     def with_features(self, features: Features) -> Self:
         kept = {n: value for n, value in self._defaults.items() if getattr(self, n) is value}

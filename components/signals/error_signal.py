@@ -1,6 +1,7 @@
 """Lets a signal that was written for one prediction's error follow many predictions."""
 
 from math import prod
+from types import GenericAlias
 from typing import Any, Self
 
 from streams import (
@@ -58,7 +59,7 @@ def _for_each(signal: Any, count: int, neighbours: Neighbours) -> Any:
     outer: dict[str, Any] = {}
     before, after = [], []
     for name, field in declarations(signal).items():
-        setting = getattr(signal, name)
+        setting, vector = getattr(signal, name), GenericAlias(Table, field.kind)
         if field.role is Role.OPTION:
             inner.setdefault(name, (field.kind, option(setting)))
         elif field.role is Role.MEMORY and field.dimensions[:1] == ("states",):
@@ -73,8 +74,8 @@ def _for_each(signal: Any, count: int, neighbours: Neighbours) -> Any:
             kept = "curiosities" if name == "curiosity" else name
             port = "curiosities" if setting == "curiosity" else f"{setting}_of_each"
             outer[kept] = (
-                Table[field.kind],
-                (  # type: ignore[name-defined]
+                vector,
+                (
                     memory(count, initial=field.default)
                     if field.role is Role.MEMORY
                     else writes(
@@ -88,7 +89,7 @@ def _for_each(signal: Any, count: int, neighbours: Neighbours) -> Any:
             inner[name] = field.kind, memory()
             is_vector = field.role is Role.READS and _shape(setting, neighbours)
             if is_vector:
-                outer[name] = Table[field.kind], reads(count, field=setting)  # type: ignore[name-defined]
+                outer[name] = vector, reads(count, field=setting)
             before.append(f"one.{name} = self.{name}{'[k]' if is_vector else ''}")
     if hasattr(signal, "state"):
         inner["state"] = int, memory()
