@@ -30,18 +30,21 @@ def evaluate(
     - `measures`: the sinks and logs of the test, such as `Return()`.
     - `steps`, `episodes`: the length of the test. With `episodes` alone, the test is capped at
       10,000 steps for each episode.
-    - `seed`: with the step's `t`, it decides the random numbers of the test.
+    - `seed`: it decides the random numbers of the test. So does the step's `t`, unless the graph
+      counts episodes or ends its runs.
     """
     if steps is None and episodes is None:
         raise GraphError("A test needs a length: give steps= or episodes=.")
     stages, copied = _test_graph(step, unpacked(list(graph)), unpacked(measures))
+    # Where runs end at different steps, `t` depends on the rest of the batch.
+    time = 0 if "run_ended" in step or "episode" in step else step.t
     loop = closed_loop(
         *stages,
         *measures,
         runs=step.run,
         steps=MOST_STEPS * whole_number("episodes", episodes) if steps is None else steps,
         episodes=episodes,
-        seed=(step.t + 1) * 2**64 + whole_number("seed", seed, 0, 2**128) % 2**64,
+        seed=(time + 1) * 2**64 + whole_number("seed", seed, 0, 2**128) % 2**64,
         initial=dict.fromkeys(copied, step),
         on_failure="flag" if step.failures else "raise",
         workers=workers,

@@ -52,7 +52,7 @@ def comparison() -> Comparison:
         measures=[
             Measure("return"),
             Measure("late_share_tv", "occupancy", label="late share at the TV", late=0.2),
-            Measure("share_tv", lambda last: last.occupancy / (last.t + 1)),
+            Measure("share_tv", lambda last: last.occupancy / last.steps_taken),
             Measure("visits"),
         ],
         curves=[

@@ -9,7 +9,7 @@ import components as c
 from scenarios.catalog.control import CONTROL_DOMAINS
 from scenarios.catalog.keywords import gym_keywords
 from scenarios.command import UsageError
-from scenarios.comparison import Agent, Domain
+from scenarios.comparison import Agent, Domain, Measure
 from scenarios.comparison.cases import Case, Panel
 from scenarios.comparison.ranking import best_of_sweep
 from scenarios.comparison.results import Results
@@ -73,6 +73,29 @@ def model_free(learner: type, start: float, trace: float) -> Any:
     return build
 
 
+def psrl(
+    prior_sigma: float = 1.0,
+    sigma: float = 0.1,
+    concentration: float = 0.1,
+    gamma: float = 0.95,
+    period: int = 100,
+) -> list[Any]:
+    beliefs = {"prior_sigma": prior_sigma, "sigma": sigma, "concentration": concentration}
+    return [c.CountModel(), c.PosteriorSampling(**beliefs, gamma=gamma, period=period), c.Greedy()]
+
+
+def bootstrapped_q(
+    members: int = 20,
+    prior_sigma: float = 1.0,
+    alpha: float = 0.5,
+    share: float = 0.5,
+    gamma: float = 0.95,
+    period: int = 100,
+) -> list[Any]:
+    learning = {"prior_sigma": prior_sigma, "alpha": alpha, "share": share, "gamma": gamma}
+    return [c.BootstrappedQ(members=members, **learning, period=period), c.Greedy()]
+
+
 def to_scale(**shares: float) -> Any:
     """Defaults that are these shares of the highest value in a world's table, if it is above 1."""
 
@@ -100,6 +123,16 @@ AGENTS = {
     "sarsa": Agent(model_free(c.Sarsa, 0.0, 0.0), "ε-greedy Sarsa(λ)."),
     "optimistic-q": _hopeful(model_free(c.WatkinsQ, 1.0, 0.0), "Q-learning that starts high."),
     "optimistic-sarsa": _hopeful(model_free(c.Sarsa, 1.0, 0.5), "Sarsa(λ) that starts high."),
+    "psrl": Agent(
+        psrl,
+        "Draws a world from its posterior, and follows that world's best policy.",
+        suited=to_scale(prior_sigma=0.05, sigma=0.005),
+    ),
+    "bootstrapped-q": Agent(
+        bootstrapped_q,
+        "Follows one of several Q-learners, each with a random prior.",
+        suited=to_scale(prior_sigma=1),
+    ),
 }
 
 
@@ -139,7 +172,24 @@ def grid(file: str, slip: float = 0.0, step_reward: float = 0.0) -> list[Any]:
     return [c.GridWorld(text, slip=slip, step_reward=step_reward)]
 
 
-_SHOWN = [name for name in AGENTS if name not in ("bayesian-beb", "bonus", "optimistic-sarsa")]
+_QUICK = [name for name in AGENTS if name not in ("psrl", "bootstrapped-q")]
+_SHOWN = [name for name in _QUICK if name not in ("bayesian-beb", "bonus", "optimistic-sarsa")]
+DEEP_SEA = Domain(
+    lambda size=10, mapping_seed=0: [c.DeepSea(size, mapping_seed=mapping_seed)],
+    "Only an agent that goes right at every step of an episode finds the treasure.",
+    episodes=10_000,
+    runs=20,
+    # The sea has no noise, so one try of an action shows all that it does.
+    settings={
+        "psrl": {"prior_sigma": 1.0, "sigma": 0.001, "concentration": 0.001},
+        "bootstrapped-q": {"prior_sigma": 1.0, "alpha": 1.0, "share": 1.0, "gamma": 1.0},
+    },
+    agents=["psrl", "bootstrapped-q", "q-learning"],
+    measures=[
+        Measure("solved", label="share of runs solved"),
+        Measure("episodes_to_solve", best="low", reached="solved"),
+    ],
+)
 DOMAINS = {
     "riverswim": Domain(
         lambda: [c.RiverSwim()],
@@ -160,8 +210,11 @@ DOMAINS = {
         settings=tuned(200, 10, beb=20, m=8),
         agents=[*_SHOWN, "bayesian-beb"],
     ),
+    "deep-sea": DEEP_SEA,
     **CONTROL_DOMAINS,
-    "grid:FILE": Domain(grid, "A grid world from a text map.", steps=50_000, runs=20),
+    "grid:FILE": Domain(
+        grid, "A grid world from a text map.", steps=50_000, runs=20, agents=_QUICK
+    ),
     "gym:ID": Domain(
         gym,
         "A Gymnasium environment with discrete actions. Settings in its name go to it.",

@@ -11,7 +11,14 @@ import numpy as np
 from scenarios.command import MAX_STEPS, UsageError, require_count, unknown
 from scenarios.command.blame import users_code
 from scenarios.command.settings import like
-from scenarios.comparison.definition import Agent, ComparisonDefinition, Domain, Experiment, Sweep
+from scenarios.comparison.definition import (
+    STEPS_PER_EPISODE,
+    Agent,
+    ComparisonDefinition,
+    Domain,
+    Experiment,
+    Sweep,
+)
 from scenarios.comparison.names import Named, look_up, plain_names, spelled
 from scenarios.runs.jobs import Jobs
 
@@ -26,6 +33,7 @@ class Case:
 
     ``tuned`` has those of the settings that tuning chose. If cases on one domain are ``paired``,
     their first runs share a world and its noise, and so do their second runs, and so on.
+    If a run lasts a number of ``episodes``, then ``steps`` is its cap.
     """
 
     domain: str
@@ -35,6 +43,7 @@ class Case:
     runs: int
     tuned: Mapping[str, Any] = field(default_factory=dict)
     paired: bool = False
+    episodes: int | None = None
 
     @cached_property
     def key(self) -> str:
@@ -53,7 +62,8 @@ class Case:
     def described(self) -> dict[str, Any]:
         """The case as study.json has it."""
         usual = {name: getattr(self, name) for name in ("domain", "agent", "steps", "settings")}
-        return usual | {name: v for name in ("tuned", "paired") if (v := getattr(self, name))}
+        optional = "tuned", "paired", "episodes"
+        return usual | {name: value for name in optional if (value := getattr(self, name))}
 
     @classmethod
     def recorded(cls, described: Mapping[str, Any], runs: int) -> "Case":
@@ -71,13 +81,17 @@ def _first_id(name: str) -> int:
 
 @dataclass(frozen=True)
 class Panel:
-    """An experiment, laid out. ``agents`` names each case's agent without the swept setting."""
+    """An experiment, laid out. ``agents`` names each case's agent without the swept setting.
+
+    If it ``is_series``, the sweep goes over the worlds of a `Domain.series`.
+    """
 
     title: str
     domain: str
     cases: Sequence[Case]
     agents: Sequence[str]
     sweep: str | None
+    is_series: bool = False
 
     def lines(self) -> dict[str, list[Case]]:
         """Each agent's cases: one, or in a sweep one for each value."""
@@ -101,16 +115,17 @@ def lay_out(
     runs: int | None,
     steps: int | None,
     paired: bool = False,
+    episodes: int | None = None,
 ) -> list[Panel]:
     """See `Comparison.run`."""
-    for name, number in (("runs", runs), ("steps", steps)):
+    for name, number in (("runs", runs), ("steps", steps), ("episodes", episodes)):
         if number is not None:
             require_count(name, number, 1)
     experiments = comparison.experiments or [Experiment(d) for d in plain_names(comparison.domains)]
     if domains or agents or sweep:
         chosen = _listed(domains) or [experiment.domain for experiment in experiments]
         experiments = [Experiment(d, _listed(agents), sweep=sweep) for d in dict.fromkeys(chosen)]
-    panels = [_panel(comparison, each, settings, runs, steps) for each in experiments]
+    panels = [_panel(comparison, each, settings, runs, steps, episodes) for each in experiments]
 
     # A case that two experiments share is run once, as often as either wants.
     by_runs = sorted((case for panel in panels for case in panel.cases), key=lambda c: c.runs)
@@ -135,11 +150,14 @@ def _panel(
     settings: Mapping[str, Any],
     runs: int | None,
     steps: int | None,
+    episodes: int | None,
 ) -> Panel:
     domain = look_up("domain", experiment.domain, comparison.domains)
     names = experiment.agents or domain.entry.agents or plain_names(comparison.agents)
     agents = [look_up("agent", name, comparison.agents) for name in names]
-    swept, values = experiment.sweep or ("", [])
+    series = domain.entry.series or ("", [])
+    is_fixed = series[0] in {**settings, **domain.given}
+    swept, values = experiment.sweep or (("", []) if is_fixed else series)
     known = [*domain.defaults, *(name for agent in agents for name in agent.defaults)]
     if swept and swept not in known:
         raise unknown("setting to sweep", swept, list(dict.fromkeys(known)))
@@ -152,15 +170,33 @@ def _panel(
         elif swept in agent.defaults:
             pairs = [(domain, _with(agent, swept, value)) for value in values]
         for place, actor in pairs:
-            usual = steps or place.entry.steps or comparison.steps
-            length = like(1, "steps", place.given.get("steps", usual))
-            require_count("steps", length, 1, MAX_STEPS)
+            length, budget = _length(comparison, place, steps, episodes)
             own = case_settings(place, actor, settings, length)
-            case = Case(str(place), str(actor), own, length, runs)
+            case = Case(str(place), str(actor), own, length, runs, episodes=budget)
             cases[case.key] = case, str(agent)
     title = experiment.title or (f"{domain}, by {swept}" if swept else str(domain))
     found, lines = zip(*cases.values(), strict=True)
-    return Panel(title, str(domain), found, lines, swept or None)
+    return Panel(
+        title, str(domain), found, lines, swept or None, bool(swept) and swept == series[0]
+    )
+
+
+def _length(
+    comparison: ComparisonDefinition, domain: Named[Domain], steps: int | None, episodes: int | None
+) -> tuple[int, int | None]:
+    """A run's steps, and its episodes if they are its budget. The steps are then its cap."""
+    steps = domain.given.get("steps", steps)
+    if "episodes" not in domain.defaults:  # or else it is a setting of the domain's own
+        episodes = domain.given.get("episodes", episodes)
+    if steps is None and episodes is None:
+        episodes = domain.entry.episodes
+    usual = domain.entry.steps or comparison.steps
+    if episodes is not None:
+        require_count("episodes", episodes := like(1, "episodes", episodes), 1, MAX_STEPS)
+        usual = min(max(usual, STEPS_PER_EPISODE * episodes), MAX_STEPS)
+    length = like(1, "steps", usual if steps is None else steps)
+    require_count("steps", length, 1, MAX_STEPS)
+    return length, episodes
 
 
 def _with(named: Named[Any], setting: str, value: Any) -> Named[Any]:
@@ -180,7 +216,7 @@ def case_settings(
     defaults = domain.defaults | agent.defaults | domain.defaults
     here = domain.entry.settings.get(agent.base, {})
     for owner, given, known in (
-        (domain.base, domain.given, [*domain.defaults, "steps"]),
+        (domain.base, domain.given, [*domain.defaults, "steps", "episodes"]),
         (agent.base, {**here, **agent.given}, list(agent.defaults)),
     ):
         for name in given.keys() - known:

@@ -8,7 +8,7 @@ from typing import Any
 from scenarios.command import RUNNING, Command, UsageError, whole_number
 from scenarios.command.settings import assignment, parsed, settings_of
 from scenarios.comparison.comparison import Comparison
-from scenarios.comparison.definition import Sweep, Tune
+from scenarios.comparison.definition import STEPS_PER_EPISODE, Sweep, Tune
 
 
 def compare(
@@ -57,6 +57,13 @@ def compare(
         help="runs of each agent on each domain; raising it keeps the runs already made "
         "(default, here and for --steps: the domain's own, which --list shows)",
     )
+    add(
+        "--episodes",
+        type=whole_number(1),
+        metavar="N",
+        help="end each run after N episodes, and test its greedy policy; --steps is then a cap "
+        f"(default: {STEPS_PER_EPISODE:,} for each episode)",
+    )
     command.add_shared("steps", "seed", *RUNNING)
 
     def act(arguments: Namespace) -> None:
@@ -77,6 +84,7 @@ def compare(
             paired=arguments.paired,
             runs=arguments.runs,
             steps=arguments.steps,
+            episodes=arguments.episodes,
             seed=arguments.seed,
         )
         command.print_results(run, arguments)
@@ -104,7 +112,9 @@ def listing(comparison: Comparison) -> str:
     """What ``--list`` prints."""
     lines = ["domains:"]
     for name, domain in comparison.domains.items():
-        size = {"steps": domain.steps or comparison.steps, "runs": domain.runs or comparison.runs}
+        length = {"steps": domain.steps or comparison.steps}
+        length = {"episodes": domain.episodes} if domain.episodes else length
+        size = {**length, "runs": domain.runs or comparison.runs}
         lines += _entry(
             name, domain.about, {**(domain.defaults or settings_of(domain.build)), **size}
         )

@@ -77,6 +77,7 @@ class Comparison(ComparisonDefinition):
         paired: bool = False,
         runs: int | None = None,
         steps: int | None = None,
+        episodes: int | None = None,
         seed: int = 0,
         report: bool = True,
         workers: int | None = None,
@@ -91,6 +92,7 @@ class Comparison(ComparisonDefinition):
         settings that it has, for ``tune_runs`` runs (by default, ``runs``). The best in the measure
         ``tune_for`` (by default, the first) is then run on fresh seeds, and is the one reported.
         If ``paired``, the agents meet the same worlds and noise, and tests use the differences.
+        With ``episodes``, each run lasts so many episodes, and ``steps`` is a cap on its length.
 
         Saved runs are reused as in `Study.run`, which also explains ``fresh`` and ``unchecked``.
         ``command`` is shown in the report as the way to repeat the comparison.
@@ -106,7 +108,7 @@ class Comparison(ComparisonDefinition):
         shown, settings = self, settings or {}
         if tune and (unswept := [each for each in self.experiments if not each.sweep]):
             shown = replace(self, experiments=unswept)  # tuning takes the usual sweeps' place
-        panels = lay_out(shown, domains, agents, settings, sweep, runs, steps, paired)
+        panels = lay_out(shown, domains, agents, settings, sweep, runs, steps, paired, episodes)
         grids = lay_out_grids(self, cases_of(panels), settings, tune, tune_runs) if tune else []
         options = Options(out, report, workers, scheduler, command, fresh, unchecked)
         return run_comparison(self, panels, seed, options, grids, tune_for)

@@ -13,6 +13,9 @@ Build = Callable[..., Sequence[Any]]
 Sweep = tuple[str, Sequence[Any]]
 Tune = Mapping[str, Iterable[Any]]
 
+STEPS_PER_EPISODE = 1000
+"""By default, a run of N episodes is capped at N times this many steps."""
+
 
 @dataclass(frozen=True)
 class Measure:
@@ -46,7 +49,8 @@ class Measure:
 class Curve:
     """The field ``source`` (by default ``name``), at 100 times in each run.
 
-    With ``per_step`` the field is a running total, and the curve is its rise per step. ``of`` may
+    With ``per_step`` the field is a running total, and the curve is its rise per step. With
+    ``per``, it is the rise for each rise of that other running total. ``of`` may
     first turn the field's values, of shape (runs, times, ...), into (runs, times). ``bounds(case,
     steps)`` gives lines to draw beside the curves, by label. ``pool`` is as in `Measure`.
     """
@@ -56,6 +60,7 @@ class Curve:
     _: KW_ONLY
     label: str = ""
     per_step: bool = False
+    per: str = ""
     log_time: bool = False
     of: Callable[[Any], Any] | None = None
     bounds: Callable[[Any, Any], Mapping[str, Any]] | None = None
@@ -84,9 +89,15 @@ class Domain(_Entry):
     ``settings`` has defaults for agents here, by the agent's name, or under ``"*"`` for all that
     take them. ``agents`` are those run when only the domain is named: by default, all. ``sinks``
     are this domain's own. Its measures and curves come first.
+
+    With ``episodes``, a run lasts so many episodes, unless the user asks for steps instead.
+    With ``series=("size", [10, 20])``, the name stands for a world of each size. They are shown as
+    a sweep, but no value is chosen as the best.
     """
 
     steps: int | None = None
+    episodes: int | None = None
+    series: Sweep | None = None
     runs: int | None = None
     settings: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     agents: Sequence[str] = ()
@@ -146,6 +157,8 @@ class ComparisonDefinition(Definition):
     notes: Callable[[Any, Any], Sequence[str]] = lambda results, panel: []
     # Sentences that go after the rankings.
     remarks: Callable[[Any], Sequence[str]] = lambda results: []
+    # What the terminal shows, in place of each experiment's table of means.
+    summary: Callable[[Any], str] | None = None
     # Use a process per core in place of the engine's threads. It suits graphs with much Python.
     processes: bool = False
     # Given a case's `CaseGraph`, the case and the results folder, the graph to run in its place.

@@ -6,6 +6,7 @@ from itertools import zip_longest
 from math import isfinite
 from textwrap import wrap
 
+from scenarios.comparison.budget import CAPPED
 from scenarios.comparison.cases import Case, Panel
 from scenarios.comparison.censoring import average_name, goal_of
 from scenarios.comparison.definition import Measure
@@ -35,14 +36,15 @@ def findings(results: Results) -> list[str]:
     in_turn = [note for turn in zip_longest(*each) for note in turn if note]
     chosen = in_turn[: max(room, len(each))]
     leading = [note for some in each for note in some if note in chosen]
-    return [*own, *leading, *remarks, *grid_warnings(results), *failures(results)]
+    return [*own, *leading, *remarks, *cautions(results)]
 
 
 def notes(results: Results, panel: Panel) -> list[str]:
     """What one experiment shows: the comparison's own sentences, and then who did best."""
     has_choice = len(panel.cases) > len(panel.lines())  # a sweep of one value has none
     tell = _best_settings if has_choice else _ranking
-    best = [s for m in results.numbers(*panel.cases)[:1] for s in tell(results, panel, m)]
+    measures = [] if panel.is_series else results.numbers(*panel.cases)[:1]
+    best = [sentence for measure in measures for sentence in tell(results, panel, measure)]
     return [*results.comparison.notes(results, panel), *best]
 
 
@@ -124,6 +126,23 @@ def tuned(results: Results, panel: Panel) -> list[str]:
     return [f"Tuned for {goals}, then run on fresh seeds: {winners}.{rest}"]
 
 
+def cautions(results: Results) -> list[str]:
+    """What a reader must know before trusting the means."""
+    return [*grid_warnings(results), *capped(results), *failures(results)]
+
+
+def capped(results: Results) -> list[str]:
+    """The runs that used up their steps before their episodes."""
+    return [
+        f"{int(hit.sum()):,} of {count(case.runs, 'run')} of {case.key} hit the cap of "
+        f"{count(case.steps, 'step')} before finishing {count(case.episodes, 'episode')} (one "
+        f"finished only {int(results.values(case, 'episodes').min()):,}). They count in the means "
+        "with the steps that they took. A larger --steps raises the cap."
+        for case in results.cases
+        if case.episodes and (hit := results.values(case, CAPPED.name)).any()
+    ]
+
+
 def grid_warnings(results: Results) -> list[str]:
     """Where tuning may have missed an agent's best settings."""
     sentences = []
@@ -172,7 +191,10 @@ def size(panel: Panel) -> str:
     runs, steps = (sorted({getattr(c, name) for c in panel.cases}) for name in ("runs", "steps"))
     least = "at least " * (len(runs) > 1)
     run = "paired run" if panel.cases[0].paired else "run"
-    return f"{least}{count(runs[0], run)} of {count(steps[0], 'step')}"
+    length = count(steps[0], "step")
+    if episodes := panel.cases[0].episodes:
+        length = f"{count(episodes, 'episode')}, capped at {length}"
+    return f"{least}{count(runs[0], run)} of {length}"
 
 
 def short_table(results: Results) -> str:
@@ -181,7 +203,8 @@ def short_table(results: Results) -> str:
     for panel in results.panels:
         shown, cases = results, panel.cases
         lines.append(f"{panel.title}: {size(panel)}")
-        measures = results.numbers(*cases) if panel.sweep and len(results.panels) > 1 else []
+        chooses = panel.sweep and not panel.is_series and len(results.panels) > 1
+        measures = results.numbers(*cases) if chooses else []
         if measures and (best := best_of_sweep(results, panel, measures[0])):
             shown, cases = results.held_out, list(best.values())
             lines.append("Half of the runs chose each agent's best value. The other half gave:")
@@ -193,4 +216,4 @@ def short_table(results: Results) -> str:
             for line in wrap(sentence, 100, break_on_hyphens=False)
         ]
         lines.append("")
-    return text([*lines, *grid_warnings(results), *failures(results)])
+    return text([*lines, *cautions(results)])

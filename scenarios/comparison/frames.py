@@ -38,14 +38,16 @@ def runs_table(results: Any) -> pd.DataFrame:
 def curves_table(results: Any) -> pd.DataFrame:
     import pandas as pd
 
-    tables, names = [], ["domain", "agent", "measure", "steps", *_ESTIMATE]
+    tables, units = [], {"episodes" if case.episodes else "steps" for case in results.cases}
+    header = ["domain", "agent", "measure", *sorted(units, reverse=True), *_ESTIMATE]
     for case in results.cases:
+        names = ["domain", "agent", "measure", "episodes" if case.episodes else "steps", *_ESTIMATE]
         for curve in results.graphs[case.key].curves:
             times, points = results.curve(case, curve)
             columns = [case.domain, case.agent, curve.name, times]
             columns += [getattr(points, name) for name in _ESTIMATE]
             tables.append(pd.DataFrame(dict(zip(names, columns, strict=True))))
-    return pd.concat(tables or [pd.DataFrame(columns=names)], ignore_index=True)
+    return pd.concat(tables or [pd.DataFrame(columns=header)], ignore_index=True)[header]
 
 
 def measures_table(results: Any) -> pd.DataFrame:

@@ -60,8 +60,9 @@ def grid_recipe(
     teams: Sequence[Sequence[Case]], graphs: Mapping[str, CaseGraph], measure: Measure
 ) -> GridRecipe:
     """A tuning run records only the ``measure``, and is never paired with another."""
+    fields = graphs[teams[0][0].key].measures
     only: dict[str, Any] = {
-        "measures": {} if measure.late else {measure.name: measure.source or measure.name},
+        "measures": {name: source for name, source in fields.items() if name == measure.name},
         "declared": [measure],
         "curves": [],
         "shift": 0,

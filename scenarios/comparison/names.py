@@ -39,7 +39,7 @@ class Named(Generic[Entry]):
             return dict(self.entry.defaults)
         own, takes = settings_of(self.entry.build), signature(self.entry.build).parameters
         if any(each.kind is each.VAR_KEYWORD for each in takes.values()):
-            own |= {k: v for k, v in self.given.items() if k not in takes and k not in CONTEXT}
+            own |= {k: v for k, v in self.given.items() if k not in (*takes, *CONTEXT, "episodes")}
         return own
 
     def sample(self, settings: Mapping[str, Any], steps: int) -> list[Any] | None:

@@ -12,6 +12,7 @@ from matplotlib import colormaps
 from matplotlib.colors import LogNorm, Normalize
 from matplotlib.ticker import NullLocator
 
+from scenarios.comparison.budget import GREEDY, LATE_RETURN
 from scenarios.comparison.cases import Case, Panel
 from scenarios.comparison.censoring import average_name, goal_of
 from scenarios.comparison.definition import Curve, Measure
@@ -32,7 +33,8 @@ def curve_plot(results: Results, panel: Panel, curve: Curve, name: str) -> Plot:
     }
     times = next(iter(drawn.values()))[0]
     bounds = curve.bounds(panel.cases[0], times) if curve.bounds else {}
-    with style.chart("steps", curve.label, key=[*drawn, *bounds]) as axes:
+    unit = "episodes" if panel.cases[0].episodes else "steps"
+    with style.chart(unit, curve.label, key=[*drawn, *bounds]) as axes:
         for (agent, (x, y)), ink in zip(drawn.items(), colours(results, [*drawn]), strict=True):
             axes.fill_between(
                 x, y.low, y.high, color=ink, alpha=0.18 if len(drawn) < 7 else 0.1, linewidth=0
@@ -91,6 +93,26 @@ def means_plot(results: Results, cases: Sequence[Case], measure: Measure, name: 
                 "ended first."
             )
         return style.plot(axes, name, caption)
+
+
+def greedy_plot(results: Results, cases: Sequence[Case], name: str) -> Plot:
+    """Each agent's late episodes in training, beside the episodes of its greedy policy."""
+    kinds = {"while learning": LATE_RETURN, "greedy, afterwards": GREEDY[0]}
+    names = [case.agent for case in cases]
+    with style.named_rows(names, "return of an episode", top=0.3, spacing=0.3) as axes:
+        for index, (label, measure) in enumerate(kinds.items()):
+            means = [results.estimate(case, measure.name) for case in cases]
+            rows, reach = np.arange(len(cases)) + 0.3 * index - 0.15, [*map(margins, means)]
+            look: dict[str, Any] = {"fmt": "os"[index], "color": style.COLOURS[index], "ms": 4}
+            axes.errorbar(
+                [m.mean for m in means], rows, xerr=np.transpose(reach), **look, label=label
+            )
+        axes.locator_params(axis="x", nbins=3)
+        caption = (
+            "The mean return of an episode in the last fifth of training, and of the greedy policy "
+            "after it, with 95% intervals."
+        )
+        return finish(axes, name, caption)
 
 
 def _average(measure: Measure) -> str:

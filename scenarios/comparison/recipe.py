@@ -12,8 +12,15 @@ import numpy as np
 
 from scenarios.command import UsageError, require_count
 from scenarios.command.settings import built
+from scenarios.comparison.budget import (
+    BY_EPISODE,
+    GREEDY,
+    budget_measures,
+    greedy_measures,
+    with_budget,
+)
 from scenarios.comparison.cases import Case
-from scenarios.comparison.curves import CurveLog, curve_times
+from scenarios.comparison.curves import CurveLog, curve_times, rates
 from scenarios.comparison.definition import (
     Agent,
     Build,
@@ -42,60 +49,65 @@ def curve_key(name: str) -> str:
 class CaseGraph(GraphRecipe):
     """A `GraphRecipe` that also records curves, and whose run may be a batch of environments.
 
-    ``steps`` is the loop's own, so for each environment.
+    ``steps`` is the loop's own, so for each environment. With ``episodes`` it is a cap, and
+    curves and late measures go by episodes.
     """
 
     declared: Sequence[Measure]
     curves: Sequence[Curve]
     environments: int | None
+    episodes: int | None = None
 
     def times(self, curve: Curve) -> np.ndarray:
-        return curve_times(self.steps, curve.log_time)
+        return curve_times(self.episodes or self.steps, curve.log_time)
 
     def _window(self, late: float) -> np.ndarray:
-        return np.array([min(round(self.steps * (1 - late)), self.steps - 1), self.steps])
+        end = self.episodes or self.steps
+        times = np.array([min(round(end * (1 - late)), end - 1), end])
+        return times[times > 0]
 
     def operators(self, group: Jobs) -> Sequence[Any]:
         shared = [Environments(self.environments)] if self.environments else []
         return unpacked([*shared, *self.build()])
 
     def stages(self, group: Jobs, rows: RowFile | None = None) -> list[Any]:
-        wanted = [(curve.source or curve.name, self.times(curve)) for curve in self.curves]
-        wanted += [(str(m.source or m.name), self._window(m.late)) for m in self.declared if m.late]
-        wanted += [(m.per, self._window(m.late)) for m in self.declared if m.late and m.per]
-        after = {steps for _, times in wanted for steps in times.tolist()} - {0}
-        log = [CurveLog([field for field, _ in wanted], after)] if wanted else []
+        wanted: list[tuple[Any, np.ndarray]] = [(c, self.times(c)) for c in self.curves]
+        wanted += [(m, self._window(m.late)) for m in self.declared if m.late]
+        fields = [each.source or each.name for each, _ in wanted]
+        fields += [each.per for each, _ in wanted if each.per]
+        after = {time for _, times in wanted for time in times.tolist()}
+        log = CurveLog(fields, after, bool(self.episodes)).operators if wanted else []
         return [*super().stages(group, rows), *log]
 
     def outcomes(self, group: Jobs, stages: list[Any], last: Any) -> Outcomes:
         values, log = self.measure(group, last), stages[-1]
+
+        def rising(totals: np.ndarray, times: np.ndarray, per: str) -> np.ndarray:
+            return rates(
+                totals, log.steps(times, last), log.read(per, times, last) if per else None
+            )
+
         for measure in self.declared:
             if measure.late:
                 times = self._window(measure.late)
-                times = times[times > 0]
-                totals = log.read(measure.source or measure.name, times)
-                rate = _per_step(totals, times)[:, -1]
-                if measure.per:
-                    other = _per_step(log.read(measure.per, times), times)[:, -1]
-                    window = np.full(len(rate), np.diff(times, prepend=0)[-1], float)
-                    rate = np.divide(rate, other, out=window, where=other > 0)
-                values[measure.name] = rate
+                totals = log.read(measure.source or measure.name, times, last)
+                values[measure.name] = rising(totals, times, measure.per)[:, -1]
         pools = {measure.name: measure.pool for measure in self.declared}
+        if self.episodes and (greedy := [m.name for m in self.declared if m in GREEDY]):
+            tested = greedy_measures(last, stages, self.steps // self.episodes)
+            values |= {name: tested[name] for name in greedy if tested}
         for curve in self.curves:
             times, key = self.times(curve), curve_key(curve.name)
-            points = log.read(curve.source or curve.name, times)
+            points = log.read(curve.source or curve.name, times, last)
             points = np.asarray(curve.of(points)) if curve.of else points
             if points.shape[1:] != times.shape:
                 raise UsageError(f"the curve {curve.name!r} needs one number at a time")
-            values[key] = _per_step(points, times) if curve.per_step else points
+            values[key] = (
+                rising(points, times, curve.per) if curve.per_step or curve.per else points
+            )
             pools[key] = curve.pool
         values = {name: pooled(each, len(group), pools[name]) for name, each in values.items()}
         return Outcomes.checked(group.runs, values, self.failures(group, last))
-
-
-def _per_step(totals: np.ndarray, times: np.ndarray) -> np.ndarray:
-    rises = np.diff(totals, axis=1, prepend=0)
-    return (rises.swapaxes(1, -1) / np.diff(times, prepend=0)).swapaxes(1, -1)
 
 
 def case_graph(
@@ -129,18 +141,37 @@ def _graph(
     world = domain.sample(case.settings, case.steps) if environments is None else None
     if counts_episodes := world is not None and is_episodic(world):
         declared += [EPISODES, LATE_EPISODE_STEPS]
+    curves = [curve for owner in owners for curve in owner.curves]
+    if case.episodes:
+        _require_episodes(case, world)
+        declared = budget_measures(declared, leading=max(1, len(domain.entry.measures)))
+        curves = [*BY_EPISODE, *curves]
     measures = _first_of_each([*declared, *(Measure(m.reached) for m in declared if m.reached)])
     # A graph is sent to workers, so it gets a copy of the domain that holds no sample.
     graph = CaseGraph(
         partial(_stages, replace(domain), agent, comparison.sinks, case, folder, counts_episodes),
-        {m.name: m.source or m.name for m in measures if not m.late},
+        {m.name: m.source or m.name for m in measures if not (m.late or m in GREEDY)},
         -(-case.steps // (environments or 1)),
         declared=measures,
-        curves=_first_of_each([curve for owner in owners for curve in owner.curves]),
+        curves=_first_of_each(curves),
         environments=environments,
+        episodes=case.episodes,
         shift=case.shift,
     )
     return comparison.adapt(graph, case, folder)
+
+
+def _require_episodes(case: Case, world: Sequence[Any] | None) -> None:
+    if "environments" in case.settings:
+        raise UsageError(
+            "a budget in episodes does not suit an agent whose environments share one learner; "
+            "give --steps instead"
+        )
+    if world is not None and not is_episodic(world):
+        raise UsageError(
+            f"{case.domain} has no episodes: it never ends. Give --steps instead of --episodes, "
+            "or name a domain that has episodes"
+        )
 
 
 def _first_of_each(declared: Sequence[Any]) -> list[Any]:
@@ -167,7 +198,8 @@ def _stages(
     stages = [*world, *agent.stages(settings, **context)]
     for build in (sinks, domain.entry.sinks):
         stages += built(build, **{**settings, **context})
-    return [*stages, EpisodeCount()] if counts_episodes else stages
+    stages += [EpisodeCount()] if counts_episodes else []
+    return with_budget(unpacked(stages), case.episodes) if case.episodes else stages
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,10 @@ import pandas as pd
 
 from scenarios.comparison import plots
 from scenarios.comparison.across_domains import across_domains
+from scenarios.comparison.budget import GREEDY, GREEDY_EPISODES
 from scenarios.comparison.cases import Panel
 from scenarios.comparison.censoring import goal_of
+from scenarios.comparison.definition import STEPS_PER_EPISODE
 from scenarios.comparison.findings import findings, notes, restrictions, size, tuned
 from scenarios.comparison.names import look_up
 from scenarios.comparison.pairs import FEW_RUNS, FEWEST_RUNS
@@ -37,6 +39,11 @@ INDEPENDENT = (
 PAIRED = (
     "Runs are paired: every agent meets the same worlds and noise. Two agents are compared by the "
     "paired t-test, or by McNemar's exact test where the runs have only two outcomes."
+)
+TESTED = (
+    f"After training, a copy of each agent plays {GREEDY_EPISODES} episodes in which it always "
+    "takes the action with the highest value, and learns nothing. Each is cut off after "
+    f"{STEPS_PER_EPISODE:,} steps, or after the run's cap for each episode if that is more."
 )
 TUNED = (
     "Each tuned agent tried every combination of its tuned settings. The winner was then run on "
@@ -79,6 +86,8 @@ def _experiment(results: Results, panel: Panel, index: int, opening: list[str]) 
             if is_shown and in_order(results, panel.cases, measure):
                 figure = f"{name}-means" + f"-{measure.name}" * (measure is not measures[0])
                 blocks.append(plots.means_plot(results, panel.cases, measure, figure))
+        if tested := in_order(results, panel.cases, GREEDY[0]):
+            blocks.append(plots.greedy_plot(results, tested, f"{name}-greedy"))
     varied = {setting: None for each in results.tunings_of(panel) for setting in each.winner.tuned}
     for number, setting in enumerate([] if panel.sweep else varied, 1):
         blocks.append(
@@ -121,6 +130,7 @@ def _methods(results: Results) -> Section:
         f"than {FEW_RUNS} runs, a permutation test must also show that the agents are not all "
         f"alike. An agent with fewer than {FEWEST_RUNS} runs is never ranked.",
     ]
+    blocks += [TESTED] if GREEDY[0] in results.numbers(*results.cases) else []
     blocks += [TUNED] if results.tunings else []
     if any(map(goal_of, results.numbers(*results.cases))):
         blocks.append(
@@ -129,7 +139,7 @@ def _methods(results: Results) -> Section:
             "as if it had reached the goal as it ended. If every run reached the goal, the "
             "restricted mean is the ordinary mean."
         )
-    if any(panel.sweep for panel in results.panels):
+    if any(panel.sweep and not panel.is_series for panel in results.panels):
         blocks.append(
             "The best value of a sweep is chosen on its 2nd, 4th, 6th... runs. It is then measured "
             "and tested on the other runs, which were held out, so that the luck which got it "

@@ -184,7 +184,7 @@ class Results:
         return {}
 
     def curve(self, case: Case, curve: Curve) -> tuple[np.ndarray, Estimate]:
-        """The numbers of steps at which the curve has points, and its mean there."""
+        """The steps, or episodes, after which the curve has points, and its mean there."""
         graph = self.graphs[case.key]
         times = graph.times(curve) * (graph.environments or 1)
         values = self.values(case, key := curve_key(curve.name)).reshape(-1, len(times))

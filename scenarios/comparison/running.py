@@ -62,7 +62,7 @@ def run_comparison(
         tables |= {"tuning.csv": results.tuning} if tunings else {}
         files = {name: csv_bytes(table) for name, table in tables.items()}
         folder.settle(files)
-        results = replace(results, folder=folder.path, printed=short_table)
+        results = replace(results, folder=folder.path, printed=comparison.summary or short_table)
         tables = {"measures.csv": results.measures, "pairs.csv": results.differences}
         if len(results.scores):
             tables |= {"scores.csv": results.scores, "profiles.csv": results.profiles}

@@ -161,7 +161,7 @@ class GraphRecipe(Recipe):
             loop = self._loop(*settings, stages)
             if len(group) == 1 or len(group) * loop.bytes_per_run <= _BATCH_BYTES:
                 last = self.finish(loop, stages, group, partial(self._loop, *settings))
-                if last.t + 1 < self.steps and len(group) > 1:
+                if last.t + 1 < self.steps and len(group) > 1 and "run_ended" not in last:
                     self._require_own_ending(group, seed, last.t)
                 return self.outcomes(group, stages, last)
         except (Exception, SystemExit) as error:
