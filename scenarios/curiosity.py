@@ -30,7 +30,10 @@ def comparison() -> Comparison:
         "Four rooms with no reward. The cover time is the steps taken to visit every cell.",
         steps=60_000,
         settings={"*": EXPLORER} | NOVELTY,
-        measures=[Measure("cover_time", best="low", reached="coverage"), Measure("visits")],
+        measures=[
+            Measure("cover_time", best="low", reached="coverage"),
+            Measure("visits", plotted=False),
+        ],
         curves=[Curve("coverage")],
     )
     goal = Domain(
@@ -42,7 +45,7 @@ def comparison() -> Comparison:
         measures=[
             Measure("first_reward", label="time to the first reward", best="low", reached="found"),
             Measure("found"),
-            Measure("visits"),
+            Measure("visits", plotted=False),
         ],
         curves=[Curve("found", label="share of runs that have found the reward")],
     )

@@ -53,7 +53,7 @@ def comparison() -> Comparison:
             Measure("return"),
             Measure("late_share_tv", "occupancy", label="late share at the TV", late=0.2),
             Measure("share_tv", lambda last: last.occupancy / last.steps_taken),
-            Measure("visits"),
+            Measure("visits", plotted=False),
         ],
         curves=[
             Curve("at_tv", "occupancy", label="share of steps at the TV", per_step=True),

@@ -32,6 +32,8 @@ class Measure:
     or a field of the last step, that is at least 1 in the runs that got there. In the other runs,
     the time must be how long the run lasted. Reports give the share that reached the goal, and the
     restricted mean.
+
+    If a run's value is a vector, the report draws it in one panel, unless ``plotted`` is false.
     """
 
     name: str
@@ -42,6 +44,7 @@ class Measure:
     late: float | None = None
     per: str = ""
     reached: str = ""
+    plotted: bool = True
     pool: Literal["mean", "sum", "max"] = "mean"
 
 

@@ -17,11 +17,15 @@ from scenarios.comparison.cases import Case, Panel
 from scenarios.comparison.censoring import average_name, goal_of
 from scenarios.comparison.definition import Curve, Measure
 from scenarios.comparison.drawing import colours, finish, line_of_means, margins, scale
+from scenarios.comparison.intervals import Estimate, limits_of
 from scenarios.comparison.ranking import contenders, in_order
 from scenarios.comparison.results import Results
 from scenarios.comparison.tables import runs_that_reached
 from scenarios.report import style
 from scenarios.report.page import Plot
+
+MOST_ENTRIES = 16
+"""A vector with more entries is drawn as a line, in place of dots."""
 
 
 def curve_plot(results: Results, panel: Panel, curve: Curve, name: str) -> Plot:
@@ -93,6 +97,39 @@ def means_plot(results: Results, cases: Sequence[Case], measure: Measure, name: 
                 "ended first."
             )
         return style.plot(axes, name, caption)
+
+
+def vector_plots(results: Results, panel: Panel, name: str) -> list[Plot]:
+    """A panel for each measure that is a vector, with a line for each agent."""
+    found: dict[Measure, dict[str, Estimate]] = {}
+    for agent, case in zip(panel.agents, panel.cases, strict=True):
+        for measure in results.graphs[case.key].declared:
+            if measure.plotted and measure.name in results.outcomes[case.key].measures:
+                values = results.values(case, measure.name)
+                if values.ndim > 1 and values[0].size == max(values.shape[1:]):
+                    mean = Estimate.of(values.reshape(len(values), -1), limits_of(values))
+                    found.setdefault(measure, {})[agent] = mean
+    return [
+        _vector_plot(results, means, measure, f"{name}-vector-{number}")
+        for number, (measure, means) in enumerate(found.items(), 1)
+    ]
+
+
+def _vector_plot(
+    results: Results, means: Mapping[str, Estimate], measure: Measure, name: str
+) -> Plot:
+    with style.chart("entry", measure.label, key=list(means)) as axes:
+        for place, (agent, ink) in enumerate(zip(means, colours(results, [*means]), strict=True)):
+            y = means[agent]
+            x = np.arange(len(y.mean))
+            if len(x) > MOST_ENTRIES:
+                axes.fill_between(x, y.low, y.high, color=ink, alpha=0.15, linewidth=0)
+                axes.plot(x, y.mean, color=ink, label=agent, linewidth=0.8)
+            else:
+                beside = 0.6 * ((place + 0.5) / len(means) - 0.5)
+                axes.errorbar(x + beside, y.mean, margins(y), fmt="o", color=ink, ms=3, label=agent)
+                axes.set_xticks(x)
+        return finish(axes, name, f"The mean of each entry of {measure.label}, with 95% intervals.")
 
 
 def greedy_plot(results: Results, cases: Sequence[Case], name: str) -> Plot:

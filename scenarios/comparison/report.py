@@ -86,6 +86,7 @@ def _experiment(results: Results, panel: Panel, index: int, opening: list[str]) 
             if is_shown and in_order(results, panel.cases, measure):
                 figure = f"{name}-means" + f"-{measure.name}" * (measure is not measures[0])
                 blocks.append(plots.means_plot(results, panel.cases, measure, figure))
+        blocks += plots.vector_plots(results, panel, name)
         if tested := in_order(results, panel.cases, GREEDY[0]):
             blocks.append(plots.greedy_plot(results, tested, f"{name}-greedy"))
     varied = {setting: None for each in results.tunings_of(panel) for setting in each.winner.tuned}

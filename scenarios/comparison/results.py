@@ -23,6 +23,7 @@ from scenarios.comparison.names import look_up
 from scenarios.comparison.pairs import Pair, Pairs, compare_pairs, side_by_side
 from scenarios.comparison.recipe import CaseGraph, curve_key
 from scenarios.comparison.tuning import Tuning, tuning_table
+from scenarios.report.page import Page
 from scenarios.runs.jobs import Outcomes
 
 if TYPE_CHECKING:
@@ -48,6 +49,8 @@ class Results:
     half: int | None = None
     # Gives the text that is shown when the results are printed.
     printed: Callable[[Results], str] = object.__repr__
+    # Gives the report, which is `page`.
+    reported: Callable[[Results], Page] | None = None
 
     @property
     def cases(self) -> list[Case]:
@@ -62,6 +65,11 @@ class Results:
     def held_out(self) -> Results:
         """The other half of the runs, on which the chosen value is measured."""
         return replace(self, half=0)
+
+    @cached_property
+    def page(self) -> Page:
+        """The report, whose figures `scenarios.figures.draw` can draw on other axes."""
+        return self.reported(self) if self.reported else Page(self.comparison.title, [], [])
 
     @property
     def paired(self) -> bool:

@@ -14,6 +14,7 @@ from scenarios.comparison.grids import Grid
 from scenarios.comparison.results import Results
 from scenarios.comparison.schedule import Schedule
 from scenarios.comparison.tuning import Tuning
+from scenarios.report.page import Page
 from scenarios.report.spreadsheet import csv_bytes
 from scenarios.runs.jobs import Jobs
 from scenarios.runs.runner import Runner
@@ -62,19 +63,25 @@ def run_comparison(
         tables |= {"tuning.csv": results.tuning} if tunings else {}
         files = {name: csv_bytes(table) for name, table in tables.items()}
         folder.settle(files)
-        results = replace(results, folder=folder.path, printed=comparison.summary or short_table)
+        versions = library_versions(*(n for n in ("gymnasium", "torch") if n in sys.modules))
+        reported, printed = partial(_page, options.command, versions), comparison.summary
+        results = replace(
+            results, folder=folder.path, printed=printed or short_table, reported=reported
+        )
         tables = {"measures.csv": results.measures, "pairs.csv": results.differences}
         if len(results.scores):
             tables |= {"scores.csv": results.scores, "profiles.csv": results.profiles}
         files |= {name: csv_bytes(table) for name, table in tables.items()}
-        versions = library_versions(*(n for n in ("gymnasium", "torch") if n in sys.modules))
-        if options.report:
-            from scenarios.comparison.report import page  # only a report needs matplotlib
-
-            files |= page(results, options.command, versions).files()
+        files |= results.page.files() if options.report else {}
         tuned = {"tuning_runs": {grid.key: grid.runs for grid in grids}} if grids else {}
         folder.write(files, runs={c.key: c.runs for c in cases}, versions=versions, **tuned)
     return results
+
+
+def _page(command: str, versions: Mapping[str, str], results: Results) -> Page:
+    from scenarios.comparison.report import page  # only a report needs matplotlib
+
+    return page(results, command, versions)
 
 
 def _make(runner: Runner, jobs: Jobs, logs: bool = False) -> None:

@@ -1,7 +1,8 @@
 """What a command shows of its results. Every report is built from these modules.
 
-    page          Page(title, findings, sections).files(): report.html and figures/*.png
+    page          Page(title, findings, sections).files(): report.html and figures/
     style         figures: `chart` or `named_rows` gives axes, and `plot` renders them for a page
+    sketch        a finished figure as data, which `scenarios.figures.draw` draws again
     terminal      `text`: lines and aligned tables
     wording       numbers, lists and tick labels
     spreadsheet   `csv_bytes`: exact floats, and names that are never formulas

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from base64 import b64encode
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Future
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import groupby
 from typing import TYPE_CHECKING
 
@@ -15,15 +15,22 @@ from scenarios.report.wording import cell
 if TYPE_CHECKING:
     import pandas as pd
 
+SKETCHES = "figures/sketches.jsonl"
+
 
 @dataclass(frozen=True)
 class Plot:
-    """A figure, as `style` renders it. It is saved as `figures/NAME.png`, and is `inches` wide."""
+    """A figure, as `style` renders it. It is saved as `figures/NAME.png`, and is `inches` wide.
+
+    `vectors` has it in other formats, by their endings. `sketch` is the figure as a line of JSON.
+    """
 
     name: str
     caption: str
     png: Future[bytes]
     inches: float
+    vectors: Mapping[str, bytes] = field(default_factory=dict)
+    sketch: bytes = b""
 
 
 @dataclass(frozen=True)
@@ -80,9 +87,20 @@ class Page:
     sections: Sequence[Section]
     subtitle: str = ""
 
+    @property
+    def plots(self) -> list[Plot]:
+        return [b for section in self.sections for b in section.blocks if isinstance(b, Plot)]
+
+    def sketches(self) -> bytes:
+        return b"".join(plot.sketch for plot in self.plots)
+
     def files(self) -> dict[str, bytes]:
-        plots = (b for section in self.sections for b in section.blocks if isinstance(b, Plot))
-        figures = {f"figures/{plot.name}.png": plot.png.result() for plot in plots}
+        figures = {
+            f"figures/{plot.name}.{ending}": content
+            for plot in self.plots
+            for ending, content in {"png": plot.png.result(), **plot.vectors}.items()
+        }
+        figures |= {SKETCHES: self.sketches()} if figures else {}
         return figures | {"report.html": self.html().encode()}
 
     def html(self) -> str:

@@ -1,4 +1,4 @@
-"""How every plot looks, and its one rendering.
+"""How every plot looks, and how it is rendered.
 
 Margins are set in inches, because matplotlib's layout engines draw each figure twice.
 """
@@ -7,9 +7,12 @@ import warnings
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import replace
 from io import BytesIO
 from typing import Any
 
+import numpy as np
+import orjson
 from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -18,6 +21,7 @@ from matplotlib.ticker import Formatter, MaxNLocator
 from PIL import Image
 
 from scenarios.report.page import Plot
+from scenarios.report.sketch import sketch
 from scenarios.report.wording import ticks
 
 INK, GREY, PALE = "#1d2430", "#8792a3", "#cfd5de"
@@ -27,9 +31,13 @@ COLOURS = [BLUE, ORANGE, "#009e73", "#cc79a7", "#e6ab00", "#56b4e9", "#6b4c9a", 
 COLOURS += ["#a6761d", "#9acd32", "#8b0a1a", GREY]
 HALF, WHOLE = 3.8, 7.9  # inches: a column of a paper, and its page
 LONGEST_NAME = 30
+MOST_DOTS = 2000
+"""In a PDF or an SVG, a line of more points is kept as pixels, so that the file opens quickly."""
 
 RC: Any = {
     "figure.dpi": 200,
+    "savefig.dpi": "figure",
+    "savefig.bbox": None,
     "figure.autolayout": False,
     "figure.constrained_layout.use": False,
     "font.size": 8,
@@ -50,6 +58,10 @@ RC: Any = {
     "lines.markeredgewidth": 0,
     "legend.frameon": False,
     "legend.fontsize": 7.5,
+    # Text stays text, which a reader can search and an author can edit. Journals refuse Type 3.
+    "pdf.fonttype": 42,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "the same ids in every run",
 }
 
 
@@ -155,7 +167,19 @@ def plot(axes: Axes, name: str, caption: str) -> Plot:
     """Render the figure of these axes. `name` becomes a file's name, so is never a user's."""
     figure: Any = axes.figure
     pixels, size = FigureCanvasAgg(figure).print_to_buffer()
-    return picture([Image.frombuffer("RGBA", size, pixels)], name, caption, figure.dpi)
+    shown = picture([Image.frombuffer("RGBA", size, pixels)], name, caption, figure.dpi)
+    for line in axes.lines:
+        line.set_rasterized(len(line.get_xydata()) > MOST_DOTS)
+    vectors = {"pdf": _saved(figure, "pdf", "CreationDate"), "svg": _saved(figure, "svg", "Date")}
+    sketched = {"name": name, "caption": caption, **sketch(figure)}
+    as_json = orjson.dumps(sketched, lambda numbers: np.asarray(numbers).tolist()) + b"\n"
+    return replace(shown, vectors=vectors, sketch=as_json)
+
+
+def _saved(figure: Figure, ending: str, date: str) -> bytes:
+    """With no date in it, the same figure gives the same file."""
+    figure.savefig(file := BytesIO(), format=ending, metadata={date: None})
+    return file.getvalue()
 
 
 def picture(frames: Sequence[Image.Image], name: str, caption: str, dpi: float) -> Plot:

@@ -34,7 +34,8 @@ def is_users(module: Any) -> bool:
 
 
 def _is_users(namespace: dict[str, Any]) -> bool:
-    name = str(namespace.get("__name__"))
+    # One of our commands is called __main__ while it runs, but its spec keeps its own name.
+    name = str(getattr(namespace.get("__spec__"), "name", namespace.get("__name__")))
     if name.partition(".")[0] in PACKAGES:
         return False
     file = namespace.get("__file__")

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from scenarios.analysis.sobol import sobol_indices
 from scenarios.analysis.surface import analyze
 from scenarios.command import UsageError, progress_bar
 from scenarios.report.files import result_files
+from scenarios.report.page import Page
 from scenarios.report.screening import Screening
 from scenarios.report.spreadsheet import csv_bytes
 from scenarios.runs.jobs import Jobs, Outcomes
@@ -48,6 +50,13 @@ class StudyResults:
     @property
     def sobol(self) -> pd.DataFrame | None:
         return self.screening.sobol
+
+    @cached_property
+    def page(self) -> Page:
+        """The report, whose figures `scenarios.figures.draw` can draw on other axes."""
+        from scenarios.report.screening.sections import screening_page
+
+        return screening_page(self.screening)
 
     def __repr__(self) -> str:
         from scenarios.report.screening.summary import short_table
