@@ -100,7 +100,7 @@ def test_another_measure_can_be_tuned_for_and_an_edge_is_named(tmp_path):
     assert results.cases[0].tuned == {"x": 4, "y": 1}
     for text in (repr(results), (tmp_path / "report.html").read_text(encoding="utf-8")):
         assert "at the edge of its grid: x = 4 is the highest" in text
-    assert len(list(tmp_path.glob("figures/*sensitivity*"))) == 2
+    assert len(list(tmp_path.glob("figures/*sensitivity*.png"))) == 2
 
 
 def test_the_winner_of_equal_settings_is_not_credited_with_its_luck(tmp_path):

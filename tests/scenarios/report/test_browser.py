@@ -53,7 +53,7 @@ def test_a_report_fits_a_laptop_and_a_phone_and_loads_nothing_else(browser, writ
             *page.evaluate("[...document.images].map(i => [i.naturalWidth, i.width, i.y])"),
             strict=True,
         )
-        assert len(loaded) == len(list(tmp_path.glob("out/figures/*")))
+        assert len(loaded) == len(list(tmp_path.glob("out/figures/*.png")))
         assert min(loaded) > 0
         assert min(widths) > 340
         assert (len(set(tops)) < len(tops)) == side_by_side

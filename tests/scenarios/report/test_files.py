@@ -83,7 +83,7 @@ def test_the_summary_has_the_documented_entries(files):
 
 def test_the_page_is_self_contained_and_shows_the_figures_that_are_saved(files):
     html = files["report.html"].decode()
-    figures = {name: png for name, png in files.items() if name.startswith("figures/")}
+    figures = {name: png for name, png in files.items() if name.endswith(".png")}
     links = re.findall(r'(?:src|a href)="([^#][^"]*)"', html)
     assert [b64decode(link.removeprefix("data:image/png;base64,")) for link in links] == list(
         figures.values()
