@@ -40,7 +40,13 @@ class PosteriorSampling(Stage):
     transitions: SampledTransitions = part()
     state_values: Table = memory("states")
     followed_for: int = memory()
+    states: int = memory()
+    actions: int = memory()
+    """The sizes are kept as state. Loops of a known length would take minutes to compile."""
     random: Random = part()
+
+    def start(self) -> None:
+        self.states, self.actions = self.values.shape
 
     def reset(self) -> None:
         self.followed_for = 0
@@ -55,8 +61,8 @@ class PosteriorSampling(Stage):
             self.reset()
 
     def draw_world(self) -> None:
-        for s in range(len(self.values)):
-            for a in range(self.values.shape[1]):
+        for s in range(self.states):
+            for a in range(self.actions):
                 n = (self.sigma / self.prior_sigma) ** 2 + self.tries[s, a]
                 noise = self.sigma / sqrt(n) * self.random.normal()
                 self.rewards[s, a] = self.earned[s, a] / n + noise
@@ -67,8 +73,8 @@ class PosteriorSampling(Stage):
         largest = inf
         while largest > self.tolerance * self.prior_sigma:
             largest = 0.0
-            for s in range(len(self.values) - 1, -1, -1):
-                for a in range(self.values.shape[1]):
+            for s in range(self.states - 1, -1, -1):
+                for a in range(self.actions):
                     future = self.transitions.expectation(self.counts, s, a, self.state_values)
                     self.values[s, a] = self.rewards[s, a] + self.gamma * future
                 best = self.values[s].max()
