@@ -97,7 +97,7 @@ def bootstrapped_q(
 
 
 def to_scale(**shares: float) -> Any:
-    """Defaults that are these shares of the highest value in a world's table, if it is above 1."""
+    """Scale an agent's defaults by the highest possible value in the world, if that is above 1."""
 
     def suited(world: Sequence[Any], settings: Mapping[str, Any]) -> dict[str, float]:
         if not (isinstance(world[0], c.TabularMDP) and 0 <= settings["gamma"] < 1):

@@ -15,8 +15,8 @@ A new scenario's whole report::
     sections = [Section("Learning", ["A paragraph.", curve, Table(frame)]), how_to_repeat(command)]
     folder.write(Page("Walking", ["The headline.", "Another finding."], sections).files())
 
-Files come back as bytes under their relative paths, for a results `Folder` to save in one
-step. Import from the modules, so that nothing heavy loads before it is needed.
+A report is a dict from relative paths to bytes, which a results `Folder` saves in one step. This
+package exports nothing, so that it loads quickly: import from its modules.
 
 `screening` is the report of a response-surface analysis, and `files.result_files` gives its files.
 `scenarios.comparison.report` is the report of agents side by side.

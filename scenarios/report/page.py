@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from scenarios.report.wording import cell
 
-# A command that only replays a run imports this too, and needs neither pandas nor Jinja.
+# pandas and Jinja are imported late, because a replay imports this module and needs neither.
 if TYPE_CHECKING:
     import pandas as pd
 

@@ -1,6 +1,6 @@
-"""How every plot looks, and how it is rendered.
+"""The style of every plot, and the code that renders it.
 
-Margins are set in inches, because matplotlib's layout engines draw each figure twice.
+Margins are set by hand, in inches, because matplotlib's automatic layouts draw each figure twice.
 """
 
 import warnings
@@ -66,7 +66,7 @@ RC: Any = {
 
 
 class WholeValues(Formatter):
-    """Ticks with no factor such as 1e6 set apart, for which the margins have no room."""
+    """Labels ticks with full values. The margins have no room for a separate factor such as 1e6."""
 
     def format_ticks(self, values: Sequence[float]) -> list[str]:
         return ticks(values)
@@ -99,7 +99,7 @@ def panel(
     x, y, width, height = cell or (0, 0, *figure.get_size_inches())
     width, height = width - left - 0.22, height - 0.42 - top
     axes = placed(figure, x + left, y + 0.42, width, height)
-    # Text in fixed places spares matplotlib measuring every tick label to avoid it.
+    # Fix the labels' positions, or matplotlib would measure every tick label to place them.
     axes.set_xlabel(xlabel)
     axes.set_ylabel(ylabel)
     axes.xaxis.set_label_coords(0.5, -0.25 / height)
@@ -115,7 +115,7 @@ def panel(
 def chart(
     xlabel: str = "", ylabel: str = "", *, height: float = 2.6, key: Sequence[str] = ()
 ) -> Iterator[Axes]:
-    """The axes of a figure of one column, with room above them for a `legend` of `key`."""
+    """The axes of a half-width figure, with room above them for a `legend` of `key`."""
     room = 0.15 * -(-len(key) // _columns(key))
     with canvas(HALF, height + room) as figure:
         yield panel(figure, xlabel, ylabel, left=0.75, top=0.15 + room)
@@ -164,7 +164,7 @@ def shortened(name: object, longest: int = LONGEST_NAME) -> str:
 
 
 def plot(axes: Axes, name: str, caption: str) -> Plot:
-    """Render the figure of these axes. `name` becomes a file's name, so is never a user's."""
+    """Render the figure of these axes. `name` becomes a file name, so never pass a user's text."""
     figure: Any = axes.figure
     pixels, size = FigureCanvasAgg(figure).print_to_buffer()
     shown = picture([Image.frombuffer("RGBA", size, pixels)], name, caption, figure.dpi)
@@ -183,7 +183,7 @@ def _saved(figure: Figure, ending: str, date: str) -> bytes:
 
 
 def picture(frames: Sequence[Image.Image], name: str, caption: str, dpi: float) -> Plot:
-    """A plot of ready pixels. Several frames are an animation."""
+    """A plot made from images. Several frames make an animation."""
 
     def compressed() -> bytes:
         first, *rest = (frame.convert("RGB") for frame in frames)
@@ -192,8 +192,8 @@ def picture(frames: Sequence[Image.Image], name: str, caption: str, dpi: float) 
         first.save(png, "png", compress_level=6 if rest else 1, dpi=(dpi, dpi), **film)
         return png.getvalue()
 
-    # This takes a quarter of a plot's time, and goes on while the next is drawn. A pool that was
-    # kept would hang in a user's forked process.
+    # Compress in a thread while the next plot is drawn, since it takes a quarter of a plot's time.
+    # Each plot gets a new thread, because a shared pool would hang in a forked process.
     beside = ThreadPoolExecutor(1)
     png = beside.submit(compressed)
     beside.shutdown(wait=False)

@@ -1,4 +1,4 @@
-"""A graph of stages as a recipe: each batch of runs is one closed loop."""
+"""The recipe for a study of a graph. Each batch of runs is one closed loop."""
 
 from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
@@ -40,18 +40,19 @@ Response = str | Callable[[Any], Any]
 _STRETCH_SECONDS = 0.2
 _BATCH_BYTES = 128 * 2**20
 _COUPLED_BATCH = 256
-# A stack of deep learners has at most so many learners, and so many environments in all.
+# A batch of deep runs has at most this many learners, and this many environments in total.
 _STACK, _STACK_ROWS = 64, 256
-# For an estimate: the most groups that are timed, and how long a timing must last.
+# When estimating a study's time: the most groups to time, and the least duration of a timing.
 _MOST_GROUPS, _ENOUGH_SECONDS = 8, 0.1
 
 
 @dataclass(frozen=True)
 class GraphRecipe(Recipe):
-    """``build(**settings, **fixed)`` gives the stages of a closed loop, sinks included.
+    """``build(**settings, **fixed)`` returns the stages of a closed loop, including its sinks.
 
-    Each measure is a field of the final step, or a function of that step. In its loop, a run
-    has its id less ``shift``, so that runs with different ids can share their random numbers.
+    Each measure is a field of the final step, or a function of that step. Inside the loop, a run's
+    id is its id minus ``shift``. That lets runs with different ids share their random numbers, as
+    in a paired comparison.
     """
 
     build: Callable[..., Sequence[Any]]
@@ -86,7 +87,7 @@ class GraphRecipe(Recipe):
         return {row // environments + self.shift: why for row, why in last.failures.items()}
 
     def outcomes(self, group: Jobs, stages: list[Any], last: Any) -> Outcomes:
-        """What the stages have measured, once their loop has given its last step."""
+        """The runs' measures and failures, taken from the last step of their loop."""
         values = {
             name: pooled(each, len(group)) for name, each in self.measure(group, last).items()
         }
@@ -134,7 +135,10 @@ class GraphRecipe(Recipe):
         return self._coupled_batch(group) or WIDE_TILE * (workers or usable_cores())
 
     def _coupled_batch(self, group: Jobs) -> int | None:
-        """The fixed size of a batch whose runs can affect each other, if only by their rounding."""
+        """The fixed batch size for runs that can affect each other, or None if they cannot.
+
+        Even an effect on rounding counts, because results must repeat bit for bit.
+        """
         stages = self.stages(group[:1])
         others = [each for each in stages if not isinstance(each, Stage | Tap | Environments)]
         if not (environments := Environments.among(stages)):
@@ -143,7 +147,7 @@ class GraphRecipe(Recipe):
         return min(_STACK, max(1, _STACK_ROWS // environments)) if can_stack else 1
 
     def is_coupled(self, group: Jobs) -> bool:
-        """A batch stage or an Rx operator sees the whole batch, and may share state across it."""
+        """Whether the runs may share state, as they may through a batch stage or an Rx operator."""
         return self._coupled_batch(group) is not None
 
     def simulate(
@@ -169,7 +173,8 @@ class GraphRecipe(Recipe):
                 raise
             if len(group) == 1:
                 return Outcomes.failure(group.runs.item(), error)
-        # Too large, or a Python operator raised for some run among these: halve the batch.
+        # The batch is too large for memory, or a Python operator raised for one of its runs. Make
+        # each half separately.
         if rows:
             del rows.index[logged:]
         half = len(group) // 2
@@ -178,7 +183,10 @@ class GraphRecipe(Recipe):
         return Outcomes.gather(group.runs, [first, second])
 
     def finish(self, loop: Loop, stages: list[Any], group: Jobs, make: MakeLoop) -> Step:
-        """The last step of the group's ``loop``, which ``make`` can make again from its stages."""
+        """Run the group's ``loop``, and return its last step.
+
+        ``make`` rebuilds the loop to resume.
+        """
         if self.results is None:
             return run(loop)
         return Partway(self.results, group.runs, lambda: self.stages(group), make).run(loop, stages)
@@ -203,7 +211,10 @@ class GraphRecipe(Recipe):
         )
 
     def _require_own_ending(self, group: Jobs, seed: int, t: int) -> None:
-        """An operator such as ``take_while`` has ended the loop for all its runs at step ``t``."""
+        """Refuse a loop that ended early, at step ``t``, if a run alone would end at another step.
+
+        An operator such as ``take_while`` ends the loop for all its runs at once.
+        """
         for row in np.unique(np.linspace(0, len(group) - 1, 4).astype(int)):
             one = group[row : row + 1]
             if (own := run(self._loop(one, seed, 1, lambda _: None, self.stages(one))).t) != t:
@@ -218,9 +229,9 @@ class GraphRecipe(Recipe):
         return steps if steps < self.steps and seconds * self.steps / steps > LONG_SECONDS else None
 
     def rehearse(self, jobs: Jobs, seed: int, workers: int | None) -> tuple[float, list[Outcomes]]:
-        """Wall-clock seconds for each of many runs, scaled up from fewer and shorter ones.
+        """Estimate the wall-clock seconds for each run, by timing fewer and shorter runs.
 
-        Also gives the outcomes of those that were timed.
+        The outcomes of the timed runs are returned too.
         """
         groups, total, tried = jobs.groups(), 0.0, []
         sample = groups[:: -(-len(groups) // _MOST_GROUPS)]
@@ -234,7 +245,7 @@ class GraphRecipe(Recipe):
     def _timed(
         self, batch: Jobs, seed: int, workers: int | None, enough: float
     ) -> tuple[int, float, Outcomes]:
-        """Make ever more steps of the batch, until that takes ``enough`` seconds."""
+        """Time the batch with ever more steps, until it takes ``enough`` seconds or is complete."""
         steps, seconds = 1, 0.0
         outcomes = replace(self, steps=1).simulate(batch, seed, workers)  # compiles
         while seconds < enough and steps < self.steps:
@@ -245,7 +256,7 @@ class GraphRecipe(Recipe):
 
 
 def pooled(values: np.ndarray, runs: int, how: str = "mean") -> np.ndarray:
-    """An entry for each run, from one for each of its environments."""
+    """Reduce an array with an entry for each environment to one with an entry for each run."""
     if len(values) == runs:
         return values
     return getattr(values.reshape(runs, -1, *values.shape[1:]), how)(axis=1)

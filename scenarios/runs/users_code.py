@@ -1,8 +1,9 @@
-"""Finds the user's own code that a study reaches, and gives it a digest.
+"""Finds the user's own code that a study uses, and computes a digest of that code.
 
-The digest is only a first guard against mixing two studies, since no digest can tell what arbitrary
-Python depends on. It covers what the user has written, and no value that a program has computed.
-It is therefore the same in every process, and after an upgrade of any library.
+The digest is only a first guard against mixing two studies, because no digest can cover all that
+Python code may depend on. `checking` is the second guard. The digest covers only what the user has
+written, and no value that a program has computed. It is therefore the same in every process, and
+after an upgrade of any library.
 """
 
 import ast
@@ -29,7 +30,7 @@ _SCALARS = (int, float, str, type(None))
 
 
 def is_users(module: Any) -> bool:
-    """Whether a module is neither Python's, nor an installed library's, nor this project's."""
+    """Whether a module is the user's own, as opposed to Python's, a library's or this project's."""
     return isinstance(module, ModuleType) and _is_users(vars(module))
 
 
@@ -67,7 +68,7 @@ class UsersCode:
 
     @property
     def digest(self) -> str:
-        """Empty if none of the code is the user's."""
+        """A short hash of the user's code, or "" if none of the code is the user's."""
         text = ascii(sorted(self._texts))
         return sha256(text.encode()).hexdigest()[:16] if self._texts else ""
 
@@ -126,7 +127,7 @@ class UsersCode:
                     namespaces.append(vars(each[name]))
 
     def _assignments(self, namespace: dict[str, Any], name: str) -> None:
-        """Count the top-level lines that give a global variable its value."""
+        """Add to the digest the top-level lines that assign to a global variable."""
         for line in self._source(namespace):
             if isinstance(line, ast.Assign | ast.AnnAssign):
                 targets = line.targets if isinstance(line, ast.Assign) else [line.target]
@@ -134,7 +135,10 @@ class UsersCode:
                     self._texts.add(ast.unparse(line))
 
     def _arguments(self, namespace: dict[str, Any], values: list[tuple[Any, Any]]) -> None:
-        """Count values bound to a function, if its file spells them out and never rebinds them."""
+        """Add to the digest a function's bound values, such as its defaults and its closure.
+
+        A value is added only if the user's file has it as a literal, and never rebinds its name.
+        """
         values = [(name, value) for name, value in values if type(value) in _SCALARS]
         if not (values and _is_users(namespace)):
             return
@@ -164,7 +168,7 @@ def _nested(code: CodeType) -> Iterator[CodeType]:
 
 
 def _bytecode(thing: Any) -> str:
-    """What some code does, without its line numbers."""
+    """The bytecode and constants of some code as text, without line numbers."""
     if isinstance(thing, CodeType):
         return _bytecode((thing.co_code, thing.co_names, thing.co_varnames, thing.co_consts))
     if isinstance(thing, tuple | frozenset):

@@ -32,7 +32,7 @@ from scenarios.study.trials import follow_up
 
 @dataclass(frozen=True, repr=False)
 class StudyResults:
-    """What a study found, as its folder's files of the same names hold it."""
+    """What a study found. Each table and the summary are also in a file of the same name."""
 
     folder: Path
     runs: pd.DataFrame
@@ -132,7 +132,10 @@ def run_study(
 def _table(
     study: StudyDefinition, jobs: Jobs, outcomes: Outcomes, response: str, store: Store
 ) -> pd.DataFrame:
-    """A row per run. A study that measured nothing gives up its folder, to be tried again."""
+    """The table of runs.
+
+    If no run gave a result, the saved runs are cleared, to allow a new try.
+    """
     for name, values in outcomes.measures.items():
         if values.ndim != 1:
             store.clear()
