@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import minimize
 
-BOUNDS = [(0, 1), (0, 30)]
+BOUNDS = [(0.001, 1), (0.01, 30)]
+"""With bounds of 0, the first step often ends where α = β = 0, and the gradient vanishes there."""
 
 
 def people(count: int, trials: int, seed: int = 0) -> pd.DataFrame:
@@ -40,7 +41,7 @@ def scipy_fits(table: pd.DataFrame, starts: int = 5) -> pd.DataFrame:
     random, found = np.random.default_rng(0), []
     for _, rows in table.groupby("subject"):
         trials = rows["action"].to_numpy(), rows["reward"].to_numpy()
-        points = random.uniform(0, [1, 10], (starts, 2))  # from larger β it often gets stuck at 0
+        points = random.uniform(*np.transpose(BOUNDS), (starts, 2))
         climbs = (minimize(cost, each, trials, "L-BFGS-B", bounds=BOUNDS) for each in points)
         best = min(climbs, key=lambda climb: climb.fun)
         found.append([*best.x, -best.fun])

@@ -104,7 +104,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         "hold out K stretches of each subject's trials in turn; with --shared, groups of subjects"
     )
     add("--folds", type=whole_number(2), metavar="K", help=text)
-    add("--starts", type=whole_number(1), default=3, metavar="N", help="climbs for each fit")
+    add("--starts", type=whole_number(1), default=3, metavar="N", help="most climbs for each fit")
     add("--recover", action="store_true", help="fit the agents again to their own simulations")
     text = "the world in which to simulate (default: one estimated from the recording)"
     add("--domain", metavar="FILE.py:FUNCTION", help=text)

@@ -32,7 +32,7 @@ from streams import (
 
 MAX_PARAMETERS = 100
 WIDEST = 30.0
-"""Where a stage leaves a parameter unbounded, the search goes so many times as far as its default."""
+"""Where a stage sets no bound, the search goes so many times as far as the default, or as 1."""
 
 
 class Level(Stage):

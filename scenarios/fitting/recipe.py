@@ -65,7 +65,7 @@ class FitRecipe(Recipe):
 
     @cached_property
     def _most_parameters(self) -> int:
-        return max(len(self.model(name).names) for name in self.agents)
+        return max(1, *(len(self.model(name).names) for name in self.agents))
 
     def split(self, jobs: Jobs) -> list[Jobs]:
         return jobs.groups()
@@ -93,6 +93,9 @@ class FitRecipe(Recipe):
         scorer = Scorer(self.model(common["agent"], trials), workers)
         fit = self._fit_together if self.shared else self._fit_each
         measures = fit(scorer, subjects, common["fold"], seed)
+        for name in "point", "error":  # the runner needs one shape for all agents
+            spare = self._most_parameters - len(scorer.model.names)
+            measures[name] = np.pad(measures[name], [(0, 0), (0, spare)])
         totals = measures["log_likelihood"].reshape(len(group), -1).sum(axis=1)
         why = f"the choices are impossible at every value that was tried. {scorer.reason}"
         return Outcomes(

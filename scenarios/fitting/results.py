@@ -35,6 +35,7 @@ class Fitted:
 
     def _each(self, measure: str) -> np.ndarray:
         found = self.outcomes.measures[measure]
+        found = found[:, : len(self.model.names)] if found.ndim > 1 else found
         return found.repeat(len(self.model.trials.subjects), axis=0) if self.shared else found
 
     @property
@@ -105,9 +106,8 @@ class Fits:
     @cached_property
     def trials(self) -> pd.DataFrame:
         recorded = self.recipe.trials
-        shown = [name for name in ("subject", "t", "row", "block") if name in recorded.frame]
-        actions = np.array(recorded.labels["action"])[recorded.frame["action"]]
-        rows = recorded.frame[shown].assign(action=actions, reward=recorded.frame["reward"])
+        shown = ["subject", "t", "row", "block", "action", "reward"]
+        rows = pd.DataFrame({n: recorded.labelled(n) for n in shown if n in recorded.frame})
         tables = {}
         for name, each in self.fitted.items():
             signals = Scorer(each.model, self.workers).signals(each.values)
@@ -152,7 +152,7 @@ class Fits:
 
     @cached_property
     def confusion(self) -> pd.DataFrame:
-        """Of the subjects that each agent simulates, the share whom each fits with the lowest BIC."""
+        """Of the subjects that each agent simulates, the share whom each fits best, by BIC."""
         shares = {}
         for source, refits in self.refitted.items():
             bic = np.transpose([each.bic for each in refits.values()])
@@ -195,4 +195,4 @@ def _habits(rows: pd.DataFrame) -> pd.DataFrame:
     last = rows.groupby(["repeat", "learner", "state"])["action"].shift()
     rows = rows.assign(tenth=tenth, stay=(rows["action"] == last).where(last.notna()).astype(float))
     means = rows.groupby(["tenth", "subject"])[["reward", "stay"]].mean().groupby("tenth")
-    return means.mean().join(means.sem(), rsuffix="_se").reset_index()
+    return means.mean().join(means.sem().add_suffix("_se")).reset_index()

@@ -61,7 +61,7 @@ def fit_agents(
         priors: Find the most probable values under each `Free`'s prior.
         folds: Hold out so many stretches of each subject's trials in turn. In a shared fit, hold
             out so many groups of subjects, or the groups that are listed.
-        starts: Climbs for each fit, from points that are well apart.
+        starts: The most climbs for each fit. Each begins at a peak among a population of values.
         recover: Fit every agent to the trials that each fitted agent simulates.
         domain: Returns the stages of the world in which to simulate, unless it is to be estimated.
         settings: For an agent's name, arguments that are fixed.

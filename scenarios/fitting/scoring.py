@@ -93,7 +93,7 @@ class Scorer:
         )
 
     def signals(self, values: np.ndarray) -> pd.DataFrame:
-        """The probability of each trial's choice, and the agent's signals, at each subject's values."""
+        """The probability of each choice, and the agent's signals, at each subject's values."""
         trials, names = self.model.trials, self.model.signals
         log = LogFrame(fields=["probability", "log_probability", *names])
         run(self._loop(values[trials.owners], np.arange(len(trials.owners)), log))

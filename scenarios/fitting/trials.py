@@ -16,8 +16,10 @@ from scenarios.reading.choices import FIELDS, ChoiceTable, actions_made, coded, 
 from scenarios.reading.names import key
 from scenarios.report.wording import count, listed
 
-PERSON = re.compile(r"(subj|participant|person|patient|animal|worker|group|site|cohort).*|p?id")
+PERSON = re.compile(r"(sub|subj|subject|participant|person|patient|animal)_?(id|no|nr|number)?|pid")
 """The name of a column that tells people apart."""
+COHORT = re.compile(r"(group|site|cohort|study|worker).*|id")
+"""The name of a column in each of whose values people may be numbered anew."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +73,13 @@ class Trials:
         following[last_rows] = present[last_rows]
         return following
 
+    def labelled(self, name: str) -> np.ndarray:
+        """A column as the user's table has it."""
+        values = self.frame[name].to_numpy()
+        if name not in self.labels:
+            return values
+        return pd.Series(self.labels[name]).reindex(values).to_numpy()
+
     def digest(self) -> str:
         rows = pd.util.hash_pandas_object(self.frame.drop(columns="row"), index=False)
         about = repr([*self.frame, self.sizes, self.labels]).encode()
@@ -116,8 +125,9 @@ def read_trials(
     rows["reward"] = table.numbers(table.names["reward"]) if "reward" in table.names else 0.0
     for name in table.names.keys() & {"terminated", "truncated"}:
         rows[name] = table.numbers(table.names[name]).fillna(0) != 0
-    for name, column in _extras(table, rows).items():
-        rows[name] = table.values(column)
+    extras = {name: table.further(column) for name, column in _extras(table, rows).items()}
+    rows = pd.concat([rows, pd.DataFrame(extras, rows.index)], axis=1)
+    for name in [*extras, *["block"] * bool(block)]:
         if not pd.api.types.is_numeric_dtype(rows[name]):
             (numbered,), known[name] = coded([rows[name]], labels.get(name))
             rows[name] = np.where(numbered < 0, np.nan, numbered)
@@ -141,6 +151,7 @@ def _learners(
     first, *others = map(table.identities, people)
     subjects = first.astype(str).str.cat([o.astype(str) for o in others], "/") if others else first
     rows = pd.DataFrame({"subject": subjects, "block": table.identities(block) if block else 0})
+    _require_one_person(table, subjects)
     names, notes = table.names, []
     rows["episode"] = table.identities(names["episode"]) if "episode" in names else 0
     rows = rows.sort_values("subject", kind="stable")
@@ -164,6 +175,19 @@ def _learners(
     return rows.drop(columns=["block"] * (not block)).assign(row=rows.index), notes
 
 
+def _require_one_person(table: ChoiceTable, subjects: pd.Series) -> None:
+    for name, column in table.sheet.cells.items():
+        if (
+            PERSON.fullmatch(field_name(name))
+            and (ids := column.groupby(subjects).nunique()).max() > 1
+        ):
+            raise _another_person(f"subject {ids.idxmax()} has {ids.max()} values of {name}", name)
+
+
+def _another_person(fact: str, column: str) -> Doubt:
+    return Doubt(fact, "To fit them as different people", ("--subject", column))
+
+
 def _changes(columns: pd.DataFrame) -> pd.Series:
     return (columns != columns.shift()).any(axis=1)
 
@@ -172,7 +196,8 @@ def _restart(table: ChoiceTable, rows: pd.DataFrame, row: int, people: list[str]
     """A note on trials that are numbered anew, unless they may be those of another person."""
     cells, keys = table.sheet.cells, rows[["learner", "episode", "trial"]].dropna()
     fact = f"subject {rows['subject'][row]} has trial {rows['trial'][row]:g} again in row {row}"
-    others = [n for n in cells.columns.drop_duplicates(keep=False) if n and n not in people]
+    known = [*people, *table.names.values()]
+    others = [n for n in cells.columns.drop_duplicates(keep=False) if n and n not in known]
     stretches = keys.groupby(["learner", "episode", "trial"]).size().max()
     reasons = [
         name
@@ -181,9 +206,8 @@ def _restart(table: ChoiceTable, rows: pd.DataFrame, row: int, people: list[str]
         and cells[name].groupby(rows["learner"]).nunique().max() <= stretches
     ]
     for name in reasons:
-        if PERSON.fullmatch(key(name)):
-            flag = "--subject", name
-            raise Doubt(f"{fact}, with another {name}", "As that is another person", flag)
+        if COHORT.fullmatch(key(name)):
+            raise _another_person(f"{fact}, with another {name}", name)
     if not reasons:
         raise UsageError(
             f"{fact}, and no column tells why. Give each person an id of their own, remove rows "
@@ -197,7 +221,7 @@ def _extras(table: ChoiceTable, rows: pd.DataFrame) -> dict[str, str]:
     cells, named = table.sheet.cells, {f: n for f, n in table.names.items() if f not in FIELDS}
     unused = set(cells.columns.drop_duplicates(keep=False)) - {*table.names.values(), ""}
     fields = {field_name(name): name for name in cells if name in unused}
-    taken = {*rows.columns.drop("block", errors="ignore"), *FIELDS, "is_cut", "next_action"}
+    taken = {*rows, *FIELDS, "is_cut", "next_action"}
     return {name: column for name, column in (fields | named).items() if name not in taken}
 
 
@@ -219,7 +243,7 @@ def _require_complete(made: pd.DataFrame, table: ChoiceTable) -> None:
 
 
 def _transitions(rows: pd.DataFrame, states: int, has_episodes: bool) -> tuple[pd.DataFrame, int]:
-    """The rows with a choice, each with its next state and its endings; and the number of states."""
+    """The rows with a choice, each with its next state and endings; and the number of states."""
     if "state" not in rows:
         rows = rows.assign(state=0, next_state=0)
         states = 1

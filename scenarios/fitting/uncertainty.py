@@ -5,7 +5,7 @@ import numpy as np
 from scenarios.fitting.search import Objective
 
 STEP = 1e-4
-AT_A_BOUND = 1e-6
+AT_A_BOUND = 1e-8
 """A coordinate this close to 0 or 1 is at its bound."""
 UNIDENTIFIED = 12**-0.5
 """A coordinate's standard deviation if nothing is known but its bounds."""
@@ -39,7 +39,9 @@ def _curvatures(objective: Objective, points: np.ndarray) -> np.ndarray:
     problems, size = points.shape
     rows, columns = np.triu_indices(size)
     moves = np.eye(size)[rows] + np.eye(size)[columns] * (rows != columns)[:, None]
-    steps = np.where(is_at_a_bound(points), STEP, np.minimum(points, 1 - points).clip(max=STEP))
+    steps = np.where(is_at_a_bound(points), STEP, np.minimum(points, 1 - points) / 20).clip(
+        max=STEP
+    )
     offsets = np.vstack([np.zeros(size), moves, -moves]) * steps[:, None]
     around = points.clip(steps, 1 - steps)[:, None] + offsets
     heights = objective(np.arange(problems).repeat(around.shape[1]), around.reshape(-1, size))

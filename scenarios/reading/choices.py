@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +25,7 @@ RARE = 1 / 3
 
 @dataclass(frozen=True)
 class ChoiceTable:
-    """A user's table, indexed by row number. `names` gives the column of each field that has one."""
+    """A user's table, indexed by row number. `names` gives each field's column, if it has one."""
 
     sheet: Sheet
     names: Mapping[str, str]
@@ -45,7 +45,15 @@ class ChoiceTable:
         spellings = pd.Series(column.dropna().unique(), dtype=str)
         if not (is_word(spellings) & ~spellings.str.lower().isin(["true", "false"])).any():
             return self.numbers(name)
-        return levels(column.mask(column.str.fullmatch(NO_VALUE))).astype(str)
+        return _labels(column)
+
+    def further(self, name: str) -> pd.Series:
+        """The `values` of a column that may never be used, and so is not refused."""
+        try:
+            texts = self.sheet.cells[[name]].select_dtypes(str)
+            return replace(self, mark=decimal_mark(texts, self.sheet.delimiter)).values(name)
+        except UsageError:
+            return _labels(self.sheet.cells[name])
 
     def identities(self, name: str) -> pd.Series:
         """A column of subjects or blocks. It may give each only in the first of its rows."""
@@ -66,6 +74,10 @@ class ChoiceTable:
                 "the same, and rename one if they are not."
             )
         return levels(column, exact=True).astype(str)
+
+
+def _labels(column: pd.Series) -> pd.Series:
+    return levels(column.mask(column.str.fullmatch(NO_VALUE))).astype(str)
 
 
 def read_choices(
@@ -125,48 +137,51 @@ def actions_made(table: ChoiceTable, missed: Iterable[Any] | None, is_labelled: 
         column = column.mask(column.isin(spellings[is_missed]))
     actions = ChoiceTable(Sheet(column.to_frame()), {}, table.mark).values(name)
     if not pd.api.types.is_numeric_dtype(actions):
-        _require_no_stray_numbers(name, actions, missed is not None or is_labelled)
+        if missed is None and not is_labelled:
+            _require_no_strays(name, actions)
         return actions
     if missed is not None:
         return actions.mask(actions.isin(pd.to_numeric(pd.Series([*missed]), errors="coerce")))
     return actions if is_labelled else actions.mask(actions.isin(_missed_codes(table, actions)))
 
 
-def _require_no_stray_numbers(name: str, actions: pd.Series, is_settled: bool) -> None:
-    """One word among numbers, or one number among words, is more likely a miss than a choice."""
+def _require_no_strays(name: str, actions: pd.Series) -> None:
+    """A word among numbers, a number among words or a very rare word may well be no choice."""
     counts = actions.value_counts()
     is_numeral = is_number(counts.index.to_series()).to_numpy()
-    for strays in counts[is_numeral], counts[~is_numeral]:
-        if not is_settled and 0 < strays.sum() < counts.sum() / 2:
+    for strays in counts[is_numeral], counts[~is_numeral], counts[counts < counts.mean() / 100]:
+        if 0 < strays.sum() < counts.sum() / 2:
             raise _doubt(name, strays.index[0], "is unlike the other choices")
 
 
 def _missed_codes(table: ChoiceTable, actions: pd.Series) -> list[float]:
-    """Codes such as -1 and 99 beside 1 and 2, and any code that is never followed by a reward."""
+    """Codes such as -1 and 99 beside 1 and 2, and any code after which no reward is recorded."""
     counts = actions.value_counts().sort_index()
     codes, name = counts.index.tolist(), table.names["action"]
     rewards = table.numbers(table.names["reward"]) if "reward" in table.names else actions * 0
-    is_rare = counts < RARE * counts.mean()
-    never_pays = rewards.fillna(0).ne(0).groupby(actions).sum() == 0
     missed = [code for code, told in rewards.groupby(actions).count().items() if not told]
-    if len(codes) > 2 and codes[-1] in (9, 99, 999, 9999) and codes[-2] < codes[-1] - 1:
+    if len(codes) <= 2:
+        return missed
+    if codes[-1] in (9, 99, 999, 9999) and codes[-2] < codes[-1] - 1:
         missed.append(codes[-1])
-    if len(codes) > 2 and codes[0] < 0 <= codes[1] and never_pays.iloc[0]:
-        is_side = codes == [-1, 0, 1] and counts.iloc[0] > counts.iloc[1]  # left, missed, right
-        missed += [] if is_side else codes[:1]
-    left = [code for code in codes if code not in missed]
-    for code in left if len(left) > 2 else ():
-        if code <= 0 and never_pays[code] and (is_rare[code] or _others_pay(table, actions, code)):
-            raise _doubt(name, f"{code:g}", "is never rewarded")
+    after = rewards.fillna(0).groupby(actions)
+    never_pays = (after.max() <= 0) & (after.nunique() == 1)
+    is_side = codes == [-1, 0, 1] and not (never_pays[-1] and counts[-1] < counts[0])
+    if codes[0] < 0 <= codes[1] and not is_side:  # as in left, straight on and right
+        missed.append(codes[0])
+    left = {*codes} - {*missed}
+    is_suspect = len(left) > 2 and 0 in left and never_pays[0]
+    if is_suspect and (counts[0] < RARE * counts.mean() or _others_pay(table, actions)):
+        raise _doubt(name, "0", "is never rewarded")
     return missed
 
 
-def _others_pay(table: ChoiceTable, actions: pd.Series, code: float) -> bool:
-    """Whether every other choice is often rewarded, as in a bandit."""
+def _others_pay(table: ChoiceTable, actions: pd.Series) -> bool:
+    """Whether every choice but 0 is often rewarded, as in a bandit."""
     if "reward" not in table.names or "state" in table.names:
         return False
     pays = table.numbers(table.names["reward"]).ne(0).groupby(actions).mean()
-    return bool((pays.drop(code) > 0.1).all())
+    return bool((pays.drop(0) > 0.1).all())
 
 
 def _doubt(name: str, code: str, why: str) -> Doubt:
