@@ -48,14 +48,14 @@ def optimist(signal: str, has_habit: bool, capacity: int = 10_000) -> Agent:
 
     def build(
         alpha: Any = Free(0.001, 0.3, start=0.05),
-        gamma_reward: Any = Free(0, 1, start=0.95),
+        gamma_reward: float = 0.95,
         gamma_curiosity: Any = Free(0, 1, start=0.6),
         lambda_reward: Any = Free(0, 1, start=0.8),
         lambda_curiosity: Any = Free(0, 1, start=0.7),
         first_value: Any = Free(0, 20 * scale, start=scale),
         first_curiosity: Any = Free(-2 / scale, 2 / scale, start=0.5 / scale),
         later_curiosity: Any = Free(-2 / scale, 2 / scale, start=0.5 / scale, by="group"),
-        beta: Any = Free(0, 40, start=10, by="group"),
+        beta: Any = Free(0, 40, start=10 if has_habit else 5, by="group"),
         bias_2: Any = Free(-2, 2, start=0),
         bias_3: Any = Free(-2, 2, start=0),
         habit_weight: Any = Free(0, 5, start=1),
