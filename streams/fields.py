@@ -4,7 +4,7 @@ import operator
 from dataclasses import dataclass
 from enum import Enum
 from functools import cached_property
-from math import inf, isfinite, nextafter
+from math import inf, nextafter
 from numbers import Integral
 from typing import Any
 
@@ -15,13 +15,23 @@ from streams.errors import GraphError, SettingError, suggest
 from streams.varying import as_varying
 
 Dimension = str | int
-Role = Enum("Role", "PARAMETER OPTION SIZE DATA READS WRITES MEMORY PART")
 _BOUNDS = {
     "at least": operator.ge,
     "above": operator.gt,
     "at most": operator.le,
     "below": operator.lt,
 }
+
+
+class Role(Enum):
+    """The kinds of field that a stage can declare."""
+
+    PARAMETER, OPTION, SIZE, DATA, READS, WRITES, MEMORY, PART = range(1, 9)
+    __hash__ = object.__hash__  # Enum's own is written in Python, and slow
+
+
+PORTS = (Role.READS, Role.WRITES)
+_NUMBERS = (Role.PARAMETER, Role.OPTION, Role.SIZE)
 
 
 @dataclass(frozen=True)
@@ -48,12 +58,12 @@ class Field:
 
     def accept(self, owner: str, value: Any) -> Any:
         """`value` as the engine keeps it, or an error that says what is allowed."""
-        if type(value) is float and self.kind is float and self.role is Role.PARAMETER:
-            least, most = self._allowed
-            if least <= value <= most and isfinite(value):  # the usual case, without array checks
-                number = np.array(value)
-                number.setflags(write=False)
-                return number
+        if self.role in _NUMBERS and self._is_plainly_allowed(value):
+            if self.role is not Role.PARAMETER:
+                return self.kind(value)
+            numbers = np.array(value, self.kind)
+            numbers.setflags(write=False)
+            return numbers
         label = f"{owner}: {self.name}"
         if self.role is Role.PARAMETER and (varying := as_varying(label, value)):
             return varying
@@ -65,7 +75,7 @@ class Field:
         elif self.role is Role.PART:
             if not isinstance(value, self.kind):
                 raise GraphError(f"{label} must be a {self.kind.__name__}, not {value!r}.")
-        elif np.ndim(value):
+        elif not isinstance(value, str | int) and np.ndim(value):
             raise GraphError(f"{label} takes one value for all runs.")
         elif self.choices:
             if value not in self.choices:
@@ -93,7 +103,22 @@ class Field:
             return 0, 1
         return (least, most) if kind == "f" else (float(np.ceil(least)), float(np.floor(most)))
 
-    _allowed = cached_property(allowed)
+    @cached_property
+    def _finite_bounds(self) -> tuple[float, float]:
+        """Within these, a number needs no further check."""
+        least, most = self.allowed()
+        return max(least, -(2**53)), min(most, 2**53)
+
+    def _is_plainly_allowed(self, value: Any) -> bool:
+        """A quick check of the usual settings. `numbers` deals with all others."""
+        if type(value) is np.ndarray and value.dtype == self.kind and value.ndim == 1:
+            ends = (value.min(), value.max()) if len(value) and self.role is Role.PARAMETER else ()
+        else:
+            ends = (value, value) if type(value) in (int, self.kind) else ()
+        if not ends or self.kind not in (int, float) or self.choices:
+            return False
+        least, most = self._finite_bounds
+        return least <= ends[0] and ends[1] <= most
 
     def rule(self) -> str:
         """The values that are allowed, in words."""
@@ -211,6 +236,8 @@ def part(default: Any = None) -> Any:
 
 def whole_number(label: str, value: Any, low: int = 1, high: int = 2**40) -> int:
     """`value` as an int from `low` to `high`, or an error."""
+    if type(value) is int and low <= value <= high:
+        return value
     whole = isinstance(value, Integral) or (isinstance(value, float) and value.is_integer())
     if not whole or isinstance(value, bool) or value < low:
         raise SettingError(

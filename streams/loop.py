@@ -24,7 +24,7 @@ from streams.plain_values import debugging
 from streams.runtime.events import FOREVER, Pause, Timing, events
 from streams.runtime.scheduling import drive, run
 from streams.runtime.simulation import Simulation
-from streams.runtime.steering import Listener, listening
+from streams.runtime.steering import Listener, listen, listening
 from streams.saving.beginning import Beginning
 from streams.saving.checkpoint import Checkpoint, Source
 from streams.stage import Operator
@@ -220,6 +220,10 @@ class Loop(Chain, Observable[Step]):
         """The same loop, emitting only its last event."""
         return self._driven(FOREVER)
 
+    def to_the_end(self) -> Iterator[Step | None]:
+        """The same as a generator, for a caller that needs no scheduler. See `events`."""
+        return self._events(FOREVER, None)
+
     def run(self, scheduler: abc.SchedulerBase | None = None) -> Step:
         """The last event. Unlike RxPY's own `run`, Ctrl-C stops it."""
         return run(self, scheduler)
@@ -236,9 +240,10 @@ class Loop(Chain, Observable[Step]):
         def begin(resources: ExitStack) -> Simulation:
             if beginning := self._timing.beginning:
                 beginning.require_fit(self.wiring, self.batch, is_whole=True)
+            heard = listener or listen(self.operators, resources)
             certain = self.steps if every >= self.steps != FOREVER else 0
             return Simulation(
-                self.wiring, self.layout, self.batch, resources, None, certain, listener, beginning
+                self.wiring, self.layout, self.batch, resources, None, certain, heard, beginning
             )
 
         return events(begin, self._timing, self.steps, every)

@@ -52,7 +52,7 @@ class Parameter:
         found = {self.declared.name: self.setting}
         if isinstance(self.setting, Schedule):
             found = {f"{n} in {self.declared.name}": v for n, v in self.setting.numbers.items()}
-        return {name: values for name, values in found.items() if np.ndim(values)}
+        return {name: values for name, values in found.items() if getattr(values, "ndim", 0)}
 
 
 def parameters(operators: Iterable[Any]) -> list[Parameter]:
@@ -61,21 +61,36 @@ def parameters(operators: Iterable[Any]) -> list[Parameter]:
     return [found for stage in stages for found in _within(stage.name, stage)]
 
 
+def uneven(operators: Iterable[Any]) -> list[Parameter]:
+    """The parameters that are not one fixed number: they vary, or have a value for each run."""
+    found = []
+    pending: list[tuple[str, Part]] = [(s.name, s) for s in operators if isinstance(s, Declared)]
+    for label, part in pending:
+        settings, roles = part._settings, part._roles
+        for name in roles[Role.PARAMETER]:
+            if getattr(settings[name], "ndim", 1):
+                found.append(Parameter(f"{label}.{name}", settings[name], part._fields[name]))
+        for name in roles[Role.PART]:
+            pending.append((f"{label}.{name}", settings[name]))
+    return found
+
+
 def with_parameters(operators: Iterable[Any], settings: Mapping[str, Any]) -> list[Any]:
     """A copy of the graph in which some parameters have other `settings`, given by name.
 
     A setting is anything that the parameter takes: numbers, a schedule, a field or an Observable.
     For example, `with_parameters(graph, {"EpsilonGreedy.epsilon": slider})`.
     """
-    operators = list(operators)
-    known = [each.name for each in parameters(operators)]
-    for name in settings.keys() - known:
-        raise GraphError(f"The graph has no parameter {name!r}. {suggest(str(name), known)}")
+    known = []
 
     def new_setting(name: str, field: Field, old: Any) -> Any:
+        known.append(name)
         return field.accept(name.rpartition(".")[0], settings[name]) if name in settings else old
 
-    return _with_settings(operators, new_setting)
+    operators = _with_settings(operators, new_setting)
+    for name in settings.keys() - known:
+        raise GraphError(f"The graph has no parameter {name!r}. {suggest(str(name), known)}")
+    return operators
 
 
 def for_each_run(operators: Sequence[Any], batch: Batch) -> Sequence[Any]:
@@ -94,7 +109,7 @@ def for_each_run(operators: Sequence[Any], batch: Batch) -> Sequence[Any]:
 
 def count_runs(operators: Iterable[Any], runs: int | None = None) -> int:
     """The number of runs, which every parameter with a value per run must agree on."""
-    for parameter in parameters(operators):
+    for parameter in uneven(operators):
         for key, values in parameter.per_run().items():
             runs = runs or max(len(values), 1)
             if len(values) != runs:
@@ -120,7 +135,7 @@ def replaying(operators: Iterable[Any], changes: Iterable[Any]) -> list[Any]:
 
 def followed(operator: Any) -> dict[str, Field]:
     """The fields that an operator's parameters follow, each with a parameter's declaration."""
-    found = parameters([operator])
+    found = uneven([operator])
     return {p.setting.field: p.declared for p in found if isinstance(p.setting, Followed)}
 
 
@@ -137,14 +152,14 @@ def _with_settings(operators: Iterable[Any], new: Callable[[str, Field, Any], An
 
     def changed(label: str, part: Part) -> Part:
         changes = {}
-        for name, field in part._fields.items():
-            setting = old = part._settings[name]
-            if field.role is Role.PART:
-                setting = changed(f"{label}.{name}", old)
-            elif field.role is Role.PARAMETER:
-                setting = new(f"{label}.{name}", field, old)
-            if setting is not old:
+        for name in part._roles[Role.PARAMETER]:
+            old = part._settings[name]
+            if (setting := new(f"{label}.{name}", part._fields[name], old)) is not old:
                 changes[name] = setting
+        for name in part._roles[Role.PART]:
+            old = part._settings[name]
+            if (inner := changed(f"{label}.{name}", old)) is not old:
+                changes[name] = inner
         if changes:
             part = copy(part)
             part._settings = part._settings | changes

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any, ClassVar, Self, get_args, get_origin
@@ -10,10 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streams.errors import GraphError, suggest
-from streams.fields import Field, Role
+from streams.fields import PORTS, Field, Role
 from streams.table import Table
-
-PORTS = (Role.READS, Role.WRITES)
 
 
 class Part:
@@ -32,6 +31,10 @@ class Part:
     """The number of steps that this stage has taken before the present one."""
 
     _fields: ClassVar[dict[str, Field]] = {}
+    _roles: ClassVar[dict[Role, list[str]]] = {role: [] for role in Role}
+    """The names of the fields of each role."""
+    _defaults: ClassVar[dict[str, Any]] = {}
+    """Each field's setting if none is given, or `...` if that must be made for each instance."""
     _settings: dict[str, Any]
 
     def __init_subclass__(cls) -> None:
@@ -42,19 +45,26 @@ class Part:
         members = {name: None for base in reversed(cls.__mro__) for name in vars(base)}
         found = {name: inspect.getattr_static(cls, name) for name in members}
         cls._fields = {name: field for name, field in found.items() if isinstance(field, Field)}
+        cls._roles = {role: [n for n, f in cls._fields.items() if f.role is role] for role in Role}
+        cls._defaults = {name: _shared_default(field) for name, field in cls._fields.items()}
 
     def __init__(self, **settings: Any) -> None:
-        owner = type(self).__name__
-        settable = {n: f for n, f in self._fields.items() if f.role is not Role.MEMORY}
-        for name in settings.keys() - settable.keys():
-            raise GraphError(f"{owner} has no setting {name!r}. {suggest(name, _keywords(self))}")
-        self._settings = {}
-        for name, field in self._fields.items():
-            value = settings[name] if name in settings else _default(field)
-            if value is None and field.role is not Role.SIZE:
-                raise GraphError(f"{owner} needs a value for {name}.")
-            checked = value is not None and name in settable
-            self._settings[name] = field.accept(owner, value) if checked else value
+        owner, fields = type(self).__name__, self._fields
+        for name in settings:
+            if name not in fields or fields[name].role is Role.MEMORY:
+                hint = suggest(name, _keywords(self))
+                raise GraphError(f"{owner} has no setting {name!r}. {hint}")
+        self._settings = self._defaults.copy()
+        for name, default in self._defaults.items():
+            if name in settings:
+                self._settings[name] = _accepted(owner, fields[name], settings[name])
+            elif default is ...:
+                self._settings[name] = _accepted(owner, fields[name], _default(fields[name]))
+
+    def __copy__(self) -> Self:
+        other = object.__new__(type(self))
+        vars(other).update(vars(self))
+        return other
 
     def sized(self, sizes: Mapping[str, int]) -> "Part":
         """The part to use in a graph of these dimensions; large ones may want another method."""
@@ -156,6 +166,21 @@ def _default(field: Field) -> Any:
     if field.role is Role.PART and field.default is None:
         return field.kind()
     return field.default
+
+
+def _shared_default(field: Field) -> Any:
+    if field.role in (*PORTS, Role.MEMORY):
+        return _default(field)
+    if type(field.default) in (int, float, bool, str) or field.role is Role.SIZE:
+        with suppress(GraphError):  # it is refused only if it is used
+            return _accepted("", field, field.default)
+    return ...
+
+
+def _accepted(owner: str, field: Field, value: Any) -> Any:
+    if value is None and field.role is not Role.SIZE:
+        raise GraphError(f"{owner} needs a value for {field.name}.")
+    return None if value is None else field.accept(owner, value)
 
 
 def _has_default(field: Field) -> bool:

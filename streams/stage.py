@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from copy import copy
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import singledispatch
 from hashlib import sha256
 from typing import Any, ClassVar, Self
@@ -46,6 +46,17 @@ class Neighbours:
     """The dimensions that the source and the stages declare, before any stage suits itself."""
     writers: Mapping[str, int] = field(default_factory=dict, repr=False)
     """The position of each field's writer."""
+    _suited: dict[int, Any] = field(default_factory=dict, repr=False)
+
+    def suited_at(self, position: int) -> Any:
+        """The operator at this position, as its own `among` leaves it."""
+        if position not in self._suited:
+            operator = self.operators[position]
+            if isinstance(operator, Declared) and operator._defines("among"):
+                graph = self.operators, position, self.upstream, self.sizes, self.writers
+                operator = operator.among(Neighbours(*graph, self._suited))
+            self._suited[position] = operator
+        return self._suited[position]
 
     def writer(self, field: str) -> "Declared | None":
         """The stage that writes the field."""
@@ -53,8 +64,7 @@ class Neighbours:
 
     def suited(self, field: str) -> "Declared | None":
         """The stage that writes the field, as its own `among` leaves it."""
-        writer = self.writer(field)
-        return writer and writer.among(replace(self, position=self.writers[field]))
+        return self.suited_at(self.writers[field]) if field in self.writers else None
 
     def cells(self, field: str) -> tuple[Any, tuple[int, ...]]:
         """The type and the shape of a field that the graph `has`."""
@@ -95,11 +105,8 @@ class Declared(Part, Operator):
 
     def __init__(self, *, name: str | None = None, **settings: Any) -> None:
         super().__init__(**settings)
-        renamed = [
-            f"[{port}]"
-            for key, each in self._fields.items()
-            if each.role is Role.WRITES and (port := self._settings[key]) != (each.port or key)
-        ]
+        own, usual = self._settings, self._defaults
+        renamed = [f"[{own[key]}]" for key in self._roles[Role.WRITES] if own[key] != usual[key]]
         self.name = name or "".join([type(self).__name__, *renamed[:1]])
 
     def among(self, neighbours: Neighbours) -> Self:
@@ -191,8 +198,9 @@ class BatchStage(Declared):
 
 def ports(operator: Any, role: Role) -> list[str]:
     """The fields that an operator declares that it reads, or writes."""
-    fields = operator._fields if isinstance(operator, Declared) else {}
-    return [operator._settings[name] for name, each in fields.items() if each.role is role]
+    if not isinstance(operator, Declared):
+        return []
+    return [operator._settings[name] for name in operator._roles[role]]
 
 
 def recorded(operators: Sequence[Any]) -> set[str]:

@@ -1,6 +1,7 @@
 """Lets a policy that was written for a table of values choose from a linear function."""
 
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 from components.features.representation import Suited, features_for, require_first
@@ -27,17 +28,20 @@ def reading_weights(policy: Suited, neighbours: Neighbours) -> Suited:
                 f"{policy.name} has a table of states, {name}, but {learner.name} learns from "
                 "features. Use a policy that needs only values, such as EpsilonGreedy or Softmax."
             )
-    choose = type(policy).step
-
-    def step(self: Any) -> None:
-        for action in range(self.values.shape[1]):
-            self.values[0, action] = self.learned[self.next_features, action]
-        choose(self)
-
     return policy.redeclared(
         learned=(Weights, reads(field=field)),
         next_features=features.input("next_"),
         values=(Table, memory(1, "actions")),
         next_state=0,
-        step=step,
+        step=_with_values(type(policy).step),
     )
+
+
+@cache
+def _with_values(choose: Any) -> Any:
+    def step(self: Any) -> None:
+        for action in range(self.values.shape[1]):
+            self.values[0, action] = self.learned[self.next_features, action]
+        choose(self)
+
+    return step

@@ -5,7 +5,6 @@ the numbers are the same whether it has drawn that action itself, or a recording
 """
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import cache
 from math import inf
 from typing import Any
@@ -84,7 +83,7 @@ def _asked(neighbours: Neighbours) -> set[str]:
     for at, each in enumerate(neighbours.operators):
         if _read_by(each):
             is_other_stage = isinstance(each, Declared) and at != neighbours.position
-            reader = each.among(replace(neighbours, position=at)) if is_other_stage else each
+            reader = neighbours.suited_at(at) if is_other_stage else each
             asked |= _read_by(reader)
     return asked
 

@@ -5,7 +5,7 @@ import inspect
 import random
 from collections.abc import Callable, Iterator, Mapping
 from enum import Enum
-from functools import cache
+from functools import cache, cached_property
 from hashlib import sha256
 from importlib import import_module
 from importlib.util import resolve_name
@@ -22,17 +22,24 @@ Names = frozenset[str] | None
 """The attributes that the code at hand might take from a module; None if that is not known."""
 
 _PLAIN = (bool, int, float, complex, str, bytes, range, type(None), type(...), np.generic, Enum)
-_DERIVED = ("_fields", "_abc_impl", "__annotate_func__")
+_ANY = "*"
+_WIRING = ("__init__", "__repr__")
+_HOOKS = ("start", "reset", "step")
+_DERIVED = ("_fields", "_roles", "_defaults", "_abc_impl", "__annotate_func__")
 
 
-def fingerprint(*things: Any, visit: Callable[[Any], None] | None = None) -> str:
+def fingerprint(
+    *things: Any, visit: Callable[[Any], None] | None = None, compiled: bool = False
+) -> str:
     """A digest of functions, stages or stage classes. Parameter values are left out.
 
-    `visit` is called with everything that is looked into.
+    `visit` is called with everything that is looked into. For code that is to be `compiled`, a
+    part's method counts only if it is a hook, or if some code that counts has its name.
     """
     digest, seen = sha256(), dict[Any, Any]()
     pending: list[tuple[Any, Names]] = [(things, None)]
-    while pending:
+    used, waiting = set(_HOOKS), list[tuple[type, str, Any]]()
+    while pending or (pending := _now_used(waiting, used)):
         thing, names = pending.pop()
         thing = unwrapped(thing)
         mark = id(thing), names if isinstance(thing, ModuleType) else None
@@ -44,16 +51,47 @@ def fingerprint(*things: Any, visit: Callable[[Any], None] | None = None) -> str
             if not isinstance(thing, tuple | np.ndarray | np.dtype):  # shared only by accident
                 seen[mark] = len(seen), thing
             if isinstance(thing, FunctionType):
-                names = names_in(thing.__code__)
+                used |= (names := names_in(thing.__code__))
             elif not isinstance(thing, ModuleType):
                 names = None
             if visit:
                 visit(thing)
             label, contents = _opened(thing, names)
+            if compiled and label == "class" and issubclass(thing, Part):
+                members = contents[0]
+                methods = [name for name in members if _is_method(name, members[name])]
+                waiting += [(thing, name, members.pop(name)) for name in methods]
+            elif compiled and not contents:
+                used |= _names_behind(thing, label)
             label += f" {len(contents)}"
             pending += [(each, names) for each in contents]
         digest.update(label.encode(errors="surrogatepass") + b"\0")
     return digest.hexdigest()[:32]
+
+
+def _is_method(name: str, member: Any) -> bool:
+    """Whether the member is a function that compiled code can call only by its name."""
+    is_operator = name.startswith("__") and name not in _WIRING
+    return isinstance(member, FunctionType) and not is_operator
+
+
+def _names_behind(thing: Any, label: str) -> set[str]:
+    """The methods that something known only by its name may call. Another package may call any."""
+    if isinstance(thing, type) and label.startswith("streams."):
+        members = (each for base in thing.__mro__ for each in vars(base).values())
+        methods = [m for m in members if isinstance(m, FunctionType) and m.__name__ not in _WIRING]
+        return set().union(*(names_in(method.__code__) for method in methods))
+    module = thing.__name__ if isinstance(thing, ModuleType) else getattr(thing, "__module__", "")
+    is_code = isinstance(thing, type | FunctionType | ModuleType)
+    is_foreign = is_code and not is_library(module) and module.partition(".")[0] not in OURS
+    return {_ANY} if is_foreign else set()
+
+
+def _now_used(waiting: list[tuple[type, str, Any]], used: set[str]) -> list[tuple[Any, Names]]:
+    """Takes out of `waiting` the methods whose names have turned up."""
+    found = [(each, None) for each in waiting if each[1] in used or _ANY in used]
+    waiting[:] = [each for each in waiting if each[1] not in used and _ANY not in used]
+    return [*found]
 
 
 @cache
@@ -101,6 +139,8 @@ def _opened(thing: Any, names: Names) -> tuple[str, list[Any]]:
         return f"stage {getattr(thing, 'name', '')}", [type(thing), settings]
     if isinstance(thing, property):
         return "property", [thing.fget]
+    if isinstance(thing, cached_property):
+        return "cached property", [thing.func]
     if inspect.ismethod(thing):
         return "method", [thing.__func__, thing.__self__]
     if isinstance(thing, ModuleType):

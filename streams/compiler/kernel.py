@@ -60,6 +60,7 @@ def stage_digest(stage: Binding, wide: bool) -> str:
             else (each.kind, each.shape, each.writable)
             for each in stage.walk()
         ],
+        compiled=True,
     )
 
 

@@ -1,6 +1,7 @@
 """Tells quickly whether anything that a fingerprint covers has been changed or replaced."""
 
 from collections.abc import Iterable, Mapping
+from functools import cached_property
 from itertools import chain
 from operator import attrgetter, is_
 from types import CodeType, FunctionType, MethodType, ModuleType
@@ -12,7 +13,8 @@ from streams.compiler.fingerprint import fingerprint, globals_in, imports_in
 from streams.compiler.origins import is_library, known_by_name
 from streams.fields import Field
 
-_FIXED = (tuple, frozenset, CodeType, Field, property, MethodType, staticmethod, classmethod)
+_METHODS = (property, cached_property, MethodType, staticmethod, classmethod)
+_FIXED = (tuple, frozenset, CodeType, Field, *_METHODS)
 _OF_FUNCTION = attrgetter("__code__", "__defaults__", "__kwdefaults__")
 
 
@@ -28,7 +30,7 @@ class Watch:
         self._arrays: list[np.ndarray] = []
         self._others: list[Any] = []
         """Things whose content only a new fingerprint can tell."""
-        fingerprint(*things, visit=self._add)
+        fingerprint(*things, visit=self._add, compiled=True)
         self._objects, self._contents = self._present_objects(), self._present_contents()
 
     def holds(self) -> bool:

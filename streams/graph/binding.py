@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from streams.errors import GraphError, suggest
-from streams.fields import Field, Role, whole_number
-from streams.parts import PORTS, Part, is_part
+from streams.fields import PORTS, Field, Role, whole_number
+from streams.parts import Part, is_part
 from streams.stage import Declared
 from streams.table import SMALL_TABLE
 

@@ -3,6 +3,7 @@
 from collections import OrderedDict
 from collections.abc import Mapping, Sequence
 from copy import copy
+from dataclasses import is_dataclass
 from threading import Lock
 from typing import Any
 
@@ -81,25 +82,31 @@ def _form(key: str, part: Part, sizes: Mapping[str, int], values: dict[str, Any]
     for name, value in vars(part).items():
         if name != "_settings" and (type(value) in _PLAIN or hasattr(kind, name)):
             form += name, _constant(value)
-    for name, field in part._fields.items():
-        value = settings[name]
-        if field.role in _VALUES:
+    for name, value in settings.items():
+        if type(value) is str:
+            form.append(value)
+        elif (role := part._fields[name].role) in _VALUES:
             if type(value) is not np.ndarray:
                 raise _UnusualError
             values[f"{key}.{name}"] = value
             form.append(value.shape)
-        elif field.role is Role.PART:
+        elif role is Role.PART:
             form.append(_form(f"{key}.{name}", value.sized(sizes), sizes, values))
-        else:
-            form.append(value if type(value) is str else _constant(value))
+        elif role is not Role.MEMORY:
+            form.append(_constant(value))
     return tuple(form)
 
 
 def _constant(value: Any) -> Any:
-    """Other objects count by identity: the kept plan holds them, and its kernels watch them."""
-    if type(value) in _PLAIN:
-        return type(value), value
-    return value.hex() if type(value) is float else _Same(value)
+    """Plain data counts by value. Other objects count by identity, and kernels watch them."""
+    kind = type(value)
+    if kind in _PLAIN:
+        return kind, value
+    if kind in (tuple, list):
+        return kind, *map(_constant, value)
+    if is_dataclass(kind) and kind.__dataclass_params__.frozen and hasattr(value, "__dict__"):  # type: ignore[attr-defined]
+        return kind, _constant([*vars(value).items()])
+    return value.hex() if kind is float else _Same(value)
 
 
 class _Same:
@@ -136,11 +143,13 @@ def _rebound(binding: Binding, part: Part, sizes: Mapping[str, int]) -> Binding:
     if part is binding.part:
         return binding
     members = binding.members.copy()
-    for name, old in binding.members.items():
-        role, value = part._fields[name].role, part._settings[name]
-        if isinstance(old, Slot):
-            if role in _VALUES:
-                members[name] = Slot(old.key, role, old.kind, old.shape, value, old.field)
-        elif role is Role.PART:
-            members[name] = _rebound(old, value.sized(sizes), sizes)
-    return Binding(binding.key, part, binding.constants, members)
+    for name in (*part._roles[Role.PARAMETER], *part._roles[Role.DATA]):
+        old: Any = members[name]
+        if (value := part._settings[name]) is not old.value:
+            members[name] = Slot(old.key, old.role, old.kind, old.shape, value, old.field)
+    for name in part._roles[Role.PART]:
+        old = members[name]
+        members[name] = _rebound(old, part._settings[name].sized(sizes), sizes)
+    given = vars(part) | part._settings
+    constants = {n: old if given[n] is None else given[n] for n, old in binding.constants.items()}
+    return Binding(binding.key, part, constants, members)

@@ -1,7 +1,6 @@
 """Lets each stage of a graph suit itself to the others, and finds the graph's sizes."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 from streams.errors import GraphError
@@ -19,18 +18,15 @@ def suited(
     whole_number("The number of operators", len(operators), 1, MAX_OPERATORS)
     writers = {port: at for at, each in enumerate(operators) for port in ports(each, Role.WRITES)}
     graph = Neighbours(operators, 0, upstream, _sizes(operators, sizes), writers)
-    stages = [
-        each.among(replace(graph, position=at)) if isinstance(each, Declared) else each
-        for at, each in enumerate(operators)
-    ]
+    stages = [graph.suited_at(at) for at in range(len(operators))]
     return stages, _sizes(stages, sizes)
 
 
 def _sizes(operators: Sequence[Any], given: Mapping[str, int]) -> dict[str, int]:
     sizes, owners = dict(given), dict.fromkeys(given, "the source")
     for stage in (operator for operator in operators if isinstance(operator, Declared)):
-        for name, field in stage._fields.items():
-            if field.role is Role.SIZE and (value := stage._settings[name]) is not None:
+        for name in stage._roles[Role.SIZE]:
+            if (value := stage._settings[name]) is not None:
                 if sizes.setdefault(name, value) != value:
                     raise GraphError(
                         f"{stage.name} has {value} {name}, but {owners[name]} has {sizes[name]}."

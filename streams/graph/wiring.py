@@ -16,6 +16,7 @@ from streams.graph.episodes import (
 )
 from streams.graph.feedback import carry
 from streams.graph.freezing import Hold, with_holds
+from streams.numerics.randomness import Random
 from streams.parts import is_part
 from streams.stage import BatchStage, Declared, Stage
 from streams.step import RESERVED, Gap, Step
@@ -72,6 +73,21 @@ class Wiring:
             names.add(binding.key)
         for position, binding in self.bindings():
             self._connect_inputs(position, binding)
+        members = (each for _, binding in self.bindings() for each in binding.walk())
+        parts = {each.key: each.part for each in members if isinstance(each, Binding)}
+        self.streams = [key for key, part in parts.items() if isinstance(part, Random)]
+        """The names of the random streams."""
+        self._shown = {
+            key: part
+            for key, part in parts.items()
+            if hasattr(part, "as_array") and not isinstance(part, Declared)
+        }
+        self._inputs = [
+            (stage.key, slot.key)
+            for _, stage in self.bindings()
+            for slot in stage.slots()
+            if slot.role is Role.READS
+        ]
         if not upstream and not any(map(is_python, self.nodes)):
             for position, node in enumerate(self.nodes):
                 if isinstance(node, Tap):
@@ -112,13 +128,7 @@ class Wiring:
 
     def shown(self) -> dict[str, Any]:
         """The parts that events show as arrays."""
-        inner = (each for _, binding in self.bindings() for each in binding.walk())
-        parts = (
-            each
-            for each in inner
-            if isinstance(each, Binding) and not isinstance(each.part, Declared)
-        )
-        return {each.key: each.part for each in parts if hasattr(each.part, "as_array")}
+        return self._shown
 
     def logged(self, tap: Tap, position: int) -> list[str]:
         return tap.choose({name: port.shape for name, port in self.visible(position).items()})
@@ -136,17 +146,16 @@ class Wiring:
 
     def known_steps(self, gaps: Mapping[str, Gap], steps: int) -> int:
         """How many of a recorded table's `steps` have all that the stages read."""
-        for _, binding in self.bindings() if gaps else ():
-            for slot in binding.slots():
-                if slot.role is Role.READS and (gap := gaps.get(slot.key)):
-                    if gap.fault:
-                        raise GraphError(f"{binding.key} reads {slot.key!r}. {gap.fault}")
-                    if not (gap.is_last and gap.row):
-                        raise GraphError(
-                            f"{binding.key} reads {slot.key!r}, which the table does not tell for "
-                            f"row {gap.row}, as no later row continues it. Give it as a column."
-                        )
-                    steps = min(steps, gap.row)
+        for reader, name in self._inputs:
+            if gap := gaps.get(name):
+                if gap.fault:
+                    raise GraphError(f"{reader} reads {name!r}. {gap.fault}")
+                if not (gap.is_last and gap.row):
+                    raise GraphError(
+                        f"{reader} reads {name!r}, which the table does not tell for "
+                        f"row {gap.row}, as no later row continues it. Give it as a column."
+                    )
+                steps = min(steps, gap.row)
         return steps
 
     def _node(self, stage: Declared) -> Binding:

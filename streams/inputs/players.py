@@ -11,7 +11,7 @@ from streams.errors import GraphError
 from streams.fields import Role, data, memory, option, parameter, reads, writes
 from streams.graph.feedback import ENDINGS
 from streams.graph.layout import stored_as
-from streams.stage import Declared, Neighbours, Stage, ports
+from streams.stage import Neighbours, Stage, ports
 
 NO_OFFSET = ".offset"
 """A name that no column or stage can write."""
@@ -45,11 +45,8 @@ class GroupEnd(Stage):
 
     def among(self, neighbours: Neighbours) -> Self:
         """A run ends a row earlier if its last row lacks a field that a stage reads."""
-        stages = [
-            each.among(replace(neighbours, position=at))
-            for at, each in enumerate(neighbours.operators if self._unknown else ())
-            if at > neighbours.position and isinstance(each, Declared)
-        ]
+        later = range(neighbours.position + 1, len(neighbours.operators) if self._unknown else 0)
+        stages = [neighbours.suited_at(at) for at in later]
         read = self._unknown.keys() & {port for each in stages for port in ports(each, Role.READS)}
         if not read:
             return self

@@ -1,6 +1,7 @@
 """The present value of every field of a running graph, wherever that value is kept."""
 
 from collections.abc import Iterable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -31,7 +32,10 @@ class FieldStore:
         """A flag for each run that ended before this step, or None while no run has."""
         self._added_before = self.added
         self.inputs = [name for name, port in wiring.ports.items() if port.position == UPSTREAM]
-        self._flags = {n: state.column(n) for n, port in wiring.ports.items() if port.kind is bool}
+
+    @cached_property
+    def _flags(self) -> dict[str, np.ndarray | None]:
+        return {n: self.state.column(n) for n, p in self.wiring.ports.items() if p.kind is bool}
 
     def view(self, position: int) -> View:
         visible, places = self.wiring.visible(position), self.state.layout.places

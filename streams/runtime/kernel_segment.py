@@ -79,7 +79,8 @@ class KernelSegment:
         self._tiles, self._workers = state.layout.tiles, min(workers, state.layout.tiles)
         arrays = [each.ctypes.data for each in (state.cells, state.shared, self._logs)]
         self._jobs = np.array([[0, 0, 0, self._tiles, *arrays]] * (1 + self._workers))
-        self._whole, *self._shares = [c_void_p(job.ctypes.data) for job in self._jobs]
+        first, size = self._jobs.ctypes.data, self._jobs.strides[0]
+        self._whole, *self._shares = map(c_void_p, range(first, first + self._jobs.nbytes, size))
         self._steps = self._jobs[0].data
         work = min(state.layout.rows, 64) * self._tiles * state.layout.width
         self._parallel_steps = PARALLEL_WORK * self._workers / work if self._workers > 1 else inf

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable
+from contextlib import closing
 from threading import Event, Lock
 from typing import Any, TypeVar
 
@@ -85,6 +86,18 @@ def run(source: Observable[T], scheduler: abc.SchedulerBase | None = None) -> T:
     """
     refuse_old_rx(source)
     refuse_old_rx(scheduler)
+    if scheduler is None and hasattr(source, "to_the_end"):
+        with closing(source.to_the_end()) as events:
+            last = deque((event for event in events if event is not None), maxlen=1)
+    else:
+        last = _awaited(source, scheduler)
+    if not last:
+        raise SequenceContainsNoElementsError("The stream ended without an event.")
+    return last[0]
+
+
+def _awaited(source: Observable[T], scheduler: abc.SchedulerBase | None) -> deque[T]:
+    """Subscribes, and waits for the end. The result holds the last value, if there was one."""
     last: deque[T] = deque(maxlen=1)
     errors: list[Exception] = []
     subscriptions: list[abc.DisposableBase] = []
@@ -111,6 +124,4 @@ def run(source: Observable[T], scheduler: abc.SchedulerBase | None = None) -> T:
             subscription.dispose()
     if errors:
         raise errors[0]
-    if not last:
-        raise SequenceContainsNoElementsError("The stream ended without an event.")
-    return last[0]
+    return last

@@ -7,13 +7,13 @@ from functools import cached_property
 import numpy as np
 
 from streams.errors import GraphError, RunError
-from streams.graph.binding import Binding, Slot
+from streams.graph.binding import Slot
 from streams.graph.episodes import LENGTH
 from streams.graph.faults import FAILED, STUCK, SUSPECT, Faults, run_error, swept
 from streams.graph.feedback import ENDINGS
 from streams.graph.layout import Layout
 from streams.graph.wiring import Wiring, is_compiled, is_python, nobody_writes
-from streams.numerics.randomness import Random, seeded
+from streams.numerics.randomness import seeded
 from streams.runtime.field_store import FieldStore
 from streams.runtime.kernel_segment import KernelSegment, Segment
 from streams.runtime.log_buffers import FlaggedLogBuffer, LogBuffer
@@ -143,11 +143,9 @@ class Simulation:
             self._unopened.pop(0).open(self.resources, self.batch)
 
     def _seed_streams(self) -> None:
-        for _, stage in self.wiring.bindings():
-            for member in stage.walk():
-                if isinstance(member, Binding) and isinstance(member.part, Random):
-                    for name, words in seeded(self.batch.seed, member.key, self.batch.run).items():
-                        self.state.write(f"{member.key}.{name}", words)
+        for stream in self.wiring.streams:
+            for name, words in seeded(self.batch.seed, stream, self.batch.run).items():
+                self.state.spread(self.state.views[f"{stream}.{name}"], words)
 
     def _note_endings(self) -> None:
         running = self.state.running_lanes()[: len(self.batch.run)]

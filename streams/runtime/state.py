@@ -3,6 +3,8 @@
 import mmap
 import weakref
 from collections.abc import Callable, Iterable
+from functools import cached_property
+from math import copysign
 from typing import Any
 
 import numpy as np
@@ -14,6 +16,7 @@ from streams.graph.faults import FAILED, FAULTS, REASON_BITS, Faults, may_be_inf
 from streams.graph.layout import FAULT_ROW, Layout, Place
 from streams.step import per_run
 
+_FLAGS = Place(FAULT_ROW, int, (), shared=False)
 LARGE_RUN = 2**19
 """A run with more cells than this seldom writes them all, so its memory is claimed on demand."""
 KEPT_CELLS = 4096
@@ -38,16 +41,8 @@ class State:
         self.shared = np.zeros(layout.shared_cells + 1, np.int64)
         """The last cell, unless 0, tells kernels not to look for divergence as they return."""
         self.spare = layout.tiles * layout.width - len(ids)
-        self.places = {FAULTS: Place(FAULT_ROW, int, (), shared=False), **layout.places}
-        self.views = {
-            key: layout.initial[key] if place.in_place else self._view(place)
-            for key, place in self.places.items()
-        }
-        self._kept = [
-            key
-            for key, place in self.places.items()
-            if not place.shared and (place.cells <= KEPT_CELLS or _is_public(key, layout))
-        ]
+        self.places = {FAULTS: _FLAGS, **layout.places}
+        self.views = _Views(self.places, self.cells, self.shared, layout.initial)
         self._keeps_all = layout.rows <= KEPT_CELLS
         self._snapshot: weakref.ref[Snapshot] | None = None
         self.settings: dict[str, np.ndarray] = {}
@@ -56,20 +51,33 @@ class State:
         """The step at which each run was resumed, if they may differ."""
         self.saver: Callable[..., Any] | None = None
         """Makes a checkpoint from an event and its snapshot."""
-        for key, value in layout.initial.items():
-            place, value = layout.places[key], np.asarray(value)
+        self._write_first_values()
+
+    def _write_first_values(self) -> None:
+        floats = self.shared.view(np.float64)
+        for key, value in self.layout.initial.items():
+            place = self.places[key]
+            if type(value) is not np.ndarray:
+                if not value and copysign(1, value) > 0:  # the cells are 0 already
+                    continue
+                value = np.asarray(value)
             if place.in_place:
                 self.shared[place.offset] = value.ctypes.data
             elif value.ndim > len(place.shape):
                 self.write(key, value)
+            elif place.kind is float and place.shared and not place.shape:
+                floats[place.offset] = value
             elif place.shared or value.tobytes().strip(b"\0"):  # untouched pages cost no memory
                 self.views[key][...] = value
 
-    def _view(self, place: Place) -> np.ndarray:
-        if place.shared:
-            cells = self.shared[place.offset : place.offset + place.cells]
-            return cells.view(place.dtype).reshape(place.shape)
-        return _by_lane(self.cells, place)
+    @cached_property
+    def _kept(self) -> list[str]:
+        """The fields of which a snapshot gets a copy, if it is held while the state moves on."""
+        return [
+            key
+            for key, place in self.places.items()
+            if not place.shared and (place.cells <= KEPT_CELLS or _is_public(key, self.layout))
+        ]
 
     def lane(self, key: str, index: int) -> np.ndarray:
         """A writable view of one run's cells."""
@@ -165,6 +173,26 @@ class State:
                     else {key: self.views[key].flatten() for key in self._kept}
                 )
             self._snapshot = None
+
+
+class _Views(dict[str, np.ndarray]):
+    """Each field's cells, as `[tile, lane, ...]` unless shared. A view is made at its first use."""
+
+    def __init__(
+        self, places: dict[str, Place], cells: np.ndarray, shared: np.ndarray, data: dict[str, Any]
+    ) -> None:
+        self._places, self._cells, self._shared, self._data = places, cells, shared, data
+
+    def __missing__(self, key: str) -> np.ndarray:
+        place = self._places[key]
+        if place.in_place:
+            view = self._data[key]
+        elif place.shared:
+            cells = self._shared[place.offset : place.offset + place.cells]
+            view = cells.view(place.dtype).reshape(place.shape)
+        else:
+            view = _by_lane(self._cells, place)
+        return self.setdefault(key, view)
 
 
 class Snapshot:

@@ -1,7 +1,8 @@
 """Applies the values that Observables give to parameters, between steps, and records them."""
 
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack
 from copy import deepcopy
 from dataclasses import replace
 from threading import Thread
@@ -14,7 +15,7 @@ from reactivex.disposable import CompositeDisposable
 
 from streams.errors import GraphError
 from streams.graph.drivers import Driver
-from streams.parameter_list import parameters
+from streams.parameter_list import uneven
 from streams.runtime.field_store import FieldStore
 from streams.saving.checkpoint import Checkpoint
 from streams.step import Change
@@ -30,7 +31,7 @@ class Listener(CompositeDisposable):
     def __init__(self, operators: Iterable[Any]) -> None:
         super().__init__()
         self.queues: dict[str, deque[Any]] = {}
-        for each in parameters(operators):
+        for each in uneven(operators):
             if each.is_observed:
                 queue = self.queues.setdefault(each.name, deque())
                 # On this thread RxPY would put off the values that `of` or `start_with` has ready.
@@ -45,11 +46,19 @@ class Listener(CompositeDisposable):
             queue.append(error)
 
 
+def listen(operators: Sequence[Any], resources: ExitStack) -> Listener | None:
+    """A listener that lasts as long as `resources`, if an Observable sets any parameter."""
+    if not any(each.is_observed for each in uneven(operators)):
+        return None
+    resources.callback((listener := Listener(operators)).dispose)
+    return listener
+
+
 def listening(
     operators: Iterable[Any], events: Callable[[Any], Observable[Any]]
 ) -> Observable[Any]:
     """The `events(listener)` of a graph that listens from the moment of each subscription."""
-    if any(each.is_observed for each in parameters(operators)):
+    if any(each.is_observed for each in uneven(operators)):
         return reactivex.using(lambda: Listener(operators), events)
     return events(None)
 
