@@ -20,7 +20,7 @@ STEP = 1e-7
 """The step of a finite difference."""
 NEIGHBOURS = 10
 """A point of the population is a peak if it is higher than so many nearest others."""
-HOPELESS = 10
+HOPELESS = 25
 """No climb starts further below the highest peak than this, or than a tenth of its height."""
 TINY = 0.01
 """A coordinate below this is measured by its own size, and not by that of the cube."""
