@@ -1,7 +1,6 @@
 """Names of domains and agents, with their arguments and settings: ``gym:Taxi-v3:steps=500``."""
 
 import json
-import re
 from collections.abc import Mapping
 from contextlib import suppress
 from copy import deepcopy
@@ -13,7 +12,7 @@ from typing import Any, Generic, TypeVar
 
 from scenarios.command import UsageError
 from scenarios.command.blame import users_code
-from scenarios.command.settings import CONTEXT, assignment, built, settings_of
+from scenarios.command.settings import CONTEXT, built, name_and_settings, settings_of
 from scenarios.command.source import named_in
 from scenarios.comparison.definition import Agent, Domain
 
@@ -64,8 +63,7 @@ class Named(Generic[Entry]):
 
 
 def look_up(kind: str, name: str, declared: Mapping[str, Entry]) -> Named[Entry]:
-    base, *listed = re.split(r":(?=\w+=)", name.strip(), maxsplit=1)
-    given = dict(assignment(each) for text in listed for each in re.split(r",(?=\s*\w+=)", text))
+    base, given = name_and_settings(name)
     family, _, argument = base.partition(":")
     for key, entry in declared.items():
         if key.partition(":")[0].lower() == family.lower() and (":" in key) == bool(argument):

@@ -1,6 +1,6 @@
 """Making, saving and replaying runs, in threads, in processes or on a cluster.
 
-Studies and comparisons are two uses of this package, and `make_runs` is a third.
+Studies, comparisons and fits are three uses of this package, and `make_runs` is a fourth.
 
 - `jobs.Jobs` lists the runs to make, with a row for each run's id and settings.
 - A `recipe.Recipe` says how to make a run from its settings.
