@@ -1,0 +1,153 @@
+"""The player behind the live page, against the same loops with nobody watching."""
+
+import csv
+import threading
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from components import EpsilonGreedy, GridWorld, MountainCar, Sarsa, TileCoder, WatkinsQ
+from scenarios import watch
+from scenarios.command import UsageError
+from scenarios.live import Player, exports, loop_in
+from scenarios.live.samples import HIGH, LOW, MEAN, OLDER, RECENT, Sample, extended
+from sinks import LogCSV, Return
+from streams import GraphError, closed_loop, formula, run
+
+EPSILON = "EpsilonGreedy.epsilon"
+
+
+def graph(epsilon=0.3):
+    return (
+        GridWorld("S..\n..G"),
+        WatkinsQ(reward="reward"),
+        EpsilonGreedy(epsilon=epsilon),
+        Return(),
+    )
+
+
+@pytest.fixture
+def playing():
+    players, threads = [], threading.active_count()
+    yield lambda loop: players.append(Player(loop)) or players[-1]
+    for player in players:
+        player.close()
+    assert threading.active_count() <= threads
+
+
+def shown(player, field, branch=0, row=MEAN):
+    story = player.frame.stories[branch]
+    return story.history[-1].numbers[row, story.sampler.columns[field]].item()
+
+
+def test_the_mean_and_band_are_those_of_the_unwatched_loop(playing, tmp_path):
+    player = playing(closed_loop(*graph(), LogCSV(tmp_path / "log.csv"), runs=20, steps=300))
+    player.step(100)
+    player.step(1000).result()
+    ranked = np.sort(run(closed_loop(*graph(), runs=20, steps=300)).return_)
+    assert [shown(player, "return", row=row) for row in (LOW, HIGH)] == [ranked[2], ranked[17]]
+    rows = csv.DictReader(exports.log(player.frame).decode().splitlines())
+    means = {row["t"]: float(row["mean"]) for row in rows if row["field"] == "return"}
+    assert (list(means), means["299"]) == (["99", "299"], ranked.mean())
+    assert player.frame.stories[0].is_over
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_copied_program_repeats_a_restart_sliders_and_a_fork(playing, tmp_path):
+    loop = closed_loop(*graph(), runs=20)
+    player = playing(loop)
+    player.step(7)
+    assert player.set("WatkinsQ.optimism", 2).result() == 0
+    player.set(EPSILON, 0.2)
+    player.step(50)
+    player.set("WatkinsQ.alpha", 0.9)
+    player.fork()
+    player.step(30).result()
+    assert shown(player, "return", 0) == shown(player, "return", 1)
+    player.set(EPSILON, 1)
+    player.step(200)
+    player.save(tmp_path / "fork.npz").result()
+    exec(exports.program(player, player.frame), names := {"loop": loop})
+    means = [names[name].return_.mean() for name in ("original", "fork")]
+    assert means == [shown(player, "return", 0), shown(player, "return", 1)]
+    assert means[0] > means[1]
+    resumed = run(names["loop"].changed(resume=tmp_path / "fork.npz", steps=280))
+    assert (resumed.values == names["fork"].values).all()
+
+
+def test_a_slider_starts_from_the_value_that_its_stage_chose(playing):
+    loop = closed_loop(
+        MountainCar(), TileCoder(tilings=16), EpsilonGreedy(), Sarsa(reward="reward")
+    )
+    player = playing(loop)
+    player.step(300).result()
+    assert player.frame.settings["Sarsa.alpha"] == 1 / 16
+    assert shown(player, "td_error") == run(loop.changed(steps=300)).td_error
+
+
+def test_a_bad_value_is_refused_and_a_failure_is_told_and_can_be_left(playing):
+    @formula
+    def inverse(reward, divisor=1.0):
+        return reward / divisor
+
+    player = playing(closed_loop(*graph(), inverse()))
+    with pytest.raises(GraphError, match="at most 1"):
+        player.set(EPSILON, 2).result()
+    player.step(5)
+    player.set("inverse.divisor", 0)
+    player.step().result()
+    story = player.frame.stories[0]
+    assert (story.steps, "inverse" in story.failure) == (5, True)
+    player.set("inverse.divisor", 2)
+    player.restart()
+    player.step(9).result()
+    assert (player.frame.steps, player.frame.stories[0].failure) == (9, "")
+
+
+def test_the_history_is_bounded_and_covers_the_whole_run():
+    history = ()
+    for steps in range(1, 3001):
+        history = extended(history, Sample(steps, None))
+    kept = [sample.steps for sample in history]
+    assert (len(kept), kept[0]) == (RECENT + OLDER, 1)
+    assert kept[-RECENT:] == [*range(3001 - RECENT, 3001)]
+    assert np.diff(kept).max() < 3 * 3000 / OLDER
+
+
+@pytest.mark.parametrize(
+    ("line", "runs"),
+    [
+        ("loop = closed_loop(*stages, runs=3)", 3),
+        ("def graph(): return stages", 100),
+        ("", 100),
+        ("graph = stages[:2] + [EpsilonGreedy(epsilon=[0.1, 0.2])]", 2),
+        ("run(closed_loop(*stages, runs=7)); raise SystemExit", 7),
+    ],
+)
+def test_a_files_loop_is_found(tmp_path, line, runs):
+    opening = "from components import *\nfrom streams import closed_loop, run\n"
+    stages = "stages = [RiverSwim(), WatkinsQ(reward='reward'), EpsilonGreedy()]\n"
+    (file := tmp_path / "mine.py").write_text(opening + stages + line)
+    assert len(loop_in(file).batch.run) == runs
+
+
+def test_the_example_has_a_loop_and_an_empty_file_has_none(tmp_path):
+    assert loop_in(Path(__file__).parents[3] / "examples" / "watch_rooms.py").operators
+    (file := tmp_path / "empty.py").touch()
+    with pytest.raises(UsageError, match="defines no loop"):
+        loop_in(file)
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("missing.py", "there is no file"),
+        ("--run 3", "needs both"),
+        ("a.py --study b --run 1", "either"),
+        ("--port 70000", "at most 65,535"),
+    ],
+)
+def test_the_command_names_a_mistake(capsys, words, message):
+    assert watch.main([*words.split(), "--no-browser"]) == 2
+    assert message in capsys.readouterr().err
