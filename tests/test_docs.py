@@ -5,7 +5,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+import nbformat
 import pytest
+from nbclient import NotebookClient
 
 ROOT = Path(__file__).parents[1]
 BLOCK = re.compile(r"^```python\n(.*?)^```", re.M | re.S)
@@ -66,3 +68,12 @@ def test_a_pages_code_runs(page, tmp_path):
 @pytest.mark.parametrize("example", sorted(ROOT.glob("examples/[0-9]*.py")), ids=lambda p: p.name)
 def test_an_example_runs_and_prints_its_result(example, tmp_path):
     assert execute(example, tmp_path).strip()
+
+
+def test_the_notebook_runs_and_displays_its_results(tmp_path):
+    notebook = nbformat.read(ROOT / "examples/tour.ipynb", as_version=4)
+    NotebookClient(notebook, resources={"metadata": {"path": tmp_path}}).execute()
+    shown = [cell.outputs[-1].data for cell in notebook.cells if cell.cell_type == "code"]
+    assert "UDE" in shown[0]["image/svg+xml"]
+    assert "recommended" in shown[3]["text/plain"]
+    assert "drift_seeker" in shown[-1]["text/plain"]
