@@ -74,7 +74,7 @@ class Fitted:
         return pd.DataFrame(columns | {"converged": self._each("has_converged") > 0})
 
 
-@dataclass
+@dataclass(repr=False)
 class Fits:
     """The fits of all the agents. `fits`, `models` and the other tables are the CSV files."""
 
@@ -177,7 +177,7 @@ class Fits:
                     lines.append(f"{name}: {fact}{'' if fitted.shared else whom}.")
         return lines
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         trials, table = self.recipe.trials, self.models
         size = f"{count(len(trials.subjects), 'subject')}, {count(len(trials.frame), 'trial')}."
         cells = [[n, *(number(each, 6) for each in row)] for n, *row in table.round(3).values]
