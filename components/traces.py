@@ -69,7 +69,7 @@ class SparseTrace(Part):
         credit[at] = credit[at] + 1 / self.scale if accumulates else 1 / self.scale
         if change:  # until a sparse reward is found, most errors are 0
             scaled = change * self.scale
-            for at in range(self.length):
+            for at in range(min(self.length, len(listed))):  # so that `at` needs no check
                 values.flat[listed[at]] += scaled * credit[at]
         self.scale *= decay
         if self.scale < LEAST_SCALE:
@@ -80,7 +80,7 @@ class SparseTrace(Part):
         negligible.
         """
         listed, credit, kept = self.listed.flat, self.credit.flat, 0
-        for at in range(self.length):
+        for at in range(min(self.length, len(listed))):
             cell, left = listed[at], credit[at] * self.scale
             listed[kept], credit[kept], self.place.flat[cell] = cell, left, kept
             kept += left > NEGLIGIBLE

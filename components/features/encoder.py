@@ -125,8 +125,7 @@ class Encoder(Stage):
 
     def step(self) -> None:
         if self.is_carried:
-            for cell in range(self.length):
-                self.present[cell] = self.next_features[cell]
+            self.present = self.next_features
         else:
             self.encode(self.observation, self.present)
         self.encode(self.next_observation, self.next_features)

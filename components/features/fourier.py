@@ -1,9 +1,9 @@
 """The Fourier basis."""
 
 from itertools import product
-from math import cos, pi
 from typing import Any, Self
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from components.features.encoder import Encoder
@@ -47,11 +47,5 @@ class FourierBasis(Encoder):
         return self.changed(length=length, frequencies=frequencies)
 
     def encode(self, observation: Table, features: Table) -> None:
-        features.fill(0.0)
-        for dimension in range(self.dimensions):
-            share = (observation[dimension] - self.lowest[dimension]) / self.span[dimension]
-            angle = pi * min(max(share, 0.0), 1.0)
-            for cell in range(self.length):
-                features[cell] += self.frequencies[cell, dimension] * angle
-        for cell in range(self.length):
-            features[cell] = cos(features[cell])
+        share = np.clip((observation - self.lowest) / self.span, 0.0, 1.0)
+        features[:] = np.cos(self.frequencies @ (np.pi * share))

@@ -48,50 +48,38 @@ class DenseWeights(Weights):
 
     def __getitem__(self, pair: tuple[Table, int]) -> float:
         x, action = pair
-        return _dot(self.weights[action], x)
+        return self.weights[action] @ x
 
     def fill(self, value: float) -> None:
         self.weights.fill(value)
 
     def add(self, x: Table, action: int, amount: float) -> None:
         """w ← w + amount × x"""
-        for i in range(len(x)):
-            self.weights[action, i] += amount * x[i]
+        self.weights[action] += amount * x
 
     def follow_trace(self, amount: float) -> None:
         """w ← w + amount × z"""
-        for i in range(len(self.flat)):
-            self.weights.flat[i] += amount * self.trace.flat[i]
+        self.weights += amount * self.trace
 
     def trace_of(self, x: Table, action: int) -> float:
         """z · x"""
-        return _dot(self.trace[action], x)
+        return self.trace[action] @ x
 
     def along_trace(self) -> float:
         """z · w"""
-        return _dot(self.trace.flat, self.weights.flat)
+        return self.trace.flat @ self.weights.flat
 
     def accumulate(self, x: Table, action: int, amount: float) -> None:
         """z ← z + amount × x"""
-        for i in range(len(x)):
-            self.trace[action, i] += amount * x[i]
+        self.trace[action] += amount * x
 
     def replace(self, x: Table, action: int) -> None:
         """z ← x, wherever x is not 0"""
-        for i in range(len(x)):
-            self.trace[action, i] = x[i] or self.trace[action, i]
+        self.trace[action] = np.where(x != 0, x, self.trace[action])
 
     def fade(self, decay: float) -> None:
         """z ← decay × z"""
-        for i in range(len(self.flat)):
-            self.trace.flat[i] *= decay
-
-
-def _dot(a: Table, b: Table) -> float:
-    total = 0.0
-    for i in range(len(a)):
-        total += a[i] * b[i]
-    return total
+        self.trace *= decay
 
 
 class LazyWeights(Weights):

@@ -53,5 +53,4 @@ class BootstrappedQ(Stage):
         self.offer_values()
 
     def offer_values(self) -> None:
-        for a in range(self.values.shape[1]):
-            self.values[self.next_state, a] = self.ensemble[self.next_state, self.followed, a]
+        self.values[self.next_state] = self.ensemble[self.next_state, self.followed]

@@ -1,6 +1,5 @@
 """A learner of preferences, and not of values."""
 
-from math import exp
 from typing import Self
 
 import numpy as np
@@ -40,11 +39,6 @@ class GradientBandit(Stage):
         self.visits[s] += 1
         self.mean_reward[s] += (self.reward - self.mean_reward[s]) / self.visits[s]
         advantage = self.reward - self.mean_reward[s] if self.baseline else self.reward
-        best = preferences.max()
-        for b in range(len(preferences)):
-            self.weights[b] = exp(preferences[b] - best)
-        share = 1 / self.weights.sum()
-        for b in range(len(preferences)):
-            preferences[b] += (
-                self.alpha * advantage * ((b == self.action) - share * self.weights[b])
-            )
+        self.weights = np.exp(preferences - preferences.max())
+        is_taken = np.arange(len(preferences)) == self.action
+        preferences += self.alpha * advantage * (is_taken - 1 / self.weights.sum() * self.weights)

@@ -109,6 +109,9 @@ class Planner(Stage):
             )
         return self.changed(rising=True)
 
+    def has_uneven_steps(self) -> bool:
+        return True
+
     def start(self) -> None:
         if self.optimism:  # zeros that are never written cost no memory
             self.values.fill(self.optimism)

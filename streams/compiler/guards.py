@@ -19,6 +19,7 @@ from streams.compiler.internals import (
     NativeLowering,
     callconv,
     cgutils,
+    codegen,
     cpu,
     ir,
     register_pass,
@@ -114,13 +115,23 @@ class _Context(cpu.CPUContext):
     def call_conv(self) -> Any:
         return _SharedNotes(self)
 
+    def get_executable(self, library: Any, *details: Any) -> Any:
+        """numba files a function under a built-in that calls it. Ours needs only a unique key."""
+        library.finalize()
+        return [].copy
+
+
+class _Library(codegen.CPUCodeLibrary):
+    """Holds a function's IR, and spares numba the making of machine code that would never run."""
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
 
 class _Lower(ArrayLowering):
     """Adds the guards that depend on types."""
 
     def __init__(self, context: Any, *args: Any, **options: Any) -> None:
-        context = context.subtarget()
-        context.__class__ = _Context
         super().__init__(context, *args, **options)
         self._is_long = cache(lambda loop: cgutils.alloca_once(self.builder, llvm.IntType(1)))
 
@@ -194,3 +205,9 @@ def _is_small(iterator: Any) -> bool:
 class GuardedLowering(NativeLowering):
     _name = "guarded_lowering"
     lowering_class = _Lower
+
+    def run_pass(self, state: Any) -> bool:
+        state.library = _Library(state.targetctx.codegen(), state.func_id.func_qualname)
+        state.targetctx = state.targetctx.subtarget()
+        state.targetctx.__class__ = _Context
+        return super().run_pass(state)

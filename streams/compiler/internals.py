@@ -4,7 +4,7 @@ Any release of numba may move or change these, so the compiler imports them from
 pyproject.toml allows no release of numba or llvmlite later than the one that has been tested.
 """
 
-from numba.core import analysis, callconv, cgutils, config, cpu, ir, ir_utils, lowering
+from numba.core import analysis, callconv, cgutils, codegen, config, cpu, ir, ir_utils, lowering
 from numba.core.compiler import CompilerBase, DefaultPassBuilder
 from numba.core.compiler_machinery import AnalysisPass, FunctionPass, register_pass
 from numba.core.dispatcher import Dispatcher
@@ -33,6 +33,7 @@ __all__ = [
     "analysis",
     "callconv",
     "cgutils",
+    "codegen",
     "config",
     "cpu",
     "cpu_target",

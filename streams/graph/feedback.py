@@ -15,18 +15,13 @@ def _copy(self: Any) -> None:
     self.now = self.upcoming
 
 
-def _copy_cells(self: Any) -> None:
-    for cell in range(len(self.now.flat)):
-        self.now.flat[cell] = self.upcoming.flat[cell]
-
-
 @cache
 def _carrier(compiled: bool, kind: Any, shape: tuple[int, ...]) -> type[Declared]:
     body = {
         "__annotations__": {"now": kind, "upcoming": kind},
         "upcoming": reads(*shape, delayed=True),
         "now": writes(*shape),
-        "step": _copy_cells if compiled and shape else _copy,
+        "step": _copy,
     }
     return type("Carry", (Stage if compiled else BatchStage,), body)
 

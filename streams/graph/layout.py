@@ -7,16 +7,19 @@ one vector instruction reads neighbouring cells.
 Settings that all runs have in common lie once, in a second array.
 """
 
+import dis
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from math import prod
+from types import CodeType, FunctionType
 from typing import Any
 
 import numpy as np
 
 from streams.errors import GraphError
 from streams.fields import Role
-from streams.graph.binding import Slot
+from streams.graph.binding import Binding, Slot
 from streams.graph.feedback import ENDINGS
 from streams.graph.wiring import Wiring, is_compiled
 from streams.tap import Tap
@@ -33,6 +36,8 @@ TURN_LATENCY = 4
 """The same as `LATENCY`, for runs that take turns."""
 CACHE_BYTES = 400 * 2**10
 """A tile with large tables should fit the second-level cache."""
+SWEPT_BYTES = 32 * 2**10
+"""The tables that each step goes through from end to end should fit the first-level cache."""
 MOST_LANES_PER_RUN = 1.25
 """A spare lane costs as much time and memory as a run."""
 LINE = 8
@@ -79,7 +84,8 @@ class Layout:
         self.kernels: dict[Any, Any] = {}
         """The kernels loaded for this layout, which its copies with other values share."""
         self.rows, self.shared_cells = 2, 0
-        used = [slot for _, node in wiring.bindings() if is_compiled(node) for slot in node.slots()]
+        stages = [node for _, node in wiring.bindings() if is_compiled(node)]
+        used = [slot for stage in stages for slot in stage.slots()]
         owned = {slot.key: slot for slot in wiring.slots() if slot.role is not Role.READS}
         used += [owned[name] for name in ENDINGS if name in owned]  # the loop itself reads these
         steered = {driver.name for driver in wiring.drivers() if driver.is_shared()}
@@ -89,7 +95,7 @@ class Layout:
             supplied = slot.key in wiring.ports or slot.key in wiring.expected
             if slot.key not in self.places and (supplied or slot.key in owned):
                 self._place(owned.get(slot.key, slot), slot.key in steered)
-        self.width = tile or self._quickest_width(runs, workers)
+        self.width = tile or self._quickest_width(stages, runs, workers)
         self.tiles = -(-runs // self.width)
         if (needed := 8 * self.rows * self.tiles * self.width) > MAX_BYTES:
             raise GraphError(
@@ -110,22 +116,50 @@ class Layout:
         self.shared_cells += 1 if in_place else slot.cells * shared
         self.rows += (pitch or slot.cells) * (not shared)
 
-    def _quickest_width(self, runs: int, workers: int) -> int:
+    def _quickest_width(self, stages: list[Binding], runs: int, workers: int) -> int:
         def tiles_per_worker(width: int) -> int:
             return -(-runs // (width * workers))
 
-        if runs < 4:
+        if runs < 4 or any(map(_is_uneven, stages)):
             return 1
         widths, latency = [*WIDTHS], LATENCY
         if any(place.pitch for place in self.places.values()):
             most_lanes = MOST_LANES_PER_RUN * tiles_per_worker(1)
+            swept = sum(slot.cells for stage in stages for slot in _swept_tables(stage))
             widths = [
                 width
                 for width in (*WIDTHS, *NARROW_WIDTHS)
                 if 8 * self.rows * width <= CACHE_BYTES
+                and 8 * swept * width <= SWEPT_BYTES
                 and width * tiles_per_worker(width) <= most_lanes
             ] or [1]
             latency = TURN_LATENCY
         if runs >= 8 * widths[0] * workers:  # so that all large batches share one kernel
             return widths[0]
         return min(widths, key=lambda width: tiles_per_worker(width) * (width + latency))
+
+
+def _is_uneven(stage: Binding) -> bool:
+    """Whether the stage has large tables, and loops whose length differs from run to run.
+
+    The processor foresees such loops best if one run takes many steps in a row.
+    """
+    is_large = any(slot.is_large for slot in stage.slots())
+    return is_large and getattr(stage.part, "has_uneven_steps", bool)()
+
+
+def _swept_tables(stage: Binding) -> Iterator[Slot]:
+    """The large tables that a step assigns as a whole, as in `self.w += change`."""
+    for binding in (each for each in stage.walk() if isinstance(each, Binding)):
+        members = (each for base in type(binding.part).__mro__ for each in vars(base).items())
+        methods = [each for name, each in members if name not in ("start", "reset")]
+        codes = [each.__code__ for each in methods if isinstance(each, FunctionType)]
+        for name, slot in binding.members.items():
+            is_large = isinstance(slot, Slot) and slot.is_large
+            if is_large and any(name in _assigned_in(c) for c in codes if name in c.co_names):
+                yield slot  # type: ignore[misc]
+
+
+@cache
+def _assigned_in(code: CodeType) -> set[str]:
+    return {each.argval for each in dis.get_instructions(code) if each.opname == "STORE_ATTR"}
