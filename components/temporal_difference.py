@@ -57,6 +57,9 @@ class TemporalDifference(LinearRule):
         factors = self.lambda_, 1 if self.decay == "lambda" else self.gamma
         return bool(np.any(np.logical_and(*factors)))
 
+    def has_uneven_steps(self) -> bool:
+        return isinstance(self.trace, Trace) and self.keeps_traces()
+
     def without_unused_inputs(self) -> Self:
         """A copy that does not read `next_state` or `next_action`, if γ = 0 makes them irrelevant.
         """

@@ -113,6 +113,14 @@ class Declared(Part, Operator):
         """The stage to use in this graph. One that suits itself to others returns `changed`."""
         return self
 
+    def has_uneven_steps(self) -> bool:
+        """Whether most of a step is loops whose length differs from run to run, as in planning.
+
+        The processor foresees such loops best if one run takes many steps in a row. So if the stage
+        has a large table, the engine steps the runs one after the other. No result depends on this.
+        """
+        return False
+
     def changed(self, **settings: Any) -> Self:
         """A copy of the stage with some other settings."""
         other, owner = copy(self), type(self).__name__

@@ -22,6 +22,7 @@ from streams.fields import Role
 from streams.graph.binding import Binding, Slot
 from streams.graph.feedback import ENDINGS
 from streams.graph.wiring import Wiring, is_compiled
+from streams.stage import Stage
 from streams.tap import Tap
 
 FAULT_ROW, STARTING_ROW = 0, 1
@@ -140,12 +141,8 @@ class Layout:
 
 
 def _is_uneven(stage: Binding) -> bool:
-    """Whether the stage has large tables, and loops whose length differs from run to run.
-
-    The processor foresees such loops best if one run takes many steps in a row.
-    """
     is_large = any(slot.is_large for slot in stage.slots())
-    return is_large and getattr(stage.part, "has_uneven_steps", bool)()
+    return is_large and isinstance(stage.part, Stage) and stage.part.has_uneven_steps()
 
 
 def _swept_tables(stage: Binding) -> Iterator[Slot]:

@@ -72,7 +72,8 @@ def _operator_form(operator: Any, sizes: Mapping[str, int], values: dict[str, An
         return type(operator), operator.fields and tuple(operator.fields), operator.when
     if not isinstance(operator, Stage) or "_idles" in vars(operator):  # or is frozen
         raise _UnusualError
-    return operator.name, _form(operator.name, operator, sizes, values)
+    form = _form(operator.name, operator, sizes, values)
+    return operator.name, operator.has_uneven_steps(), form
 
 
 def _form(key: str, part: Part, sizes: Mapping[str, int], values: dict[str, Any]) -> Any:

@@ -5,8 +5,6 @@ import pytest
 
 from components import EpsilonGreedy, GridWorld, Sarsa, WatkinsQ
 from streams import RunError, Stage, Table, closed_loop, memory, run, writes
-from streams.graph.layout import Layout
-from streams.graph.wiring import Wiring
 
 RANDOM = np.random.default_rng(0)
 X, SQUARE, TALL = RANDOM.normal(size=20), RANDOM.normal(size=(4, 4)), RANDOM.normal(size=(13, 5))
@@ -77,7 +75,7 @@ def test_a_run_fails_where_numpy_would_raise(function, cause):
 
 def test_runs_go_one_by_one_where_a_tile_would_slow_them():
     def width(*stages):
-        return Layout(Wiring(stages, {}), runs=48, workers=1).width
+        return closed_loop(*stages, runs=48, workers=1).layout.width
 
     world = GridWorld("S....\n....G"), EpsilonGreedy()
     assert width(*world, WatkinsQ(reward="reward")) > 1
