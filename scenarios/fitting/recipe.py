@@ -97,7 +97,7 @@ class FitRecipe(Recipe):
             spare = self._most_parameters - len(scorer.model.names)
             measures[name] = np.pad(measures[name], [(0, 0), (0, spare)])
         totals = measures["log_likelihood"].reshape(len(group), -1).sum(axis=1)
-        why = f"the choices are impossible at every value that was tried. {scorer.reason}"
+        why = f"some choice is impossible at every value that was tried. {scorer.reason}".strip()
         return Outcomes(
             group.runs, measures, dict.fromkeys(group.runs[~np.isfinite(totals)].tolist(), why)
         )

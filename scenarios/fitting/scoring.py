@@ -39,7 +39,7 @@ class Scorer:
         self._first_learners = np.searchsorted(trials.owners, np.arange(len(trials.subjects) + 1))
         self._offsets = trials.first_rows - trials.first_rows[self._first_learners[trials.owners]]
         self.reason = ""
-        """Why the latest run to fail did so."""
+        """Why the latest run failed, unless a choice had a probability of 0."""
         # A batch's width is part of its compiled code, so all calls keep that of a large batch.
         self._tile: int | None = None
         many = np.zeros(96, int)
@@ -73,7 +73,8 @@ class Scorer:
         last = run(self._loop(values, learners, kept, LogLikelihood(log_probability="counted")))
         scores = last.log_likelihood.copy()
         scores[list(last.failures)] = -np.inf
-        self.reason = next(iter(last.failures.values()), self.reason)
+        reasons = (why for why in last.failures.values() if not why.startswith(kept.name))
+        self.reason = next(reasons, self.reason)
         return scores
 
     def _loop(self, values: np.ndarray, learners: np.ndarray, *sinks: Any) -> Loop:

@@ -47,7 +47,7 @@ def maxima(
             active, *_with_gradients(objective, owners[active], asked), strict=True
         ):
             answers[at] = climbs[at].switch(told)
-    ranked = np.lexsort([[each.fun for each in answers], owners])
+    ranked = np.lexsort((np.array([each.fun for each in answers]), owners))
     best = [answers[at] for at in ranked[np.searchsorted(owners, np.arange(problems))]]
     return np.array([each.x for each in best]), np.array([each.status != 1 for each in best])
 
@@ -104,7 +104,7 @@ def _climb(start: np.ndarray, trials: int) -> Any:
         height, gradient = engine.switch(point * units)
         return -height / trials, -gradient * units / trials
 
-    options = {"ftol": 1e-6 / trials, "gtol": 1e-3 / trials, "maxfun": MOST_STEPS}
+    options = {"ftol": max(1e-6 / trials, 5e-9), "gtol": 1e-3 / trials, "maxfun": MOST_STEPS}
     options["maxcor"] = max(10, 3 * len(start))
     bounds = Bounds(0, 1 / units)
     found = minimize(cost, start / units, (), "L-BFGS-B", jac=True, bounds=bounds, options=options)

@@ -122,7 +122,7 @@ class Replay(Stage):
 class WholeReplay(Replay):
     """The same for a column of whole numbers, which may index a table."""
 
-    column: Table[int] = data("trials")
+    column: Table[int] = data("trials")  # type: ignore[assignment]
     now: int = writes()
     coming: int = writes()
 
@@ -153,14 +153,17 @@ def simulated(
     trials = model.trials
     own = np.flatnonzero(np.isin(trials.owners, subjects))
     learners, repeat = np.tile(own, repeats), np.arange(repeats).repeat(len(own))
-    place = {"first_row": trials.first_rows[learners], "length": trials.lengths[learners]}
+    place: dict[str, Any] = {
+        "first_row": trials.first_rows[learners],
+        "length": trials.lengths[learners],
+    }
     world = list(domain()) if domain else [_recorded_world(trials, learners, place)]
     written = fields(world, Role.WRITES)
     world += [_never(name) for name in ("terminated", "truncated") if name not in written]
     for name in sorted({name.removeprefix("next_") for name in model.columns} - written.keys()):
         column = trials.column(name)
         kind = Replay if column.dtype.kind == "f" else WholeReplay
-        ports = {"now": name, "coming": f"next_{name}"}
+        ports: Any = {"now": name, "coming": f"next_{name}"}
         world.append(kind(trials=len(column), column=column, **place, **ports))
     steps, episodes = place["length"], place["length"] + 1
     if until == "episodes":
