@@ -13,7 +13,8 @@ from streams.graph.drivers import is_driver
 from streams.graph.suiting import suited
 from streams.graph.wiring import Wiring
 from streams.parameter_list import count_runs, parameters, with_parameters
-from streams.saving.inventory import first_settings
+from streams.saving.inventory import first_settings, used_from
+from streams.stage import BatchStage
 
 
 def steerable(operators: Sequence[Any], sizes: Mapping[str, int]) -> list[str]:
@@ -23,7 +24,11 @@ def steerable(operators: Sequence[Any], sizes: Mapping[str, int]) -> list[str]:
     planner works out its optimism from it as the graph is wired.
     """
     wiring = Wiring(*suited(operators, sizes))
-    early = first_settings(wiring, count_runs(operators))
+    early = {*first_settings(wiring, count_runs(operators))}
+    for stage in (each for each in operators if isinstance(each, BatchStage)):
+        # Its `start` may have handed a parameter to another object, which would keep that value.
+        later = used_from(type(stage), "reset", "step")
+        early |= {each.name for each in parameters([stage]) if each.declared.name not in later}
 
     def changes_nothing_else(name: str) -> bool:
         try:

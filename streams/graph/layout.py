@@ -89,13 +89,14 @@ class Layout:
         used = [slot for stage in stages for slot in stage.slots()]
         owned = {slot.key: slot for slot in wiring.slots() if slot.role is not Role.READS}
         used += [owned[name] for name in ENDINGS if name in owned]  # the loop itself reads these
-        steered = {driver.name for driver in wiring.drivers() if driver.is_shared()}
+        self.steered = {driver.name for driver in wiring.drivers() if driver.is_shared()}
+        """The parameters whose one shared cell an Observable sets."""
         logs = (node for node in wiring.nodes if isinstance(node, Tap))
-        steered -= {name for log in logs for name in log.fields or ()}  # a log copies lanes
+        self.steered -= {name for log in logs for name in log.fields or ()}  # a log copies lanes
         for slot in sorted(used, key=lambda slot: slot.is_large):
             supplied = slot.key in wiring.ports or slot.key in wiring.expected
             if slot.key not in self.places and (supplied or slot.key in owned):
-                self._place(owned.get(slot.key, slot), slot.key in steered)
+                self._place(owned.get(slot.key, slot), slot.key in self.steered)
         self.width = tile or self._quickest_width(stages, runs, workers)
         self.tiles = -(-runs // self.width)
         if (needed := 8 * self.rows * self.tiles * self.width) > MAX_BYTES:

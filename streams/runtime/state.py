@@ -45,8 +45,11 @@ class State:
         self.views = _Views(self.places, self.cells, self.shared, layout.initial)
         self._keeps_all = layout.rows <= KEPT_CELLS
         self._snapshot: weakref.ref[Snapshot] | None = None
-        self.settings: dict[str, np.ndarray] = {}
-        """The shared cells that have been written, by run. Snapshots hold on to an old dict."""
+        self.settings = {
+            key: np.full(len(ids), layout.initial[key], layout.places[key].kind)
+            for key in layout.steered
+        }
+        """The values in the steered cells, by run. Snapshots hold on to an old dict."""
         self.first_steps: np.ndarray | None = None
         """The step at which each run was resumed, if they may differ."""
         self.saver: Callable[..., Any] | None = None
@@ -106,7 +109,9 @@ class State:
         if place.shared:
             self.release()
             self.views[key][...] = values[0]
-            self.settings = self.settings | {key: per_run(key, values, len(self.ids))}
+            self.settings = self.settings | {
+                key: per_run(key, values.astype(place.kind), len(self.ids))
+            }
         else:
             self.spread(self.views[key], values)
 

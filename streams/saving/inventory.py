@@ -57,18 +57,20 @@ def first_settings(wiring: Wiring, runs: int) -> dict[str, np.ndarray]:
 
 @cache
 def _used_only_by_start(kind: type) -> set[str]:
-    return _used_from(kind, "start") - _used_from(kind, "reset", "step")
+    return used_from(kind, "start") - used_from(kind, "reset", "step")
 
 
-def _used_from(kind: type, *hooks: str) -> set[str]:
+def used_from(kind: type, *hooks: str) -> set[str]:
     """The names that these methods use, themselves or through the class's other methods."""
     used, waiting = set(hooks), list(hooks)
     while waiting:
         name = waiting.pop()
         for member in (vars(base)[name] for base in kind.__mro__ if name in vars(base)):
             if isfunction(method := getattr(member, "fget", member)):
-                waiting += {*method.__code__.co_names} - used
-                used.update(method.__code__.co_names)
+                code = method.__code__
+                names = {*code.co_names, *(text for text in code.co_consts if type(text) is str)}
+                waiting += names - used
+                used |= names
     return used
 
 

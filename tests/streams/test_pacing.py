@@ -6,7 +6,17 @@ from reactivex.subject import BehaviorSubject
 
 from components import EpsilonGreedy, RiverSwim, WatkinsQ
 from sinks import LogFrame
-from streams import GraphError, Stage, closed_loop, for_all_runs, parameter, run, steerable, writes
+from streams import (
+    BatchStage,
+    GraphError,
+    Stage,
+    closed_loop,
+    for_all_runs,
+    parameter,
+    run,
+    steerable,
+    writes,
+)
 
 GRAPH = RiverSwim(), EpsilonGreedy(epsilon=[0.2, 0.9]), WatkinsQ(reward="reward")
 
@@ -62,3 +72,21 @@ def test_a_value_for_all_runs_gives_the_same_events_and_logs(debug):
     assert [step["EpsilonGreedy.epsilon"].tolist() for step in events[:2]] == [[0.1] * 5, [0.9] * 5]
     with pytest.raises(GraphError, match="takes one number"):
         steered(for_all_runs, [0.9] * 5, ["action"])
+
+
+class Scaled(BatchStage):
+    scale: float = parameter(1.0)
+    first: float = parameter(0.0)
+    total: float = writes()
+
+    def start(self):
+        self.total += self.first
+
+    def step(self):
+        self.total = self.total + float(self.scale)
+
+
+def test_a_batch_stage_is_steered_by_one_number():
+    assert steerable([Scaled()], {}) == ["Scaled.scale"]
+    stage = Scaled(scale=for_all_runs(BehaviorSubject(2)))
+    assert run(closed_loop(stage, runs=2, steps=3)).total.tolist() == [6, 6]

@@ -81,9 +81,14 @@ def test_a_slider_starts_from_the_value_that_its_stage_chose(playing):
         MountainCar(), TileCoder(tilings=16), EpsilonGreedy(), Sarsa(reward="reward")
     )
     player = playing(loop)
+    player.show(plotted=("values",))
     player.step(300).result()
     assert player.frame.settings["Sarsa.alpha"] == 1 / 16
-    assert shown(player, "td_error") == run(loop.changed(steps=300)).td_error
+    story, last = player.frame.stories[0], run(loop.changed(steps=300))
+    assert story.sampler.lines(story.history, "values")[0, MEAN] == pytest.approx(
+        last.values.mean()
+    )
+    assert last.values.mean() < 0
 
 
 def test_a_bad_value_is_refused_and_a_failure_is_told_and_can_be_left(playing):
