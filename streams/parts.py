@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any, ClassVar, Self, get_args, get_origin
 
@@ -78,7 +78,7 @@ class Part:
         """
         fields = {name for name, pair in members.items() if isinstance(pair, tuple)}
         try:
-            subclass = _known_subclass(type(self), **members)
+            subclass = _known_subclass(type(self), **{n: _Array.of(v) for n, v in members.items()})
         except TypeError:  # a member cannot be hashed
             subclass = _subclass(type(self), **members)
         other: Any = object.__new__(subclass)
@@ -98,8 +98,27 @@ class Part:
         return f"{type(self).__name__}({', '.join(shown)})"
 
 
+@dataclass(frozen=True)
+class _Array:
+    """An array in a form that can be hashed."""
+
+    dtype: np.dtype
+    shape: tuple[int, ...]
+    content: bytes
+
+    @classmethod
+    def of(cls, member: Any) -> Any:
+        """The member in this form if it is a small array of numbers, and else as it is."""
+        if type(member) is not np.ndarray or member.dtype.hasobject or member.size > 4096:
+            return member
+        return cls(member.dtype, member.shape, member.tobytes())
+
+
 def _subclass(owner: type, /, **members: Any) -> type:
     fields = {name: pair for name, pair in members.items() if isinstance(pair, tuple)}
+    for name, each in members.items():
+        if isinstance(each, _Array):
+            members[name] = np.frombuffer(each.content, each.dtype).reshape(each.shape).copy()
     body = members | {name: field for name, (_, field) in fields.items()}
     body["__annotations__"] = {name: annotation for name, (annotation, _) in fields.items()}
     return type(owner.__name__, (owner,), body | {"__module__": owner.__module__})

@@ -49,13 +49,14 @@ class Entries(LogCopying, Failures):
                 if isinstance(item, list)
             }
             words = {at: self._log_words(number) for number, at in enumerate(logs)}
+            room = self._room_for_copy() if name == "advance" else None
             with self._for("%first", "%last", SERIAL) as index:
                 tile = self._at(
                     "%memory", self._let(f"mul i64 {index}, {self.layout.rows * width}")
                 )
                 for at, cursor in logs.items():
                     self._emit(f"store i64 {words[at]['filled']}, ptr {cursor}")
-                with self._steps(tile, SERIAL) as t:
+                with self._steps(tile, SERIAL, room) as t:
                     for at, item in enumerate(body):
                         if isinstance(item, str):
                             places = self._tables.get(item, ())
@@ -84,11 +85,12 @@ def pointers(tables: Iterable[Place] | None) -> str:
 
 def footer(width: int) -> str:
     """A tile of fewer than 16 runs may not fill two vectors."""
-    return _FOOTER.replace("VECTORS", "2" if width >= 16 else "1")
+    return _FOOTER.replace("VECTORS", "2" if width >= 16 else "1").replace("WIDTH", str(width))
 
 
 _FOOTER = """
 declare i1 @llvm.expect.i1(i1, i1)
+declare iWIDTH @llvm.cttz.iWIDTH(iWIDTH, i1)
 declare double @llvm.fabs.f64(double)
 declare ptr @PyEval_SaveThread()
 declare void @PyEval_RestoreThread(ptr)
