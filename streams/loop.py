@@ -117,7 +117,6 @@ class Loop(Chain, Observable[Step]):
         super().__init__()
         self.operators, self._given, self._timing = tuple(operators), batch, timing
         self._own = own or len(operators)
-        self._own_runs = count_runs(operators[:own], len(batch.run) or None)
         begun, episodes = timing.beginning, timing.episodes
         episodes = begun.episodes(episodes) if begun else episodes
         runs = count_runs(operators, len(batch.run) or None)
@@ -143,7 +142,7 @@ class Loop(Chain, Observable[Step]):
         """The same loop with other values for some parameters: `{"WatkinsQ.alpha": 0.3}`."""
         operators = for_each_run(with_parameters(self.operators, settings), self.batch)
         own, piped = operators[: self._own], operators[self._own :]
-        if piped and self._would_widen(own, count_runs(own, len(self._given.run) or None), piped):
+        if piped and self._would_widen(own, piped):
             return Loop(own, self._given, self._timing).followed_by(piped)
         return Loop(operators, self._given, self._timing, self._own)
 
@@ -195,16 +194,16 @@ class Loop(Chain, Observable[Step]):
         operators = for_each_run(operators, self.batch)
         own, piped = self.operators[: self._own], [*self.operators[self._own :], *operators]
         count = joining(own, piped, self._timing.every)
-        if self._would_widen(own, self._own_runs, piped):
+        if self._would_widen(own, piped):
             count = 0
         joined = self
         if len(own) + count != len(self.operators):
             joined = Loop([*own, *piped[:count]], self._given, self._timing, len(own))
         return Pipeline(joined, piped[count:]) if piped[count:] else joined
 
-    def _would_widen(self, own: Sequence[Any], runs: int, piped: Sequence[Any]) -> bool:
+    def _would_widen(self, own: Sequence[Any], piped: Sequence[Any]) -> bool:
         """Whether the piped settings would each get their own series, and not the loop's one."""
-        widens = runs == 1 < count_runs(piped)
+        widens = (len(self._given.run) or count_runs(own)) == 1 < count_runs(piped)
         return widens and (len(self._given.run) > 0 or not all(map(is_same_in_every_run, own)))
 
     def _heading(self) -> tuple[str, list[str]]:

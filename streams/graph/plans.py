@@ -151,6 +151,8 @@ def _rebound(binding: Binding, part: Part, sizes: Mapping[str, int]) -> Binding:
     for name in part._roles[Role.PART]:
         old = members[name]
         members[name] = _rebound(old, part._settings[name].sized(sizes), sizes)
-    given = vars(part) | part._settings
-    constants = {n: old if given[n] is None else given[n] for n, old in binding.constants.items()}
+    constants = {
+        name: old if type(old) in _PLAIN else getattr(part, name)
+        for name, old in binding.constants.items()
+    }
     return Binding(binding.key, part, constants, members)
