@@ -16,6 +16,7 @@ from bokeh.models import (
     ColumnDataSource,
     CustomJS,
     CustomJSTickFormatter,
+    NoOverlap,
     NumeralTickFormatter,
     NumericInput,
     RadioButtonGroup,
@@ -125,8 +126,10 @@ class Page:
     def _viewing(self) -> Row:
         show, layers = self._player.show, self._player.camera.layers
         run = NumericInput(title="Run shown", width=80)
-        layer = Select(title="Map of", options=[*layers, NO_LAYER], visible=bool(layers), width=130)
-        window = Select(title="Plots show", options=["the latest steps", "the whole run"])
+        layer = Select(title="Map of", options=[*layers, NO_LAYER], visible=bool(layers), width=110)
+        window = Select(
+            title="Plots show", options=["the latest steps", "the whole run"], width=145
+        )
         self._run = self._on(run, "value", self._show_run)
         self._layer = self._on(
             layer, "value", lambda new: show(layer=new if new in layers else None)
@@ -152,7 +155,8 @@ class Page:
         plot.multi_line("x", "y", source=lines, color="colour", line_dash="dash", line_width=1.6)
         for axis in plot.axis:
             axis.update(axis_line_color=GREY, major_tick_line_color=GREY, major_tick_in=0)
-            axis.minor_tick_line_color, axis.ticker.desired_num_ticks = None, 3
+            axis.minor_tick_line_color, axis.ticker.desired_num_ticks = None, 4
+            axis.major_label_policy = NoOverlap()
         plot.xaxis.formatter, plot.grid.grid_line_color = NumeralTickFormatter(), "#eef1f5"
         for model in (lines, bands, plot, plot.x_range, plot.y_range):
             model.syncable = False

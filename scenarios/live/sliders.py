@@ -14,7 +14,7 @@ from scenarios.live.player import Frame
 from scenarios.live.samples import SHOWN
 from streams import Parameter
 
-HEADING = {"font-weight": "600", "font-size": "13px", "overflow-wrap": "anywhere"}
+HEADING = {"font-weight": "600", "font-size": "1.08em", "overflow-wrap": "anywhere"}
 
 
 def travel(parameter: Parameter, value: float) -> tuple[float, float, float]:
