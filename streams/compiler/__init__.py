@@ -1,7 +1,7 @@
-"""From stages to machine code. Nothing here is of concern to the author of a stage.
+"""Turns stages into machine code. The author of a stage needs nothing from this package.
 
-`fingerprint` names code by its content. `frontend` has numba turn each stage into LLVM IR, with
-Python's arithmetic in place of numba's own. `kernel` writes the loops around the stages, and
-`native` has LLVM inline and vectorise them. `cache` keeps both results on disk, so a warm start
-never imports numba. docs/architecture.md gives the job of every module.
+`frontend` has numba translate each stage into IR, the language of the compiler LLVM. `kernel`
+writes the loops around the stages, and `native` has LLVM turn the whole into vector instructions.
+`cache` keeps the results on disk, under a name that `fingerprint` makes from the code, so a warm
+start never imports numba. docs/architecture.md gives the job of every module.
 """

@@ -97,7 +97,7 @@ def multiply_exactly(a: int, b: int) -> int:
 
 
 def power_of_integer(base: int, exponent: int) -> int:
-    """For an exponent that is not negative."""
+    """`base ** exponent`, for an exponent that is not negative."""
     result = where(exponent & 1, base, 1)
     for bit in range(1, 7):
         if exponent >> bit:

@@ -9,10 +9,10 @@ from streams.graph.faults import FAILED
 from streams.graph.layout import FAULT_ROW, Place
 
 INTERLEAVED = ", !llvm.loop !0"
-"""Two vectors at a time, as one step is a long chain in which each result waits for the last.
-The loop over lanes is never unrolled: that would stop it being vectorised, or multiply the code."""
+"""Tells LLVM to step two vectors of runs at a time, so that one can work while the other waits
+for a result. It also forbids unrolling the loop, which would keep it from being vectorised."""
 SERIAL = ", !llvm.loop !3"
-"""Tiles and steps are not for the vectoriser, which can take many minutes to find that out."""
+"""Tells LLVM not to vectorise a loop. It can take many minutes to find out that it cannot."""
 
 
 class Entries(LogCopying, Failures):
@@ -23,7 +23,7 @@ class Entries(LogCopying, Failures):
     _all_tables: list[Place]
 
     def _entry(self, name: str) -> None:
-        """Takes the address of the arguments of `_tiles`, and returns a status."""
+        """Writes the function that Python calls, with the address of the arguments for `_tiles`."""
         with self._function(f"i64 @{name}(ptr %job) #0", end="ret i64 %status"):
             kinds = ["i64"] * 4 + ["ptr"] * 3
             words = ", ".join(f"{k} {self._load('%job', at, k)}" for at, k in enumerate(kinds))

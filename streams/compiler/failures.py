@@ -28,7 +28,7 @@ OVERWRITES, OVERWRITTEN = "overwrites", "overwritten"
 reads a flag of the second kind, which `native` defines once it has seen the stages' IR."""
 _LARGEST = repr(float_info.max)
 Check = tuple[str | Slot, int]
-"""A condition, or a slot that must not diverge; and the code of the reason."""
+"""One way to fail: a condition or a field that must stay finite, and the code of the reason."""
 
 
 def symbol_for(kind: str, field: str) -> str:
@@ -76,7 +76,7 @@ class Failures(Assembly):
         return self._let(f"fadd double {total}, {terms[0]}") if terms else total
 
     def _flag(self, checks: list[Check], lane: str) -> None:
-        """Keeps a run's first failure."""
+        """Records why the run has failed, unless it has failed before."""
         reason = "0"
         for check, code in reversed(checks):
             failed = check if isinstance(check, str) else self._diverges(check, lane)
@@ -91,16 +91,16 @@ class Failures(Assembly):
         self._emit(f"store i64 {flag}, ptr {address}")
 
     def _flag_if_amiss(self, checks: list[Check], lane: str) -> None:
-        """For a run that goes by itself, and so can branch."""
+        """Like `_flag`, behind a quick test. The test branches, so the runs must take turns."""
         conditions = [each for each, _ in checks if isinstance(each, str)]
         is_suspect = self._beyond(self._summed(checks, lane, "-0.0"), _LARGEST)
         with self._if(self._seldom(self._any([*conditions, is_suspect]))):
             self._flag(checks, lane)
 
     def _verdict(self, stages: Iterable[list[Check]], lane: str) -> tuple[str, list[Check]]:
-        """For runs that share instructions: a bit for each condition, and the last for the sum.
+        """Makes a run's verdict: an integer with a bit for each condition, and one for any NaN.
 
-        It grows stage by stage, as values that were kept until the end would crowd the registers.
+        The bits are added after each stage, so that few values have to stay in the registers.
         """
         verdict, total, bits = "0", "-0.0", (1 << at for at in range(63))
         coded: list[Check] = []
@@ -137,7 +137,7 @@ class Failures(Assembly):
         return self._let(f"fcmp ugt double {size}, {limit}")
 
     def _look_through(self, tile: str, slots: list[Slot]) -> None:
-        """Notes whether any of the slots has diverged. Which, and in what run, is left to NumPy."""
+        """Notes whether any slot holds NaN or infinity. NumPy later finds the slot and the run."""
         width, starts = self.layout.width, [self.layout.places[slot.key].offset for slot in slots]
         firsts = self._constants([start * width for start in starts])
         lasts = self._constants([(a + s.cells) * width for a, s in zip(starts, slots, strict=True)])

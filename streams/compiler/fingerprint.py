@@ -103,7 +103,7 @@ def names_in(code: CodeType) -> frozenset[str]:
 
 @cache
 def globals_in(code: CodeType) -> frozenset[str]:
-    """The global names alone."""
+    """The global names that the code, or any nested in it, may look up."""
     nested = (globals_in(each) for each in code.co_consts if isinstance(each, CodeType))
     loads = (
         each for each in dis.get_instructions(code) if each.opname in ("LOAD_GLOBAL", "LOAD_NAME")
@@ -118,7 +118,7 @@ def unwrapped(thing: Any) -> Any:
 
 
 def _opened(thing: Any, names: Names) -> tuple[str, list[Any]]:
-    """What the thing is, and the things that decide how it behaves."""
+    """A label for the thing, and a list of the other things on which its behaviour depends."""
     if isinstance(thing, np.ndarray):
         cells = thing.tolist() if thing.dtype.hasobject else sha256(thing.tobytes()).digest()
         return f"{thing.dtype} {thing.shape}", [cells]
@@ -169,7 +169,7 @@ def _opened(thing: Any, names: Names) -> tuple[str, list[Any]]:
 
 @cache
 def _code(code: CodeType) -> str:
-    """Code never changes, unlike what it reaches, so its digest can be kept."""
+    """A digest of the bytecode alone. Bytecode never changes, so the digest can be kept."""
     shape = code.co_argcount, code.co_kwonlyargcount, code.co_varnames
     return fingerprint(shape, code.co_code, code.co_exceptiontable, code.co_consts, code.co_names)
 

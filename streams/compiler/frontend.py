@@ -31,7 +31,7 @@ from streams.table import SMALL_TABLE
 
 _TYPING = cpu_target.typing_context
 _RULES = Rules(with_arrays(substitutes.NUMBERS))
-# Were numba to vectorise a stage's own loops, the loop over lanes could no longer be. And
+# If numba vectorised a stage's own loops, LLVM could no longer vectorise the loop over runs.
 # NUMBA_DISABLE_JIT is meant for the user's own numba code: stages have CURIOSITY_DEBUG.
 _SETTINGS = {"LOOP_VECTORIZE": False, "DISABLE_JIT": False}
 _UNKNOWN_FUNCTION = (
@@ -58,7 +58,10 @@ def _configured() -> Iterator[None]:
 
 @_configured()
 def translate(stage: Binding, hook: str, wide: bool, symbol: str) -> str:
-    """A module that defines `i32 symbol(ptr result, ptr notes, ptr self)`."""
+    """The IR of the stage's method `hook`, as a function `i32 symbol(result, notes, self)`.
+
+    `wide` says whether several runs will share the function's vector instructions.
+    """
     rules = _RULES
     method = getattr(type(stage.part), hook)
     rule, signature = rules.of(method), (_part_type(stage, wide, rules),)
@@ -149,7 +152,7 @@ def _constant(value: Any) -> Member:
 
 
 def _explained(stage: Binding, method: FunctionType, error: Exception, files: set[str]) -> str:
-    """numba's report, cut down to the cause and the deepest line that the user wrote."""
+    """Shortens numba's error report to its cause, and to the user's line that led to it."""
     report = re.sub(r"\x1b\[[0-9;]*m", "", str(error))
     found = re.findall(r'File "(.+?)", line (\d+)|at (\S+) \((\d+)\)', report)
     spots = [(quoted or bare, int(line or other)) for quoted, line, bare, other in found]

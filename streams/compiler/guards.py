@@ -33,8 +33,8 @@ EXACT = 2**53
 _LONG_LOOP = 4096
 """A longer loop counts each of its passes. A shorter one counts them all as it begins."""
 _PATIENCE = 2**22
-"""Passes through loops between two looks for Ctrl-C."""
-# `native` defines this. numba never runs our code, but links it, and needs some address.
+"""The number of passes through loops after which a step checks for Ctrl-C."""
+# `native` defines this. numba never runs our code, but refuses a symbol that has no address.
 binding.add_symbol("curiosity_interrupted", 1)
 
 
@@ -64,7 +64,7 @@ def require_assigned(typing: Any, assigned: Any) -> Any:
 
 @intrinsic
 def count_pass(typing: Any) -> Any:
-    """Begins each pass through a `while`."""
+    """Counts a pass through a `while`, and ends the loop if it has made too many."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         counter = cgutils.alloca_once(builder, word)  # zero when the function is entered
@@ -96,6 +96,8 @@ def _spend(builder: Any, passes: Any) -> None:
 
 
 class _SharedNotes(callconv.CPUCallConv):
+    """Makes each function pass its notes of faults on to the functions that it calls."""
+
     def call_function(self, builder: Any, callee: Any, *args: Any, **options: Any) -> Any:
         if hasattr(builder, "before_call"):
             builder.before_call(callee)
@@ -129,7 +131,7 @@ class _Library(codegen.CPUCodeLibrary):
 
 
 class _Lower(ArrayLowering):
-    """Adds the guards that depend on types."""
+    """Adds the checks that need to know the types of variables, as numba writes the IR."""
 
     def __init__(self, context: Any, *args: Any, **options: Any) -> None:
         super().__init__(context, *args, **options)

@@ -41,17 +41,17 @@ from streams.graph.faults import (
 from streams.graph.layout import STARTING_ROW, Layout, Place, stored_as
 
 HEADER = {"clock": "i64", "width": "i64", "outside": "i1", "diverged": "i64"}
-"""What every part can reach beside its members: the step, the tile's width, and two faults."""
+"""The cells that each part has besides its fields: the step, the tile's width, and two faults."""
 NOTES = ("exception", "passes", *ARITHMETIC_FAULTS)
 """The cells that all functions of one call of a stage share: see `guards`."""
 GROUP = 10
-"""Stages in one lane loop. Beyond this LLVM's time grows faster than the graph. Nor would
-a verdict have bits for more."""
+"""The most stages that share one loop over lanes. With more, LLVM would take too long, and the
+64 bits in which a run reports its faults would not be enough."""
 LANE = "ptr %lane, ptr %shared, i64 %t"
 
 
 def stage_digest(stage: Binding, wide: bool) -> str:
-    """All that a stage's IR depends on. Names are not part of it, so copies compile once."""
+    """A digest of all that a stage's IR depends on. It omits names, so copies compile once."""
     return fingerprint(
         wide,
         [
@@ -74,7 +74,7 @@ def takes_turns(stage: Binding) -> bool:
 
 
 class Kernel(Entries):
-    """The IR `text` of `start`, `reset` and `advance`, and the stage methods that it `needs`.
+    """The loops that call the stages. `text` is their IR, and `needs` lists the methods they call.
 
     With `endings`, the places of the flags that end an episode, `advance` resets runs by itself.
     The stages `apart` cannot be vectorised, and get loops of their own so that the others can.
@@ -137,7 +137,7 @@ class Kernel(Entries):
         return "latch"
 
     def _groups(self, stages: list[Binding], hook: str) -> list[str]:
-        """Functions that call the hook of each stage that has it."""
+        """Writes functions that call the hook of each stage that has it. Returns their names."""
         calling = [stage for stage in stages if stage.defines(hook)]
         inlining, names = "noinline" if len(calling) > 2 * GROUP else "alwaysinline", []
         alike = [list(run) for _, run in groupby(calling, partial(self._company, hook))]
@@ -152,7 +152,7 @@ class Kernel(Entries):
         return names
 
     def _company(self, hook: str, stage: Binding) -> object:
-        """Neighbours for which this is equal share a loop over lanes."""
+        """A key for grouping: neighbouring stages with equal keys share a loop over lanes."""
         if self.layout.width == 1 or (hook != "step" and any(map(has_large_table, self.stages))):
             return None
         return stage if has_large_table(stage) else self._wide[stage]
@@ -169,7 +169,7 @@ class Kernel(Entries):
         self._call(f"{name}.lane", f"ptr {lane}, ptr %shared, i64 %t{passed(tables)}{more}")
 
     def _lone_calls(self, name: str, stages: list[Binding], hook: str, inlining: str) -> None:
-        """Each run flags its own failure, there and then."""
+        """Writes a loop in which the runs take turns, and each records its own failure at once."""
         is_wide = self._wide[stages[0]] and not any(map(has_large_table, self.stages))
         arguments = LANE + passed(map(table_name, self._tables[name]))
         with self._function(f"internal i64 @{name}.lane({arguments}) alwaysinline"):
@@ -184,7 +184,11 @@ class Kernel(Entries):
                 self._call_lane(name, lane, index)
 
     def _shared_step(self, name: str, stages: list[Binding], inlining: str) -> None:
-        """Runs that share instructions each leave a verdict, which a second loop seldom reads."""
+        """Writes a loop in which the runs share vector instructions.
+
+        Each run leaves a verdict: an integer with a bit for each way to fail. If any verdict is not
+        0, which is rare, a second loop records the failures.
+        """
         arguments = LANE + passed([*map(table_name, self._tables[name]), "%verdict"])
         with self._function(f"internal i64 @{name}.lane({arguments}) alwaysinline"):
             running = self._running("%lane")

@@ -1,4 +1,4 @@
-"""Teaches numba what `self` is, and the types of its attributes.
+"""Tells numba how compiled code finds `self` and its attributes, and what types they have.
 
 `self` is a pointer to an array of addresses: those of the kernel's `HEADER`, and then that of each
 member in turn, a nested part having the same form. Once a stage is inlined into its kernel, every
@@ -43,7 +43,7 @@ KNOWN_SHAPE = "known shape"
 
 
 class Refusal(TypingError):
-    """A cause in our own words. Its mark lets it be found in numba's long report."""
+    """Says why some code cannot be compiled. A prefix marks the message in numba's long report."""
 
     def __init__(self, cause: str, loc: Any = None) -> None:
         super().__init__(cause if REFUSED in cause else f"{REFUSED}{cause}\n", loc=loc)
@@ -174,7 +174,7 @@ def member_as_float(context: Any, builder: Any, member: Any, wanted: Any, value:
 
 
 def to_cell(context: Any, builder: Any, value: Any, given: Any, dtype: Any, kind: Any) -> Any:
-    """The value as a cell holds it. An integer that does not fit `kind` fails the run."""
+    """Converts a value for storing in a cell. An integer that does not fit `kind` fails the run."""
     value = context.cast(builder, value, given, dtype)
     if isinstance(dtype, types.Integer):
         is_signed, limits = getattr(given, "signed", True), np.iinfo(kind)
@@ -195,7 +195,7 @@ def note_address(builder: Any, name: str, kind: Any) -> Any:
 
 
 def note(builder: Any, name: str, failed: Any) -> None:
-    """Notes a fault if the condition holds, without a branch."""
+    """Records the fault `name` if `failed` is true. It needs no branch, so it can be vectorised."""
     seen = note_address(builder, name, ir.IntType(1))
     builder.store(builder.or_(builder.load(seen), failed), seen)
 

@@ -98,7 +98,7 @@ _OWN_IMPORTS = ("PyEval_SaveThread", "PyEval_RestoreThread", "PyErr_CheckSignals
 
 @contextmanager
 def stopping() -> Iterator[None]:
-    """Meanwhile, a long loop inside a stage gives up, in whichever thread it runs."""
+    """Within this block, any long loop inside a stage gives up, in whichever thread it runs."""
     _stopping.value = 1
     try:
         yield
@@ -178,7 +178,7 @@ def _parsed(text: str, machine: Any) -> Any:
 
 @contextmanager
 def _options(settings: Mapping[str, tuple[object, object]]) -> Iterator[None]:
-    """These options belong to the whole process, so they go back to LLVM's defaults afterwards."""
+    """Sets some of LLVM's options, and then restores them, as they affect the whole process."""
     for name, (ours, _) in settings.items():
         llvm.set_option("", f"-{name}={ours}")
     try:
@@ -190,8 +190,10 @@ def _options(settings: Mapping[str, tuple[object, object]]) -> Iterator[None]:
 
 @contextmanager
 def _interrupts_held() -> Iterator[None]:
-    """Delays Ctrl-C, which numba cannot take: half imported, it stays broken for good, and in a
-    callback from LLVM a KeyboardInterrupt is dropped."""
+    """Delays Ctrl-C until the block ends.
+
+    An interrupted import would leave numba broken, and LLVM's callbacks would lose the interrupt.
+    """
     held: list[int] = []
     is_main = threading.current_thread() is threading.main_thread()
     with ExitStack() as restoring:
@@ -212,7 +214,7 @@ def _translate(kernel: Kernel, symbol: str) -> bytes:
 
 
 def _without_carries(text: str) -> str:
-    """numba turns `n + 1 == 0` into an addition with a carry, which has no vector form."""
+    """Replaces additions with a carry, which have no vector form. `n + 1 == 0` becomes one."""
     for operation, carry in ("add", "ult i64 %result, %a"), ("sub", "ult i64 %a, %b"):
         theirs, ours = f"@llvm.u{operation}.with.overflow.i64", f"@{operation}.with.carry"
         if theirs in text:
@@ -223,7 +225,7 @@ def _without_carries(text: str) -> str:
 
 
 def _build(kernel: Kernel) -> bytes:
-    """The names that the object file imports, on one line, and then the file."""
+    """Compiles the kernel. Returns a line of the names that it imports, then its object file."""
     module, layout = optimised(kernel), kernel.layout
     small = [stage for stage in kernel.stages if layout.width > 1 and not has_large_table(stage)]
     if small and not _has_vectors(module) and not is_vectorised(small, layout):
@@ -255,7 +257,7 @@ def _unmasked(module: Any) -> Any:
 
 @_interrupts_held()
 def _resolve(imports: list[str]) -> None:
-    """LLVM would abort the process on a missing symbol. numba supplies some, such as `gamma`."""
+    """Checks that each imported name exists, as LLVM would end the process if one did not."""
     llvm.create_mcjit_compiler(llvm.parse_assembly(""), _machine())  # exposes the process's own
     llvm.add_symbol("curiosity_stopping", ctypes.addressof(_stopping))
     if not all(map(llvm.address_of_symbol, imports)):

@@ -17,7 +17,7 @@ _numbers = count()
 
 @dataclass(frozen=True)
 class Form:
-    """Code for arguments of the types `takes`. `emit(context, builder, values)` writes it."""
+    """One version of an operation, for arguments of the types `takes`. `emit` writes its IR."""
 
     takes: tuple[Any, ...]
     result: Any
@@ -67,8 +67,9 @@ def calling(function: Any, *kinds: Any) -> Form:
 
 
 class Operation(types.Callable, types.Dummy):
-    """`choose(*types)` gives the form for those arguments, or None if they are not allowed.
+    """An operator or function, such as `+`, that has a `Form` for each kind of argument.
 
+    `choose(*types)` gives the form for those arguments, or None if they are not allowed.
     `gives` says whether the result is always a number of "python" or of "numpy".
     `ambiguities(types)` lists the arguments that must not be NumPy's, each with the reason.
     `notation.catalog` gives many operations a second meaning, `on_arrays`.
@@ -138,12 +139,12 @@ def are_numbers(*kinds: Any) -> bool:
 
 
 def is_wide(kind: Any) -> bool:
-    """Whether it is a constant of Python's from 2⁶³ on, which numba takes for a `uint64`."""
+    """Whether the type is that of a constant of 2⁶³ or more, which numba takes for a `uint64`."""
     return isinstance(kind, types.IntegerLiteral) and kind.literal_value >= 2**63
 
 
 def is_narrow(kind: Any) -> bool:
-    """Whether it is a number that only NumPy has, such as a `uint8` or a `float32`."""
+    """Whether the type is one that only NumPy has, such as `uint8` or `float32`."""
     usual = types.boolean, types.int64, types.float64
     return are_numbers(kind) and number(kind) not in usual and not is_wide(kind)
 

@@ -154,7 +154,7 @@ def _comparison(function: Any, *kinds: Any) -> Form | None:
 
 
 def _ufunc(function: np.ufunc, *kinds: Any) -> Form | None:
-    """NumPy itself says in which types it works. Python's numbers give way to NumPy's."""
+    """The code of a ufunc, in the types that NumPy itself would choose for those arguments."""
     if not are_numbers(*kinds) or len(kinds) != function.nin or function.nout != 1:
         return None
     weak = {INT: int, FLOAT: float} if any(map(is_narrow, kinds)) else {}

@@ -29,7 +29,7 @@ def is_library(module: str | None) -> bool:
 
 
 def known_by_name(thing: Any) -> str | None:
-    """A name for a function or class whose content would have no end, or None for the rest."""
+    """The name that stands for a library's function or class in a digest. None for a user's."""
     module = getattr(thing, "__module__", None) or ""
     if isinstance(thing, FunctionType):
         module = thing.__globals__.get("__name__") or ""

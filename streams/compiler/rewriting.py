@@ -124,9 +124,8 @@ def _replace_lists(function: Any, statement: Any) -> None:
         found = _definition(function, variable)
         made = getattr(found, "op", None)
         if variable.is_temp and made in ("build_list", "build_tuple"):
-            vars(found).update(
-                op="build_tuple", is_index=variable is index and made == "build_list"
-            )
+            if made == "build_list":
+                vars(found).update(op="build_tuple", is_index=variable is index)
             pending += found.items
 
 

@@ -1,4 +1,4 @@
-"""Makes numba functions of a stage's plain methods, and of all that they call."""
+"""Wraps a stage's plain methods, and all that they call, as numba functions, here called rules."""
 
 import builtins
 from collections.abc import Mapping
@@ -42,7 +42,7 @@ class PythonOnly:
 
 
 class LongList:
-    """Stands in for a long list that no array can hold, to the same end."""
+    """Stands in for a long list that no array can hold, so that numba points at its use."""
 
 
 class _Compiler(CompilerBase):
@@ -70,13 +70,16 @@ _rule = numba.njit(
 
 
 class Rules:
-    """Each function's rule, made once. Calls to the keys of `substitutes` go to their values."""
+    """Makes and keeps the rule of each function.
+
+    `substitutes` maps a library's function, such as `math.sqrt`, to the code that replaces it.
+    """
 
     def __init__(self, substitutes: Mapping[Any, Any]) -> None:
         self._substitutes = {id(original): other for original, other in substitutes.items()}
         self._rules: dict[Any, Any] = {}
         self.files: set[str] = set()
-        """Where the functions come from, but for the engine's own."""
+        """The source files of the user's functions, to which an error message can point."""
 
     def substitute(self, original: Any) -> Any:
         """What is called in place of a library's function or class, or None."""
@@ -84,12 +87,12 @@ class Rules:
         return self.of(other) if isinstance(other, FunctionType) else other
 
     def adopted(self, function: Any) -> Any:
-        """A numba function as a rule. One nested in a rule has that rule's globals already."""
+        """Makes a rule of a function that numba has already wrapped, such as a nested one."""
         is_rule = function._compiler.pipeline_class is _Compiler
         return function if is_rule else _rule(function.py_func)
 
     def of(self, thing: Any) -> Any:
-        """The thing as compiled code can hold it: functions as rules, and lists as tuples."""
+        """Converts a global for compiled code: a function to a rule, and a list to a tuple."""
         if type(thing) in (list, tuple):
             size = _cells(thing)
             if size > LONG_LIST and (array := _as_array(thing)) is not None:
@@ -142,7 +145,7 @@ class Rules:
         return self._reached(thing, names) if module in _UNCHECKED else thing
 
     def _reached(self, thing: Any, names: frozenset[str]) -> Any:
-        """A module or a user's class becomes a module of just the named attributes, compiled."""
+        """Like `of`. A module or a class is replaced by a module with only the `names` used."""
         if isinstance(thing, ModuleType):
             substituted = any(id(vars(thing).get(name)) in self._substitutes for name in names)
             opened = substituted or not is_library(thing.__name__)

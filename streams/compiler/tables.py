@@ -67,7 +67,7 @@ def flag(builder: Any, part: Any, name: str, condition: Any) -> None:
 
 
 def _narrow(context: Any, builder: Any, table: Any, value: Any, kind: Any, index: Any) -> Any:
-    """The table's base, part and first cell after indexing. A bad index is flagged and clamped."""
+    """Finds where `table[index]` lies. A bad index fails the run, and is moved into the table."""
     base, part, first = cgutils.unpack_tuple(builder, value, 3)
     several = isinstance(kind, types.BaseTuple)
     indices = cgutils.unpack_tuple(builder, index) if several else [index]
@@ -83,7 +83,10 @@ def _narrow(context: Any, builder: Any, table: Any, value: Any, kind: Any, index
 def within(
     builder: Any, table: Any, part: Any, index: Any, length: int, context: Any = None
 ) -> Any:
-    """The index, clamped to the length. A bad one is flagged, and with a `context` may raise."""
+    """The index, moved into the range from 0 to `length` - 1. One that lay outside fails the run.
+
+    Given a `context`, the code may also return from the step at once.
+    """
     if table.traits["local"]:  # as in NumPy, a negative index counts from the end
         is_negative = builder.icmp_signed("<", index, word(0))
         index = builder.select(is_negative, builder.add(index, word(length)), index)
@@ -108,8 +111,11 @@ def least(builder: Any, first: Any, second: Any) -> Any:
 
 
 def candidates(context: Any, builder: Any, table: Any, base: Any, part: Any, cell: Any) -> Any:
-    """(address, is it the one) pairs. A small table lists all its cells, so that a computed index
-    becomes selects; a gather or a scatter would stop the vectoriser."""
+    """The addresses at which the cell may lie, each with a flag that is true for the right one.
+
+    A small table lists all its cells. Runs can then share instructions that choose among them,
+    although each run wants a different cell.
+    """
     strided = table.traits["strided"]
     stride = builder.load(header(builder, part, "width", word)) if strided else word(1)
     if not table.traits["selected"]:

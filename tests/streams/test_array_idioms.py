@@ -14,6 +14,9 @@ ANY_SIZE = np.concatenate([np.geomspace(1e-300, 700, 500), np.linspace(0.01, 25,
 
 def globals_and_lists(x, k):
     rows = SQUARE[ROWS] - SQUARE[[0, k]] * [1, 2, 3, 4]
+    rows[[1, 0]] += ROWS[k - 1] + max(ROWS) + (k in ROWS)
+    rows[0, [k, 3]] *= sum(ROWS)
+    rows[1][ROWS] -= 1
     product = TALL @ np.cos(TALL.T)
     return np.hstack([rows.ravel(), product.ravel(), np.digitize(x, [-1, 0, 1]), X[-k]])
 

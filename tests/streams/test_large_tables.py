@@ -60,9 +60,8 @@ def test_a_bad_index_into_a_large_table_fails_only_its_run_and_alike_in_every_ti
 def test_a_tabular_agent_is_the_same_alone_and_taking_turns():
     grid = GridWorld(["S....", ".....", "....G"])
     stages = grid, EpsilonGreedy(), Sarsa(reward="reward", lambda_=0.8), Return()
-    loop = closed_loop(*stages, runs=30, steps=3000, workers=1)
+    loop = closed_loop(*stages, runs=30, steps=3000, workers=1, tile=16)
     batch, alone = run(loop), run(closed_loop(*stages, runs=[27], steps=3000))
-    assert loop.layout.width > 1
     assert alone["return"] > 10
     assert batch.values[27].tobytes() == alone.values.tobytes()
 

@@ -233,8 +233,9 @@ class ArrayLowering(lowering.Lower):
 
 
 def _picks(index: Any) -> bool:
+    """Whether the index holds an array or a list, so that indexing makes a copy."""
     items = index if isinstance(index, tuple) else (index,)
-    return any(getattr(item, "shape", ()) for item in items)
+    return any(isinstance(item, tuple) or getattr(item, "shape", ()) for item in items)
 
 
 def _addresses(builder: Any, value: Any) -> list[Any]:
