@@ -40,7 +40,7 @@ def captures(function: FunctionType) -> dict[str, Any]:
 
 
 def indexed(code: CodeType) -> set[str]:
-    """The names that the code uses as tables: `x[...]`, `x.attribute` or `max(x)`."""
+    """The names that the code uses as tables: `x[...]`, `x.attribute`, `max(x)` and so on."""
     steps = [each for each in dis.get_instructions(code) if each.opname != "PUSH_NULL"]
     loads = [each for each in steps if each.opname.startswith("LOAD_")]
     uses = ("BINARY_SUBSCR", "BINARY_SLICE", "LOAD_ATTR", "LOAD_METHOD")
@@ -50,7 +50,25 @@ def indexed(code: CodeType) -> set[str]:
         for function, argument, call in zip(steps, steps[1:], steps[2:], strict=False)
         if function.argval in _REDUCTIONS and "CALL" in call.opname
     }
-    return reduced | {_first_name(each) for each in loads if _start(each) in starts}
+    return (
+        reduced
+        | _interpolated(steps)
+        | {_first_name(each) for each in loads if _start(each) in starts}
+    )
+
+
+def _interpolated(steps: list[dis.Instruction]) -> set[str]:
+    """The names that are given to `np.interp` as its two tables."""
+    starts = {_start(before) for before, each in pairwise(steps) if each.argval == "interp"}
+    calls = (
+        at for at, each in enumerate(steps) if "CALL" in each.opname and _start(each) in starts
+    )
+    names = set()
+    for at in calls:
+        for each in steps[at - 2 : at]:
+            if each.opname.startswith("LOAD_") and each.opname != "LOAD_CONST":
+                names |= set(each.argval) if isinstance(each.argval, tuple) else {each.argval}
+    return names
 
 
 def takes_powers(code: CodeType) -> bool:

@@ -2,7 +2,8 @@
 
 Runs that share vector instructions cannot branch one by one, so an ended run goes on stepping with
 the others. Its cells are copied as it ends, and put back before the kernel leaves the tile. If that
-copy would be too large, each step is undone instead. A graph whose runs cannot end has none of this.
+copy would be too large, each step is undone instead. A graph whose runs cannot end has none of
+this code.
 """
 
 from collections.abc import Iterator, Sequence

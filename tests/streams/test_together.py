@@ -7,7 +7,7 @@ from reactivex import operators as ops
 from reactivex.subject import BehaviorSubject
 
 from components import WatkinsQ
-from sinks import LogCSV, LogEpisodes, LogParquet, Return
+from sinks import LogCSV, LogEpisodes, LogFrame, LogParquet, Return
 from streams import (
     Environments,
     GraphError,
@@ -114,3 +114,11 @@ def test_new_settings_of_a_piped_stage_all_see_the_loops_one_run():
     loop = closed_loop(Walk(), steps=20).pipe(scaled())
     last = run(loop.with_parameters({"scaled.gain": [1.0, 2.0]}))
     assert last.scaled.tolist() == [run(loop).reward[0] * gain for gain in (1, 2)]
+
+
+def test_a_schedule_interpolates_as_numpy_does():
+    times, levels = np.array([2, 4, 4, 10]), np.array([1, 0.5, 0.3, 0.05])
+    log = LogFrame(fields="Walk.drift")
+    for drift in (lambda t: np.interp(t, times, levels), lambda t: np.interp(t, (2, 9), (1, 0.1))):
+        run(closed_loop(Walk(drift=drift), log, steps=13))
+        assert log.frame["Walk.drift"].tolist() == pytest.approx([drift(t) for t in range(13)])

@@ -102,6 +102,20 @@ def median(a: Any) -> float:
     return np.nan if np.isnan(float(ordered[-1])) else middle
 
 
+def interp(x: float, xp: Any, fp: Any) -> float:
+    """For one number `x`. The loop has no branch, so that runs can share instructions."""
+    places, heights = np.array(xp, float), np.array(fp, float)
+    require(len(places) == len(heights), "xp and fp must have one length.")
+    y = heights[0]
+    for k in range(1, len(places)):
+        width = places[k] - places[k - 1]
+        slope = (heights[k] - heights[k - 1]) / (width if width else 1.0)
+        between = slope * (x - places[k - 1]) + heights[k - 1]
+        y = heights[k] if x >= places[k] else y if x < places[k - 1] else between
+    return y
+
+
+_PLAIN = roll, diff, linspace, argsort, sort, median, interp
 RECIPES: dict[Any, Any] = {
     getattr(np.linalg, each.__name__): each for each in (solve, inv, det, cholesky)
-} | {getattr(np, each.__name__): each for each in (roll, diff, linspace, argsort, sort, median)}
+} | {getattr(np, each.__name__): each for each in _PLAIN}
