@@ -42,7 +42,7 @@ class PosteriorSampling(Stage):
     followed_for: int = memory()
     states: int = memory()
     actions: int = memory()
-    """The sizes are kept as state. Loops of a known length would take minutes to compile."""
+    """The sizes are state, since loops of a known length are unrolled, which takes minutes."""
     random: Random = part()
 
     def start(self) -> None:
@@ -61,22 +61,23 @@ class PosteriorSampling(Stage):
             self.reset()
 
     def draw_world(self) -> None:
-        for s in range(self.states):
-            for a in range(self.actions):
-                n = (self.sigma / self.prior_sigma) ** 2 + self.tries[s, a]
-                noise = self.sigma / sqrt(n) * self.random.normal()
-                self.rewards[s, a] = self.earned[s, a] / n + noise
-                self.transitions.draw(self.counts, s, a, self.concentration)
+        for pair in range(self.states * self.actions):
+            s, a = divmod(pair, self.actions)
+            n = (self.sigma / self.prior_sigma) ** 2 + self.tries[s, a]
+            noise = self.sigma / sqrt(n) * self.random.normal()
+            self.rewards[s, a] = self.earned[s, a] / n + noise
+            self.transitions.draw(self.counts, s, a, self.concentration)
 
     def solve(self) -> None:
-        """Value iteration, which starts from the last world's values."""
+        """Value iteration, from the last state to the first. It starts from the last values."""
         largest = inf
         while largest > self.tolerance * self.prior_sigma:
             largest = 0.0
-            for s in range(self.states - 1, -1, -1):
-                for a in range(self.actions):
-                    future = self.transitions.expectation(self.counts, s, a, self.state_values)
-                    self.values[s, a] = self.rewards[s, a] + self.gamma * future
-                best = self.values[s].max()
-                largest = max(largest, abs(best - self.state_values[s]) - 1e-12 * abs(best))
-                self.state_values[s] = best
+            for pair in range(self.states * self.actions - 1, -1, -1):
+                s, a = divmod(pair, self.actions)
+                future = self.transitions.expectation(self.counts, s, a, self.state_values)
+                self.values[s, a] = self.rewards[s, a] + self.gamma * future
+                if a == 0:
+                    best = self.values[s].max()
+                    largest = max(largest, abs(best - self.state_values[s]) - 1e-12 * abs(best))
+                    self.state_values[s] = best
