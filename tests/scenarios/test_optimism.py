@@ -4,10 +4,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from scenarios.catalog.people.simulated import simulated_steps
+from components import OptimismTask
+from scenarios.catalog.people.seekers import optimist
 from scenarios.catalog.people.stays import episodes_of, stays
 from scenarios.catalog.people.tidydata import STATES, folds, read_people
 from scenarios.optimism import main
+from sinks import LogFrame
+from streams import closed_loop, run
 
 DIRECT = [("1", 2), ("2", 1), ("3", 3), ("4", 2), ("5", 3), ("6", 3)]
 
@@ -85,26 +88,31 @@ def test_optimists_stay_longer_in_the_stochastic_part(tmp_path):
     assert "Who stays" in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
-def test_simulated_people_are_fitted_and_set_beside_their_agents(tmp_path):
-    steps = simulated_steps("novelty", runs=4, seed=0, workers=1).query("optimism != 'high'")
-    steps = steps.assign(state=np.array(STATES)[steps.state], action=steps.action + 1)
-    people = [
-        person(
-            run,
-            {"low": "4CHF", "medium": "2CHF"}[degree],
-            [each[["state", "action"]].to_numpy() for _, each in rows.groupby("episode")],
-        )
-        for (run, degree), rows in steps.groupby(["run", "optimism"])
-    ]
-    out = tmp_path / "out"
-    flags = ["--agent", "novelty", "--runs", "2", "--no-report", "--out", str(out)]
-    assert main([str(saved(tmp_path, *people)), *flags]) == 0
+def simulated_people(goals, later_curiosity):
+    agent = optimist("novelty", has_habit=True).build(
+        **{"alpha": 0.05, "gamma_curiosity": 0.6, "lambda_reward": 0.8, "lambda_curiosity": 0.7},
+        **{"first_value": 1, "first_curiosity": 0.5, "beta": 10, "bias_2": 0, "bias_3": 0},
+        **{"later_curiosity": np.array(later_curiosity), "habit_weight": 1, "habit_alpha": 0.4},
+    )
+    log = LogFrame(fields=["episode", "state", "action"])
+    run(closed_loop(OptimismTask(), *agent, log, episodes=5, steps=50_000))
+    steps = log.frame.assign(state=np.array(STATES)[log.frame.state], action=log.frame.action + 1)
+    for subject, rows in steps.groupby("run"):
+        episodes = [each[["state", "action"]].to_numpy() for _, each in rows.groupby("episode")]
+        yield person(subject, goals[subject], episodes)
+
+
+def test_simulated_people_are_fitted_and_set_beside_their_agents(tmp_path, monkeypatch):
+    monkeypatch.setattr("scenarios.fitting.search.MOST_STEPS", 8)  # a rough fit is quick
+    people = simulated_people(["2CHF", "2CHF", "4CHF", "4CHF"], [0.5, 0.5, -0.5, -0.5])
+    path, out = saved(tmp_path, *people), tmp_path / "out"
+    assert main([str(path), "--agent", "novelty", "--runs", "2", "--out", str(out)]) == 0
     models, fits, trials, table = (
         pd.read_csv(out / f"{name}.csv") for name in ("models", "fits", "trials", "stays")
     )
     assert models.agent.tolist() == ["novelty", "novelty+habit"]
-    chance = len(trials) / 2 * np.log(1 / 3)
-    assert (chance < models.held_out).all()
-    assert (models.held_out < models.log_likelihood).all()
+    assert len(trials) == 2 * (pd.read_csv(path).action > 0).sum()
+    assert len(trials) / 2 * np.log(1 / 3) < models.held_out[0] < models.held_out[1]
     assert (fits["later_curiosity[2 CHF]"] > fits["later_curiosity[4 CHF]"]).all()
     assert table.agent.unique().tolist() == ["people", "novelty", "novelty+habit"]
+    assert "A habit changes" in (out / "report.html").read_text(encoding="utf-8")

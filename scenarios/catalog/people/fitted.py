@@ -53,7 +53,7 @@ def fit_people(
         out,
         shared=True,
         folds=held_out if len(held_out) > 1 else None,
-        starts=1,
+        starts=min(max(AUTHORS_CHOICES // len(trials.frame), 1), 3),  # more if there is time
         domain=task,
         name="optimism",
         tables=lambda fits: {"episodes.csv": episodes(fits), "stays.csv": table(fits)},
@@ -88,7 +88,7 @@ def _findings(fits: Fits, table: pd.DataFrame) -> list[str]:
     ]
     habitual = scores[scores.index.str.endswith(HABIT)]
     gains = habitual - scores[habitual.index.str.removesuffix(HABIT)].to_numpy()
-    changes = listed(f"{gain:+,.0f} for {n.removesuffix(HABIT)}" for n, gain in gains.items())
+    changes = listed(f"{round(x):+,} for {n.removesuffix(HABIT)}" for n, x in gains.items())
     measure = "held-out log-likelihood" if "held_out" in models else "log-likelihood"
     lines.append(f"A habit changes the {measure} by {changes}.")
     if len(fits.recipe.trials.frame) == AUTHORS_CHOICES:

@@ -23,7 +23,7 @@ UNITS = NEW | {"novelty": 2.0}
 GAMMA, MOST_STEPS = 0.7, 5000
 
 
-def simulated_steps(signal: str, runs: int, seed: int, workers: int | None) -> pd.DataFrame:
+def _steps(signal: str, runs: int, seed: int, workers: int | None) -> pd.DataFrame:
     """Every step of so many `runs` at each degree of optimism."""
     agent = optimist(signal, has_habit=False).build(
         alpha=0.2,
@@ -40,7 +40,7 @@ def simulated_steps(signal: str, runs: int, seed: int, workers: int | None) -> p
         habit_weight=0,
         habit_alpha=0,
     )
-    log = LogFrame(fields=["episode", "state", "action", "terminated"])
+    log = LogFrame(fields=["episode", "state", "terminated"])
     ends = {"episodes": EPISODES, "steps": MOST_STEPS}
     run(closed_loop(OptimismTask(), *agent, log, seed=seed, workers=workers, **ends))
     steps = log.frame.sort_values(["run", "t"])
@@ -50,7 +50,7 @@ def simulated_steps(signal: str, runs: int, seed: int, workers: int | None) -> p
 def simulated_episodes(
     signals: Sequence[str], runs: int, seed: int, workers: int | None
 ) -> pd.DataFrame:
-    steps = (simulated_steps(signal, runs, seed, workers) for signal in signals)
+    steps = (_steps(signal, runs, seed, workers) for signal in signals)
     return pd.concat([episodes_of(each, ["agent", "optimism", "run"]) for each in steps])
 
 
