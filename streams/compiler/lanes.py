@@ -70,7 +70,11 @@ class PartType(types.Type):
         super().__init__(name)
 
 
-class TableType(types.IterableType):
+class ArrayType(types.IterableType):
+    """The base of the types that array notation works on."""
+
+
+class TableType(ArrayType):
     """A view of a table or of a local array, which has `cells` in all.
 
     The view has the given `shape`, and its `strides` count the cells between neighbours.

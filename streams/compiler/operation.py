@@ -8,9 +8,8 @@ from typing import Any
 from numba import types
 from numba.extending import lower_builtin, models, register_model, typeof_impl
 
-from streams.compiler.arrays.selections import SelectionType
 from streams.compiler.internals import cpu_target
-from streams.compiler.lanes import Refusal, TableType
+from streams.compiler.lanes import ArrayType, Refusal
 
 _numbers = count()
 
@@ -123,7 +122,7 @@ typeof_impl.register(Operation)(lambda operation, context: operation)
 
 def _has_table(kind: Any) -> bool:
     is_tuple = isinstance(kind, types.BaseTuple)
-    return any(map(_has_table, kind)) if is_tuple else isinstance(kind, TableType | SelectionType)
+    return any(map(_has_table, kind)) if is_tuple else isinstance(kind, ArrayType)
 
 
 def number(kind: Any) -> Any:

@@ -107,7 +107,7 @@ def _replace_lists(function: Any, statement: Any) -> None:
 
     An index that is a list gets a tuple around it too, as x[[0, 1]] means x[(0, 1),].
     """
-    value = getattr(statement, "value", None)
+    value: Any = getattr(statement, "value", None)
     kind, pending = getattr(value, "op", None), []
     index = value.index if kind == "getitem" else getattr(statement, "index", None)
     if kind == "call":

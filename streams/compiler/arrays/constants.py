@@ -53,6 +53,5 @@ def integer_list(length: int) -> Any:
 
     It differs from a plain tuple because m[[0, 1]] is two rows, while m[0, 1] is one cell.
     """
-    made: Any = namedtuple("IntegerList", [f"item{at}" for at in range(length)])  # type: ignore[misc]
-    made.is_list = True
-    return made
+    fields = [f"item{at}" for at in range(length)]
+    return type("IntegerList", (namedtuple("Items", fields),), {"is_list": True})

@@ -14,7 +14,7 @@ from numba.extending import lower_builtin, models, register_model
 
 from streams.compiler.arrays.expressions import INT, Array, Cells, Code, Reader, kept, view
 from streams.compiler.internals import RefType, cgutils, iternext_impl
-from streams.compiler.lanes import Refusal, TableType, declare_operator, note, word
+from streams.compiler.lanes import ArrayType, Refusal, TableType, declare_operator, note, word
 from streams.compiler.tables import flag, least
 
 UNKNOWN_LENGTH = (
@@ -23,7 +23,7 @@ UNKNOWN_LENGTH = (
 )
 
 
-class SelectionType(types.IterableType):
+class SelectionType(ArrayType):
     def __init__(self, whole: TableType) -> None:
         self.whole = whole
         super().__init__(f"some cells of {whole}")

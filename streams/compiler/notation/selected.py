@@ -107,9 +107,9 @@ def _reduced(name: str, selection: Selection) -> Array:
 def matmul(a: Any, b: Any) -> Array:
     if isinstance(a, Selection) and isinstance(b, Selection):
         return reduced("sum", cell_by_cell(partial(apply, np.multiply), a, b))
-    if isinstance(a, Selection) and getattr(b, "shape", ()):
+    if isinstance(a, Selection) and isinstance(b, Array) and b.shape:
         a = a.of_length(b.shape[0])
-    if isinstance(b, Selection) and getattr(a, "shape", ()):
+    if isinstance(b, Selection) and isinstance(a, Array) and a.shape:
         b = b.of_length(a.shape[-1])
     return reductions.matmul(a, b)
 
