@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
+from itertools import product
 from tempfile import TemporaryDirectory
 
 import pandas as pd
@@ -50,11 +51,12 @@ def measure() -> Iterator[Row]:
         found, peer = with_files(table).fits, scipy_fits(table)
         gaps = found["log_likelihood"] - peer["log_likelihood"]
         yield Row("Most below SciPy's maximum", -gaps.min(), 0.01, "", "allowed", at_most=1)
-        yield Row("Most above SciPy's maximum", gaps.max(), 0.01, "", "the same margin")
-        true = table.groupby("subject").first()
-        for name in "alpha", "beta":
-            bias, theirs = (abs((each[name] - true[name]).mean()) for each in (found, peer))
-            yield Row(f"Bias of {name}", bias, theirs, "", "SciPy's", at_most=1.01)
+        true, agree = table.groupby("subject").first(), gaps < 0.01
+        everyone = pd.Series(True, agree.index)
+        groups = {"everyone": everyone, f"the {agree.sum()} whose maximum SciPy finds": agree}
+        for (whom, chosen), name in product(groups.items(), ["alpha", "beta"]):
+            bias, theirs = (abs((each[name] - true[name])[chosen].mean()) for each in (found, peer))
+            yield Row(f"Bias of {name}, in {whom}", bias, theirs, "", "SciPy's", at_most=1.01)
         agents = "q-learning", "two-rates", "win-stay"
         confusion = with_files(table, *agents, recover=True).confusion.set_index("simulated")
         for agent, shares in confusion.iterrows():
