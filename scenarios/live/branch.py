@@ -62,7 +62,8 @@ class Branch:
             for name, slider in self.sliders.items()
         }
         self._loop = loop.with_parameters(observed).changed(resume=step)
-        self.story, self.step = past or Story(loop.batch.resumed[0]), None
+        self.story = past or Story(loop.batch.resumed[0])
+        self.step: Step | None = None
         self.first_steps, self._earlier = self.story.steps, self.story.changes
         self._asked, self._events = SimpleQueue[int](), SimpleQueue[Any]()
         self._thread = Thread(target=self._subscribe, daemon=True)

@@ -17,7 +17,7 @@ from scenarios.live.branch import Branch, Choices, Story, reason
 from scenarios.live.graphs import without_logs
 from streams import Loop, Role, parameters, steerable
 
-BEAT = 0.04
+BEAT = 0.06
 """The seconds from one sample to the next, unless single steps are further apart."""
 FIRST_PLOTS = ("values", "curiosity", "td_error", "return")
 PLOTS = 4
@@ -107,7 +107,7 @@ class Player:
         for branch in self._branches:
             branch.close()
         self._running, self._values, self._restarted_with = running, values, settings
-        self._branches, self._chosen, self._capacity = [first], 0, 1
+        self._branches, self._chosen, self._capacity = [first], 0, 1.0
         self._starting = [first]
 
     def _work(self) -> None:

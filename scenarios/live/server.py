@@ -33,7 +33,7 @@ class Site(BokehTornado):
     def __init__(self, player: Player, port: int) -> None:
         self.hosts = [f"{name}:{port}" for name in (LOOPBACK, "localhost")]
         super().__init__(
-            {"/": Application(FunctionHandler(lambda document: Page(document, player) and None))},
+            {"/": Application(FunctionHandler(lambda document: Page(document, player)))},
             extra_websocket_origins=self.hosts,
             extra_patterns=[(r"/save/(\w+\.\w+)", Download, {"player": player})],
         )
