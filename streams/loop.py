@@ -24,7 +24,7 @@ from streams.plain_values import debugging
 from streams.runtime.events import FOREVER, Pause, Timing, events
 from streams.runtime.scheduling import drive, run
 from streams.runtime.simulation import Simulation
-from streams.runtime.steering import Listener, listen, listening
+from streams.runtime.steering import Listener, listening
 from streams.saving.beginning import Beginning
 from streams.saving.checkpoint import Checkpoint, Source
 from streams.stage import Operator
@@ -135,7 +135,7 @@ class Loop(Chain, Observable[Step]):
             begun.require_fit(self.wiring, self.batch, is_whole=False)
 
     def as_recorded(self, **facts: Any) -> "Loop":
-        """The same loop, as a table with these `gaps`, `labels` and so on: see `Batch`."""
+        """The same loop, marked as playing a table. The `facts` are fields of `Batch`."""
         return Loop(self.operators, replace(self._given, **facts), self._timing, self._own)
 
     def with_parameters(self, settings: Mapping[str, Any]) -> Any:
@@ -220,7 +220,7 @@ class Loop(Chain, Observable[Step]):
         return self._driven(FOREVER)
 
     def to_the_end(self) -> Iterator[Step | None]:
-        """The same as a generator, for a caller that needs no scheduler. See `events`."""
+        """Runs the loop with no scheduler. It yields None now and then, and the last event."""
         return self._events(FOREVER, None)
 
     def run(self, scheduler: abc.SchedulerBase | None = None) -> Step:
@@ -239,10 +239,9 @@ class Loop(Chain, Observable[Step]):
         def begin(resources: ExitStack) -> Simulation:
             if beginning := self._timing.beginning:
                 beginning.require_fit(self.wiring, self.batch, is_whole=True)
-            heard = listener or listen(self.operators, resources)
             certain = self.steps if every >= self.steps != FOREVER else 0
             return Simulation(
-                self.wiring, self.layout, self.batch, resources, None, certain, heard, beginning
+                self.wiring, self.layout, self.batch, resources, None, certain, listener, beginning
             )
 
         return events(begin, self._timing, self.steps, every)

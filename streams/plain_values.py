@@ -123,7 +123,7 @@ def _fields_of(record: Any) -> dict[str, Any]:
         table = record.to_numpy()  # which is much quicker than taking out the columns one by one
         is_plain = table.dtype.kind in NUMERIC
         columns = table.T if is_plain else [column.to_numpy() for _, column in record.items()]
-        record = dict(zip(record.columns.tolist(), columns, strict=True))
+        record = dict(zip(record.columns, columns, strict=True))
     elif hasattr(record, "_asdict"):
         record = record._asdict()
     if not isinstance(record, Mapping):

@@ -28,7 +28,7 @@ _lock = Lock()
 
 
 class _UnusualError(Exception):
-    """The graph holds something that a form does not describe, so it is wired every time."""
+    """The graph cannot be compared with earlier ones, so it is wired every time."""
 
 
 def planned(
@@ -77,7 +77,7 @@ def _operator_form(operator: Any, sizes: Mapping[str, int], values: dict[str, An
 
 
 def _form(key: str, part: Part, sizes: Mapping[str, int], values: dict[str, Any]) -> Any:
-    """All that the part's binding depends on, but for the `values`, which are collected by key."""
+    """The part's form: all that its wiring depends on. Its parameters and data go to `values`."""
     kind, settings = type(part), part._settings
     form: list[Any] = [kind]
     for name, value in vars(part).items():

@@ -46,7 +46,7 @@ def restore(
 
 
 def fill_holds(store: FieldStore) -> None:
-    """Notes the values that the frozen stages' fields are to keep."""
+    """Records the present values of each frozen stage's fields, which it is to keep."""
     for _, stage in store.wiring.bindings():
         if isinstance(stage.part, Hold):
             cells, kept = (stage.members[name].key for name in ("cells", "kept"))

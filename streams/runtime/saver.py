@@ -21,7 +21,7 @@ from streams.tap import Tap
 
 
 class Saver:
-    """What an event needs, beside its fields, to save its loop. `final` is a whole step's view."""
+    """Makes checkpoints. `final` lists the fields that an event shows after a whole step."""
 
     def __init__(self, wiring: Wiring, final: View, segments: Iterable[Any]) -> None:
         self._wiring, self._final = wiring, final

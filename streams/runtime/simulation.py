@@ -60,9 +60,9 @@ class Simulation:
         self._next_sweep, self._suspect = max(4096, 1 << self.t.bit_length()), bool(saved)
         self._final = self.fields.view(len(wiring.nodes))
         self._seed_streams()
+        self._steering = self._steer(listener, saved)
         self._make_segments(steps)
         self.fields.take_inputs()
-        self._steering = self._steer(listener, saved)
         self._packing = None if self._steering else self._plan_packing()
         segments = [segment for segment, _ in self._segments]
         for segment in segments:
@@ -247,7 +247,7 @@ class Simulation:
 
     def expect_one_event(self) -> None:
         """Checks for NaN once, at the end, instead of after each kernel call."""
-        if not self._whole:  # which is called seldom, and checks faster than Python can
+        if not self._whole:  # one kernel is called seldom, and checks faster than Python can
             self.state.shared[-1] = self._suspect = True
 
     def finished(self) -> Step:
@@ -258,7 +258,7 @@ class Simulation:
         return self.peek()
 
     def peek(self) -> Step:
-        """The same event with no check, so that asking for it changes no failure."""
+        """The event of the latest step, with no check for NaN. So asking for it fails no run."""
         self._repack(is_seen=True)
         return self.fields.event(self._final, self.t - 1)
 
@@ -272,7 +272,7 @@ class Simulation:
 
     @cached_property
     def _swept(self) -> list[tuple[Slot, int]]:
-        """Those fields, each with the code of its failure."""
+        """The fields that `_sweep` looks at, each with the code of its failure."""
         stages = [stage for _, stage in self.wiring.bindings() if is_compiled(stage)]
         return [(slot, self.state.faults.decayed(slot)) for each in stages for slot in swept(each)]
 

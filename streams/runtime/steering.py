@@ -1,8 +1,7 @@
 """Applies the values that Observables give to parameters, between steps, and records them."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Iterable
 from copy import deepcopy
 from dataclasses import replace
 from threading import Thread
@@ -44,14 +43,6 @@ class Listener(CompositeDisposable):
             self.add(source.subscribe(lambda value: queue.append(deepcopy(value)), queue.append))
         except Exception as error:
             queue.append(error)
-
-
-def listen(operators: Sequence[Any], resources: ExitStack) -> Listener | None:
-    """A listener that lasts as long as `resources`, if an Observable sets any parameter."""
-    if not any(each.is_observed for each in uneven(operators)):
-        return None
-    resources.callback((listener := Listener(operators)).dispose)
-    return listener
 
 
 def listening(
