@@ -134,6 +134,11 @@ class Step:
         return self._batch.run
 
     @property
+    def loop_seed(self) -> int:
+        """The seed of the loop that made this step."""
+        return self._batch.seed
+
+    @property
     def fields(self) -> tuple[str, ...]:
         """The names of the public fields."""
         return tuple(name for name in self._names() if "." not in name)

@@ -10,7 +10,7 @@ from components import Policy, evaluate
 from scenarios.comparison.definition import STEPS_PER_EPISODE, Curve, Measure
 from scenarios.comparison.episodes import LATE_EPISODE_STEPS
 from sinks import Return
-from streams import Checkpoint, Role, Stage, Step, declarations, parameter, reads, writes
+from streams import Role, Stage, Step, declarations, parameter, reads, writes
 
 GREEDY_EPISODES = 10
 
@@ -87,7 +87,7 @@ def greedy_measures(last: Step, stages: Sequence[Any], allowance: int) -> dict[s
     """
     if "values" not in last or not any(isinstance(each, Policy) for each in stages):
         return {}
-    first = Checkpoint.of(last).seed * GREEDY_EPISODES
+    first = last.loop_seed * GREEDY_EPISODES
     length = {"episodes": 1, "steps": max(allowance, STEPS_PER_EPISODE)}
     returns, endings = [], []
     for seed in range(first, first + GREEDY_EPISODES):

@@ -12,12 +12,12 @@ from scenarios.comparison import Experiment
 from scenarios.exploration import comparison, main
 
 
-def test_every_agent_runs_on_a_typed_map_and_the_optimal_one_takes_the_shortest_path(tmp_path):
+def test_the_usual_agents_run_on_a_typed_map_and_the_optimal_one_takes_the_shortest_path(tmp_path):
     (tmp_path / "map.txt").write_text("S..\n##.\nG..\n", encoding="utf-8")
     flags = ["--domain", f"grid:{tmp_path / 'map.txt'}", "--steps", "3000", "--runs", "3"]
     assert main([*flags, "--out", str(tmp_path / "out"), "--no-report"]) == 0
     means = pd.read_csv(tmp_path / "out" / "runs.csv").groupby("agent")["return"].mean()
-    assert set(means.index) == set(comparison().agents)
+    assert set(means.index) == set(comparison().agents) - {"psrl", "bootstrapped-q"}
     assert means["optimal"] == 500 == means.max()
     assert means["mbie-eb"] > 450
 

@@ -115,3 +115,10 @@ def test_room_changes_nothing_that_an_agent_meets():
     assert roomy.states == 82
     for name in ("next_state", "reward", "terminated"):
         assert np.array_equal(getattr(small, name), getattr(roomy, name)[:34])
+
+
+def test_a_world_that_cannot_be_saved_still_gets_a_greedy_test(tmp_path):
+    pytest.importorskip("gymnasium")
+    choices = {"domains": ["gym:Blackjack-v1"], "agents": ["q-learning"], "episodes": 5, "runs": 1}
+    runs = exploration.comparison().run(tmp_path, **choices, **QUIET).runs
+    assert (runs.episodes[0], runs.greedy_terminated[0]) == (5, 1)
