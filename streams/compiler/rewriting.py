@@ -111,8 +111,7 @@ def _replace_lists(function: Any, statement: Any) -> None:
     kind, pending = getattr(value, "op", None), []
     index = value.index if kind == "getitem" else getattr(statement, "index", None)
     if kind == "call":
-        is_numpys = str(getattr(_constant(function, value.func), "label", "")).startswith("np.")
-        pending = [*value.args] * is_numpys
+        pending = [*value.args] * _is_numpys(_constant(function, value.func))
     elif kind in ("binop", "inplace_binop") and value.fn not in (operator.eq, operator.ne):
         pending = value.list_vars()
     elif isinstance(statement, ir.SetAttr | ir.SetItem | ir.StaticSetItem):
@@ -138,6 +137,13 @@ def _keep_values(function: Any, variables: Any, renames_shape: bool) -> None:
             _keep_values(function, found.list_vars(), renames_shape)
         elif kind == "getattr" and found.attr == "shape" and renames_shape:
             found.attr = KNOWN_SHAPE
+
+
+def _is_numpys(called: Any) -> bool:
+    """Whether this is our substitute for one of NumPy's functions."""
+    if isinstance(called, Dispatcher):
+        return called.py_func.__module__ == "streams.compiler.notation.recipes"
+    return str(getattr(called, "label", "")).startswith("np.")
 
 
 def _update(function: Any, write: Any) -> Any:

@@ -16,7 +16,7 @@ def globals_and_lists(x, k):
     rows = SQUARE[ROWS] - SQUARE[[0, k]] * [1, 2, 3, 4]
     rows[[1, 0]] += ROWS[k - 1] + max(ROWS) + (k in ROWS)
     rows[0, [k, 3]] *= sum(ROWS)
-    rows[1][ROWS] -= 1
+    rows[1][ROWS] -= np.interp(k, [0, 10], [1, 0.1])
     product = TALL @ np.cos(TALL.T)
     return np.hstack([rows.ravel(), product.ravel(), np.digitize(x, [-1, 0, 1]), X[-k]])
 
