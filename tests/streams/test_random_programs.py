@@ -25,7 +25,7 @@ FLOATS += [1e-300, 1e-17, 2.0**53, 2.0**63, 1e19, 1.4e154, 1e300, sys.float_info
 FLOATS += [-each for each in FLOATS] + [math.nan]
 
 # I stands for an integer, F for a float, B for a flag, N for any of them, and W for I or B.
-UNARY = "sqrt sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh log2 log10 log1p expm1"
+UNARY = "sqrt tan asin acos atan sinh cosh tanh asinh acosh atanh log2 log10 log1p expm1"
 UNARY += " exp2 fabs degrees radians"
 COMPARISONS = ["==", "!=", "<", "<=", ">", ">="]
 FORMS = {
@@ -59,7 +59,7 @@ FORMS = {
 }
 # These may differ in the last digit, which a further operation could magnify.
 ROUNDED = [f"math.{name}(N)" for name in ["exp", "log", "erf", "erfc", "gamma", "lgamma"]]
-ROUNDED += ["math.log(N, N)", "math.hypot(N, N)"]
+ROUNDED += ["math.sin(N)", "math.cos(N)", "math.log(N, N)", "math.hypot(N, N)"]
 LEAVES = {"I": ["m", "n", "m", "n", "3"], "F": ["x", "y", "x", "y", "0.5"], "B": ["p", "q"]}
 EVERY_FORM = [(kind, form) for kind, forms in FORMS.items() for form in forms]
 EVERY_FORM += [("F", form) for form in ROUNDED]
