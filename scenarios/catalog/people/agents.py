@@ -22,9 +22,9 @@ def kalman(
     decay: float = 1.0,
 ) -> list[Stage]:
     """P(a) ∝ exp(beta × Q + bonus × σ). Every standard deviation is in units of the noise's."""
-    prior = {"prior_mean": prior_mean, "centre": prior_mean, "prior_sigma": prior_sigma}
+    learner = partial(c.KalmanLearner, prior_mean=prior_mean, prior_sigma=prior_sigma)
     return [
-        c.KalmanLearner(values="means", drift=drift, decay=decay, **prior),
+        learner(values="means", drift=drift, decay=decay, centre=prior_mean),
         c.ValueSum(first="means", first_weight=beta, second="uncertainty", second_weight=bonus),
         c.Logit(),
     ]

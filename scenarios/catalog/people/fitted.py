@@ -11,7 +11,7 @@ from scenarios.catalog.people.seekers import optimist
 from scenarios.catalog.people.stays import MEASURES, episodes_of, plots, stays
 from scenarios.catalog.people.tidydata import folds, read_people
 from scenarios.fitting import Fits, Trials, fit_agents
-from scenarios.report.page import Section, Table
+from scenarios.report.page import Content, Section, Table
 from scenarios.report.wording import listed
 
 HABIT = "+habit"
@@ -105,5 +105,5 @@ def _sections(episodes: pd.DataFrame, table: pd.DataFrame) -> list[Section]:
         "one. Those who found a small one had reason to hope for more. Here each fitted agent "
         "takes every person's place, and chooses for itself."
     )
-    blocks = [text, *plots(episodes, "group"), MEASURES, Table(table.round(3))]
+    blocks: list[Content] = [text, *plots(episodes, "group"), MEASURES, Table(table.round(3))]
     return [Section("Who stays in the stochastic part", blocks)]

@@ -9,7 +9,7 @@ from components import OptimismTask
 from scenarios.catalog.people.seekers import optimist
 from scenarios.catalog.people.stays import MEASURES, episodes_of, plots
 from scenarios.catalog.people.tidydata import EPISODES
-from scenarios.report.page import Section, Table
+from scenarios.report.page import Content, Section, Table
 from scenarios.report.wording import count
 from sinks import LogFrame
 from streams import closed_loop, run
@@ -41,8 +41,8 @@ def _steps(signal: str, runs: int, seed: int, workers: int | None) -> pd.DataFra
         habit_alpha=0,
     )
     log = LogFrame(fields=["episode", "state", "terminated"])
-    ends = {"episodes": EPISODES, "steps": MOST_STEPS}
-    run(closed_loop(OptimismTask(), *agent, log, seed=seed, workers=workers, **ends))
+    graph = OptimismTask(), *agent, log
+    run(closed_loop(*graph, episodes=EPISODES, steps=MOST_STEPS, seed=seed, workers=workers))
     steps = log.frame.sort_values(["run", "t"])
     return steps.assign(agent=signal, optimism=np.array([*OPTIMISM])[steps["run"] % len(OPTIMISM)])
 
@@ -81,5 +81,5 @@ def sections(episodes: pd.DataFrame, table: pd.DataFrame) -> list[Section]:
         "be found, and so keeps following its curiosity after it has found the first. Here the "
         f"weight of curiosity after the first episode is {weights}."
     )
-    blocks = [text, *plots(episodes, "optimism"), MEASURES, Table(table.round(3))]
+    blocks: list[Content] = [text, *plots(episodes, "optimism"), MEASURES, Table(table.round(3))]
     return [Section("Who stays in the stochastic part", blocks)]

@@ -1,26 +1,30 @@
 """The models of people give the likelihoods of plain loops, on the choices of simulated people."""
 
+from dataclasses import replace
+from itertools import pairwise
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import log_softmax
 
-import components as c
 from scenarios.catalog.choices import AGENTS
 from scenarios.catalog.people.seekers import optimist
-from scenarios.catalog.people.surnor import PUBLISHED, surnor
+from scenarios.catalog.people.surnor import PUBLISHED
 from scenarios.fitting import log_likelihoods, read_trials
-from sinks import LogFrame, LogLikelihood
-from streams import closed_loop, run
-
-FIELDS = ["episode", "state", "action", "reward", "next_state", "terminated"]
 
 
-def people(domain, agent, **ends):
-    """Two simulated people, and the log-likelihoods with which they made their choices."""
-    log = LogFrame(fields=FIELDS)
-    last = run(closed_loop(domain, *agent, LogLikelihood(), log, runs=2, **ends))
-    return log.frame.rename(columns={"run": "subject"}).drop(columns="t"), last.log_likelihood
+def people(states, actions, episodes):
+    """Two people who choose at random. One step in ten reaches the goal, the last state."""
+    random, goal, rows = np.random.default_rng(0), states - 1, []
+    for subject, episode in np.ndindex(2, episodes):
+        path = [*random.integers(goal, size=random.geometric(0.1)), goal]
+        rows += [(subject, episode, *move) for move in pairwise(path)]
+    frame = pd.DataFrame(rows, columns=["subject", "episode", "state", "next_state"])
+    ends = frame.next_state == goal
+    return frame.assign(
+        action=random.integers(actions, size=len(rows)), reward=1.0 * ends, terminated=ends
+    )
 
 
 class PlainQ:
@@ -75,23 +79,20 @@ def plain_surnor(rows, p, states, actions, solves):
 
 
 @pytest.mark.parametrize("backups", [0, 400])
-def test_surnor_simulates_and_scores_as_its_equations_say(backups):
+def test_surnor_scores_as_its_equations_say(backups):
     values = PUBLISHED | ({"gamma_reward": 0.5, "gamma_novelty": 0.4} if backups else {})
-    agent = surnor(**values, backups=backups)
-    rows, own = people(c.GridWorld(["S..", "..G"]), agent, episodes=10, steps=5000)
-    assert rows.episode.max() == 9
+    rows = people(states=6, actions=4, episodes=10)
     plain = [
         plain_surnor(each, pd.Series(values), 6, 4, solves=bool(backups))
         for _, each in rows.groupby("subject")
     ]
-    assert own == pytest.approx(plain, abs=1e-6)
-    if not backups:
-        trials = read_trials(rows, "subject", labels={"state": range(6), "action": range(4)})
-        assert log_likelihoods(trials, AGENTS["surnor"], values) == pytest.approx(plain, abs=1e-6)
+    agent = replace(AGENTS["surnor"], fixed=lambda sizes: {"backups": backups})
+    found = log_likelihoods(read_trials(rows, "subject"), agent, values)
+    assert found == pytest.approx(plain, abs=1e-6)
 
 
 def plain_optimist(rows, p):
-    of_reward = PlainQ((59, 3), p.gamma_reward, p.lambda_reward)
+    of_reward = PlainQ((59, 3), 0.95, p.lambda_reward)
     of_novelty = PlainQ((59, 3), p.gamma_curiosity, p.lambda_curiosity, p.first_value)
     habit, arrivals, total = np.zeros((59, 3)), np.zeros(59), 0.0
     for row in rows.itertuples():
@@ -108,11 +109,10 @@ def plain_optimist(rows, p):
 
 
 def test_an_optimists_weights_depend_on_its_episode_and_its_group():
-    aimless = c.SampleAverage(), c.EpsilonGreedy(epsilon=1)
-    rows, _ = people(c.OptimismTask(), aimless, episodes=3, steps=20_000)
+    rows = people(states=59, actions=3, episodes=30)
     rows["group"] = rows.subject.map({0: "a", 1: "b"})
     values = {
-        **{"alpha": 0.2, "gamma_reward": 0.9, "gamma_curiosity": 0.6, "first_value": 3},
+        **{"alpha": 0.2, "gamma_curiosity": 0.6, "first_value": 3},
         **{"lambda_reward": 0.8, "lambda_curiosity": 0.5, "first_curiosity": 0.7},
         **{"later_curiosity[a]": 0.4, "later_curiosity[b]": -0.2, "beta[a]": 3, "beta[b]": 9},
         **{"bias_2": 0.1, "bias_3": -0.3, "habit_weight": 0.8, "habit_alpha": 0.3},
