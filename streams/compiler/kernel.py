@@ -30,6 +30,7 @@ from streams.compiler.failures import Check
 from streams.compiler.fingerprint import fingerprint
 from streams.compiler.logs import LoggedFields, table_name
 from streams.graph.binding import Binding, Slot
+from streams.graph.drivers import only_holds
 from streams.graph.faults import (
     ARITHMETIC_FAULTS,
     ENDLESS,
@@ -138,7 +139,7 @@ class Kernel(Entries):
 
     def _groups(self, stages: list[Binding], hook: str) -> list[str]:
         """Writes functions that call the hook of each stage that has it. Returns their names."""
-        calling = [stage for stage in stages if stage.defines(hook)]
+        calling = [stage for stage in stages if stage.defines(hook) and not only_holds(stage)]
         inlining, names = "noinline" if len(calling) > 2 * GROUP else "alwaysinline", []
         alike = [list(run) for _, run in groupby(calling, partial(self._company, hook))]
         for group in (run[at : at + GROUP] for run in alike for at in range(0, len(run), GROUP)):

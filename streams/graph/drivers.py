@@ -141,6 +141,11 @@ def is_driver(node: Any) -> bool:
     return isinstance(node, Binding) and isinstance(node.part, Driver)
 
 
+def only_holds(stage: Binding) -> bool:
+    """Whether the stage is a driver of values from outside, which has nothing to do in a step."""
+    return isinstance(stage.part, Driver) and not isinstance(stage.part, Checking)
+
+
 def _driver(slot: Slot, stage: Binding, written_later: set[str]) -> Driver:
     declared, varying, kind = slot.field, slot.value, np.dtype(slot.kind).kind
     default = declared.default if np.isscalar(declared.default) else 0
