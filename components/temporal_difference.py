@@ -61,8 +61,7 @@ class TemporalDifference(LinearRule):
         return isinstance(self.trace, Trace) and self.keeps_traces()
 
     def without_unused_inputs(self) -> Self:
-        """A copy that does not read `next_state` or `next_action`, if γ = 0 makes them irrelevant.
-        """
+        """A copy that does not read `next_state` or `next_action`, if γ = 0 needs neither."""
         if np.any(self.gamma) or self.keeps_traces():
             return self
         return self.changed(next_state=self.state, next_action=self.action)

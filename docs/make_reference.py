@@ -20,8 +20,9 @@ INDEX = """# Reference
 Every stage, part, function and sink that is exported.
 
 A *parameter* takes a number, one for each run, or a [schedule](graphs.md#parameters-that-vary), and
-can be screened. An *option* takes one value for all the runs. A field that is read or written can be renamed by a keyword, as in
-`WatkinsQ(reward="drive")`. What a stage *keeps* is private, and can be logged as `Stage.name`.
+can be screened. An *option* takes one value for all the runs. A field that is read or written can
+be renamed by a keyword, as in `WatkinsQ(reward="drive")`. What a stage *keeps* is private, and can
+be logged as `Stage.name`.
 [Writing a stage](stages.md) explains the declarations.
 
 | page | entries |

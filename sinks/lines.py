@@ -92,8 +92,7 @@ def flat_rows(fields: Iterable[np.ndarray]) -> list[list[Any]]:
 
 
 def plain(array: np.ndarray) -> np.ndarray:
-    """The array, with text in place of the values that JSON cannot hold: times, NaN and infinity.
-    """
+    """The array, with text in place of what JSON cannot hold: times, NaN and infinity."""
     if array.dtype.kind in "Mm":
         return array.astype(str)
     if array.dtype.kind != "f" or np.count_nonzero(np.isfinite(array)) == array.size:

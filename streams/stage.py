@@ -167,12 +167,12 @@ class BatchStage(Declared):
     _given: dict[str, Any]
     """The attributes that the stage had before `start`, and that `start` left alone."""
 
-    environments: int
+    runs_per_learner: int
     """How many consecutive runs share a learner: the loop's `Environments`, or else all."""
     can_stack: ClassVar[bool] = False
     """True for a stage that keeps learners apart, so that a study may put many in one loop."""
     _stream_key: list[int]
-    _failures: list[tuple[np.ndarray, str]]
+    _failed_runs: list[tuple[np.ndarray, str]]
 
     def generator(self, runs: np.ndarray) -> np.random.Generator:
         """A new generator that depends only on the seed, these run ids and the stage's name."""
@@ -181,7 +181,7 @@ class BatchStage(Declared):
 
     def fail(self, runs: np.ndarray, reason: str) -> None:
         """Fails the runs that are flagged, and lets the others go on."""
-        self._failures.append((runs, reason))
+        self._failed_runs.append((runs, reason))
 
     def reset(self, starting: np.ndarray) -> None:
         """Called before a step in which some runs begin an episode; `starting` flags them."""

@@ -89,9 +89,10 @@ class DoubleDQN(Learner):
         is_warm = replay.added * count >= self.warm_up
         # Close every stretch when the warm-up ends, so that each learner has something to replay.
         is_first = is_warm and (replay.added == 1 or (replay.added - 1) * count < self.warm_up)
+        gammas = self.each("gamma")[:, 0].tolist()
         for row in np.flatnonzero(ended | (replay.open >= self._longest) | is_first).tolist():
             future = 0 if terminal[row] else float(values[row].max())
-            replay.close(row, future, float(self.gamma[row] if self.gamma.ndim else self.gamma))
+            replay.close(row, future, gammas[row // count])
         before, self.transitions = self.transitions, self.transitions + count
         if is_warm:
             for _ in range(self.transitions // self.train_every - before // self.train_every):

@@ -49,6 +49,7 @@ class ForwardModel(PredictionError):
     continuous: NDArray[np.float64] = reads(default=0)
     action_vector: NDArray[np.float64] = reads("actions", default=0)
     _last: np.ndarray
+    _features: Tensor
 
     def build(self) -> nn.Module:
         pixels, hidden = prod(self.shape), self.hidden

@@ -32,6 +32,7 @@ class Stacked(Stateful):
 
     def start(self) -> None:
         super().start()
+        self.environments = self.runs_per_learner
         self.learners = len(self.run) // self.environments
         groups = self.run.reshape(self.learners, -1)
         self.generators = EachLearner(map(self.generator, groups))

@@ -71,7 +71,8 @@ def transition(observation: Any, action: int | np.ndarray, next_observation: Any
 
 def as_transitions(shape: tuple[int, ...], actions: int, seed: int) -> Any:
     """An operator from `transition`s to steps, for frames of this shape."""
-    return as_steps(seed=seed, actions=actions, **dict(zip(FRAME, shape, strict=True)))
+    channels, height, width = shape
+    return as_steps(seed=seed, actions=actions, channels=channels, height=height, width=width)
 
 
 def from_observations(observations: Any, actions: Any = None, *, seed: int = 0) -> Observable[Step]:

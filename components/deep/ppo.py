@@ -23,7 +23,8 @@ def loss(outputs: Tensor, samples: Tensor, *weights: Tensor) -> Tensor:
     """PPO's mean loss. The axes of `outputs` and `samples` are the learner, column and sample."""
     clip, entropy_weight, value_weight = weights
     logits, values = outputs.split([outputs.shape[1] - 2, 2], 1)
-    chosen, old, advantage, returns = samples[:, :1].long(), *samples.unbind(1)[1:3], samples[:, 3:]
+    chosen, returns = samples[:, :1].long(), samples[:, 3:]
+    old, advantage = samples[:, 1], samples[:, 2]
     log_policy = logits.log_softmax(1)
     entropy = -(log_policy.exp() * log_policy).sum(1)
 

@@ -47,8 +47,7 @@ def _is_ours(value: Any) -> bool:
 
 
 def with_tensors(value: Any, device: Any = "cpu") -> Any:
-    """Turn packed tensors back into tensors, with the same strides, which affect torch's rounding.
-    """
+    """Turn packed tensors back into tensors. Their strides are kept, as these affect rounding."""
     if isinstance(value, dict) and TENSOR in value:
         cells = torch.from_numpy(value[TENSOR])
         empty = torch.empty_strided(cells.shape, value["strides"], dtype=cells.dtype, device=device)

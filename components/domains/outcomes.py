@@ -114,7 +114,7 @@ class Outcomes:
         return np.bincount(self.pair, self.probability * quantity).reshape(-1, self.actions)
 
     def onward(self) -> Any:
-        """P(s' | s, a) as a sparse matrix with a row for each pair, without terminating outcomes."""
+        """P(s' | s, a) as a sparse matrix with a row for each pair, without the endings."""
         from scipy.sparse import csr_array
 
         first = np.concatenate([[0], np.bincount(self.pair).cumsum()])

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from math import exp
 
 from components.models.transition_index import TransitionIndex
-from streams import Part, Table, memory
+from streams import Table, memory
 
 
 class Counts(TransitionIndex):
@@ -42,7 +42,7 @@ class Counts(TransitionIndex):
     """How many of the times `seen` ended an episode."""
     seen_at: Table[int] = memory("entries")
 
-    def sized(self, sizes: Mapping[str, int]) -> Part:
+    def sized(self, sizes: Mapping[str, int]) -> "Counts":
         states = sizes.get("states", 1)
         pairs = states * sizes.get("actions", 1)
         room = min(pairs * states, max(pairs, sizes.get("outcomes", pairs + sizes["capacity"])))
@@ -100,8 +100,7 @@ class Counts(TransitionIndex):
         return entry
 
     def add(self, entry: int, state: int, action: int, next_state: int, terminated: bool) -> None:
-        """Apply one step's decay, and count the transition whose entry `locate` has just returned.
-        """
+        """Apply one step's decay, and count the transition whose entry `locate` has returned."""
         kept = self.kept_once
         self.total = self.total * kept + 1
         self.arrived[next_state] = self.arrived[next_state] * kept + 1

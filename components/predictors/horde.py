@@ -59,13 +59,13 @@ class Horde(LinearRule):
         if is_off_policy:
             settings.setdefault("lambda_", 0.0)
         super().__init__(gvfs=Given(("gvfs",), (listed,)), is_off_policy=is_off_policy, **settings)
-        self._defaults = {n: getattr(self, n) for n in ("alpha", "beta") if n not in settings}
+        self._unset = {n: getattr(self, n) for n in ("alpha", "beta") if n not in settings}
 
     def __repr__(self) -> str:
         return super().__repr__().replace("gvfs=gvfs=", "gvfs=")
 
     def with_features(self, features: Features) -> Self:
-        kept = {n: value for n, value in self._defaults.items() if getattr(self, n) is value}
+        kept = {n: value for n, value in self._unset.items() if getattr(self, n) is value}
         divided = {name: value / features.length for name, value in kept.items()}
         return super().with_features(features).changed(**divided)
 

@@ -80,7 +80,11 @@ def psrl(
     gamma: float = 0.95,
     period: int = 100,
 ) -> list[Any]:
-    beliefs = {"prior_sigma": prior_sigma, "sigma": sigma, "concentration": concentration}
+    beliefs: dict[str, Any] = {
+        "prior_sigma": prior_sigma,
+        "sigma": sigma,
+        "concentration": concentration,
+    }
     return [c.CountModel(), c.PosteriorSampling(**beliefs, gamma=gamma, period=period), c.Greedy()]
 
 
@@ -92,7 +96,12 @@ def bootstrapped_q(
     gamma: float = 0.95,
     period: int = 100,
 ) -> list[Any]:
-    learning = {"prior_sigma": prior_sigma, "alpha": alpha, "share": share, "gamma": gamma}
+    learning: dict[str, Any] = {
+        "prior_sigma": prior_sigma,
+        "alpha": alpha,
+        "share": share,
+        "gamma": gamma,
+    }
     return [c.BootstrappedQ(members=members, **learning, period=period), c.Greedy()]
 
 

@@ -94,5 +94,5 @@ def greedy_measures(last: Step, stages: Sequence[Any], allowance: int) -> dict[s
         test = evaluate(last, stages, Return(), **length, seed=seed % 2**64, workers=1)
         returns.append(test.return_)
         endings.append(test.terminated if "terminated" in test else np.zeros(len(test.run)))
-    means = (sum(each) / GREEDY_EPISODES for each in (returns, endings))
+    means = (np.mean(each, axis=0) for each in (returns, endings))
     return {measure.name: mean for measure, mean in zip(GREEDY, means, strict=True)}

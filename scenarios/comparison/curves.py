@@ -9,7 +9,20 @@ from typing import Any
 
 import numpy as np
 
-from streams import FOREVER, Block, Stage, Step, Table, Tap, Write, data, memory, option, reads
+from streams import (
+    FOREVER,
+    Block,
+    FirstStep,
+    Stage,
+    Step,
+    Table,
+    Tap,
+    Write,
+    data,
+    memory,
+    option,
+    reads,
+)
 
 POINTS = 100
 
@@ -63,7 +76,7 @@ class CurveLog(Tap):
         return self._blocks
 
     @contextmanager
-    def reopen(self, start: int, states: list[Any]) -> Iterator[Write]:
+    def reopen(self, start: FirstStep, states: list[Any]) -> Iterator[Write]:
         (saved,) = states
         self._blocks = list(saved)
         yield self._blocks.append

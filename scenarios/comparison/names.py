@@ -36,7 +36,8 @@ class Named(Generic[Entry]):
         """A function that takes ``**keywords`` also gets whatever other settings the name has."""
         if self.entry.defaults:
             return dict(self.entry.defaults)
-        own, takes = settings_of(self.entry.build), signature(self.entry.build).parameters
+        own = settings_of(self.entry.build)
+        takes = signature(self.entry.build).parameters
         if any(each.kind is each.VAR_KEYWORD for each in takes.values()):
             own |= {k: v for k, v in self.given.items() if k not in (*takes, *CONTEXT, "episodes")}
         return own

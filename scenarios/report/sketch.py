@@ -107,7 +107,11 @@ def _mark(artist: Any, axes: Axes) -> Sketch:
         mark = {"kind": "line", "xy": artist.get_xydata()}
         look |= _look(artist) | {"label": artist.get_label()}
     elif isinstance(artist, AxesImage):
-        imsave(png := BytesIO(), artist.to_rgba(artist.get_array(), bytes=True), format="png")
+        imsave(
+            png := BytesIO(),
+            artist.to_rgba(np.ma.asarray(artist.get_array()), bytes=True),
+            format="png",
+        )
         mark = {"kind": "image", "png": b64encode(png.getvalue()).decode()}
         look |= {
             "extent": artist.get_extent(),
@@ -157,7 +161,7 @@ def _draw_panel(panel: Sketch, axes: Axes) -> None:
             getattr(axes, f"set_{name}ticks")(*axis["ticks"], **_PLAIN)
             getattr(axes, f"{name}axis").set_minor_locator(NullLocator())
         elif axis["scale"] == "linear":
-            axes.locator_params(name, nbins=5)
+            getattr(axes, f"{name}axis").get_major_locator().set_params(nbins=5)
         getattr(axes, f"set_{name}lim")(axis["limits"])
         getattr(axes, f"set_{name}label")(axis["label"], **_PLAIN)
     if panel["title"]:

@@ -169,7 +169,7 @@ def plot(axes: Axes, name: str, caption: str) -> Plot:
     pixels, size = FigureCanvasAgg(figure).print_to_buffer()
     shown = picture([Image.frombuffer("RGBA", size, pixels)], name, caption, figure.dpi)
     for line in axes.lines:
-        line.set_rasterized(len(line.get_xydata()) > MOST_DOTS)
+        line.set_rasterized(np.size(line.get_xdata()) > MOST_DOTS)
     vectors = {"pdf": _saved(figure, "pdf", "CreationDate"), "svg": _saved(figure, "svg", "Date")}
     sketched = {"name": name, "caption": caption, **sketch(figure)}
     as_json = orjson.dumps(sketched, lambda numbers: np.asarray(numbers).tolist()) + b"\n"

@@ -108,7 +108,7 @@ class UsersCode:
         for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
             with suppress(ValueError):  # not yet assigned
                 held[name] = cell.cell_contents
-        defaults = [*enumerate(function.__defaults__ or ())]
+        defaults: list[tuple[Any, Any]] = [*enumerate(function.__defaults__ or ())]
         defaults += (function.__kwdefaults__ or {}).items()
         yield from (held, defaults, vars(function))
         if not _is_users(namespace):

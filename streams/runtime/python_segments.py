@@ -18,6 +18,7 @@ from streams.runtime.field_store import FieldStore
 from streams.runtime.interpreter import working_copy
 from streams.runtime.log_buffers import LogBuffer, log_buffer
 from streams.saving.archive import plain_copy
+from streams.stage import BatchStage
 from streams.step import Step, per_run
 from streams.table import SMALL_TABLE
 from streams.tap import Tap
@@ -35,10 +36,10 @@ class BatchSegment:
         batch, slots = store.batch, list(binding.slots())
         state = store.state
         self.stage = stage = working_copy(binding, dict.fromkeys(binding.part._fields))
-        vars(stage).update(binding.constants, t=0, run=batch.run, seed=batch.seed, _failures=[])
+        vars(stage).update(binding.constants, t=0, run=batch.run, seed=batch.seed, _failed_runs=[])
         stage._stream_key = stream_key(batch.seed, binding.key).tolist()
-        stage.random = stage.generator(batch.run)
-        stage.environments = batch.environments or len(batch.run)
+        stage.random = BatchStage.generator(stage, batch.run)
+        stage.runs_per_learner = batch.environments or len(batch.run)
         self._fields = fields = vars(stage)
         fields.setdefault("has_ended", np.zeros(len(batch.run), bool))
         if stage.pools_runs and LENGTH in state.places and len(batch.run) > 1:
@@ -147,8 +148,8 @@ class BatchSegment:
             else:
                 store.assign(slot.key, self._checked(slot, fields[name]))
         status = 0
-        while self.stage._failures:
-            runs, reason = self.stage._failures.pop(0)
+        while self.stage._failed_runs:
+            runs, reason = self.stage._failed_runs.pop(0)
             status |= store.state.flag(runs, t, store.state.faults.reported(self.binding, reason))
         for slot, _ in self._checked_slots:
             values = fields[slot.field.name]

@@ -50,8 +50,7 @@ CURVES = [
 
 
 class OneThread(BatchStage):
-    """Limits torch to one thread, because results would otherwise depend on the number of threads.
-    """
+    """Limits torch to one thread, as results would otherwise depend on the number of threads."""
 
     can_stack = True
 

@@ -56,7 +56,7 @@ class Journal(Stacked):
 
     def reset(self, starting: np.ndarray) -> None:
         self._earned[starting] = 0
-        for learner in np.flatnonzero(starting[:: self.environments]):
+        for learner in np.flatnonzero(starting[:: self.environments]).tolist():
             self._cut(learner)
             self._filming[learner] = []
 

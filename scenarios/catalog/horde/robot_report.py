@@ -89,11 +89,11 @@ class Experiment:
         whole, late = self.spread(1, len(log)), np.arange(max(len(log) - 150, 1), len(log))
         shown = [(1, "current", whole), (0, "front", late), (0, "bump", late), (1, "left", late)]
         for place, (action, sensor, steps) in enumerate(shown):
-            series = (
+            predicted, actual = (
                 each[:, QUESTIONS.index((action, 0.8, sensor))] for each in self.compared(steps)
             )
             caption = f"The sensor {sensor}, if the robot kept {POLICIES[action]}, at γ = 0.8."
-            predictions.append(beside_returns(steps, *series, place, caption))
+            predictions.append(beside_returns(steps, predicted, actual, place, caption))
         caption = (
             "Every prediction in the last tenth of the run. The last column is the share of the "
             "true return's variance that it explains."
