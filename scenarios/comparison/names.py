@@ -37,7 +37,7 @@ class Named(Generic[Entry]):
         if self.entry.defaults:
             return dict(self.entry.defaults)
         own = settings_of(self.entry.build)
-        takes = signature(self.entry.build).parameters
+        takes: Mapping[str, Any] = signature(self.entry.build).parameters
         if any(each.kind is each.VAR_KEYWORD for each in takes.values()):
             own |= {k: v for k, v in self.given.items() if k not in (*takes, *CONTEXT, "episodes")}
         return own
