@@ -38,7 +38,7 @@ def measure() -> Iterator[Row]:
             run(closed_loop(*curious_agent(epsilon=random.random()), steps=10))
 
         again = seconds(call, 50) * 1e3
-        yield Row("The paper's agent with new values", again, 8, "ms", "before", at_most=0.05)
+        yield Row("The paper's agent with new values", again, 0.4, "ms", "a limit", at_most=1)
         rewards = random.random(500_000)
         kinds: dict[str, Any] = {"dicts": dict, "DataFrames": pd.DataFrame}
         for name, kind in kinds.items():

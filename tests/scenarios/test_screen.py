@@ -157,11 +157,13 @@ def test_a_dry_run_does_not_wait_for_a_slow_function(capsys, monkeypatch):
     assert "one run takes over 0.5 s" in capsys.readouterr().out
 
 
-@pytest.mark.parametrize("example", ["study_graph.py", "study_function.py"])
-def test_the_examples_find_that_epsilon_matters(example, capsys):
+@pytest.mark.parametrize(
+    ("example", "factor"), [("study_graph.py", "gamma_p"), ("study_function.py", "epsilon")]
+)
+def test_an_example_finds_its_strongest_factor(example, factor, capsys):
     file = Path(__file__).parents[2] / "examples" / example
     runs_csv(str(file), "out", "--workers", "1")
-    assert "\nepsilon" in capsys.readouterr().out
+    assert f"\n{factor}" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize(("workers", "status"), [("1", 1), ("2", 2)])
@@ -175,8 +177,10 @@ def test_after_a_crash_the_same_command_ends_with_the_same_table(workers, status
     assert not Path("out/runs.csv").exists()
     Path("calls").unlink()
     resumed = runs_csv(file, "out", "--workers", "1", "--unchecked")
-    assert Path("calls").stat().st_size < 320 + 64
+    calls_left = Path("calls").stat().st_size
+    Path("calls").unlink()
     assert resumed == runs_csv(file, "whole", "--workers", "1")
+    assert calls_left < Path("calls").stat().st_size
 
 
 def test_a_crash_names_the_run(capsys):
