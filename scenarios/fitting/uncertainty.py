@@ -35,20 +35,26 @@ def standard_errors(objective: Objective, points: np.ndarray) -> np.ndarray:
 
 
 def _curvatures(objective: Objective, points: np.ndarray) -> np.ndarray:
-    """Second derivatives by central differences, about a centre that leaves room for them."""
+    """Second derivatives by central differences, or by one-sided ones from a bound.
+
+    A coordinate leaves its bound only for its own derivative. Near γ = 1, even a small step would
+    move the maximum of all the others.
+    """
     problems, size = points.shape
     rows, columns = np.triu_indices(size)
     moves = np.eye(size)[rows] + np.eye(size)[columns] * (rows != columns)[:, None]
-    steps = np.where(is_at_a_bound(points), STEP, np.minimum(points, 1 - points) / 20).clip(
-        max=STEP
-    )
+    is_held = is_at_a_bound(points)
+    steps = np.where(is_held, STEP, np.minimum(points, 1 - points) / 20).clip(max=STEP)
     offsets = np.vstack([np.zeros(size), moves, -moves]) * steps[:, None]
-    around = points.clip(steps, 1 - steps)[:, None] + offsets
+    inwards = np.sign(0.5 - points)[:, None] * np.where(offsets < 0, -2 * offsets, offsets)
+    around = points[:, None] + np.where(is_held[:, None], inwards, offsets)
     heights = objective(np.arange(problems).repeat(around.shape[1]), around.reshape(-1, size))
     heights = np.where(np.isfinite(heights), heights, np.nan).reshape(problems, -1)
     forth, back = np.split(heights[:, 1:] - heights[:, :1], 2, axis=1)
     bends = np.zeros((problems, size, size))
-    bends[:, rows, columns] = bends[:, columns, rows] = forth + back
+    is_one_sided = is_held[:, rows] & (rows == columns)
+    changes = np.where(is_one_sided, back - 2 * forth, forth + back)
+    bends[:, rows, columns] = bends[:, columns, rows] = changes
     alone = np.einsum("pii->pi", bends)
     mixed = np.where(np.eye(size), bends, (bends - alone[:, None] - alone[:, :, None]) / 2)
     return np.nan_to_num(mixed / (steps[:, None] * steps[:, :, None]))
