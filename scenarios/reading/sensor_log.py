@@ -23,6 +23,8 @@ CLOCK = re.compile(
     r"|s|ms|us|ns|millis\w*|micros\w*|nanos\w*|unix|utc|unnamed: \d+|#|)([\W_].*)?"
 )
 """Names that a time column may have. A sensor such as T may have one too, so the values decide."""
+SYMBOL = re.compile(r"[tinks]([\W_].*)?")
+"""Such a name may well be a sensor's, as with a temperature T that only rises."""
 PAUSE = 5
 """The log has paused where two rows are this many times further apart than usual."""
 
@@ -56,6 +58,7 @@ def read_sensor_log(
         raise UsageError(f"--sensor {name}: the column is empty")
     others = [name for name in cells if name not in named]
     clocks = {name: clock for name in others if (clock := _clock(cells[name])) is not None}
+    clocks = _without_sensors(clocks)
     remarks = [f"Time is in {listed(clocks)}."] if clocks else []
     if not named:
         named = [name for name in others if name not in clocks and _is_numeric(cells[name])]
@@ -73,6 +76,10 @@ def read_sensor_log(
     if _share_falling(clock) > 0.9:
         readings, clock = readings[::-1], clock[::-1]
         remarks.append("The newest row is first, so the rows are read from the bottom up.")
+    elif _share_falling(clock) > 0.1 and clock.notna().all() and clock.is_unique:
+        clock = clock.sort_values()
+        readings = readings.loc[clock.index]
+        remarks.append("The rows are out of order, so they are read in the order of their times.")
     if (pauses := _pauses(clock)).any():
         remarks.append(f"Jumps of the clock ({pauses.sum():,}) add no surprise.")
     return SensorLog(readings, None if times is None else times[readings.index], pauses, remarks)
@@ -110,6 +117,19 @@ def _clock(column: pd.Series) -> pd.Series | None:
     clock = pd.to_numeric(column.str.replace(",", "."), errors="coerce").astype(float)
     is_ordered = not 0.02 < _share_falling(clock) < 0.98 and clock.nunique() > 2
     return clock if is_ordered or CALENDAR.fullmatch(name) else None
+
+
+def _without_sensors(clocks: dict[str, pd.Series]) -> dict[str, pd.Series]:
+    """Beside a surer clock, a symbol is time only if it keeps pace with that, or with the rows."""
+    sure = [clock for name, clock in clocks.items() if not SYMBOL.fullmatch(stem(name))]
+    if not sure:
+        return clocks
+    paces = [clock for clock in (*sure, sure[0].index.to_series()) if clock.nunique() > 1]
+    return {
+        name: clock
+        for name, clock in clocks.items()
+        if not SYMBOL.fullmatch(stem(name)) or any(abs(clock.corr(pace)) > 0.999 for pace in paces)
+    }
 
 
 def _dates(column: pd.Series, is_day_first: bool) -> pd.Series:

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from scenarios.catalog.horde.nexting import mean_return
+from scenarios.catalog.horde.nexting import mean_return, predict
 from scenarios.catalog.horde.robot import QUESTIONS, true_returns
 from scenarios.horde import main
 from scenarios.reading.sensor_log import read_sensor_log
@@ -82,3 +82,21 @@ def test_a_bad_log_is_refused_with_the_cause(tmp_path, capsys, text, flags, mess
     (file := tmp_path / "log.csv").write_text(text)
     assert main([str(file), *flags, "--out", str(tmp_path / "out")]) == 2
     assert message in capsys.readouterr().err
+
+
+def test_true_returns_keep_a_rare_large_reading_whole(tmp_path):
+    t = np.arange(500)
+    log = pd.DataFrame({"bump": (t % 50 == 0) * 1, "current": np.sin(t) + 90 * (t == 300)})
+    log.to_csv(tmp_path / "a.csv", index=False)
+    nexting = predict(read_sensor_log(tmp_path / "a.csv", []))
+    assert nexting.returns[:, 0] == pytest.approx(log.to_numpy())  # at γ = 0, the reading itself
+
+
+def test_a_sensor_that_only_falls_is_not_time_and_shuffled_rows_are_sorted(tmp_path):
+    t = np.arange(100)
+    log = pd.DataFrame({"time": t // 2, "i": t, "T": 20 + 60 * 0.95**t, "light": np.sin(t)})
+    shuffled = log.assign(time=t).drop(columns="i").sample(frac=1, random_state=0)
+    for table in log, shuffled:
+        table.to_csv(tmp_path / "a.csv", index=False)
+        readings = read_sensor_log(tmp_path / "a.csv", []).readings
+        assert readings.to_numpy() == pytest.approx(log[["T", "light"]].to_numpy())

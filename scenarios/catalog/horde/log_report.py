@@ -52,7 +52,7 @@ def sections(nexting: Nexting, frames: dict[str, pd.DataFrame]) -> list[Section]
         f"the rest of the curve. The list leaves out the first {count(nexting.warm_up, 'step')}, "
         "in which everything is new to the horde.",
         over_time(nexting.ude, "mean UDE", "surprise", "Dashes mark the top three.", moments.t[:3]),
-        Table(moments, "The most surprising moments. A row is a line of the file."),
+        Table(moments, "The most surprising moments. t is the step, and row is the file's row."),
     ]
     centre = moments.t.iloc[0] if len(moments) else len(nexting.ude)
     steps = np.arange(len(nexting.ude))[max(centre - 200, 0) : centre + 200]

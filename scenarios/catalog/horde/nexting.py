@@ -113,10 +113,8 @@ def predict(log: SensorLog) -> Nexting:
     )
     # A sensor's last reading, plus the return of its changes, is (1 - γ) times its own return.
     predictions = before[:, None] + predictions
-    returns = np.stack([mean_return(scaled, gamma) for gamma in TIMESCALES], axis=1)
-    return Nexting(
-        list(readings), surprises, zero + unit * predictions, zero + unit * returns, remarks
-    )
+    returns = np.stack([mean_return(filled, gamma) for gamma in TIMESCALES], axis=1)
+    return Nexting(list(readings), surprises, zero + unit * predictions, returns, remarks)
 
 
 def mean_return(cumulants: np.ndarray, gamma: float) -> np.ndarray:
@@ -152,7 +150,8 @@ def _scaled(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
     The usual range leaves out the highest and lowest 2%, so that a glitch does not set the scale.
     """
-    low, median, high = np.quantile(values / 4, [0.02, 0.5, 0.98], axis=0)  # 4 averts overflow
-    unit = np.where(high > low, high - low, np.ptp(values / 4, axis=0))
-    scaled = np.clip(values / 4 - median, -FARTHEST * unit, FARTHEST * unit) / unit
+    quarters = values / 4  # so that no difference overflows
+    low, median, high = np.quantile(quarters, [0.02, 0.5, 0.98], axis=0, method="nearest")
+    unit = np.where(high > low, high - low, np.ptp(quarters, axis=0))
+    scaled = np.clip(quarters - median, -FARTHEST * unit, FARTHEST * unit) / unit
     return scaled - scaled[0], 4 * (median + unit * scaled[0]), 4 * unit
