@@ -97,7 +97,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     text = "the column of the state, action, reward, next_state, episode or trial; repeatable"
     repeated("--column", metavar="FIELD=COLUMN", help=text)
     add("--block", metavar="COLUMN", help="learning starts anew at each value of this column")
-    repeated("--missed", metavar="CODE", help="the action that marks a missed trial; repeatable")
+    text = "the action that marks a missed trial, or no-reward if an empty reward does; repeatable"
+    repeated("--missed", metavar="CODE", help=text)
     add("--shared", action="store_true", help="fit one set of parameters to all the subjects")
     add("--priors", action="store_true", help="use the agents' priors, not maximum likelihood")
     text = (

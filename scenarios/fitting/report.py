@@ -91,11 +91,11 @@ def _parameters(fits: Fits) -> Section:
 def _estimates(table: pd.DataFrame, parameter: str, name: str) -> Plot:
     table = table.sort_values(parameter, ignore_index=True)
     values, errors = table[parameter], table[f"{parameter}_se"]
-    with style.chart("subjects, in order", parameter, height=1.9) as axes:
+    with style.chart("subjects, from lowest to highest", parameter, height=1.9) as axes:
         axes.vlines(table.index + 1, values - errors, values + errors, style.SKY, linewidth=0.8)
         colours = np.where(errors.isna(), style.ORANGE, style.BLUE)
         axes.scatter(table.index + 1, values, 8, colours, linewidths=0, zorder=3)
-        caption = "± one standard error. Orange ones are at a bound, or are not identified."
+        caption = "± one standard error. Orange marks one that is at a bound or not identified."
         return style.plot(axes, name, f"Each subject's {parameter}, {caption}")
 
 

@@ -12,7 +12,14 @@ import pandas as pd
 
 from scenarios.command import UsageError
 from scenarios.reading import Doubt
-from scenarios.reading.choices import FIELDS, ChoiceTable, actions_made, coded, read_choices
+from scenarios.reading.choices import (
+    FIELDS,
+    NO_REWARD,
+    ChoiceTable,
+    actions_made,
+    coded,
+    read_choices,
+)
 from scenarios.reading.names import key
 from scenarios.report.wording import count, listed
 
@@ -104,7 +111,8 @@ def read_trials(
         columns: The column of each field that is not called by its name: `{"action": "choice"}`.
         block: A column. Learning starts anew at each of its values.
         labels: The states or actions in the order of their codes, as in `{"action": ["L", "R"]}`.
-        missed: The actions that mark a missed trial. An empty cell always does.
+        missed: More actions that mark a missed trial. "no-reward" stands for any with an empty
+            reward, and "none" says that the others in the table are all real choices.
         sheet: The sheet of a workbook.
         decimal: "point" or "comma", for a file that leaves its decimal mark in doubt.
     """
@@ -117,7 +125,7 @@ def read_trials(
     rows, notes = _learners(table, people, block)
     known: dict[str, Sequence[Any]] = {}
     made = actions_made(table, missed, "action" in labels)[rows.index]
-    (rows["action"],), known["action"] = coded([made], labels.get("action"))
+    (rows["action"],), known["action"] = coded([made], labels.get("action"), least=0.7)
     places = [name for name in ("state", "next_state") if name in table.names]
     visited = [table.values(table.names[name])[rows.index] for name in places]
     codes, known["state"] = coded(visited, labels.get("state")) if places else ([], [0])
@@ -140,6 +148,9 @@ def read_trials(
     if absent := set(rows["subject"].unique()) - set(frame["subject"].unique()):
         notes.append(f"Left out, as they made no choice: subjects {listed(sorted(absent))}.")
     notes.append(f"The choices are {listed(known['action'])}.")
+    chosen = set(frame["action"].unique())
+    if unused := [label for at, label in enumerate(known["action"]) if at not in chosen]:
+        notes.append(f"Counted as options, though nobody chose them: {listed(unused)}.")
     sizes = {"states": states, "actions": len(known["action"])}
     return Trials(frame, sizes, known, "reward" in table.names, notes)
 
@@ -167,6 +178,8 @@ def _learners(
         is_repeat = rows.duplicated(["learner", "episode", "trial"]) & rows["trial"].notna()
         if is_repeat.any():
             notes.append(_restart(table, rows, is_repeat.idxmax(), people))
+        elif order.notna().all() and not rows.duplicated(["learner", "trial"]).any():
+            keys.append("trial")  # the episodes' numbers may start again, as in a new session
         elif order.notna().all() and (episodes or "episode" not in names):
             keys += [*episodes, "trial"]
     rows = rows.sort_values(keys, kind="stable")
@@ -232,7 +245,10 @@ def field_name(column: str) -> str:
 def _require_complete(made: pd.DataFrame, table: ChoiceTable) -> None:
     if made.empty:
         raise UsageError(f"column {table.names['action']!r} has no choices")
-    gaps = {"reward": ~np.isfinite(made["reward"])}
+    if made["reward"].isna().any():
+        fact = f"row {made['reward'].isna().idxmax()} has a choice, but no reward. Fill in 0 if "
+        raise Doubt(fact + "it paid nothing", "To leave such trials out", ("--missed", NO_REWARD))
+    gaps = {"reward": np.isinf(made["reward"])}
     gaps |= {"state": made["state"] < 0} if "state" in made else {}
     for name, is_empty in gaps.items():
         if is_empty.any():

@@ -18,7 +18,11 @@ from scenarios.reading.sheets import Sheet, without_summary, without_units
 
 FIELDS = ("state", "action", "reward", "next_state", "episode", "terminated", "truncated", "trial")
 """A column with one of these names needs no flag."""
-NO_CHOICE = re.compile(r"miss(ed|ing)?|time[d _-]*out|too[ _-]?(slow|late)|no[ _-]?(resp|choice).*")
+NO_CHOICE = re.compile(
+    r"miss(ed|ing)?|time[d _-]*out|too[ _-]?(slow|late)|no[ _-]?(resp|choice).*|\[\]"
+)
+NO_REWARD = "no-reward"
+"""Among the codes for missed trials, this word stands for any choice whose reward is empty."""
 RARE = 1 / 3
 """A choice is rare if it has under this much of an even share."""
 
@@ -124,25 +128,31 @@ def _as_cells(frame: pd.DataFrame) -> pd.DataFrame:
 def actions_made(table: ChoiceTable, missed: Iterable[Any] | None, is_labelled: bool) -> pd.Series:
     """The column of actions, with NaN for each missed trial.
 
-    Unless the codes for those are listed in `missed`, the usual ones are recognised.
+    `missed` lists codes for those. The usual ones are recognised too, unless it includes "none".
     """
-    name = table.names["action"]
-    column = table.sheet.cells[name]
+    name, codes = table.names["action"], list(missed or ())
+    column, words = table.sheet.cells[name], {key(str(each)) for each in codes}
+    is_open = "none" not in words
+    if NO_REWARD in words and "reward" in table.names:
+        column = column.mask(table.numbers(table.names["reward"]).isna())
     if not pd.api.types.is_numeric_dtype(column):
-        words = {key(str(each)) for each in missed or ()}
         spellings = pd.Series(column.dropna().unique(), dtype=str)
         is_missed = spellings.map(key).isin(words)
-        if missed is None:
+        if is_open:
             is_missed |= spellings.map(key).str.fullmatch(NO_CHOICE.pattern)
         column = column.mask(column.isin(spellings[is_missed]))
     actions = ChoiceTable(Sheet(column.to_frame()), {}, table.mark).values(name)
-    if not pd.api.types.is_numeric_dtype(actions):
-        if missed is None and not is_labelled:
-            _require_no_strays(name, actions)
+    is_numeric = pd.api.types.is_numeric_dtype(actions)
+    if is_numeric:
+        actions = actions.mask(actions.isin(pd.to_numeric(pd.Series(codes), errors="coerce")))
+    if is_labelled or not is_open:
         return actions
-    if missed is not None:
-        return actions.mask(actions.isin(pd.to_numeric(pd.Series([*missed]), errors="coerce")))
-    return actions if is_labelled else actions.mask(actions.isin(_missed_codes(table, actions)))
+    if is_numeric:
+        actions = actions.mask(actions.isin(_missed_codes(table, actions)))
+    else:
+        _require_no_strays(name, actions)
+    _require_no_idle(table, actions)
+    return actions
 
 
 def _require_no_strays(name: str, actions: pd.Series) -> None:
@@ -154,6 +164,18 @@ def _require_no_strays(name: str, actions: pd.Series) -> None:
             raise _doubt(name, strays.index[0], "is unlike the other choices")
 
 
+def _require_no_idle(table: ChoiceTable, actions: pd.Series) -> None:
+    """In a bandit, a rare choice that never pays may well be a lab's own code for no answer."""
+    counts = actions.value_counts()
+    if len(counts) <= 2 or "reward" not in table.names or "state" in table.names:
+        return
+    after = table.numbers(table.names["reward"]).fillna(0).groupby(actions)
+    pays = (after.max() > 0) | (after.nunique() > 1)
+    for code in counts.index[counts < RARE * counts.mean()]:
+        if pays.any() and not pays[code]:
+            raise _doubt(table.names["action"], _spelled(code), "is rare, and never rewarded")
+
+
 def _missed_codes(table: ChoiceTable, actions: pd.Series) -> list[float]:
     """Codes such as -1 and 99 beside 1 and 2, and any code after which no reward is recorded."""
     counts = actions.value_counts().sort_index()
@@ -162,16 +184,23 @@ def _missed_codes(table: ChoiceTable, actions: pd.Series) -> list[float]:
     missed = [code for code, told in rewards.groupby(actions).count().items() if not told]
     if len(codes) <= 2:
         return missed
-    if codes[-1] in (9, 99, 999, 9999) and codes[-2] < codes[-1] - 1:
-        missed.append(codes[-1])
     after = rewards.fillna(0).groupby(actions)
     never_pays = (after.max() <= 0) & (after.nunique() == 1)
-    is_side = codes == [-1, 0, 1] and not (never_pays[-1] and counts[-1] < counts[0])
-    if codes[0] < 0 <= codes[1] and not is_side:  # as in left, straight on and right
-        missed.append(codes[0])
+    is_rare = counts < RARE * counts.mean()
+    is_empty = (never_pays & ("reward" in table.names)) | (after.min() == counts.index)
+    odd = [codes[-1]] if codes[-1] in (9, 99, 999, 9999) and codes[-2] < codes[-1] - 1 else []
+    if codes == [-1, 0, 1]:  # may be left, straight on and right
+        if is_rare[-1] or (never_pays[-1] and counts[-1] < counts[0]):
+            odd.append(-1)
+    elif codes[0] < 0 <= codes[1]:
+        odd.append(codes[0])
+    for code in sorted({*odd} - {*missed}):
+        if not (is_empty[code] or is_rare[code]):  # as with the keys 1 and 9
+            raise _doubt(name, f"{code:g}", "is common, but looks like a code for no answer")
+        missed.append(code)
     left = {*codes} - {*missed}
     is_suspect = len(left) > 2 and 0 in left and never_pays[0]
-    if is_suspect and (counts[0] < RARE * counts.mean() or _others_pay(table, actions)):
+    if is_suspect and (is_rare[0] or _others_pay(table, actions)):
         raise _doubt(name, "0", "is never rewarded")
     return missed
 
@@ -193,11 +222,12 @@ def _doubt(name: str, code: str, why: str) -> Doubt:
 
 
 def coded(
-    columns: Sequence[pd.Series], labels: Iterable[Any] | None
+    columns: Sequence[pd.Series], labels: Iterable[Any] | None, least: float = 0.5
 ) -> tuple[list[np.ndarray], list[Any]]:
     """The columns as codes from 0, with -1 for an empty cell, and the label of each code.
 
-    Small whole numbers count from 0 or from 1, and one that never occurs keeps its place.
+    Whole numbers count from 0 or from 1 if over the share `least` of that range occurs. One that
+    never occurs then keeps its place. So 1, 2 and 4 are four codes, but 1 and 9 are two.
     """
     is_numeric = all(map(pd.api.types.is_numeric_dtype, columns))
     if not is_numeric:
@@ -208,8 +238,9 @@ def coded(
         known = sorted({each for column in columns for each in column.dropna().unique()})
         if is_numeric and known and all(each % 1 == 0 for each in known):
             known = [int(each) for each in known]
-            if known[0] >= 0 and known[-1] <= 2 * len(known):
-                known = list(range(min(known[0], 1), known[-1] + 1))
+            first = min(known[0], 1)
+            if first >= 0 and len(known) > least * (known[-1] + 1 - first):
+                known = list(range(first, known[-1] + 1))
     index = pd.Index(known if is_numeric else [*map(_spelled, known)])
     codes = [index.get_indexer(column) for column in columns]
     for column, found in zip(columns, codes, strict=True):

@@ -67,3 +67,49 @@ def test_a_row_without_a_choice_still_tells_where_the_last_one_led():
     assert trials.frame["terminated"].tolist() == [False, True, False, True]
     assert trials.frame["t"].tolist() == [0, 1, 3, 4]
     assert trials.sizes["states"] == 4
+
+
+@pytest.mark.parametrize(
+    ("codes", "options"),
+    [([1, 4], [1, 4]), ([2, 3], [2, 3]), ([2, 4, 6], [2, 4, 6]), ([1, 2, 4], [1, 2, 3, 4])],
+)
+def test_the_gaps_between_keys_are_not_options(codes, options):
+    trials = read_trials({"subject": 1, "action": codes * 5, "reward": 1}, "subject")
+    assert trials.labels["action"] == options
+    assert ("nobody chose them: 3" in trials.notes[-1]) == (codes != options)
+
+
+@pytest.mark.parametrize("codes", [[1, 5, 9], [-90, 0, 90]])
+def test_a_common_choice_that_pays_is_not_dropped_as_missed(codes):
+    table = {"subject": 1, "action": codes * 4, "reward": [0, 1] * 6}
+    with pytest.raises(UsageError, match="add --missed none"):
+        read_trials(table, "subject")
+    assert len(read_trials(table, "subject", missed=["none"]).frame) == 12
+
+
+def test_choices_without_a_reward_can_be_left_out(tmp_path):
+    text = CLEAN + "2,1,\n2,-1,0\n"
+    with pytest.raises(UsageError, match="add --missed no-reward"):
+        read(tmp_path, text)
+    kept = read(tmp_path, text, missed=["no-reward"])
+    assert kept.frame[LEARNED].equals(read(tmp_path, CLEAN).frame[LEARNED])
+
+
+def test_trials_keep_their_order_where_episodes_are_numbered_anew():
+    table = {"subject": 1, "trial": range(8), "episode": [1, 1, 2, 2] * 2, "action": [0, 1] * 4}
+    frame = read_trials(table, "subject").frame
+    assert frame["trial"].tolist() == list(range(8))
+    assert frame["episode"].tolist() == [0, 0, 1, 1, 2, 2, 3, 3]
+
+
+@pytest.mark.parametrize("codes", [[1, 2, 3], [1, 2, 88], ["left", "right", "x"]])
+def test_a_rare_choice_that_never_pays_is_asked_about(codes):
+    table = {"subject": 1, "action": codes[:2] * 10 + codes[2:], "reward": [1] * 20 + [0]}
+    with pytest.raises(UsageError, match=f"add --missed {codes[2]}"):
+        read_trials(table, "subject")
+
+
+@pytest.mark.parametrize("usual", ["-1", "timeout"])
+def test_naming_one_code_as_missed_keeps_the_usual_ones(tmp_path, usual):
+    trials = read(tmp_path, CLEAN + f"2,7,0\n2,{usual},0\n", missed=["7"])
+    assert trials.frame[LEARNED].equals(read(tmp_path, CLEAN).frame[LEARNED])
