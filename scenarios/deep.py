@@ -48,7 +48,7 @@ def comparison() -> Comparison:
             "pixel-maze": maze("Nine rooms in a serpentine, with one reward at the far end."),
             "pixel-maze-tv": maze("The maze, with a noisy TV in its first room.", tv=True),
             "pixel-maze-2": maze("Another map, with another floor.", layout="columns", texture=1),
-            "cartpole": control(CartPole, 500, "A cart balances a pole for up to `limit` steps."),
+            "cartpole": control(CartPole, 500, "A cart balances a pole for as long as it can."),
             "mountain-car": control(
                 MountainCar, 200, "A car backs up one hill to climb the other."
             ),

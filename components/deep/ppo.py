@@ -100,7 +100,12 @@ class PPO(Learner):
         Actions never see that update.
         """
         self.next_action = (self._outputs[:, :-2] + self._noise).argmax(1)
-        if may_learn and len(self._steps) >= self.rollout:
+        if may_learn:
+            self.update_if_due()
+
+    def update_if_due(self) -> None:
+        """Learn from the rollout, if it is complete."""
+        if len(self._steps) >= self.rollout:
             steps, self._steps = self._steps, []
             self._learn(*map(np.array, zip(*steps, strict=True)))
 

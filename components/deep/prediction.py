@@ -73,6 +73,7 @@ class PredictionError(Neural):
     def standardized(self, frames: Any) -> Tensor:
         return self.model.standardize(self.tensor(frames).view(-1, *self.shape))
 
+    @np.errstate(invalid="ignore", over="ignore")  # the loop fails a run whose bonus has diverged
     def _bonus(self, inputs: tuple[Any, ...]) -> np.ndarray:
         with torch.no_grad():
             error = self.error(*inputs).cpu().numpy()

@@ -53,7 +53,12 @@ class Case:
     @property
     def shift(self) -> int:
         """How far the ids of its runs lie above the ids whose random numbers they use."""
-        return _first_id(self.key) - _first_id(self.domain) if self.paired else 0
+        first = _first_id(self.domain if self.paired else self.key)
+        return _first_id(self.key) - self.within_reach(first)
+
+    def within_reach(self, first_id: int) -> int:
+        """The id, lowered if need be so that the ids of the runs' environments fit in 63 bits."""
+        return first_id % (2**63 // (self.settings.get("environments") or 1) - IDS_PER_CASE)
 
     def jobs(self) -> Jobs:
         runs = _first_id(self.key) + np.arange(self.runs)

@@ -115,11 +115,14 @@ class CurveLog(Tap):
         ]
 
 
-def rates(totals: np.ndarray, steps: np.ndarray, per: np.ndarray | None = None) -> np.ndarray:
+def rates(
+    totals: np.ndarray, steps: np.ndarray, per: np.ndarray | None = None, is_length: bool = False
+) -> np.ndarray:
     """The rise of running totals per step, from each time to the next: (runs, times, ...).
 
-    With ``per``, it is the rise for each rise of that total, or the number of steps if it has not
-    risen. A run that has ended repeats its last rate.
+    With ``per``, it is the rise for each rise of that total, or the whole rise if that has not
+    risen. If the result ``is_length`` of an episode and none has ended, it is the number of steps.
+    A run that has ended repeats its last rate.
     """
     lengths = np.diff(steps, axis=1, prepend=0)
     stretch = None
@@ -129,5 +132,6 @@ def rates(totals: np.ndarray, steps: np.ndarray, per: np.ndarray | None = None) 
     found = (np.diff(totals, axis=1, prepend=0).T / lengths.T).T
     if per is not None:
         other = np.diff(per, axis=1, prepend=0) / lengths
-        found = np.divide(found, other, out=lengths.astype(float), where=other > 0)
+        whole = lengths.astype(float) if is_length else found * lengths
+        found = np.divide(found, other, out=whole, where=other > 0)
     return found if stretch is None else found[np.arange(len(found))[:, None], stretch]

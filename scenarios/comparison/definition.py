@@ -24,9 +24,9 @@ class Measure:
     ``source`` is a field of the last step (by default ``name``), or a function of that step that
     gives an entry per run. With ``late=0.2`` it is a field that holds a running total, and the
     measure is its rise per step over the last fifth. With ``per``, it is the rise for each rise of
-    that field, or the number of steps in the last fifth if that field has not risen. A value that
-    is not finite fails its run. Where a run has several environments, ``pool`` joins their entries,
-    unless there is only one.
+    that field, or the whole rise if that field has not risen. A value that is not finite fails its
+    run. Where a run has several environments, ``pool`` joins their entries, unless there is only
+    one.
 
     A time to reach a goal is *censored* in a run that ends first. ``reached`` then names a measure,
     or a field of the last step, that is at least 1 in the runs that got there. In the other runs,

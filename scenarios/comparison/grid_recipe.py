@@ -65,10 +65,15 @@ def grid_recipe(
         "measures": {name: source for name, source in fields.items() if name == measure.name},
         "declared": [measure],
         "curves": [],
-        "shift": 0,
     }
+
+    def graph_of(team: Sequence[Case]) -> CaseGraph:
+        graph = _merged(team, graphs) if len(team) > 1 else graphs[team[0].key]
+        first = tuning_block(team[0]) * IDS_PER_CASE
+        return replace(graph, **only, shift=first - team[0].within_reach(first))
+
     return GridRecipe(
-        [replace(_merged(t, graphs) if len(t) > 1 else graphs[t[0].key], **only) for t in teams],
+        [graph_of(team) for team in teams],
         {tuning_block(each): place for place, team in enumerate(teams) for each in team},
     )
 

@@ -82,16 +82,16 @@ class CaseGraph(GraphRecipe):
     def outcomes(self, group: Jobs, stages: list[Any], last: Any) -> Outcomes:
         values, log = self.measure(group, last), stages[-1]
 
-        def rising(totals: np.ndarray, times: np.ndarray, per: str) -> np.ndarray:
-            return rates(
-                totals, log.steps(times, last), log.read(per, times, last) if per else None
-            )
+        def rising(totals: np.ndarray, times: np.ndarray, of: Measure | Curve) -> np.ndarray:
+            per = log.read(of.per, times, last) if of.per else None
+            is_length = of.source == LATE_EPISODE_STEPS.source
+            return rates(totals, log.steps(times, last), per, is_length)
 
         for measure in self.declared:
             if measure.late:
                 times = self._window(measure.late)
                 totals = log.read(measure.source or measure.name, times, last)
-                values[measure.name] = rising(totals, times, measure.per)[:, -1]
+                values[measure.name] = rising(totals, times, measure)[:, -1]
         pools = {measure.name: measure.pool for measure in self.declared}
         if self.episodes and (greedy := [m.name for m in self.declared if m in GREEDY]):
             tested = greedy_measures(last, stages, self.steps // self.episodes)
@@ -102,9 +102,7 @@ class CaseGraph(GraphRecipe):
             points = np.asarray(curve.of(points)) if curve.of else points
             if points.shape[1:] != times.shape:
                 raise UsageError(f"the curve {curve.name!r} needs one number at a time")
-            values[key] = (
-                rising(points, times, curve.per) if curve.per_step or curve.per else points
-            )
+            values[key] = rising(points, times, curve) if curve.per_step or curve.per else points
             pools[key] = curve.pool
         values = {name: pooled(each, len(group), pools[name]) for name, each in values.items()}
         return Outcomes.checked(group.runs, values, self.failures(group, last))

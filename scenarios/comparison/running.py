@@ -94,12 +94,12 @@ def _tune(schedule: Schedule, runner: Runner) -> list[Tuning]:
     _make(runner, Jobs.joined(each))
     for grid, jobs in zip(schedule.grids, each, strict=True):
         measure, outcomes = schedule.measures[grid.key], runner.outcomes(jobs)
-        if outcomes.values(measure.name).ndim > 1:
+        is_absent = measure.name not in outcomes.measures and len(outcomes.failures) < len(jobs)
+        if is_absent or outcomes.values(measure.name).ndim > 1:
             if not runner.store.record["complete"]:
                 runner.store.clear()  # so that the folder can be used for another measure
-            raise UsageError(
-                f"{measure.name} is not one number for each run; name another with --tune-for"
-            )
+            fault = f"measured for {grid.case.key}" if is_absent else "one number for each run"
+            raise UsageError(f"{measure.name} is not {fault}; name another with --tune-for")
         tunings.append(Tuning(grid, measure, outcomes))
     return tunings
 

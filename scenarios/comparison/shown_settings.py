@@ -12,7 +12,8 @@ def shown_settings(panel: Panel) -> list[str]:
     for agent, case in zip(panel.agents, panel.cases, strict=True):
         in_names = f"{case.domain},{case.agent}".replace(":", ",")
         for name, value in case.settings.items():
-            if value is not None and f",{name}=" not in in_names and name not in case.tuned:
+            is_set = value is not None and str(value) != ""
+            if is_set and f",{name}=" not in in_names and name not in case.tuned:
                 agents[name][cell(value)].append(agent)
     settings = [
         f"{name}={value}" + (f" for {listed([*dict.fromkeys(having)])}" if len(values) > 1 else "")

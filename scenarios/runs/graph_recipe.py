@@ -115,11 +115,11 @@ class GraphRecipe(Recipe):
     def check(self, jobs: Jobs) -> None:
         """Raise now for any bad wiring or parameter that these runs would meet."""
         for group in jobs.groups():
-            operators = self.operators(group)
+            operators, runs = self.operators(group), group.runs - self.shift
             require_no_observables(operators)
-            closed_loop(*self.stages(group), runs=group.runs, steps=self.steps)
+            closed_loop(*self.stages(group), runs=runs, steps=self.steps)
             if any(isinstance(each, Tap) for each in operators):
-                closed_loop(*operators, runs=group.runs, steps=self.steps)
+                closed_loop(*operators, runs=runs, steps=self.steps)
             for row in (0, len(group) - 1) if len(group) > 1 else ():
                 require_own_parameters(operators, self.operators(group[row : row + 1]), row)
 

@@ -259,3 +259,51 @@ class Pushes(Stage):
 
     def step(self):
         self.pushes += self.action
+
+
+def test_a_runs_last_networks_do_not_depend_on_when_its_neighbours_episodes_end(deep, tmp_path):
+    """Among 64 poles, one is likely to fall on the last step, which ends the only rollout."""
+    import torch
+
+    from components.deep.checkpoints import read_checkpoint
+
+    flags = "--domain cartpole --agent none --set environments=1 --set rollout=16 --steps 16"
+    networks = []
+    for runs in (1, 64):
+        assert deep(f"{flags} --runs {runs} --no-report --out {runs}") == 0
+        first = min(tmp_path.glob(f"{runs}/checkpoints/*.pt"))
+        networks.append(read_checkpoint(first)["PPO"]["model"])
+    torch.testing.assert_close(*networks, rtol=1e-3, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("domain", "shared"), [("cartpole", "Environments(4), "), ("gym:CartPole-v1", "")]
+)
+def test_a_users_agent_needs_none_of_our_settings(deep, tmp_path, domain, shared):
+    (tmp_path / "mine.py").write_text(
+        "from components.deep import PPO\nfrom streams import Environments\n"
+        f"def agent():\n    return [{shared}PPO(hidden=8)]\n",
+        encoding="utf-8",
+    )
+    flags = f"--domain {domain} --agent mine.py:agent --runs 2 --steps 200 --workers 1 --no-report"
+    assert main(f"{flags} --out a".split()) == 0
+    assert pd.read_csv("a/runs.csv")["return"].tolist() == [200, 200]  # every step pays 1
+    assert main(f"{flags} --episodes 3".split()) == 2
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_signal_that_diverges_loses_the_tuning_without_a_warning(deep):
+    flags = "--domain cartpole --agent rnd --runs 2 --steps 200 --set rollout=8 --no-report"
+    assert deep(f"{flags} --tune learning_rate=1e15,0.001 --out a") == 0
+    assert pd.read_csv("a/tuning.csv").runs.tolist() == [0, 2]
+    assert pd.read_csv("a/runs.csv").learning_rate.tolist() == [0.001, 0.001]
+
+
+def test_a_learner_with_the_most_environments_can_be_tuned_and_replayed(deep):
+    from scenarios import trace
+
+    flags = "--domain cartpole --agent none:environments=65536 --steps 65536 --no-report"
+    assert deep(f"{flags} --tune entropy=0,1 --paired --out a") == 0
+    runs = pd.read_csv("a/runs.csv")
+    assert runs["return"].item() == 65536
+    assert trace.main(f"--study a --run {runs.run.item()} --to steps.csv".split()) == 0

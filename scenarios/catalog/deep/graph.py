@@ -1,6 +1,7 @@
 """The recipe for a deep run, which is long, and so keeps a checkpoint and a journal."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from contextlib import closing
 from dataclasses import dataclass, replace
 from itertools import compress
 from pathlib import Path
@@ -11,7 +12,7 @@ import psutil
 import torch
 
 from components import PixelMaze
-from components.deep import checkpointed
+from components.deep import PPO, checkpointed
 from components.deep.checkpoints import read_checkpoint, write_networks
 from components.deep.environments import MappedGym
 from scenarios.catalog.deep.journal import FILM, RECENT, SOLVED, Journal
@@ -19,13 +20,14 @@ from scenarios.command import UsageError
 from scenarios.comparison import Curve, Measure
 from scenarios.comparison.cases import IDS_PER_CASE, Case
 from scenarios.comparison.curves import curve_times
+from scenarios.comparison.episodes import EpisodeCount
 from scenarios.comparison.recipe import CaseGraph, curve_key
 from scenarios.runs.jobs import Jobs, Outcomes
 from scenarios.runs.logs import RowFile
 from scenarios.runs.partway import MakeLoop
 from scenarios.runs.recipe import InputFile, Progress
 from scenarios.storage.folder import CHECKPOINTS
-from streams import BatchStage, Environments, Loop, Stage, Step, closed_loop, run
+from streams import BatchStage, Environments, Loop, Stage, Step, closed_loop, run, unpacked
 
 SAVE_EVERY = 2**16
 """Transitions between checkpoints."""
@@ -82,11 +84,12 @@ class Training(CaseGraph):
     """Whether the whole loop is saved. In a Gymnasium domain, only what was learned can be."""
 
     def stages(self, group: Jobs, rows: RowFile | None = None) -> list[Any]:
+        """The journal counts episodes, so a comparison's own `EpisodeCount` is left out."""
         turns = group.runs % IDS_PER_CASE % len(self.weights) if self.weights else ()
         return checkpointed(
             Environments(self.environments),
             OneThread(),
-            *self.build(),
+            *(each for each in self.build() if not isinstance(each, EpisodeCount)),
             Journal(steps=self.steps + self.done),
             path=None if self.is_exact else self._checkpoint(group),
             every=self._interval(),
@@ -116,6 +119,7 @@ class Training(CaseGraph):
                 saved_at = steps
 
         last = run(loop.with_pauses(save))
+        _make_last_update(stages[-1].stages.values())
         if len(group) == 1:
             last.save(file)
         for learner in reversed(range(len(group))) if len(group) > 1 else ():
@@ -212,6 +216,19 @@ class Training(CaseGraph):
         return values | {"film": np.resize(film, (FILM, film.shape[1]))}
 
 
+def _make_last_update(stages: Iterable[Any]) -> None:
+    """Make the update that PPO puts off if any episode in its stack ends on the last step.
+
+    Without it, a learner's saved networks would depend on when its neighbours' episodes ended.
+    """
+    threads = OneThread()
+    threads.start()
+    with closing(threads):
+        for stage in stages:
+            if isinstance(stage, PPO):
+                stage.update_if_due()
+
+
 def _is_of_learning_alone(journal: dict[str, Any]) -> bool:
     """Whether the journal comes from `checkpointed`, and not from a whole saved loop."""
     return bool(journal) and journal.keys() <= {*Journal.saved}
@@ -219,7 +236,12 @@ def _is_of_learning_alone(journal: dict[str, Any]) -> bool:
 
 def training(graph: CaseGraph, case: Case, folder: Path | None) -> Training:
     """The case's graph, with the measures and curves that mean something on its domain."""
-    world = graph.build()[0]
+    if case.episodes:
+        raise UsageError("a deep run cannot have a budget in episodes; give --steps instead")
+    stages = unpacked(graph.build())
+    world = next(each for each in stages if not isinstance(each, Environments))
+    # A user's own agent may have the operator in place of the setting, or it may have neither.
+    environments = graph.environments or Environments.among(stages) or 1
     is_maze = isinstance(world, PixelMaze)
     applies = {
         "coverage": hasattr(world, "states"),
@@ -228,12 +250,14 @@ def training(graph: CaseGraph, case: Case, folder: Path | None) -> Training:
         **dict.fromkeys(("share_tv", "late_share_tv"), is_maze and world.tv),
     }
     own: dict[str, Any] = {
+        "environments": environments,
+        "steps": -(-case.steps // environments),
         "declared": [each for each in MEASURES if applies.get(each.name, True)],
         "curves": [each for each in CURVES if applies.get(each.name, True)],
     }
     if not is_maze:  # a pole's steps all pay 1, so the whole run's return would say nothing
         own["declared"].sort(key=lambda each: each.name != "episode_return")
-    weights = _pretrained(case.settings["weights"])
+    weights = _pretrained(case.settings.get("weights", ""))
     return Training(
         **vars(graph) | own,
         world=world,

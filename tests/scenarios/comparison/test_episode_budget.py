@@ -1,5 +1,7 @@
 """A budget in episodes, runs that end early, the greedy test, and the deep sea."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -122,3 +124,22 @@ def test_a_world_that_cannot_be_saved_still_gets_a_greedy_test(tmp_path):
     choices = {"domains": ["gym:Blackjack-v1"], "agents": ["q-learning"], "episodes": 5, "runs": 1}
     runs = exploration.comparison().run(tmp_path, **choices, **QUIET).runs
     assert (runs.episodes[0], runs.greedy_terminated[0]) == (5, 1)
+
+
+def test_a_late_measure_per_something_that_never_happens_is_not_the_number_of_steps(tmp_path):
+    """The goal is four steps away, so no episode ends in three steps, each of which costs 1."""
+    pay = Measure("pay", "return", late=2 / 3, per="episodes_ended")
+    runs = replace(walking(), measures=[pay]).run(tmp_path, steps=3, **QUIET).runs
+    assert runs.pay.tolist() == pytest.approx([-2] * 3)
+    assert runs.late_episode_steps.tolist() == [1] * 3
+
+
+def test_an_agent_with_no_greedy_policy_cannot_be_tuned_for_its_return(tmp_path):
+    @formula
+    def next_action(reward) -> int:
+        return 1
+
+    comparison = walking().plus(agents={"blind": lambda idle=0: [next_action()]})
+    choices = {"agents": ["blind"], "tune": {"idle": [0, 1]}, "episodes": 2, **QUIET}
+    with pytest.raises(UsageError, match="greedy_return is not measured for blind on corridor"):
+        comparison.run(tmp_path, tune_for="greedy_return", **choices)
