@@ -22,7 +22,7 @@ EXAMPLES = {
     "Empowerment": lambda: [components.Empowerment(), components.CountModel()],
     "Occupancy": lambda: [sinks.Occupancy(region=[0, 1, 1])],
     "TVGrid": lambda: [components.TVGrid("ST\n.G", channels=3)],
-    "Planner": lambda: [components.Planner(), components.CountModel()],
+    "Planner": lambda: [components.Planner(optimism=1), components.CountModel()],
     "PosteriorSampling": lambda: [components.PosteriorSampling(), components.CountModel()],
     "InformedPlanner": lambda: [
         components.InformedPlanner(components.Chain()),

@@ -71,7 +71,7 @@ def test_an_entry_by_hand():
         "| setting | kind | default | values |\n| --- | --- | --- | --- |\n"
         "| `mode` | option | `'a'` | `'a'`, `'b'` |\n"
         "| `beta` | parameter | `0.5` | above 0, at most 1 |",
-        "- **Reads** `drive` (keyword `reward`; else 0)\n"
+        "- **Reads** `drive` (keyword `reward`; else 0.0)\n"
         "- **Writes** `curiosity`\n"
         "- **Keeps** `visits[states, 2]`",
     ]

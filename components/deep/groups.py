@@ -1,5 +1,6 @@
 """Divides the rows of a batch, which are environments, among independent learners."""
 
+from collections.abc import Iterable
 from typing import Any, Self
 
 import numpy as np
@@ -33,6 +34,7 @@ class Stacked(Stateful):
     def start(self) -> None:
         super().start()
         self.environments = self.runs_per_learner
+        self._held: dict[str, Any] = {}
         self.learners = len(self.run) // self.environments
         groups = self.run.reshape(self.learners, -1)
         self.generators = EachLearner(map(self.generator, groups))
@@ -41,7 +43,7 @@ class Stacked(Stateful):
 
     def each(self, name: str) -> np.ndarray:
         """A parameter's present value, as a column with a row for each learner."""
-        values = np.asarray(getattr(self, name))
+        values = np.asarray(self._held.get(name, getattr(self, name)))
         if not values.ndim:
             return np.full((self.learners, 1), values)
         values = values.reshape(self.learners, -1)
@@ -51,6 +53,13 @@ class Stacked(Stateful):
                 "learner in each run, put Environments(count) among the stages."
             )
         return values[:, :1]
+
+    def hold_parameters(self, names: Iterable[str]) -> None:
+        """Makes `each` keep giving this step's values, for work that waits until `reset`.
+
+        By then a schedule has moved on, and only in the rows that begin an episode.
+        """
+        self._held = {name: getattr(self, name) for name in names}
 
     def uniform(self, *shape: int) -> Any:
         """Numbers in [0, 1) of this shape for each learner, each from the learner's own stream."""

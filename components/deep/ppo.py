@@ -10,6 +10,8 @@ from components.deep.learner import Learner
 from components.deep.networks import by_environment
 from streams import option, parameter
 
+LOSS_WEIGHTS = ("clip", "entropy", "value_weight")
+
 
 def advantages(errors: np.ndarray, continues: np.ndarray, decay: Any) -> np.ndarray:
     """A_t = δ_t + γλ A_t+1 while the episode continues (Schulman et al., 2016). Time is axis 0."""
@@ -87,6 +89,8 @@ class PPO(Learner):
             (self.observation, self.action, outputs, self._outputs, *self.rewards(), *ends)
         )
         self._noise = self._gumbel()  # one draw a step, so that a reset changes only its own rows
+        if len(self._steps) >= self.rollout:
+            self.hold_parameters(("learning_rate", "gamma", "lambda_", "max_norm", *LOSS_WEIGHTS))
         # The update needs a new episode's first frame, so after an ending it waits for `reset`.
         self._act(may_learn=not np.any(ends))
 
@@ -130,7 +134,7 @@ class PPO(Learner):
         old = self.tensor(by_environment(outputs[..., :-2])).log_softmax(1).gather(1, chosen)
         returns = self.tensor(by_environment(values + by_head))
         samples = torch.cat([chosen, old, self.tensor(advantage.reshape(-1, 1)), returns], 1)
-        weights = [self.tensor(self.each(n)) for n in ("clip", "entropy", "value_weight")]
+        weights = [self.tensor(self.each(n)) for n in LOSS_WEIGHTS]
         for _ in range(self.epochs):
             for batch in self.batches(advantage.shape[1]):
                 rows = self.tensor(batch.ravel(), np.int64)

@@ -8,7 +8,7 @@ pytest.importorskip("torch", reason="needs the deep extra")
 
 import torch
 
-from components import CartPole, PixelMaze
+from components import CartPole, PixelMaze, TimeLimit
 from components.deep import (
     A2C,
     ICM,
@@ -98,6 +98,13 @@ def test_a_schedule_reaches_each_learner():
         assert (
             weights[at] == played([CartPole(), PPO(learning_rate=rate, **ROLLOUT)], 2)[1][at]
         ).all()
+
+
+def test_an_update_that_waits_for_a_reset_keeps_its_steps_schedule():
+    def weights(rate):
+        return played([CartPole(), TimeLimit(steps=6), PPO(learning_rate=rate, **ROLLOUT)], 2)[1]
+
+    assert (weights(lambda t: 0.01 * (t % 6 == 5)) == weights(0.01)).all()
 
 
 def test_environments_that_share_a_learner_cannot_differ():
