@@ -75,7 +75,7 @@ def horde(flags: Namespace, command: Command) -> None:
     files = {f"{name}.csv": csv_bytes(table) for name, table in outcome.tables.items()}
     if not flags.no_report:
         sections = [*outcome.sections(), how_to_repeat(command.typed)]
-        files |= Page(outcome.title, outcome.findings, sections).files()
+        files |= Page(outcome.title, outcome.findings, sections).files(for_papers=True)
     with open_folder(flags.out, "horde", outcome.settings, fresh=flags.fresh) as folder:
         folder.write(files)
     shown = outcome.tables["moments" if flags.file else "phases"]

@@ -41,7 +41,7 @@ def simulate(flags: Namespace, signals: Sequence[str], command: Command) -> None
         files = {"episodes.csv": csv_bytes(episodes), "stays.csv": csv_bytes(table)}
         if not flags.no_report:
             sections = [*simulated.sections(episodes, table), how_to_repeat(command.typed)]
-            files |= Page("Optimism", findings, sections).files()
+            files |= Page("Optimism", findings, sections).files(for_papers=True)
         folder.write(files)
     _print(findings, table, folder.path, flags)
 

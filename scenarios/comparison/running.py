@@ -72,7 +72,7 @@ def run_comparison(
         if len(results.scores):
             tables |= {"scores.csv": results.scores, "profiles.csv": results.profiles}
         files |= {name: csv_bytes(table) for name, table in tables.items()}
-        files |= results.page.files() if options.report else {}
+        files |= results.page.files(for_papers=True) if options.report else {}
         tuned = {"tuning_runs": {grid.key: grid.runs for grid in grids}} if grids else {}
         folder.write(files, runs={c.key: c.runs for c in cases}, versions=versions, **tuned)
     return results

@@ -99,7 +99,9 @@ def fit_agents(
             from scenarios.fitting.report import page  # only a report needs matplotlib
 
             facts = {"seed": seed, **versions}.items()
-            files |= page(fits, command, facts, findings(fits), sections(fits)).files()
+            files |= page(fits, command, facts, findings(fits), sections(fits)).files(
+                for_papers=True
+            )
         folder.write(files, versions=versions, recover=recover)
         fits.folder = folder.path
     return fits

@@ -27,7 +27,7 @@ def result_files(screening: Screening, report: bool = True) -> dict[str, bytes]:
         # Imported here, because only a report needs matplotlib.
         from scenarios.report.screening.sections import screening_page
 
-        files |= screening_page(screening).files()
+        files |= screening_page(screening).files(for_papers=True)
     return files
 
 

@@ -94,13 +94,15 @@ class Page:
     def sketches(self) -> bytes:
         return b"".join(plot.sketch for plot in self.plots)
 
-    def files(self) -> dict[str, bytes]:
-        figures = {
-            f"figures/{plot.name}.{ending}": content
-            for plot in self.plots
-            for ending, content in {"png": plot.png.result(), **plot.vectors}.items()
-        }
-        figures |= {SKETCHES: self.sketches()} if figures else {}
+    def files(self, for_papers: bool = False) -> dict[str, bytes]:
+        """The page and its PNGs. `for_papers` adds PDFs, SVGs and the data to redraw them from."""
+        figures = {f"figures/{plot.name}.png": plot.png.result() for plot in self.plots}
+        if for_papers and figures:
+            figures[SKETCHES] = self.sketches()
+            for plot in self.plots:
+                figures |= {
+                    f"figures/{plot.name}.{end}": made for end, made in plot.vectors.items()
+                }
         return figures | {"report.html": self.html().encode()}
 
     def html(self) -> str:
