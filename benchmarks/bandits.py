@@ -58,7 +58,7 @@ def peers() -> Iterator[Row]:
     yield Row(what, ucb, loop, UNIT, "plain numba", speedup=3)
 
     river = rivers(lambda: bandit.ThompsonSampling(proba.Beta()), coin)
-    yield Row("Thompson, Beta", ours(c.BetaThompson(), 320), river, UNIT, "river")
+    yield Row("Thompson, Beta", ours(c.BetaThompson(), 320), river, UNIT, "river", speedup=2)
     river = rivers(lambda: bandit.ThompsonSampling(proba.Gaussian(), burn_in=2), random.gauss)
     gaussian = ours(c.GaussianThompson(), 800, c.GaussianBandit(MEANS))
     yield Row("Thompson, Gaussian", gaussian, river, UNIT, "river", speedup=300)
