@@ -80,12 +80,14 @@ def psrl(
     gamma: float = 0.95,
     period: int = 100,
 ) -> list[Any]:
-    beliefs: dict[str, Any] = {
-        "prior_sigma": prior_sigma,
-        "sigma": sigma,
-        "concentration": concentration,
-    }
-    return [c.CountModel(), c.PosteriorSampling(**beliefs, gamma=gamma, period=period), c.Greedy()]
+    learner = c.PosteriorSampling(
+        prior_sigma=prior_sigma,
+        sigma=sigma,
+        concentration=concentration,
+        gamma=gamma,
+        period=period,
+    )
+    return [c.CountModel(), learner, c.Greedy()]
 
 
 def bootstrapped_q(
@@ -96,13 +98,15 @@ def bootstrapped_q(
     gamma: float = 0.95,
     period: int = 100,
 ) -> list[Any]:
-    learning: dict[str, Any] = {
-        "prior_sigma": prior_sigma,
-        "alpha": alpha,
-        "share": share,
-        "gamma": gamma,
-    }
-    return [c.BootstrappedQ(members=members, **learning, period=period), c.Greedy()]
+    learner = c.BootstrappedQ(
+        members=members,
+        prior_sigma=prior_sigma,
+        alpha=alpha,
+        share=share,
+        gamma=gamma,
+        period=period,
+    )
+    return [learner, c.Greedy()]
 
 
 def to_scale(**shares: float) -> Any:
