@@ -5,9 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-import nbformat
 import pytest
-from nbclient import NotebookClient
 
 ROOT = Path(__file__).parents[1]
 BLOCK = re.compile(r"^```python\n(.*?)^```", re.M | re.S)
@@ -71,8 +69,11 @@ def test_an_example_runs_and_prints_its_result(example, tmp_path):
 
 
 def test_the_notebook_runs_and_displays_its_results(tmp_path):
+    nbclient = pytest.importorskip("nbclient", reason="needs the dev extra")
+    import nbformat
+
     notebook = nbformat.read(ROOT / "examples/tour.ipynb", as_version=4)
-    NotebookClient(notebook, resources={"metadata": {"path": tmp_path}}).execute()
+    nbclient.NotebookClient(notebook, resources={"metadata": {"path": tmp_path}}).execute()
     shown = [cell.outputs[-1].data for cell in notebook.cells if cell.cell_type == "code"]
     assert "UDE" in shown[0]["image/svg+xml"]
     assert "recommended" in shown[3]["text/plain"]

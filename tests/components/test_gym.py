@@ -3,9 +3,12 @@
 import subprocess
 import sys
 
+import pytest
+
+pytest.importorskip("gymnasium", reason="needs the gym extra")
+
 import gymnasium
 import numpy as np
-import pytest
 from gymnasium import spaces
 from gymnasium.envs.toy_text import FrozenLakeEnv
 from gymnasium.utils.env_checker import check_env

@@ -3,9 +3,12 @@
 import pickle
 from copy import deepcopy
 
+import pytest
+
+pytest.importorskip("gymnasium", reason="needs the gym extra")
+
 import gymnasium
 import numpy as np
-import pytest
 from gymnasium.utils import env_checker
 
 from components import GridWorld, PixelMaze, TimeLimit

@@ -2,9 +2,12 @@
 
 from functools import wraps
 
+import pytest
+
+pytest.importorskip("gymnasium", reason="needs the gym extra")
+
 import gymnasium
 import numpy as np
-import pytest
 from gymnasium import spaces
 from gymnasium.envs.toy_text.frozen_lake import FrozenLakeEnv, generate_random_map
 

@@ -37,8 +37,6 @@ def cluster(tmp_path_factory, loopback):
 @pytest.fixture(scope="module")
 def browser():
     """The browser that CURIOSITY_BROWSER names, or else Chromium on the PATH."""
-    from playwright.sync_api import sync_playwright
-
     named = os.environ.get("CURIOSITY_BROWSER")
     names = [named] if named else ["chromium", "chromium-browser", "google-chrome"]
     path = next(filter(None, map(shutil.which, names)), None)
@@ -46,5 +44,7 @@ def browser():
         pytest.fail(f"CURIOSITY_BROWSER is {named!r}, which is not a program")
     if path is None:
         pytest.skip("no Chromium on the PATH; install it, or set CURIOSITY_BROWSER to its path")
+    from playwright.sync_api import sync_playwright
+
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path)

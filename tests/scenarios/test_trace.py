@@ -3,7 +3,6 @@ import json
 import subprocess
 import sys
 
-import duckdb
 import numpy as np
 import pandas as pd
 import pytest
@@ -58,6 +57,7 @@ def test_settings_runs_steps_and_fields(capfd):
 
 @pytest.mark.parametrize("ending", ["jsonl", "CSV", "parquet"])
 def test_duckdb_reads_each_kind_of_file(ending, tmp_path):
+    duckdb = pytest.importorskip("duckdb", reason="needs the dev extra")
     path = tmp_path / f"steps.{ending}"
     assert trace.main(["--steps", "500", "--to", str(path)]) == 0
     total, last = duckdb.sql(

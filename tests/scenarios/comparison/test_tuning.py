@@ -5,7 +5,6 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from distributed import LocalCluster
 
 from scenarios import trace
 from scenarios.command import Command, UsageError
@@ -118,13 +117,14 @@ def test_a_setting_does_not_win_on_the_runs_that_survived_it(tmp_path):
 
 
 def test_a_grid_can_grow_and_goes_on_to_the_results_of_a_new_folder_on_a_cluster(tmp_path):
+    local = pytest.importorskip("distributed", reason="needs the dask extra").LocalCluster
     windy = {"domains": ["windy"], "agents": ["aim", "picky"], "paired": True}
     run(tmp_path / "a", tune={"x": [3, 4]}, **windy)
     before, larger = saved(tmp_path / "a"), {"tune": {"x": [2, 3, 4]}, "runs": 6, **windy}
     grown = run(tmp_path / "a", **larger)
     assert before.items() < saved(tmp_path / "a").items()
     options = {"n_workers": 1, "threads_per_worker": 1, "dashboard_address": None}
-    with LocalCluster(processes=False, protocol="tcp", host="127.0.0.1", **options) as cluster:
+    with local(processes=False, protocol="tcp", host="127.0.0.1", **options) as cluster:
         new = run(tmp_path / "b", scheduler=cluster.scheduler_address, **larger)
     assert grown.tuning.equals(new.tuning)
     assert grown.runs.equals(new.runs)

@@ -7,7 +7,6 @@ from urllib.parse import urlsplit
 
 import pandas as pd
 import pytest
-from playwright.sync_api import expect
 
 from components import EpsilonGreedy, GridWorld, WatkinsQ
 from scenarios.command import UsageError
@@ -15,6 +14,7 @@ from scenarios.live import watch
 from streams import Checkpoint, Stage, closed_loop, parameter, reads, writes
 
 pytest.importorskip("bokeh", reason="needs the live extra")
+expect = pytest.importorskip("playwright.sync_api", reason="needs the dev extra").expect
 expect.set_options(timeout=60_000)
 MARKUP = "</title><script>throw 1</script><img src=x>&amp;$$x$${{ 1 }}"
 STUDY = """

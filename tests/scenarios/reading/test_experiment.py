@@ -1,7 +1,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-from openpyxl import Workbook
 
 from scenarios.analysis.coding import Categorical, Numeric
 from scenarios.command import UsageError
@@ -66,7 +65,7 @@ def test_every_way_of_saving_gives_the_same_table(read, form):
 def test_parquet_and_workbooks_give_it_too(tmp_path):
     table = pd.DataFrame(TABLE).round(6)
     table.to_parquet(tmp_path / "a")
-    book = Workbook()
+    book = pytest.importorskip("openpyxl", reason="needs the dev extra").Workbook()
     book.active.append(["Notes on", "the trial"])
     sheet = book.create_sheet()
     for row in [["A title"], [], list(table), *table.values.tolist()]:
@@ -161,7 +160,7 @@ def test_a_foreign_letter_far_down_a_file_is_read(read):
 
 
 def test_merged_cells_fill_their_range_and_one_of_two_sheets_must_be_chosen(tmp_path):
-    book = Workbook()
+    book = pytest.importorskip("openpyxl", reason="needs the dev extra").Workbook()
     for sheet, first in ((book.active, 1), (book.create_sheet("Final"), 5)):
         for row in [["Yield"], ["x", "Yield"], [1, first], [None, 2], [3, 3], [None, 4]]:
             sheet.append(row)
