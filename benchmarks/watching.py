@@ -90,7 +90,11 @@ def _slider() -> Row:
 
 def measure() -> Iterator[Row]:
     """The loop has one core, and the browser another."""
-    yield from _flat_out("the paper's agent", closed_loop(*curious_agent(), runs=100, workers=1))
     rooms = FourRooms(), CountModel(), Novelty(), WatkinsQ(), EpsilonGreedy()
-    yield from _flat_out("four rooms", closed_loop(*rooms, runs=100, workers=1))
+    for name, graph, sizes in [
+        ("the paper's agent", curious_agent(), (1, 100, 5600, 100_000)),
+        ("four rooms", rooms, (100, 2000)),
+    ]:
+        for runs in sizes:
+            yield from _flat_out(f"{name} × {runs:,}", closed_loop(*graph, runs=runs, workers=1))
     yield _slider()

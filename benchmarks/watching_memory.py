@@ -1,4 +1,4 @@
-"""The memory of the live page over ten minutes: with its tab open, and with its tab closed."""
+"""The memory of the live page over ten minutes flat out, with its tab open and closed."""
 
 import subprocess
 import sys
@@ -12,7 +12,10 @@ from benchmarks.measuring import Row
 from benchmarks.watching import tab
 
 MINUTES, SETTLED = 10, 2
-SLOW = "Bokeh.documents[0].get_model_by_name('speed').value = 2"  # ten steps a second
+FLAT_OUT = """() => {
+    const speed = Bokeh.documents[0].get_model_by_name("speed")
+    speed.value = speed.end
+}"""
 
 
 @contextmanager
@@ -27,10 +30,11 @@ def _server() -> Iterator[tuple[psutil.Process, str]]:
 
 def measure() -> Iterator[Row]:
     with _server() as (watched, address), _server() as (left, other_address):
-        with tab(other_address):
-            pass
+        with tab(other_address) as page:
+            page.evaluate(FLAT_OUT)
+            page.wait_for_function("document.querySelector('#steps').textContent.length > 8")
         with tab(address) as page:
-            page.evaluate(SLOW)
+            page.evaluate(FLAT_OUT)
             tools = page.context.new_cdp_session(page)
 
             def megabytes() -> dict[str, float]:

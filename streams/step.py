@@ -94,7 +94,7 @@ class Batch:
 class Source(Protocol):
     """Where an event finds the fields that it has not been asked for yet."""
 
-    def read(self, name: str) -> np.ndarray: ...
+    def read(self, name: str, *, rows: np.ndarray | None = None) -> np.ndarray: ...
 
     def failures(self) -> dict[int, str]: ...
 
@@ -193,9 +193,16 @@ class Step:
         return Step(self._t, self._batch, held, self)
 
     def select_runs(self, rows: slice) -> "Step":
-        """The same step for only some of its runs, such as `slice(0, 1)` for the first."""
+        """The same step for only some of its runs, such as `slice(0, 1)` for the first.
+
+        Reading a field of it copies only those runs' cells.
+        """
         batch = replace(self._batch, run=self.run[rows])
-        return Step(self._t, batch, {}, source=_Selection(self, rows), offered=self._names())
+        held = {name: values[rows] for name, values in self._held.items()}
+        parent = self._parent and self._parent.select_runs(rows)
+        chosen = np.arange(*rows.indices(len(self.run)))
+        source = self._source and _Selection(self._source, chosen, batch.run)
+        return Step(self._t, batch, held, parent, source, self._offered)
 
     def __getitem__(self, name: str) -> np.ndarray:
         step: Step | None = self
@@ -257,18 +264,18 @@ class Step:
 class _Selection(NamedTuple):
     """The `Source` of `Step.select_runs`."""
 
-    step: Step
-    rows: slice
+    whole: Source
+    rows: np.ndarray
+    ids: np.ndarray
 
-    def read(self, name: str) -> np.ndarray:
-        return self.step[name][self.rows]
+    def read(self, name: str, *, rows: np.ndarray | None = None) -> np.ndarray:
+        return self.whole.read(name, rows=self.rows if rows is None else self.rows[rows])
 
     def failures(self) -> dict[int, str]:
-        chosen = self.step.run[self.rows]
-        return {run: why for run, why in self.step.failures.items() if run in chosen}
+        return {run: why for run, why in self.whole.failures().items() if run in self.ids}
 
     def lengths(self) -> np.ndarray | None:
-        lengths = self.step._lengths()
+        lengths = self.whole.lengths()
         return None if lengths is None else lengths[self.rows]
 
 

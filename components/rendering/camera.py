@@ -77,12 +77,13 @@ class Camera:
 
     def shot(self, step: Step, row: int = 0, over: str | None = None, side: int = SIDE) -> Shot:
         """The run in this `row` of the event. Counts are shaded by their logarithms."""
-        fields = {name: step[name][row] for name in self._fields}
+        step = step.select_runs(slice(row, row + 1 or None))
+        fields = {name: step[name][0] for name in self._fields}
         if over is None:
             return Shot(self._scene.picture(fields, side=side))
         if over not in self.layers:
             raise GraphError(f"There is no map of {over!r}. {suggest(over, self.layers)}")
-        table = step[self.layers[over]][row]
+        table = step[self.layers[over]][0]
         table, are_counts = table.reshape(len(table), -1), table.dtype.kind != "f"
         heat = self._scene.map.spread(table.sum(axis=1) if are_counts else table.max(axis=1))
         shading = np.arcsinh(heat) if are_counts else heat

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from functools import wraps
-from math import inf
+from math import inf, prod
 from queue import Empty, SimpleQueue
 from threading import Thread
 from time import perf_counter
@@ -21,6 +21,8 @@ BEAT = 0.06
 """The seconds from one sample to the next, unless single steps are further apart."""
 FIRST_PLOTS = ("values", "curiosity", "td_error", "return")
 PLOTS = 4
+QUICK_CELLS = 500_000
+"""A field with more cells over all runs is plotted only on request, as it slows the frames."""
 NAMES = ("original", "fork")
 
 
@@ -91,7 +93,8 @@ class Player:
     def _first_plots(self) -> tuple[str, ...]:
         """The usual fields of a timestep, and then the last that the graph writes."""
         ports = self.loop.wiring.ports
-        usual = [name for name in FIRST_PLOTS if name in ports]
+        most = QUICK_CELLS / len(self.loop.batch.run)
+        usual = [name for name in FIRST_PLOTS if name in ports and prod(ports[name].shape) <= most]
         others = [*reversed(ports)]
         others.sort(key=lambda name: ("." in name, bool(ports[name].shape)))
         names = dict.fromkeys(usual + others)
@@ -135,7 +138,7 @@ class Player:
         steps = max(1, round(min(self._speed * BEAT, self._capacity)))
         stepping = self._take(steps)
         looking = perf_counter() - began - stepping
-        self._capacity = steps * min(4, max(BEAT, 10 * looking) / stepping)
+        self._capacity = steps * min(4, max(BEAT, 8 * looking) / stepping)
         self._due = max(self._due + steps / self._speed, began)
         ended, before, self._last_beat = (now := perf_counter()), self._last_beat, now
         self._pace += (steps / (ended - before) - self._pace) * min(1, 2 * (ended - before))

@@ -39,6 +39,9 @@ class Sampler:
             for name, port in loop.wiring.ports.items()
             if "." in name and name in first and not name.startswith(drawn)
         }
+        # Evenly spaced runs could all have the same setting of a design that repeats.
+        runs = len(first.run)
+        self._banded = np.sort(np.random.default_rng(0).permutation(runs)[:BAND_RUNS])
         self.columns: dict[str, slice] = {}
         self._width = 0
         for name, shape in self.shapes.items():
@@ -51,19 +54,26 @@ class Sampler:
 
     def sample(self, step: Step, row: int, plotted: Collection[str]) -> Sample:
         """Failed runs are left out. A large table is read only if it is `plotted`."""
-        table = np.full((self._width, len(step.run)), np.nan)
+        sound: slice | np.ndarray = slice(None)
+        banded = self._banded
+        if failures := step.failures:
+            sound = ~np.isin(step.run, [*failures])
+            banded = banded[sound[banded]]
+        numbers = np.full((4, self._width), np.nan)
+        band = np.full((self._width, len(banded)), np.nan)
         with np.errstate(all="ignore"):
             for name, columns in self.columns.items():
                 if name in step and (name in plotted or not self.is_large(name)):
                     cells = step[name].reshape(len(step.run), -1)
-                    table[columns] = cells.mean(axis=1) if self.is_large(name) else cells.T
-            sound = table[:, ~np.isin(step.run, [*step.failures])] if step.failures else table
-            if not sound.size:
-                sound = table * np.nan
-            ranked = np.sort(sound[:, :: -(-sound.shape[1] // BAND_RUNS)], axis=1)
-            outside = ranked.shape[1] // 10
-            rows = sound.mean(axis=1), ranked[:, outside], ranked[:, -1 - outside], table[:, row]
-        return Sample(step.t + 1, np.array(rows))
+                    lines = [cells.mean(axis=1)] if self.is_large(name) else cells.T
+                    for column, line in enumerate(lines, columns.start):
+                        numbers[MEAN, column] = line[sound].sum(dtype=float)
+                        numbers[SHOWN, column], band[column] = line[row], line[banded]
+            numbers[MEAN] /= len(step.run) - len(failures) or np.nan
+        if len(banded):
+            band.sort(axis=1)
+            numbers[[LOW, HIGH]] = band[:, [outside := len(banded) // 10, -1 - outside]].T
+        return Sample(step.t + 1, numbers)
 
     def lines(self, samples: Sequence[Sample], name: str) -> np.ndarray:
         """A field's numbers by line, row and sample."""

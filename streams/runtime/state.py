@@ -175,7 +175,7 @@ class State:
                 snapshot.kept = (
                     self.cells.copy()
                     if self._keeps_all
-                    else {key: self.views[key].flatten() for key in self._kept}
+                    else {key: self.views[key].copy() for key in self._kept}
                 )
             self._snapshot = None
 
@@ -209,27 +209,28 @@ class Snapshot:
         self.state, self.settings = state, state.settings
         self.kept: np.ndarray | dict[str, np.ndarray] | None = None
 
-    def read(self, name: str, copy: bool = True) -> np.ndarray:
-        """Without `copy`, the array may be a view, which changes as the state does."""
+    def read(self, name: str, copy: bool = True, *, rows: np.ndarray | None = None) -> np.ndarray:
+        """A field for all runs, or for those in some `rows`.
+
+        Without `copy`, the array may be a view, which changes as the state does.
+        """
         state = self.state
         place = state.places[name]
         if place.shared:
-            return self.settings[name]
-        cells = state.views[name]
-        values = None
-        if self.kept is None:
-            values = cells.flatten() if copy else cells.reshape(-1, *place.shape)
+            values = self.settings[name]
+            return values if rows is None else per_run("", values[rows], len(rows))
+        values = _by_run(state.views[name], rows, copy) if self.kept is None else None
         kept = self.kept  # read again: on another thread, the simulation may just have moved on
-        if kept is not None:
-            values = kept.get(name) if isinstance(kept, dict) else _by_lane(kept, place).flatten()
+        if isinstance(kept, dict):
+            values = _by_run(kept[name], rows, copy=False) if name in kept else None
+        elif kept is not None:
+            values = _by_run(_by_lane(kept, place), rows, copy=True)
         if values is None:
             raise GraphError(
                 f"{name} is too large to be kept with past events. Read it as the event passes, "
                 "as in ops.map(lambda step: step[name]), or log it."
             )
-        if place.shape:
-            values = values.reshape(-1, *place.shape)
-        if state.spare:
+        if state.spare and rows is None:
             values = values[: -state.spare]
         if place.kind is not float:
             values = values.astype(place.kind, copy=False)
@@ -263,6 +264,15 @@ def _zeros(count: int, sparse: bool) -> np.ndarray:
         return np.frombuffer(mmap.mmap(-1, 8 * count, access=mmap.ACCESS_COPY), np.int64)
     raw = np.zeros(count + 8, np.int64)
     return raw[-raw.ctypes.data % 64 // 8 :][:count]
+
+
+def _by_run(lanes: np.ndarray, rows: np.ndarray | None, copy: bool) -> np.ndarray:
+    """A `[tile, lane, ...]` view as an array with an entry for each lane, or each of the `rows`."""
+    if rows is not None:
+        return lanes[divmod(rows, lanes.shape[1])]
+    if copy and lanes.ndim == 2:
+        return lanes.flatten()
+    return (lanes.flatten() if copy else lanes).reshape(-1, *lanes.shape[2:])
 
 
 def _by_lane(cells: np.ndarray, place: Place) -> np.ndarray:

@@ -54,6 +54,13 @@ def test_the_mean_and_band_are_those_of_the_unwatched_loop(playing, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+def test_the_band_of_many_runs_has_every_setting_of_a_design_that_repeats(playing):
+    player = playing(closed_loop(*graph(epsilon=np.tile([0.25, 0.75], 1000))))
+    player.step().result()
+    found = [shown(player, EPSILON, row=row) for row in (LOW, MEAN, HIGH)]
+    assert found == [0.25, 0.5, 0.75]
+
+
 def test_the_copied_program_repeats_a_restart_sliders_and_a_fork(playing, tmp_path):
     loop = closed_loop(*graph(), runs=20)
     player = playing(loop)
