@@ -41,8 +41,7 @@ class Planner(Stage):
       `optimism` and may lead anywhere, so a step's time can grow with the number of states.
     - A step passes on at most `backups` changes of a state's value, the largest first, and stops
       when values are right to about the fraction `tolerance`.
-    - If `gamma` or `prior` varies during a run, each pair keeps the value that it had at the pair's
-      last try.
+    - If `gamma` varies during a run, each pair keeps the γ of its last try. `prior` cannot vary.
     """
 
     gamma: float = parameter(0.95, low=0, below=1)
@@ -87,6 +86,11 @@ class Planner(Stage):
         )
 
     def among(self, neighbours: Neighbours) -> Self:
+        if isinstance(self.prior, Varying):
+            raise GraphError(
+                f"{self.name}'s prior cannot vary during a run, because every pair's value has "
+                "been worked out from it. Give a number, or one for each run."
+            )
         has_bonus, has_known = (neighbours.has(str(field)) for field in (self.bonus, self.known))
         if self._is_told or np.any(self.optimism) or not (has_bonus or has_known):
             return self

@@ -60,3 +60,8 @@ def test_a_planner_asks_for_its_optimism_if_gamma_varies():
 
 def test_check_stage_supplies_a_field_that_a_parameter_follows():
     check_stage(EpsilonGreedy(epsilon="boredom"))
+
+
+def test_a_planner_refuses_a_prior_that_varies():
+    with pytest.raises(GraphError, match="prior cannot vary"):
+        closed_loop(Chain(), CountModel(), Planner(prior=steady(0.1)), EpsilonGreedy())
