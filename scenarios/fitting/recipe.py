@@ -15,7 +15,7 @@ from scenarios.fitting.definition import Agent
 from scenarios.fitting.model import Model
 from scenarios.fitting.scoring import Scorer
 from scenarios.fitting.search import maxima
-from scenarios.fitting.simulating import Domain, as_trials, simulated
+from scenarios.fitting.simulating import Domain, as_trials, simulated, unrelated_seed
 from scenarios.fitting.trials import Trials
 from scenarios.fitting.uncertainty import standard_errors
 from scenarios.runs.jobs import Jobs, Outcomes
@@ -108,6 +108,7 @@ class FitRecipe(Recipe):
         truth = np.zeros((len(self.trials.subjects), len(source.names)))
         for at in range(truth.shape[1]):
             truth[subjects, at] = group.settings[f"true_{at}"]
+        seed = unrelated_seed(seed, self.trials)
         rows = simulated(source, truth, subjects, self.domain, seed, workers=workers)
         return as_trials(rows, self.trials)
 

@@ -50,7 +50,7 @@ def _findings(fits: Fits) -> list[str]:
             f"The probability that more subjects follow {commonest} than any other of these "
             f"agents is {percent(models['exceedance'][commonest])}."
         )
-    return lines
+    return [*lines, *fits.recognition()]
 
 
 def _agents(fits: Fits) -> Section:
@@ -137,12 +137,14 @@ def _recovery(fits: Fits) -> Section:
         varies = true.nunique() > 1 and fitted.nunique() > 1
         bias = with_error((fitted - true).mean(), (fitted - true).sem())
         rows.append([agent, name, bias, true.corr(fitted, "spearman") if varies else np.nan])
-        if varies and len(plots) < MOST_PLOTS:
+        if varies and name in fits.fitted[agent].model.names[:MOST_PLOTS]:
             with style.chart(f"true {name}", f"fitted {name}") as axes:
                 axes.axline((true.min(), true.min()), slope=1, color=style.PALE, zorder=0)
                 axes.scatter(true, fitted, 8, style.BLUE, linewidths=0)
-                plots.append(style.plot(axes, f"recovery-{len(plots)}", f"{name} of {agent}."))
+                caption = f"Each subject's {name} of {agent}. On the line, the fit is exact."
+                plots.append(style.plot(axes, f"recovery-{len(plots)}", caption))
     table = pd.DataFrame(rows, columns=["agent", "parameter", "bias", "rank correlation"])
     caption = "Of the subjects that each agent simulated, the share whom each agent fits best."
     confusion = Table(fits.confusion.round(2), caption)
-    return Section("Recovery", [text, confusion, Table(table.round(2)), *plots])
+    caption = "The bias is the mean of the fitted less the true values, ± one standard error."
+    return Section("Recovery", [text, confusion, Table(table.round(2), caption), *plots])

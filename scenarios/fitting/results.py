@@ -1,7 +1,7 @@
 """What a fit has found, as tables."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -13,7 +13,7 @@ from scenarios.command import require_count, unknown
 from scenarios.fitting.model import Model
 from scenarios.fitting.recipe import FitRecipe
 from scenarios.fitting.scoring import Scorer
-from scenarios.fitting.simulating import Domain, simulated
+from scenarios.fitting.simulating import Domain, simulated, unrelated_seed
 from scenarios.fitting.uncertainty import is_at_a_bound
 from scenarios.report import terminal
 from scenarios.report.wording import count, listed, number
@@ -134,7 +134,8 @@ class Fits:
         """The reward, and how often a choice repeats the last, in each tenth of a block."""
         recorded = self.recipe.trials.frame.assign(repeat=0)
         repeats = min(REPEATS, max(1, 10**6 // len(recorded)))
-        agents = {name: self.simulate(name, repeats=repeats) for name in self.fitted}
+        reseeded = replace(self, seed=unrelated_seed(self.seed, self.recipe.trials))
+        agents = {name: reseeded.simulate(name, repeats=repeats) for name in self.fitted}
         return _stacked({n: _habits(rows) for n, rows in ({"people": recorded} | agents).items()})
 
     @cached_property
@@ -161,6 +162,14 @@ class Fits:
         table = pd.DataFrame.from_dict(shares, "index", columns=list(self.fitted))
         return table.reset_index(names="simulated")
 
+    def recognition(self) -> list[str]:
+        """After a recovery of several agents, a sentence on how well they are told apart."""
+        if len(self.refitted) < 2:
+            return []
+        shares = self.confusion.set_index("simulated")
+        each = listed(f"{shares[name][name]:.0%} for {name}" for name in shares)
+        return [f"Of its own simulated subjects, the share that an agent fits best is {each}."]
+
     def notices(self) -> list[str]:
         """A sentence for each parameter that some fit leaves at a bound, or does not identify."""
         lines, words = [], {"at_a_bound": "at a bound", "not_identified": "not identified"}
@@ -181,7 +190,8 @@ class Fits:
         trials, table = self.recipe.trials, self.models
         size = f"{count(len(trials.subjects), 'subject')}, {count(len(trials.frame), 'trial')}."
         cells = [[n, *(number(each, 6) for each in row)] for n, *row in table.round(3).values]
-        return terminal.text([size, *trials.notes, [list(table), *cells], *self.notices()])
+        notes = [*self.recognition(), *self.notices()]
+        return terminal.text([size, *trials.notes, [list(table), *cells], *notes])
 
 
 def _stacked(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:

@@ -8,16 +8,25 @@ import pytest
 from scipy import optimize, stats
 from statsmodels.tools.numdiff import approx_hess
 
-from components import Logit, WatkinsQ
+from components import BernoulliBandit, Logit, Policy, WatkinsQ
 from scenarios.analysis.exceedance import exceedance, protected_exceedance
 from scenarios.command import UsageError
 from scenarios.fit import fit, main
 from scenarios.fitting import Free, log_likelihoods, read_trials
 from scenarios.fitting.search import maxima
 from scenarios.fitting.uncertainty import standard_errors
+from sinks import LogFrame
+from streams import closed_loop, parameter, run
 
 QUIET = {"report": False, "workers": 1}
 RATE, BETA = Free(0, 1), Free(0, 30)
+
+
+class Coin(Policy):
+    bias: float = parameter(0.5, low=0, high=1)
+
+    def probability(self, action: int) -> float:
+        return self.bias if action == 1 else 1 - self.bias
 
 
 def oracle(rows, alpha, beta, gamma=0.0):
@@ -162,7 +171,25 @@ def test_the_command_fits_a_users_agent_recovers_and_resumes(table, tmp_path, ca
     assert (np.diag(confusion.iloc[:, 1:]) > 0.5).all()
     rewards = pd.read_csv(out / "behaviour.csv").groupby("agent")["reward"].mean()
     assert abs(rewards[mine] - rewards["people"]) < 4 * 0.5 / len(table) ** 0.5
-    assert "Recovery" in (out / "report.html").read_text(encoding="utf-8")
+    page = (out / "report.html").read_text(encoding="utf-8")
+    assert f"fits best is {confusion[mine][0]:.0%} for {mine}" in page
+
+
+def test_simulations_do_not_repeat_the_luck_of_simulated_subjects(tmp_path):
+    """Every subject tosses a fair coin, so a fit's error says nothing of the next fit's error."""
+
+    def world():
+        return [BernoulliBandit([0.5, 0.5])]
+
+    def coin(bias=RATE):
+        return [Coin(bias=bias)]
+
+    log, subjects = LogFrame(fields=["action", "reward"]), 100
+    run(closed_loop(*world(), *coin(0.5), log, runs=subjects, steps=50))
+    rows = log.frame.rename(columns={"run": "subject"})
+    found = fit(rows, "subject", coin, out=tmp_path, recover=True, domain=world, **QUIET).recovery
+    first_error, next_error = found["true"] - 0.5, found["fitted"] - found["true"]
+    assert abs(first_error.corr(next_error)) < 4 / subjects**0.5
 
 
 def test_a_cluster_finds_the_same_fits(table, tmp_path, loopback):
