@@ -66,6 +66,7 @@ def settings_of(build: Callable[..., Any]) -> dict[str, Any]:
 
 
 def built(build: Callable[..., Any], *arguments: Any, **keywords: Any) -> list[Any]:
-    """Call a function that makes stages, passing only the keywords that its signature names."""
+    """Call a function that makes one or more stages, passing only the keywords that it names."""
     takes = signature(build).parameters
-    return list(build(*arguments, **{k: v for k, v in keywords.items() if k in takes}))
+    made = build(*arguments, **{k: v for k, v in keywords.items() if k in takes})
+    return [made] if callable(made) else list(made)

@@ -10,9 +10,10 @@ from scenarios.comparison.budget import CAPPED
 from scenarios.comparison.cases import Case, Panel
 from scenarios.comparison.censoring import average_name, goal_of
 from scenarios.comparison.definition import Measure
+from scenarios.comparison.frames import rivals_of
 from scenarios.comparison.names import spelled
-from scenarios.comparison.pairs import FEWEST_RUNS
-from scenarios.comparison.ranking import best_of_sweep, contenders, in_order, is_ahead
+from scenarios.comparison.pairs import FEWEST_RUNS, Pairs
+from scenarios.comparison.ranking import best_of_sweep, in_order, is_ahead
 from scenarios.comparison.results import Results
 from scenarios.comparison.shown_settings import shown_settings
 from scenarios.comparison.tables import means_table, runs_that_reached
@@ -42,9 +43,9 @@ def findings(results: Results) -> list[str]:
 def notes(results: Results, panel: Panel) -> list[str]:
     """What one experiment shows: the comparison's own sentences, and then who did best."""
     has_choice = len(panel.cases) > len(panel.lines())  # a sweep of one value has none
-    tell = _best_settings if has_choice else _ranking
+    tellers = [_rankings_by_world, _best_settings] if has_choice else [_ranking]
     measures = [] if panel.is_series else results.numbers(*panel.cases)[:1]
-    best = [sentence for measure in measures for sentence in tell(results, panel, measure)]
+    best = [line for each in measures for tell in tellers for line in tell(results, panel, each)]
     return [*results.comparison.notes(results, panel), *best]
 
 
@@ -56,7 +57,24 @@ def stated(results: Results, case: Case, measure: Measure) -> str:
     return f"{mean} ({runs_that_reached(results, case, measure.name)} runs reached the goal)"
 
 
-def _ranking(results: Results, panel: Panel, measure: Measure) -> list[str]:
+def _rankings_by_world(results: Results, panel: Panel, measure: Measure) -> list[str]:
+    """In a sweep of a domain's setting, how the agents rank at each value."""
+    worlds = dict.fromkeys(case.domain for case in panel.cases)
+    if len(worlds) == 1 or len(panel.lines()) == 1:
+        return []
+    known = {case.key for case in in_order(results, panel.cases, measure)}
+    among = [pair for pair in rivals_of(panel) if all(case.key in known for case in pair)]
+    pairs, sentences = results.pairs(panel.cases, measure.name, among), []
+    for world in worlds:
+        here = replace(panel, domain=world, cases=[c for c in panel.cases if c.domain == world])
+        sentences += _ranking(results, here, measure, pairs)
+    return sentences
+
+
+def _ranking(
+    results: Results, panel: Panel, measure: Measure, pairs: Pairs | None = None
+) -> list[str]:
+    """``pairs`` are the tests, if they were corrected for more pairs than the panel's own."""
     ordered = in_order(results, panel.cases, measure)
     if not ordered:
         return []
@@ -65,14 +83,14 @@ def _ranking(results: Results, panel: Panel, measure: Measure) -> list[str]:
     leader = "the agent none" if first.agent == "none" else first.agent  # not "none has the..."
     if not rest:
         return [f"{start} the {what} of {first.agent} is {best}."]
-    _, *level = contenders(results, panel.cases, measure)
+    pairs = pairs or results.pairs(panel.cases, measure.name)
+    level = [case for case in rest if not is_ahead(pairs, measure, first, case)]
     if not level:
         return [
             f"{start} {leader} has the {measure.best}est {what}, {best}. It is clearly ahead "
             f"of every other agent; the nearest is {rest[0].agent}, with "
             f"{stated(results, rest[0], measure)}."
         ]
-    pairs = results.pairs(panel.cases, measure.name)
     if not any(is_ahead(pairs, measure, one, other) for one in ordered for other in ordered):
         names = listed(case.agent for case in panel.cases if case in ordered)
         why = "" if pairs.p_adjusted else f" A test needs at least {FEWEST_RUNS} runs of each."
@@ -212,7 +230,7 @@ def short_table(results: Results) -> str:
         lines += restrictions(shown, cases, MOST_COLUMNS)
         lines += [
             line
-            for sentence in [*tuned(results, panel), *shown_settings(panel)]
+            for sentence in [*tuned(results, panel), *shown_settings(results.comparison, panel)]
             for line in wrap(sentence, 100, break_on_hyphens=False)
         ]
         lines.append("")

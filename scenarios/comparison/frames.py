@@ -68,7 +68,7 @@ def differences_table(results: Any) -> pd.DataFrame:
 
     rows: dict[tuple[str, ...], list[float]] = {}
     for panel in sorted(results.panels, key=lambda panel: bool(panel.sweep)):
-        rivals = _rivals(panel)
+        rivals = rivals_of(panel)
         for measure in results.numbers(*panel.cases) if len(rivals) <= MOST_PAIRS else ():
             name, sign = measure.name, 1 if measure.best == "high" else -1
             having = [case for case in panel.cases if name in results.outcomes[case.key].measures]
@@ -84,7 +84,7 @@ def differences_table(results: Any) -> pd.DataFrame:
     return pd.DataFrame([[*key, *figures] for key, figures in rows.items()], columns=columns)
 
 
-def _rivals(panel: Panel) -> list[tuple[Case, Case]]:
+def rivals_of(panel: Panel) -> list[tuple[Case, Case]]:
     """The pairs to compare. In a sweep of several agents, they meet at each value."""
     pairs = [(a, b) for a, b in combinations(panel.cases, 2) if a.domain == b.domain]
     if not panel.sweep or len(panel.lines()) == 1:

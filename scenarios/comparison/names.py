@@ -73,6 +73,8 @@ def look_up(kind: str, name: str, declared: Mapping[str, Entry]) -> Named[Entry]
     file, _, function = base.rpartition(":")
     if file.endswith(".py"):
         return Named(base, as_entry(kind, named_in(Path(file), function)), (), given)
+    if base.endswith(".py"):
+        raise UsageError(f"name the function that makes the {kind}, as in {base}:FUNCTION")
     raise UsageError(f"unknown {kind} {base!r}. The choices are {', '.join(declared)}.")
 
 

@@ -71,7 +71,7 @@ def _experiment(results: Results, panel: Panel, index: int, opening: list[str]) 
     blocks: list[Content] = [
         f"{about} Each agent has {size(panel)}.".strip(),
         *tuned(results, panel),
-        *shown_settings(panel),
+        *shown_settings(results.comparison, panel),
     ]
     if more := [note for note in notes(results, panel) if note not in opening]:
         blocks.append(more)

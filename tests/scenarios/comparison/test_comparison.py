@@ -11,6 +11,7 @@ from scipy import stats
 
 from scenarios.command import Command, UsageError
 from scenarios.comparison import Agent, Comparison, Curve, Domain, Experiment, Measure, compare
+from scenarios.comparison.findings import findings
 from scenarios.comparison.plots import map_plot
 from scenarios.comparison.results import Estimate
 from scenarios.report.page import Section
@@ -186,6 +187,23 @@ def test_the_report_ranks_by_the_data_and_escapes_text(tmp_path):
     assert "For always on ramp, half of the runs chose slope = 3." in page
     assert "<b>One" not in page
     assert (tmp_path / "figures" / "maps.png").exists()
+
+
+def test_a_sweep_of_the_world_ranks_the_agents_at_each_value(tmp_path):
+    def one_stage(slope=7.0):
+        return Always(choice=0)
+
+    results = RAMPS.plus(agents={"never": one_stage}).run(
+        tmp_path,
+        domains=["ramp:noise=1"],
+        agents=["always", "never"],
+        sweep=("slope", [-1, 2]),
+        report=False,
+    )
+    falling, rising, *_ = findings(results)
+    assert "slope=-1, never has the highest mean return" in falling
+    assert "slope=2, always has the highest mean return" in rising
+    assert "never takes its slope from the domain's setting" in str(results)
 
 
 def test_agents_that_tie_have_no_winner(tmp_path):
