@@ -9,6 +9,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -27,13 +28,16 @@ def captions(source: Any) -> dict[str, str]:
     return {name: each["caption"] for name, each in _sketches(source).items()}
 
 
-def draw(source: Any, name: str, ax: Axes | None = None) -> Axes:
+def draw(
+    source: Any, name: str, ax: Axes | None = None, labels: Mapping[str, str] | None = None
+) -> Axes:
     """Draw a figure on ``ax``, or else on pyplot's current axes, and return those axes.
 
     ``source`` is the results of a comparison or a study, or the path of any results folder.
     ``name`` is that of the figure's files in the folder's ``figures/``, such as ``"contours-1"``.
+    ``labels`` gives new text for any of the figure's labels, such as an agent's name.
     """
-    from scenarios.report.sketch import redraw
+    from scenarios.report.sketch import redraw, relabelled
 
     sketches = _sketches(source)
     if name not in sketches:
@@ -42,7 +46,7 @@ def draw(source: Any, name: str, ax: Axes | None = None) -> Axes:
         from matplotlib.pyplot import gca
 
         ax = gca()
-    redraw(sketches[name], ax)
+    redraw(relabelled(sketches[name], labels or {}), ax)
     return ax
 
 

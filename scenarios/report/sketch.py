@@ -5,6 +5,7 @@ out the sizes of the figure and its fonts, which are then the user's.
 """
 
 from base64 import b64decode, b64encode
+from collections.abc import Mapping
 from io import BytesIO
 from typing import Any
 
@@ -27,6 +28,7 @@ Sketch = dict[str, Any]
 _LINE = "linestyle", "linewidth", "drawstyle", "alpha"
 _MARKER = "marker", "markersize", "markeredgewidth", "fillstyle", "markevery"
 _TEXT = "horizontalalignment", "verticalalignment", "rotation", "rotation_mode"
+_WORDS = "label", "ticks", "text", "title"
 # Names come from users, and a "$" in one is not mathematics.
 _PLAIN: dict[str, Any] = {"parse_math": False}
 
@@ -57,6 +59,15 @@ def redraw(sketched: Sketch, ax: Axes) -> None:
     ]
     for text in ax.legend(handles=lines).get_texts() if lines else ():
         text.set(**_PLAIN)
+
+
+def relabelled(part: Any, labels: Mapping[str, str], is_text: bool = False) -> Any:
+    """A copy of a sketch, or of a part of one, in which each of the `labels` has its new text."""
+    if isinstance(part, dict):
+        return {key: relabelled(each, labels, key in _WORDS) for key, each in part.items()}
+    if isinstance(part, list):
+        return [relabelled(each, labels, is_text) for each in part]
+    return labels.get(part, part) if is_text else part
 
 
 def _properties(artist: Any, *names: str) -> dict[str, Any]:

@@ -10,6 +10,7 @@ import components as c
 from scenarios.command import UsageError
 from scenarios.comparison import Agent, Comparison, Curve, Domain, Measure
 from scenarios.figures import captions, draw
+from scenarios.report.sketch import relabelled
 from scenarios.study import CentralComposite, Linear, Study
 from sinks import ActionCounts, Return
 
@@ -48,6 +49,14 @@ def test_a_curve_on_other_axes_has_the_numbers_of_curves_csv(results):
         (line,), labels = axes.get_legend_handles_labels()
         assert np.array_equal(line.get_xydata(), results.curves[["steps", "mean"]])
         assert (labels, axes.get_xlabel(), axes.get_xscale()) == ([NAME], "steps", "log")
+
+
+def test_labels_get_new_text(results):
+    labels = {NAME: "Mine", "steps": "time", "log": "not a label"}
+    curve = draw(results, "experiment-1-return", Figure().subplots(), labels)
+    assert [text.get_text() for text in curve.get_legend().get_texts()] == ["Mine"]
+    assert (curve.get_xlabel(), curve.get_xscale()) == ("time", "log")
+    assert relabelled({"ticks": [[0, 1], [NAME, "b"]]}, labels)["ticks"] == [[0, 1], ["Mine", "b"]]
 
 
 def test_a_vector_measure_has_one_panel(results):
