@@ -70,11 +70,12 @@ def horde(flags: Namespace, command: Command) -> None:
     from scenarios.report.spreadsheet import csv_bytes
     from scenarios.report.terminal import text
     from scenarios.report.wording import cell
+    from scenarios.runs.workspace import library_versions
     from scenarios.storage.folder import open_folder
 
     files = {f"{name}.csv": csv_bytes(table) for name, table in outcome.tables.items()}
     if not flags.no_report:
-        sections = [*outcome.sections(), how_to_repeat(command.typed)]
+        sections = [*outcome.sections(), how_to_repeat(command.typed, library_versions().items())]
         files |= Page(outcome.title, outcome.findings, sections).files(for_papers=True)
     with open_folder(flags.out, "horde", outcome.settings, fresh=flags.fresh) as folder:
         folder.write(files)

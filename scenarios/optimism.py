@@ -30,6 +30,7 @@ def simulate(flags: Namespace, signals: Sequence[str], command: Command) -> None
     from scenarios.catalog.people.stays import stays
     from scenarios.report.page import Page, how_to_repeat
     from scenarios.report.spreadsheet import csv_bytes
+    from scenarios.runs.workspace import library_versions
     from scenarios.storage.folder import open_folder
 
     runs = flags.runs or RUNS
@@ -40,7 +41,8 @@ def simulate(flags: Namespace, signals: Sequence[str], command: Command) -> None
         findings = simulated.findings(table, runs)
         files = {"episodes.csv": csv_bytes(episodes), "stays.csv": csv_bytes(table)}
         if not flags.no_report:
-            sections = [*simulated.sections(episodes, table), how_to_repeat(command.typed)]
+            last = how_to_repeat(command.typed, {"seed": flags.seed, **library_versions()}.items())
+            sections = [*simulated.sections(episodes, table), last]
             files |= Page("Optimism", findings, sections).files(for_papers=True)
         folder.write(files)
     _print(findings, table, folder.path, flags)

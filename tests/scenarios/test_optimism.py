@@ -6,7 +6,7 @@ import pytest
 
 from components import OptimismTask
 from scenarios.catalog.people.seekers import optimist
-from scenarios.catalog.people.stays import episodes_of, stays
+from scenarios.catalog.people.stays import curves, episodes_of, stays
 from scenarios.catalog.people.tidydata import STATES, folds, read_people
 from scenarios.optimism import main
 from sinks import LogFrame
@@ -77,6 +77,12 @@ def test_a_share_is_the_mean_over_the_later_episodes():
     steps = steps.assign(agent="a", group="g", terminated=[True, False, False, False, True, False])
     table = stays(episodes_of(steps, ["agent", "group"]), "group")
     assert table.to_numpy().tolist() == [["a", "g", (2 / 4 + 0) / 2, (4 + 1) / 2, 1]]
+
+
+def test_a_curve_ends_where_most_runs_have_been_stopped():
+    episodes = pd.DataFrame({"episode": [1, 1, 1, 1, 2, 2, 3], "share": [0, 0, 1, 1, 1, 0.5, 0]})
+    found = curves(episodes.assign(agent="a", group="g"), "group")
+    assert found.loc["a", "g"]["mean"].to_dict() == {1: 0.5, 2: 0.75}
 
 
 def test_optimists_stay_longer_in_the_stochastic_part(tmp_path):

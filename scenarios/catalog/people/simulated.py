@@ -59,16 +59,16 @@ def findings(table: pd.DataFrame, runs: int) -> list[str]:
     shares = shares.sort_values("high", ascending=False)
     most = shares.index[0]
     lines = [
-        f"At high optimism, the agent that seeks {most} stays most: it spends "
-        f"{shares['high'][most]:.0%} of its later steps in the stochastic part."
+        f"At high optimism, the agent that seeks {most} stays most: after its first goal, its "
+        f"median run spends {shares['high'][most]:.0%} of an episode in the stochastic part."
     ]
     for agent, row in shares.iterrows():
         degrees = ", ".join(f"{row[degree]:.0%} at {degree}" for degree in OPTIMISM)
         lines.append(f"The share for {agent} is {degrees} optimism.")
     if stopped := round(table["unfinished"].sum() * runs):
         lines.append(
-            f"{count(stopped, 'run')} had not reached the goal {EPISODES} times after "
-            f"{MOST_STEPS:,} steps, and ended there."
+            f"{stopped:,} of {count(len(table) * runs, 'run')} had not reached the goal "
+            f"{EPISODES} times after {MOST_STEPS:,} steps, and were stopped there."
         )
     return lines
 

@@ -10,9 +10,10 @@ from scenarios.report import style
 from scenarios.report.page import Plot
 
 MEASURES = (
-    "A person's share is the share of an episode's steps that begin in the stochastic part, "
-    "averaged over episodes 2 to 5. `actions` is the mean length of those episodes. The table has "
-    "the medians over people, or over runs."
+    "In the table, share is the share of an episode's steps that begin in the stochastic part, and "
+    "actions is an episode's length. Each is averaged over those of episodes 2 to 5 that a learner "
+    "began, and the table has the median learner's. The last column is the share of learners that "
+    "were stopped before their fifth goal."
 )
 
 
@@ -39,10 +40,19 @@ def stays(episodes: pd.DataFrame, condition: str) -> pd.DataFrame:
     return table[["share", "actions", "unfinished"]].reset_index()
 
 
+def curves(episodes: pd.DataFrame, condition: str) -> pd.DataFrame:
+    """The mean share in each episode that at least half of the learners began, and its error.
+
+    Learners that stay longest are stopped first, so the few that go on are not typical.
+    """
+    cells = ["agent", condition]
+    table = episodes.groupby([*cells, "episode"])["share"].agg(["mean", "sem", "size"])
+    return table[2 * table["size"] >= table.groupby(cells)["size"].transform("max")]
+
+
 def plots(episodes: pd.DataFrame, condition: str) -> list[Plot]:
     """For each agent, the mean share in each episode, with a line for each condition."""
-    drawn = []
-    shares = episodes.groupby(["agent", condition, "episode"])["share"].agg(["mean", "sem"])
+    drawn, shares = [], curves(episodes, condition)
     levels = list(episodes[condition].unique())
     key = [f"{level} {condition}" if condition == "optimism" else level for level in levels]
     for at, agent in enumerate(episodes["agent"].unique()):
@@ -50,10 +60,13 @@ def plots(episodes: pd.DataFrame, condition: str) -> list[Plot]:
             lines = []
             for level, colour in zip(levels, style.COLOURS, strict=False):
                 mean, error = (shares.loc[agent, level][name] for name in ("mean", "sem"))
-                lines += axes.plot(mean, color=colour)
+                lines += axes.plot(mean, "o-", color=colour, markersize=2.5)
                 band = mean.index, mean - error, mean + error
                 axes.fill_between(*band, color=colour, alpha=0.15, linewidth=0)
-            axes.set(ylim=(0, 1), xticks=range(1, EPISODES + 1))
+            axes.set(ylim=(-0.03, 1.03), xticks=range(1, EPISODES + 1))
             style.legend(axes, lines, key)
-            drawn.append(style.plot(axes, f"stays-{at}", f"{agent}: mean ± one standard error."))
+            caption = f"The mean share for {agent}, ± one standard error."
+            if len(shares.loc[agent]) < EPISODES * len(levels):
+                caption += " A line ends where most runs had been stopped."
+            drawn.append(style.plot(axes, f"stays-{at}", caption))
     return drawn
