@@ -17,6 +17,7 @@ from streams.graph.wiring import Wiring
 from streams.parts import Part
 from streams.stage import Stage
 from streams.tap import Tap
+from streams.varying import Followed
 
 KEPT_PLANS = 32
 KEPT_CELLS = 2**20
@@ -86,6 +87,8 @@ def _form(key: str, part: Part, sizes: Mapping[str, int], values: dict[str, Any]
     for name, value in settings.items():
         if type(value) is str:
             form.append(value)
+        elif type(value) is Followed:
+            form.append((Followed, value.field))
         elif (role := part._fields[name].role) in _VALUES:
             if type(value) is not np.ndarray:
                 raise _UnusualError
@@ -146,7 +149,7 @@ def _rebound(binding: Binding, part: Part, sizes: Mapping[str, int]) -> Binding:
     members = binding.members.copy()
     for name in (*part._roles[Role.PARAMETER], *part._roles[Role.DATA]):
         old: Any = members[name]
-        if (value := part._settings[name]) is not old.value:
+        if (value := part._settings[name]) is not old.value and type(value) is not Followed:
             members[name] = Slot(old.key, old.role, old.kind, old.shape, value, old.field)
     for name in part._roles[Role.PART]:
         old = members[name]

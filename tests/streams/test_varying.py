@@ -154,6 +154,15 @@ def test_a_field_written_later_is_a_step_old_and_the_default_goes_before_it():
     assert history(closed_loop(Echo(rate="half"), Clock(), steps=3)).tolist() == [[0.25, 0.5, 0.25]]
 
 
+def test_a_graph_that_follows_a_field_is_planned_once_for_new_values():
+    loops = [closed_loop(Echo(rate="half"), Clock(length=n), steps=3) for n in (3, 2)]
+    assert loops[0].layout.kernels is loops[1].layout.kernels
+    assert [history(loop, "terminated").argmax() for loop in loops] == [2, 1]
+    assert history(loops[1]).tolist() == [[0.25, 0.5, 0.25]]
+    other = closed_loop(Echo(rate="seen"), Clock(), steps=3)
+    assert history(other).tolist() == [[0.25] * 3]
+
+
 def test_a_whole_parameter_refuses_a_fraction():
     with pytest.raises(RunError, match=r"Clock.length must be a whole number .* 2.5 at step 1"):
         run(closed_loop(Clock(length=lambda t: 2 + t / 2), steps=3))
