@@ -17,5 +17,5 @@ def commands() -> dict[str, str]:
 if __name__ == "__main__":
     summaries = commands()
     width = max(map(len, summaries))
-    for name, summary in summaries.items():
-        print(f"python -m scenarios.{name:{width}}  {summary}")
+    lines = [f"python -m scenarios.{name:{width}}  {text}\n" for name, text in summaries.items()]
+    print("".join(lines), end="")  # one write, so that `head` cannot close the pipe midway
