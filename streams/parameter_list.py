@@ -2,12 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from streams.constructors import remade, with_settings
 from streams.errors import GraphError, suggest
 from streams.fields import Field, Role, whole_number
 from streams.parts import Part
@@ -79,7 +79,8 @@ def with_parameters(operators: Iterable[Any], settings: Mapping[str, Any]) -> li
     """A copy of the graph in which some parameters have other `settings`, given by name.
 
     A setting is anything that the parameter takes: numbers, a schedule, a field or an Observable.
-    For example, `with_parameters(graph, {"EpsilonGreedy.epsilon": slider})`.
+    For example, `with_parameters(graph, {"EpsilonGreedy.epsilon": slider})`. What a stage's
+    constructor had worked out from an old setting is worked out again.
     """
     known = []
 
@@ -87,7 +88,7 @@ def with_parameters(operators: Iterable[Any], settings: Mapping[str, Any]) -> li
         known.append(name)
         return field.accept(name.rpartition(".")[0], settings[name]) if name in settings else old
 
-    operators = _with_settings(operators, new_setting)
+    operators = _with_settings(operators, new_setting, remade)
     for name in settings.keys() - known:
         raise GraphError(f"The graph has no parameter {name!r}. {suggest(str(name), known)}")
     return operators
@@ -104,7 +105,7 @@ def for_each_run(operators: Sequence[Any], batch: Batch) -> Sequence[Any]:
             return replace(old, numbers=numbers)
         return batch.repeated(name, old) if isinstance(old, np.ndarray) else old
 
-    return _with_settings(operators, repeated)
+    return _with_settings(operators, repeated, with_settings)
 
 
 def count_runs(operators: Iterable[Any], runs: int | None = None) -> int:
@@ -147,7 +148,9 @@ def _within(label: str, part: Part) -> Iterator[Parameter]:
             yield from _within(f"{label}.{name}", part._settings[name])
 
 
-def _with_settings(operators: Iterable[Any], new: Callable[[str, Field, Any], Any]) -> list[Any]:
+def _with_settings(
+    operators: Iterable[Any], new: Callable[[str, Field, Any], Any], copied: Callable[..., Part]
+) -> list[Any]:
     """The graph, in which each parameter has the setting `new(name, declaration, old setting)`."""
 
     def changed(label: str, part: Part) -> Part:
@@ -160,9 +163,6 @@ def _with_settings(operators: Iterable[Any], new: Callable[[str, Field, Any], An
             old = part._settings[name]
             if (inner := changed(f"{label}.{name}", old)) is not old:
                 changes[name] = inner
-        if changes:
-            part = copy(part)
-            part._settings = part._settings | changes
-        return part
+        return copied(part, changes) if changes else part
 
     return [changed(each.name, each) if isinstance(each, Declared) else each for each in operators]

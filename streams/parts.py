@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Self, get_args, get_origin
 import numpy as np
 from numpy.typing import NDArray
 
+from streams.constructors import keep_arguments
 from streams.errors import GraphError, suggest
 from streams.fields import PORTS, Field, Role
 from streams.table import Table
@@ -47,8 +48,10 @@ class Part:
         cls._fields = {name: field for name, field in found.items() if isinstance(field, Field)}
         cls._roles = {role: [n for n, f in cls._fields.items() if f.role is role] for role in Role}
         cls._defaults = {name: _shared_default(field) for name, field in cls._fields.items()}
+        keep_arguments(cls)
 
     def __init__(self, **settings: Any) -> None:
+        settings |= vars(self).get("_imposed", {})  # by `with_parameters`
         owner, fields = type(self).__name__, self._fields
         for name in settings:
             if name not in fields or fields[name].role is Role.MEMORY:

@@ -122,7 +122,7 @@ class Declared(Part, Operator):
         return False
 
     def changed(self, **settings: Any) -> Self:
-        """A copy of the stage with some other settings."""
+        """A copy of the stage with some other settings, for `among`. No constructor is called."""
         other, owner = copy(self), type(self).__name__
         accepted = {key: self._fields[key].accept(owner, value) for key, value in settings.items()}
         other._settings = self._settings | accepted

@@ -12,8 +12,9 @@ from streams.graph.binding import Binding
 from streams.graph.drivers import is_driver
 from streams.graph.suiting import suited
 from streams.graph.wiring import Wiring
+from streams.mentions import used_from
 from streams.parameter_list import count_runs, parameters, with_parameters
-from streams.saving.inventory import first_settings, used_from
+from streams.saving.inventory import first_settings
 from streams.stage import BatchStage
 
 
@@ -26,8 +27,8 @@ def steerable(operators: Sequence[Any], sizes: Mapping[str, int]) -> list[str]:
     wiring = Wiring(*suited(operators, sizes))
     early = {*first_settings(wiring, count_runs(operators))}
     for stage in (each for each in operators if isinstance(each, BatchStage)):
-        # Its `start` may have handed a parameter to another object, which would keep that value.
-        later = used_from(type(stage), "reset", "step")
+        # Its constructor or `start` may have put a parameter's value where it would stay.
+        later = used_from(type(stage), "reset", "step") - used_from(type(stage), "__init__")
         early |= {each.name for each in parameters([stage]) if each.declared.name not in later}
 
     def changes_nothing_else(name: str) -> bool:

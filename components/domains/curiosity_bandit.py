@@ -20,5 +20,12 @@ class CuriosityBandit(Bandit):
     def __init__(
         self, *, frequency: ArrayLike = 0.001, advance: str = "always", **settings: Any
     ) -> None:
-        self.sine = Sine(frequency=frequency, advance=advance)
-        super().__init__(Noise(), self.sine, Constant(), **settings)
+        super().__init__(
+            Noise(), Sine(frequency=frequency, advance=advance), Constant(), **settings
+        )
+
+    @property
+    def sine(self) -> Sine:
+        """The arm that pays the wave."""
+        arms: Any = self.arms
+        return arms.right.left.arm

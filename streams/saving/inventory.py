@@ -13,6 +13,7 @@ from streams.graph.binding import Binding
 from streams.graph.drivers import Driver
 from streams.graph.episodes import EpisodeCount, EpisodeTally, RunEnd
 from streams.graph.wiring import Wiring, is_compiled, is_python
+from streams.mentions import used_from
 from streams.numerics.randomness import Random
 
 MEMORYLESS_OPERATORS = ("map", "do_action", "do", "filter", "take_while")
@@ -60,24 +61,10 @@ def _used_only_by_start(kind: type) -> set[str]:
     return used_from(kind, "start") - used_from(kind, "reset", "step")
 
 
-def used_from(kind: type, *hooks: str) -> set[str]:
-    """The names that these methods use, themselves or through the class's other methods."""
-    used, waiting = set(hooks), list(hooks)
-    while waiting:
-        name = waiting.pop()
-        for member in (vars(base)[name] for base in kind.__mro__ if name in vars(base)):
-            if isfunction(method := getattr(member, "fget", member)):
-                code = method.__code__
-                names = {*code.co_names, *(text for text in code.co_consts if type(text) is str)}
-                waiting += names - used
-                used |= names
-    return used
-
-
 def require_memoryless_operators(wiring: Wiring) -> None:
     """An Rx operator such as `scan` hides its state, where nothing can save or restore it."""
     for position, node in enumerate(wiring.nodes):
-        if is_python(node) and (name := _rx_name(node)) not in MEMORYLESS_OPERATORS:
+        if is_python(node) and (name := rx_name(node)) not in MEMORYLESS_OPERATORS:
             raise GraphError(
                 f"The Rx operator {name} at position {wiring.place_of(position) + 1} of the loop "
                 "may keep a state, which cannot be saved or resumed. Write it as a stage, or move "
@@ -85,11 +72,11 @@ def require_memoryless_operators(wiring: Wiring) -> None:
             )
 
 
-def _rx_name(operator: Any) -> str:
+def rx_name(operator: Any) -> str:
     """RxPY's operators are closures around a function with the operator's name."""
     if not isfunction(operator):
         return type(operator).__name__
-    if not operator.__module__.startswith("reactivex."):
+    if not str(operator.__module__).startswith("reactivex."):
         return repr(operator.__qualname__)
     inner = getclosurevars(operator).nonlocals.get("fun", operator)
     return inner.__qualname__.partition(".")[0].strip("_")
