@@ -5,7 +5,7 @@ from itertools import product
 
 import numpy as np
 
-from streams import Block, GraphError, Write
+from streams import Block, GraphError, Write, uninterrupted
 
 MAX_CELLS = 2**24
 """A `Gatherer` writes its rows once they hold this many numbers, even if the rows are few."""
@@ -54,6 +54,7 @@ class Gatherer:
         if self._room <= 0 or len(self._waiting) >= 4096:
             self.flush()
 
+    @uninterrupted()
     def flush(self) -> None:
         blocks, self._waiting = self._waiting, []
         if blocks:

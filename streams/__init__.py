@@ -3,7 +3,7 @@
 from streams.by_hand import ByHand
 from streams.checks import StageCheckError, check_stage
 from streams.compiler.fingerprint import fingerprint
-from streams.environments import Environments
+from streams.environments import MAX_ENVIRONMENTS, Environments
 from streams.errors import CompileError, GraphError, RunError, SettingError, suggest
 from streams.fields import (
     Role,
@@ -20,6 +20,7 @@ from streams.fields import (
 from streams.formula import formula
 from streams.graph.freezing import frozen
 from streams.graph.layout import WIDE_TILE
+from streams.interrupts import uninterrupted
 from streams.loop import Loop, closed_loop, usable_cores
 from streams.numerics.choosing import any_best
 from streams.numerics.randomness import Random
@@ -42,6 +43,7 @@ from streams.varying import Varying, for_all_runs
 
 __all__ = [
     "FOREVER",
+    "MAX_ENVIRONMENTS",
     "WIDE_TILE",
     "BatchStage",
     "Block",
@@ -93,6 +95,7 @@ __all__ = [
     "size",
     "steerable",
     "suggest",
+    "uninterrupted",
     "unpacked",
     "usable_cores",
     "whole_number",

@@ -50,6 +50,9 @@ class Tap(Operator):
         """Held for one subscription. It gives the function that takes each block."""
         raise NotImplementedError
 
+    def flush(self) -> None:
+        """Called as the loop is saved. A log that holds rows back should write them now."""
+
     def state_dict(self) -> Any:
         """What a resumed loop needs to continue this log, as plain data; None if it cannot."""
 

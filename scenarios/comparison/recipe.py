@@ -35,9 +35,7 @@ from scenarios.runs.graph_recipe import GraphRecipe, pooled
 from scenarios.runs.jobs import Jobs, Outcomes
 from scenarios.runs.logs import RowFile
 from scenarios.runs.recipe import InputFile, Recipe
-from streams import Environments, unpacked
-
-MAX_ENVIRONMENTS = 65_536
+from streams import MAX_ENVIRONMENTS, Environments, unpacked
 
 
 def curve_key(name: str) -> str:

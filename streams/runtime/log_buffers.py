@@ -4,11 +4,13 @@ from bisect import bisect_left
 from contextlib import ExitStack
 from functools import cached_property
 from time import monotonic
+from typing import Any
 
 import numpy as np
 
 from streams.compiler.logs import LOG_WORDS, FlaggedFields
 from streams.graph.episodes import during_step
+from streams.interrupts import uninterrupted
 from streams.runtime.state import State
 from streams.step import Batch, Step
 from streams.tap import Block, Tap, Write
@@ -16,6 +18,12 @@ from streams.tap import Block, Tap, Write
 BLOCK_CELLS = 2**20
 PATIENCE = 0.2
 """After this many seconds, a block is written even if it is not full."""
+
+
+class _Closing(ExitStack):
+    def __exit__(self, *failure: Any) -> Any:
+        with uninterrupted():
+            return super().__exit__(*failure)
 
 
 class LogBuffer:
@@ -59,10 +67,11 @@ class LogBuffer:
     def open(self, resources: ExitStack, batch: Batch) -> None:
         resumed = batch.resumed
         states = [state for kind, state in resumed.logs if kind == type(self.tap).__name__]
-        self._write = resources.enter_context(
+        closing = resources.enter_context(_Closing())
+        self._write = closing.enter_context(
             self.tap.reopen(resumed.first_step, states) if resumed.steps else self.tap.open()
         )
-        resources.callback(self.flush)
+        closing.callback(self.flush)
         while self._waiting:
             self._write(self._waiting.pop(0))
 
@@ -118,6 +127,7 @@ class LogBuffer:
         indices = np.ravel_multi_index(cells, self._state.cells.shape)
         return indices.swapaxes(0, 1).reshape(len(rows), self._shape[2])
 
+    @uninterrupted()
     def flush(self) -> None:
         """Writes the rows that are in the buffer."""
         steps, self._filled = self._filled, 0
@@ -185,6 +195,7 @@ class FlaggedLogBuffer(LogBuffer):
             if len(rows):
                 self._write({"run": event.run[rows], "t": np.full(len(rows), event.t), **columns})
 
+    @uninterrupted()
     def flush(self) -> None:
         counts = np.where(self.homes < len(self._ids), self._counts, 0)  # spare lanes have no rows
         self._counts[:], self._opened = 0, monotonic()

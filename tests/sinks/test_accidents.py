@@ -11,6 +11,7 @@ from io import BytesIO
 from itertools import count
 from pathlib import Path
 
+import duckdb
 import numpy as np
 import pandas as pd
 import pytest
@@ -102,7 +103,8 @@ def test_ctrl_c_at_any_line_leaves_the_first_rows_or_the_old_file(sink, between,
         def trace(frame, event, _, lines=lines, moment=moment):
             if event == "line" and next(lines) == moment:
                 raise KeyboardInterrupt
-            return trace if frame.f_code.co_filename.startswith(folder) else None
+            file = frame.f_code.co_filename  # thrift.py has many lines, and changes nothing
+            return trace if file.startswith(folder) and not file.endswith("thrift.py") else None
 
         path.write_bytes(OLD)
         loop, usual = closed_loop(*curious_agent(), *between, sink(path)), sys.gettrace()
@@ -122,11 +124,11 @@ def test_a_full_disk_is_an_error_and_what_fitted_stays_readable(sink, path, monk
     write, found = os.write, []
 
     def until_full(descriptor, content):
-        if not (room := limit - os.fstat(descriptor).st_size):
+        if (room := limit - os.lseek(descriptor, 0, os.SEEK_CUR)) <= 0:
             raise OSError(errno.ENOSPC, "No space left on device")
         return write(descriptor, content[:room])
 
-    for limit in sorted(np.random.default_rng(0).integers(30_000, 90_000, 5)):
+    for limit in sorted(np.random.default_rng(0).integers(30_000, 400_000, 5)):
         with monkeypatch.context() as patch:
             patch.setattr(os, "write", until_full)
             with pytest.raises(OSError, match="No space left") as caught:
@@ -138,7 +140,7 @@ def test_a_full_disk_is_an_error_and_what_fitted_stays_readable(sink, path, monk
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="no limit on the size of a file")
-def test_arrow_writes_only_where_room_has_been_claimed(path):
+def test_a_parquet_file_that_reaches_its_limit_stays_readable(path):
     limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (25_000_000,) * 2);"
     result = subprocess.run(program(LogParquet, path, limit + ENDLESS), capture_output=True)
     assert f"[Errno {errno.EFBIG}]".encode() in result.stderr.splitlines()[-1]
@@ -146,17 +148,71 @@ def test_arrow_writes_only_where_room_has_been_claimed(path):
 
 
 @each_sink
-def test_a_kill_leaves_the_lines_so_far_or_the_old_parquet_file(sink, path):
+def test_a_kill_leaves_the_rows_so_far(sink, path):
     with subprocess.Popen(program(sink, path, ENDLESS)) as process:
-        wait_for(process, path, 2e6)
+        wait_for(process, path, 2e7 if sink is LogParquet else 2e6)
         process.kill()
     content = path.read_bytes()
-    if sink is LogParquet:
-        assert content == OLD
-        run(closed_loop(*curious_agent(), sink(path), steps=9))  # over the draft that was left
-        assert (right_rows(sink, path), list(path.parent.iterdir())) == (9, [path])
-    else:
-        assert right_rows(sink, BytesIO(content[: content.rindex(b"\n") + 1])) > 5000
+    whole = content if sink is LogParquet else content[: content.rindex(b"\n") + 1]
+    assert right_rows(sink, BytesIO(whole)) > 5000
+
+
+@pytest.mark.usefixtures("small_blocks")
+def test_a_parquet_file_can_be_read_in_the_middle_of_any_write(path, monkeypatch):
+    write, states = os.write, []
+
+    def in_halves(descriptor, content):
+        states.append(path.read_bytes())
+        return write(descriptor, content[: max(8, len(content) // 2)])
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "write", in_halves)
+        run(closed_loop(*curious_agent(), LogParquet(path), steps=200))
+    rows = [0 if each == OLD else right_rows(LogParquet, BytesIO(each)) for each in states[::3]]
+    assert rows == sorted(rows)
+    assert len(set(rows)) > 2
+    other_reader = duckdb.read_parquet(str(path)).df()
+    pd.testing.assert_frame_equal(other_reader, truth(200), check_exact=True, check_dtype=False)
+
+
+def test_a_parquet_log_has_its_rows_at_a_save_and_in_a_slow_loop(path, monkeypatch):
+    def rows(then):
+        def seen(step):
+            then(step)
+            return 0 if path.read_bytes() == OLD else right_rows(LogParquet, path)
+
+        path.write_bytes(OLD)
+        loop = closed_loop(*curious_agent(), LogParquet(path), steps=30, every=10)
+        return run(loop.pipe(ops.map(seen), ops.to_list()))
+
+    assert rows(lambda step: None) == [0, 0, 30]
+    assert rows(lambda step: step.save(path.with_name("a.npz"))) == [10, 20, 30]
+    clock = count(step=10)
+    for module in log_buffers, parquet_log:
+        monkeypatch.setattr(module, "monotonic", lambda: next(clock))
+    assert rows(lambda step: None) == [10, 20, 30]
+
+
+@each_sink
+@fused_or_not
+@pytest.mark.usefixtures("small_blocks")
+def test_ctrl_c_during_a_write_loses_no_step_that_was_seen(sink, between, path, monkeypatch):
+    write, seen = os.write, []
+
+    def interrupted(descriptor, content):
+        if len(seen) > 30 and next(calls) == 0:
+            signal.raise_signal(signal.SIGINT)
+        return write(descriptor, content)
+
+    calls, usual = count(), signal.signal(signal.SIGINT, signal.default_int_handler)
+    loop = closed_loop(*curious_agent(), *between, sink(path))
+    try:
+        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):  # noqa: PT012
+            patch.setattr(os, "write", interrupted)
+            run(loop.pipe(ops.do_action(lambda step: seen.append(step.t))))
+    finally:
+        assert signal.signal(signal.SIGINT, usual) is signal.default_int_handler
+    assert right_rows(sink, path) >= len(seen)
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="no signals to a single process")
