@@ -15,6 +15,7 @@ from streams.graph.episodes import LENGTH
 from streams.graph.faults import can_diverge, watched
 from streams.numerics.randomness import stream_key
 from streams.runtime.field_store import FieldStore
+from streams.runtime.hidden_state import HiddenState
 from streams.runtime.interpreter import working_copy
 from streams.runtime.log_buffers import LogBuffer, log_buffer
 from streams.saving.archive import plain_copy
@@ -216,7 +217,9 @@ class RxSegment(_EventDriven):
     ) -> None:
         super().__init__(position, store)
         self.has_completed = False
-        self._label = f"The Rx operator at position {store.wiring.place_of(position) + 1}"
+        place = store.wiring.place_of(position) + 1
+        self._label = f"The Rx operator at position {place}"
+        self.function = HiddenState(operator, place)
         self._subject: Subject[Step] = Subject()
         self._mailbox: list[Any] = []
         self._endings: list[Exception] = []
@@ -229,6 +232,7 @@ class RxSegment(_EventDriven):
         closing = resources.enter_context(ExitStack())
         closing.callback(subscription.dispose)
         closing.push(self._complete)
+        closing.callback(self.function.close)
 
     def _complete(self, failure: Any, *_: Any) -> None:
         if failure is None:

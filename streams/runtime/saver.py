@@ -1,7 +1,7 @@
 """Makes a checkpoint of a running loop from one of its events."""
 
 import weakref
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,7 +11,7 @@ from streams.errors import GraphError
 from streams.graph.wiring import Wiring
 from streams.runtime.field_store import View
 from streams.runtime.log_buffers import LogBuffer
-from streams.runtime.python_segments import BatchSegment
+from streams.runtime.python_segments import BatchSegment, RxSegment
 from streams.runtime.state import Snapshot
 from streams.saving import inventory
 from streams.saving.archive import plain_copy
@@ -23,9 +23,10 @@ from streams.tap import Tap
 class Saver:
     """Makes checkpoints. `final` lists the fields that an event shows after a whole step."""
 
-    def __init__(self, wiring: Wiring, final: View, segments: Iterable[Any]) -> None:
+    def __init__(self, wiring: Wiring, final: View, segments: Sequence[Any]) -> None:
         self._wiring, self._final = wiring, final
         self._batch_stages = [each for each in segments if isinstance(each, BatchSegment)]
+        self._functions = [each.function for each in segments if isinstance(each, RxSegment)]
         self.buffers = weakref.WeakSet[LogBuffer]()
 
     def __call__(self, event: Step, snapshot: Snapshot, copy: bool) -> Checkpoint:
@@ -41,6 +42,8 @@ class Saver:
             saved = event._parent._checkpoint(copy)
             return replace(saved, logs=saved.logs + logs)
         inventory.require_memoryless_operators(self._wiring)
+        for function in self._functions:
+            function.require_none()
         state, is_past = snapshot.state, snapshot.kept is not None
         own = [name for name in state.places if name.startswith(".")]
         stored = [name for name in self._wiring.ports if name in state.places] + own
@@ -68,6 +71,8 @@ class Saver:
         for buffer in self.buffers if snapshot.kept is None else ():
             buffer.catch_up(event.t + 1)
         taps = [node for node in self._wiring.nodes if isinstance(node, Tap)]
+        for tap in taps:
+            tap.flush()
         states = [(type(tap).__name__, tap.state_dict()) for tap in taps]
         return [(kind, plain_copy(state)) for kind, state in states if state is not None]
 
