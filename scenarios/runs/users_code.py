@@ -56,6 +56,10 @@ class UsersCode:
 
     def __init__(self, *roots: Any) -> None:
         self.module_names: set[str] = set()
+        self.names: set[str] = set()
+        """The variables and attributes that the code mentions."""
+        self.assigned: set[str] = set()
+        """The global variables to which, or to whose items, the code assigns."""
         self._texts: set[str] = set()
         self._sources: dict[str | None, list[ast.stmt]] = {}
         seen, pending = dict[int, Any](), list(roots)
@@ -116,6 +120,9 @@ class UsersCode:
         self._texts.add(_bytecode(code))
         self._arguments(namespace, [*held.items(), *defaults])
         names = {name for each in _nested(code) for name in each.co_names}
+        self.names |= names
+        self.names |= {c for each in _nested(code) for c in each.co_consts if type(c) is str}
+        self.assigned.update(*map(_assigned, _nested(code)))
         namespaces = [namespace, *map(vars, _imported(code, namespace.get("__package__")))]
         for each in namespaces:  # which grows, so that `config.models.build` is followed
             self.module_names.add(each["__name__"])
@@ -165,6 +172,15 @@ def _nested(code: CodeType) -> Iterator[CodeType]:
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
             yield from _nested(constant)
+
+
+def _assigned(code: CodeType) -> Iterator[str]:
+    """The globals in `x = ...` and in `x[...] = ...`. The latter starts where the name does."""
+    steps = [(each, each.positions and each.positions[::2]) for each in dis.get_instructions(code)]
+    stores = {place for each, place in steps if each.opname == "STORE_SUBSCR"}
+    for each, place in steps:
+        if each.opname == "STORE_GLOBAL" or (each.opname == "LOAD_GLOBAL" and place in stores):
+            yield each.argval
 
 
 def _bytecode(thing: Any) -> str:

@@ -29,12 +29,16 @@ _DERIVED = ("_fields", "_roles", "_defaults", "_abc_impl", "__annotate_func__")
 
 
 def fingerprint(
-    *things: Any, visit: Callable[[Any], None] | None = None, compiled: bool = False
+    *things: Any,
+    visit: Callable[[Any], None] | None = None,
+    seen_as: Callable[[Any], Any] | None = None,
+    compiled: bool = False,
 ) -> str:
     """A digest of functions, stages or stage classes. Parameter values are left out.
 
-    `visit` is called with everything that is looked into. For code that is to be `compiled`, a
-    part's method counts only if it is a hook, or if some code that counts has its name.
+    `visit` is called with everything that is looked into, and `seen_as` gives what is to stand for
+    it. For code that is to be `compiled`, a part's method counts only if it is a hook, or if some
+    code that counts has its name.
     """
     digest, seen = sha256(), dict[Any, Any]()
     pending: list[tuple[Any, Names]] = [(things, None)]
@@ -42,6 +46,8 @@ def fingerprint(
     while pending or (pending := _now_used(waiting, used)):
         thing, names = pending.pop()
         thing = unwrapped(thing)
+        if seen_as and not isinstance(thing, _PLAIN):
+            thing = seen_as(thing)
         mark = id(thing), names if isinstance(thing, ModuleType) else None
         if isinstance(thing, _PLAIN):
             label = repr(thing)

@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from enum import Enum
 from importlib import import_module
 from importlib.machinery import ModuleSpec
+from inspect import unwrap
 from io import BytesIO
 from pathlib import Path
 from types import FunctionType, ModuleType
@@ -25,8 +26,9 @@ import numpy as np
 from scenarios.command import UsageError
 from scenarios.runs.recipe import InputFile, Recipe
 from scenarios.runs.users_code import UsersCode, is_users
+from scenarios.runs.workers.left_behind import LeftBehind, digest, unfit
 
-# A larger variable is not sent. In the worker, it has the value that importing its module gives it.
+# A larger variable is not sent, but left behind.
 MAX_VARIABLE_BYTES = 2**28
 _THIS_PROCESS = uuid4()
 _DATA = (int, float, str, list, tuple, dict, set, np.ndarray, np.generic, Path, type(None))
@@ -45,11 +47,16 @@ class Parcel:
     def __init__(self, recipe: Recipe, folder: Path) -> None:
         self._sender = _THIS_PROCESS
         self._sources = _sources()
-        modules = _reached(UsersCode(recipe).module_names, self._sources)
-        variables = [each for module in modules for each in _variables(module) if _travels(each)]
+        code, variables, left = UsersCode(recipe), [], []
+        for module in _reached(code.module_names, self._sources):
+            for owner, name, value in _variables(module):
+                if not (cause := unfit((owner, name, value), MAX_VARIABLE_BYTES)):
+                    variables.append((owner, name, value))
+                elif name in code.names - code.assigned:  # and not a cache that the runs fill
+                    left.append(LeftBehind(owner, name, cause, digest(value)))
         pickler = _Pickler(content := BytesIO(), folder)
         try:
-            pickler.dump((recipe, variables, _library_settings()))
+            pickler.dump((recipe, variables, left, _library_settings()))
         except Exception as error:
             raise UsageError(
                 f"the study cannot be sent to other processes ({error}). "
@@ -74,11 +81,13 @@ class Parcel:
         class Unpickler(pickle.Unpickler):
             persistent_load = staticmethod(place)
 
-        recipe, variables, settings = Unpickler(BytesIO(self._content)).load()
+        recipe, variables, left, settings = Unpickler(BytesIO(self._content)).load()
         if is_elsewhere:
             for owner, name, value in variables:
                 setattr(owner, name, value)
             _apply(settings)
+            for variable in left:
+                variable.require_same()
         return recipe
 
 
@@ -135,6 +144,8 @@ def _variables(owner: Any) -> Iterator[tuple[Any, str, Any]]:
             if isinstance(value, FunctionType):  # whose file may have been edited since
                 parts = "__code__", "__defaults__", "__kwdefaults__"
                 yield from ((value, part, getattr(value, part)) for part in parts)
+                if isinstance(inner := unwrap(value), FunctionType) and inner is not value:
+                    yield _Inner(value), "__code__", inner.__code__
             elif not issubclass(value, Enum):
                 yield from _variables(value)
         elif (is_module and not name.startswith("__")) or (
@@ -143,23 +154,14 @@ def _variables(owner: Any) -> Iterator[tuple[Any, str, Any]]:
             yield owner, name, value
 
 
-class _Scale:
-    """A file that only counts the bytes written to it, and raises beyond `MAX_VARIABLE_BYTES`."""
+@dataclass(frozen=True)
+class _Inner:
+    """Arrives as the function inside a decorated one, which has no name of its own."""
 
-    size = 0
+    decorated: FunctionType
 
-    def write(self, content: Any) -> None:
-        self.size += memoryview(content).nbytes
-        if self.size > MAX_VARIABLE_BYTES:
-            raise OverflowError
-
-
-def _travels(variable: tuple[Any, str, Any]) -> bool:
-    try:
-        cloudpickle.dump(variable, _Scale())
-    except Exception:  # too large; or a lock, an open file or the like
-        return False
-    return True
+    def __reduce__(self) -> Any:
+        return unwrap, (self.decorated,)
 
 
 def _library_settings() -> dict[str, Any]:
