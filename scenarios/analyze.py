@@ -44,6 +44,7 @@ def analyze_file(flags: argparse.Namespace, command: str) -> None:
         flags.sheet,
         flags.linear,
         flags.keep_unfinished,
+        flags.maximize,
     )
     try:
         table = read_run_table(flags.file, request)
@@ -53,7 +54,7 @@ def analyze_file(flags: argparse.Namespace, command: str) -> None:
     from scenarios.analysis.surface import analyze
     from scenarios.report.files import result_files
     from scenarios.report.screening import Screening
-    from scenarios.report.screening.summary import short_table
+    from scenarios.report.screening.summary import both_ends, short_table
     from scenarios.report.terminal import text
     from scenarios.report.wording import listed
     from scenarios.storage.folder import open_folder
@@ -74,11 +75,13 @@ def analyze_file(flags: argparse.Namespace, command: str) -> None:
         "data": content.hexdigest()[:16],
     }
     analysis = analyze(table.runs, table.codings, table.responses, **model)
+    doubts = [both_ends(s) for s in analysis.responses.values() if s.name in table.undirected]
     facts = {
         "File": flags.file.name,
         "Sheet": flags.sheet,
         "Factors": listed((coding.name for coding in table.codings), 100),
         "Blocks": table.block,
+        "Direction": " ".join(doubts),
         "As read": " ".join(table.remarks),
         "Run ids": "row numbers in the file" * (table.runs.index.name == "row"),
     }
@@ -92,7 +95,8 @@ def analyze_file(flags: argparse.Namespace, command: str) -> None:
     with open_folder(flags.out, "analyze", settings) as folder:
         folder.write(result_files(screening, not flags.no_report))
     # The remarks name the log scales that were inferred.
-    print(short_table(screening, with_scales=bool(flags.log)), text(table.remarks), sep="\n")
+    print(short_table(screening, with_scales=bool(flags.log)))
+    print(text([*doubts, *table.remarks]))
     print(f"\n{folder.path if flags.no_report else folder.path / 'report.html'}")
 
 
@@ -121,7 +125,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     names("--log", "a factor on a log scale (default: those whose values are spaced by ratios)")
     names("--linear", "a factor on a linear scale, however its values are spaced")
     names("--categorical", "a factor whose values are names, even if they look like numbers")
-    names("--minimize", "a response of which less is better")
+    names("--minimize", "a response of which less is better (default: by its name)")
+    names("--maximize", "a response of which more is better, whatever its name")
     command.add_argument(
         "--order",
         choices=["linear", "interactions", "quadratic"],

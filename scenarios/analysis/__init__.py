@@ -5,7 +5,7 @@ This package exports little, so that it loads quickly. Import from its modules:
     coding.Numeric(name, low, high, log=False, integer=False)    low and high code to -1 and +1
     coding.Categorical(name, levels)
     surface.analyze(runs, codings, responses, block=None, region=None, order="quadratic",
-                    minimize=()) -> Analysis
+                    minimize=None) -> Analysis
     sobol.sobol_indices(runs, factors, responses, points) -> DataFrame
 
 `analysis.effects` and `analysis.anova` are pandas tables. `analysis.responses[name]` has the `full`

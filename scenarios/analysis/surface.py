@@ -15,6 +15,7 @@ from scenarios.analysis.aliasing import aliases
 from scenarios.analysis.coding import Array, Categorical, Coding, Numeric, Order, Shape
 from scenarios.analysis.conditions import with_placeholders
 from scenarios.analysis.diagnostics import hidden_interactions, outliers
+from scenarios.analysis.direction import less_is_better
 from scenarios.analysis.fit import condensed
 from scenarios.analysis.misfit import misfit_p
 from scenarios.analysis.model import Model
@@ -143,18 +144,20 @@ def analyze(
     block: str | None = None,
     region: Shape | None = None,
     order: Order = "quadratic",
-    minimize: Collection[str] = (),
+    minimize: Collection[str] | None = None,
 ) -> Analysis:
     """Fit each response with those terms up to `order` that the runs can estimate.
 
     `runs` has a row per run, in run order, with the factors in natural units. A run's id is its
     `run` column if there is one, else its index. A run whose response is NaN, or beyond 1e100, has
-    failed. The optimum is a maximum, except for the responses in `minimize`. It lies within the
-    runs' own range: in the "box" that holds them or the "ball" through their star points. By
-    default `region` is "ball" for an inscribed or circumscribed composite design, else "box".
+    failed. The optimum is a maximum, except for the responses in `minimize`, which by default are
+    those with a name such as `loss`. It lies within the runs' own range: in the "box" that holds
+    them or the "ball" through their star points. By default `region` is "ball" for an inscribed or
+    circumscribed composite design, else "box".
     """
     columns = [factor.name for factor in codings] + ([] if block is None else [block])
     _check_names(runs, columns, responses)
+    minimize = list(filter(less_is_better, responses)) if minimize is None else minimize
     points, point = design_points(with_placeholders(runs[columns], codings))
     _check_settings(points, codings)
     named = "run" in runs and "run" not in [*columns, *responses]

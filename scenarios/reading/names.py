@@ -29,8 +29,6 @@ MEASUREMENT = re.compile(
     r"(.*[ _./])?(loss|reward|return|score|regret|acc|accuracy|error|seconds|runtime|duration"
     r"|elapsed|wall_?time|timestamp|fps|sps)s?([ _](mean|std|min|max))?"
 )
-# A response that may well be one to minimise, as Optuna's values are by default.
-COST = re.compile(r"loss|error|regret|^values?(_|$)")
 
 
 def key(name: str) -> str:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from scenarios.analysis.coding import Categorical, Coding, Condition, Numeric, Order, Shape
+from scenarios.analysis.direction import less_is_better
 from scenarios.command import UsageError
 from scenarios.reading import exports
 from scenarios.reading.cells import (
@@ -20,7 +21,7 @@ from scenarios.reading.cells import (
 )
 from scenarios.reading.factors import candidates, settings_among, varied
 from scenarios.reading.formats import read_sheet
-from scenarios.reading.names import COST, key
+from scenarios.reading.names import key
 from scenarios.reading.scales import as_laid_out
 from scenarios.reading.sheets import Sheet, filled_down, without_summary, without_units
 from scenarios.reading.studies import design_of
@@ -44,6 +45,7 @@ class Request:
     sheet: str | None = None
     linear: Collection[str] = ()
     keep_unfinished: bool = False
+    maximize: Collection[str] = ()
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,8 @@ class RunTable:
     responses: list[str]
     block: str | None
     minimize: list[str]
+    undirected: list[str]
+    """The responses of which nothing tells whether more or less is better."""
     region: Shape | None
     order: Order
     remarks: list[str]
@@ -104,14 +108,16 @@ def read_run_table(path: Path, request: Request) -> RunTable:
 
     runs = runs[list(dict.fromkeys([*responses, *filter(None, [block]), *factors]))]
     inferred = [coding for coding in codings if kinds.get(coding.name, "?") == "" and not known]
-    lower = _among(sheet, responses, request, "minimize") | set(study.minimize) & set(responses)
+    told = {name: less for name, less in study.less_is_better.items() if name in responses}
+    told |= _directions(sheet, responses, request)
+    by_name = {name: less_is_better(name) for name in responses if name not in told}
     unused = [name for name in cells if name and name not in runs]
     remarks: dict[str, Sequence[object]] = {
         "Taken as factors: {}. Choose others with --factor.": factors * is_chosen,
         "Taken as blocks: {}.": [block] * bool(block and not request.block),
         "Columns not used: {}.": [listed(unused)] * (is_chosen and bool(unused)),
-        "More is taken to be better for {}. If less is better, give --minimize NAME.": [
-            name for name in responses if not known and name not in lower and COST.search(key(name))
+        "Less is taken to be better, by its name, for {}. --maximize NAME undoes this.": [
+            name for name, less in by_name.items() if less
         ],
         "On a log scale, since the values are spaced by ratios: {}. --linear NAME undoes this.": [
             coding.name for coding in inferred if isinstance(coding, Numeric) and coding.log
@@ -138,7 +144,8 @@ def read_run_table(path: Path, request: Request) -> RunTable:
         codings,
         responses,
         block,
-        sorted(lower),
+        sorted(name for name, less in (told | by_name).items() if less),
+        [name for name, less in by_name.items() if less is None],
         study.region,
         study.order,
         [remark.format(listed(items, 100)) for remark, items in remarks.items() if items],
@@ -172,6 +179,14 @@ def _block_and_factors(
         else:
             ranges[sheet.find("factor", pattern)] = span
     return block, ranges | exact
+
+
+def _directions(sheet: Sheet, responses: Sequence[str], request: Request) -> dict[str, bool]:
+    """Whether less is better, for each response that a flag names."""
+    less, more = (_among(sheet, responses, request, flag) for flag in ("minimize", "maximize"))
+    if less & more:
+        raise UsageError(f"--minimize {min(less & more)!r} cannot also have --maximize")
+    return {name: name in less for name in less | more}
 
 
 def _among(sheet: Sheet, allowed: Collection[str], request: Request, flag: str) -> set[str]:

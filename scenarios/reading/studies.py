@@ -1,7 +1,7 @@
 """Reads the factors' coding and the model's order from a study's folder."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import get_args
@@ -16,7 +16,7 @@ class Design:
     """A study's factors and model. A table from elsewhere has the defaults."""
 
     codings: Mapping[str, Coding] = field(default_factory=dict)
-    minimize: Sequence[str] = ()
+    less_is_better: Mapping[str, bool] = field(default_factory=dict)
     region: Shape | None = None
     order: Order = "quadratic"
 
@@ -40,7 +40,7 @@ def design_of(path: Path) -> Design:
             name: Categorical(name, tuple(f["levels"])) if "levels" in f else Numeric(name, **f)
             for name, f in summary["factors"].items()
         }
-        lower = [name for name, optimum in optima.items() if optimum["goal"] == "minimum"]
+        lower = {name: optimum["goal"] == "minimum" for name, optimum in optima.items()}
     except (ValueError, KeyError, TypeError, AttributeError):
         raise UsageError(f"{folder / 'summary.json'} is damaged") from None
     return Design(codings, lower, region, order)

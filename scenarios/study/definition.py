@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import PureWindowsPath
 from typing import TYPE_CHECKING, Any
 
+from scenarios.analysis.direction import less_is_better
 from scenarios.command import MAX_STEPS, UsageError, require_count, unknown
 from scenarios.command.source import Definition
 from scenarios.runs.function_recipe import FunctionRecipe
@@ -43,8 +44,8 @@ class StudyDefinition(Definition):
     replicates: int = 10
     steps: int | None = None
     responses: Sequence[str] | Mapping[str, Response] = ("return",)
-    # Responses for which less is better.
-    minimize: Collection[str] = ()
+    # Responses for which less is better. By default, those whose names say so, such as `loss`.
+    minimize: Collection[str] | None = None
     # Settings that every run gets.
     fixed: Mapping[str, Any] = field(default_factory=dict)
     seed: int = 0
@@ -86,6 +87,11 @@ class StudyDefinition(Definition):
         except (TypeError, ValueError) as error:
             raise UsageError(f"fixed must hold plain numbers, names or lists: {error}") from None
 
+    @property
+    def minimized(self) -> list[str]:
+        by_name = filter(less_is_better, self.responses)
+        return sorted(by_name if self.minimize is None else self.minimize)
+
     def _check_names(self) -> None:
         if not all(isinstance(factor, Factor) for factor in self.factors):
             raise UsageError('factors must be a list such as [Linear("epsilon", 0.01, 0.99)]')
@@ -103,7 +109,7 @@ class StudyDefinition(Definition):
                     f"{name!r} is used twice among the factors, fixed settings, responses, "
                     "and the columns 'run' and 'failure'"
                 )
-        require_known("response", self.minimize, list(self.responses))
+        require_known("response", self.minimized, list(self.responses))
         for label, settings in self.references.items():
             if not isinstance(settings, Mapping):
                 raise UsageError(f"the reference {label!r} must be a dict of settings")

@@ -90,7 +90,7 @@ def run_study(
             list(study.responses),
             region=study.design.region,
             order=study.design.order,
-            minimize=study.minimize,
+            minimize=study.minimized,
         )
         trials = follow_up(plan, runner, analysis, response, search)
         runner.write_logs(jobs)
@@ -121,7 +121,7 @@ def run_study(
             files,
             replicates=int(study.replicates),
             response=response,
-            minimize=sorted(study.minimize),
+            minimize=study.minimized,
             confirmation_runs=int(plan.confirmation_runs),
             search_runs=int(plan.search_runs) if search else None,
             versions=versions,

@@ -22,7 +22,7 @@ def follow_up(
     study, runs = plan.study, plan.confirmation_runs
     found, search_failures = None, 0
     if searching:
-        sign = -1 if response in study.minimize else 1
+        sign = -1 if response in study.minimized else 1
         found, search_failures = search(
             study.factors,
             lambda jobs, progress: sign * runner.run(jobs, progress).values(response),

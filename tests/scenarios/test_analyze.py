@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from scenarios.analyze import main
-from scenarios.study import Categorical, Integer, Linear, Log, Study
+from scenarios.study import Categorical, FullFactorial, Integer, Linear, Log, Study
 
 STAR = 2**0.5
 POINTS = {
@@ -55,6 +55,42 @@ def test_a_blocked_design_gives_its_peak_and_a_report(capsys):
     assert effects.set_index("term").coefficient["Time"] == pytest.approx(1)
 
 
+@pytest.mark.parametrize(
+    ("name", "flags", "best", "said"),
+    [
+        ("val_loss", [], 0.25, "Less is taken to be better, by its name, for val_loss"),
+        ("val_loss", ["--maximize", "val_loss"], 1, "recommended"),
+        ("value", ["--minimize", "value"], 0.25, "recommended"),
+        ("value", [], 1, "If less is better, the best settings are: x=0.25,"),
+    ],
+)
+def test_the_direction_comes_from_a_flag_or_the_name(capsys, name, flags, best, said):
+    rows = [(x / 4, (x / 4 - 0.25) ** 2 + noise) for x in range(5) for noise in (-1e-3, 1e-3)]
+    pd.DataFrame(rows, columns=["x", name]).to_csv("t.csv", index=False)
+    assert main(["t.csv", "--response", name, *flags, "--out", "out", "--no-report"]) == 0
+    found = json.loads(Path("out/summary.json").read_bytes())["responses"][name]
+    assert found["optimum"]["settings"] == pytest.approx({"x": best})
+    printed = " ".join(capsys.readouterr().out.split())
+    assert said in printed
+    assert ("is better" in printed or "be better" in printed) == (not flags)
+
+
+def test_a_study_minimises_a_loss_unless_it_lists_what_to_minimise():
+    def best(**more):
+        study = Study(
+            function=lambda settings, seed: (settings["x"] - 0.25) ** 2,
+            factors=[Linear("x", 0, 1)],
+            responses=["loss"],
+            design=FullFactorial(),
+            replicates=1,
+            **more,
+        )
+        summary = study.run(report=False, workers=1).summary
+        return summary["responses"]["loss"]["optimum"]["settings"]["x"]
+
+    assert (best(), best(minimize=[])) == pytest.approx((0.25, 1))
+
+
 def test_changed_data_gets_a_new_folder_and_is_refused_an_old_one(capsys):
     flags = [*FLAGS, "--no-report"]
     assert main(flags) == main(flags) == 0
@@ -81,6 +117,7 @@ def test_changed_data_gets_a_new_folder_and_is_refused_an_old_one(capsys):
         ("reactor.csv --response Yield --factor Yield", "named twice"),
         ("reactor.csv --response Yield --factor Day --block Day", "named twice"),
         ("reactor.csv --response Yield --minimize Time", "--minimize 'Time'"),
+        ("reactor.csv --response Yield --minimize Yield --maximize Yield", "cannot also have"),
     ],
 )
 def test_a_mistake_gets_one_line_and_leaves_nothing(capsys, flags, message):

@@ -1,9 +1,11 @@
 """A study's result in a few lines."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
+from scenarios.analysis.surface import Surface
 from scenarios.report.screening import Screening
 from scenarios.report.screening.advice import (
     SOURCES,
@@ -68,6 +70,18 @@ def short_table(screening: Screening, with_scales: bool = True) -> str:
     lines += [*lack_of_fit(surface), *unit(surface), *(scales(surface) if with_scales else [])]
     lines += [*failures(screening), *gaps(surface)]
     return text(lines)
+
+
+def both_ends(surface: Surface) -> str:
+    """For a response that was maximised for want of a direction, the settings for the other one."""
+    lowest = replace(surface, minimize=True)
+    found = ""
+    if has_optimum(lowest):
+        found = _settings(", the best settings are", lowest.recommended.settings) + ", and"
+    return (
+        f"Nothing tells whether more or less of {surface.name} is better, and the advice is for "
+        f"more. If less is better{found or ','} --minimize NAME gives the full report."
+    )
 
 
 def _scores(screening: Screening) -> list[list[str]]:
