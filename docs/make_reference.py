@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import components
 from streams import BatchStage, Part, Stage, Tap
+from streams.cards import USES, is_code
 from streams.fields import Field, Role
 
 DOCS = Path(__file__).parent
@@ -28,7 +29,6 @@ be logged as `Stage.name`.
 | page | entries |
 | --- | --- |"""
 KINDS = {Stage: "A compiled stage", BatchStage: "A batch stage", Part: "A part", Tap: "A log"}
-USES = {Role.READS: "Reads", Role.WRITES: "Writes", Role.MEMORY: "Keeps"}
 
 
 class Export(NamedTuple):
@@ -120,9 +120,9 @@ def _with_inherited(own: list[str], bases: tuple[type, ...], fields: dict[str, F
 
 
 def _markdown(paragraph: str) -> str:
-    """Code is indented, but an equation that ends a docstring loses that. It is no sentence."""
-    is_code = paragraph.startswith(("    ", ">>>")) or not paragraph.endswith((".", ":", '."'))
-    return f"```text\n{textwrap.dedent(paragraph)}\n```" if is_code else _escaped(paragraph)
+    if is_code(paragraph):
+        return f"```text\n{textwrap.dedent(paragraph)}\n```"
+    return _escaped(paragraph)
 
 
 def _escaped(prose: str) -> str:

@@ -22,6 +22,7 @@ from streams.graph.freezing import frozen
 from streams.graph.layout import WIDE_TILE
 from streams.interrupts import uninterrupted
 from streams.loop import Loop, closed_loop, usable_cores
+from streams.notebook import card
 from streams.numerics.choosing import any_best
 from streams.numerics.randomness import Random
 from streams.numerics.vector_math import library_sin
@@ -71,6 +72,7 @@ __all__ = [
     "Write",
     "any_best",
     "as_steps",
+    "card",
     "check_stage",
     "closed_loop",
     "data",

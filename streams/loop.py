@@ -17,6 +17,7 @@ from streams.fields import whole_number
 from streams.graph.drawing import Chain
 from streams.graph.joining import is_same_in_every_run, joining
 from streams.graph.plans import planned
+from streams.graph.suiting import suited
 from streams.graph.wiring import is_compiled
 from streams.parameter_list import count_runs, for_each_run, with_parameters
 from streams.pipeline import Pipeline, unpacked
@@ -166,6 +167,8 @@ class Loop(Chain, Observable[Step]):
         batch, timing = replace(self._given, run=self.batch.run), self._timing
         if steps is not None:
             timing = replace(timing, steps=whole_number("steps", steps))
+            if batch.rows and steps > batch.rows:
+                raise GraphError(f"steps={steps}, but the table has only {batch.rows} for a run.")
         if resume is not None:
             saved = Checkpoint.of(resume)
             batch = replace(batch, resumed=saved.for_logs())
@@ -205,6 +208,9 @@ class Loop(Chain, Observable[Step]):
         """Whether the piped settings would each get their own series, and not the loop's one."""
         widens = (len(self._given.run) or count_runs(own)) == 1 < count_runs(piped)
         return widens and (len(self._given.run) > 0 or not all(map(is_same_in_every_run, own)))
+
+    def _drawn(self) -> Sequence[Any]:
+        return suited(self.operators, self._given.sizes)[0]
 
     def _heading(self) -> tuple[str, list[str]]:
         steps = None if self.steps == FOREVER else self.steps

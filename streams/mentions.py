@@ -20,6 +20,8 @@ def used_from(kind: type, *hooks: str) -> set[str]:
             helper = function.__globals__.get(name)
             if isfunction(helper) and helper.__globals__ is function.__globals__:
                 waiting.append(helper)
+            elif type(helper) is tuple:  # of names, perhaps, for `getattr`
+                used |= {each for each in helper if type(each) is str}
     return used
 
 

@@ -43,6 +43,9 @@ class Part:
         for name, field in list(vars(cls).items()):
             if isinstance(field, Field):
                 setattr(cls, name, _complete(cls, name, field, annotations.get(name)))
+            elif isinstance(field, Part) and is_part(annotations.get(name)):
+                kind = annotations[name].__name__
+                raise GraphError(f"In {cls.__name__}, declare the part: `{name}: {kind} = part()`.")
         members = {name: None for base in reversed(cls.__mro__) for name in vars(base)}
         found = {name: inspect.getattr_static(cls, name) for name in members}
         cls._fields = {name: field for name, field in found.items() if isinstance(field, Field)}
@@ -99,6 +102,15 @@ class Part:
             if _is_notable(self._fields[name], value)
         )
         return f"{type(self).__name__}({', '.join(shown)})"
+
+    def _shown_settings(self) -> dict[str, str]:
+        """A short text for each parameter and option, and for each unusual part."""
+        return {
+            name: _brief(value)
+            for name, value in self._settings.items()
+            if (field := self._fields[name]).role not in PORTS
+            if field.role is Role.OPTION or _is_notable(field, value)
+        }
 
 
 @dataclass(frozen=True)

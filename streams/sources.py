@@ -87,7 +87,7 @@ def from_frame(
         stages = _in_groups(stages, recording, each) if by else stages
     loop = closed_loop(
         *stages,
-        steps=int(recording.lengths.max()),
+        steps=(rows := int(recording.lengths.max())),
         runs=runs,
         seed=seed,
         sizes=counts,
@@ -96,7 +96,9 @@ def from_frame(
         on_failure=on_failure,
     )
     crossing = each if by else 0
-    return loop.as_recorded(gaps=recording.gaps, labels=known, by=(*groups,), settings=crossing)
+    return loop.as_recorded(
+        rows=rows, gaps=recording.gaps, labels=known, by=(*groups,), settings=crossing
+    )
 
 
 def _in_groups(stages: list[Stage], recording: Recording, settings: int) -> list[Stage]:

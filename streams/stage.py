@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from reactivex import Observable
 
+from streams.cards import stage_card
 from streams.errors import GraphError, refuse_old_rx
 from streams.fields import Role, whole_number
 from streams.parts import Part
@@ -137,6 +138,9 @@ class Declared(Part, Operator):
 
     def _defines(self, hook: str) -> bool:
         return getattr(type(self), hook).__module__ != __name__
+
+    def _repr_html_(self) -> str:
+        return stage_card(self, self._shown_settings())
 
 
 class Stage(Declared):

@@ -7,9 +7,12 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from streams.cards import step_card
 from streams.errors import GraphError, suggest
 
 MAX_RUNS = 50_000_000
+MOST_PRINTED_CELLS = 10**7
+"""Reading a field copies it, so `repr` gives only the shape of a larger one."""
 _LENGTHS = ".lengths"
 
 
@@ -63,6 +66,8 @@ class Batch:
     skips_steps: bool = False
     """Whether the source emits only some of its steps."""
     resumed: Resumed = field(default_factory=Resumed)
+    rows: int | None = None
+    """The most steps that a recorded table can give a run."""
     gaps: Mapping[str, Gap] = field(default_factory=dict)
     """The fields that are unknown in some of the source's steps."""
     labels: Mapping[str, np.ndarray] = field(default_factory=dict)
@@ -244,14 +249,19 @@ class Step:
         return Step, (self._t, self._batch, held)
 
     def __repr__(self) -> str:
-        alone = len(self.run) == 1
-        with np.printoptions(precision=4, threshold=6, edgeitems=2):
-            values = (
-                np.array2string(self[name][0] if alone else self[name]) for name in self.fields
-            )
-            shown = [f"{n}={' '.join(v.split())}" for n, v in zip(self.fields, values, strict=True)]
-        runs = f"run={self.run[0]}" if alone else f"runs={len(self.run)}"
+        runs = f"run={self.run[0]}" if len(self.run) == 1 else f"runs={len(self.run)}"
+        shown = (f"{name}={self._printed(name)}" for name in self.fields)
         return f"Step({', '.join([f't={self._t}', runs, *shown])})"
+
+    def _printed(self, name: str) -> str:
+        first, runs = self.select_runs(slice(1))[name], len(self.run)
+        if runs * first.size > MOST_PRINTED_CELLS:
+            return f"<an array of shape {(runs, *first.shape[1:])}>"
+        values = first[0] if runs == 1 else self[name]
+        return " ".join(np.array2string(values, precision=4, threshold=6, edgeitems=2).split())
+
+    def _repr_html_(self) -> str:
+        return step_card(self)
 
     def _names(self, since: "Step | None" = None) -> Mapping[str, Any]:
         """Every name, private ones too, oldest first; or just those set after the event `since`."""

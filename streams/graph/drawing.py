@@ -46,6 +46,10 @@ class Chain:
         """How `repr` opens, and the settings that it ends with."""
         raise NotImplementedError
 
+    def _drawn(self) -> Sequence[Any]:
+        """The operators as they run. After an encoder, for example, a learner reads features."""
+        return self.operators
+
     def __repr__(self) -> str:
         opening, settings = self._heading()
         lines = [
@@ -62,7 +66,7 @@ class Chain:
             return '"' + "".join(f"#{ord(c)};" if c in '"#<>&`\n' else c for c in text) + '"'
 
         lines = [f"n{at}[{quoted(_label(each))}]" for at, each in enumerate(self.operators)]
-        for arrow in _arrows(self.operators):
+        for arrow in _arrows(self._drawn()):
             link = f"{'-.->' if arrow.late else '-->'}|{quoted(', '.join(arrow.fields))}|"
             lines.append(f"n{arrow.source} {link} n{arrow.target}")
         return "flowchart TD\n" + "".join(f"    {line}\n" for line in lines)
@@ -72,13 +76,12 @@ class Chain:
 
         `values` has a short text for some fields, which is shown in the box of the field's writer.
         """
+        operators, texts = self._drawn(), values or {}
         notes = [
-            {port: values[port] for port in ports(each, Role.WRITES) if port in values}
-            if values
-            else {}
-            for each in self.operators
+            {port: texts[port] for port in ports(each, Role.WRITES) if port in texts}
+            for each in operators
         ]
-        return _svg([_label(each) for each in self.operators], _arrows(self.operators), notes)
+        return _svg([_label(each) for each in operators], _arrows(operators), notes)
 
     def _repr_svg_(self) -> str:
         return self.svg()
@@ -90,7 +93,7 @@ def _label(operator: Any) -> str:
     return type(operator).__name__ if isinstance(operator, Tap) else "Rx operator"
 
 
-def _arrows(operators: tuple[Any, ...]) -> list[Arrow]:
+def _arrows(operators: Sequence[Any]) -> list[Arrow]:
     writers = {port: at for at, each in enumerate(operators) for port in ports(each, Role.WRITES)}
     found: dict[tuple[int, int], list[str]] = {}
     for target, operator in enumerate(operators):

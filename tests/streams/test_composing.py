@@ -9,12 +9,13 @@ import pytest
 import reactivex
 from reactivex import operators as ops
 
-from components import UDE, TDLambda, TimeLimit
+from components import UDE, EpsilonGreedy, MountainCar, Sarsa, TDLambda, TileCoder, TimeLimit
 from scenarios.agent import curious_agent
 from sinks import LogFrame, Return
 from streams import (
     BatchStage,
     GraphError,
+    Random,
     Stage,
     StageCheckError,
     Table,
@@ -86,6 +87,18 @@ def test_repr_and_mermaid():
     assert '    n2 -->|"td_error"| n3' in lines
     assert '    n4 -.->|"values"| n1' in lines
     assert '    n1 -.->|"action"| n0' in lines
+
+
+def test_a_diagram_has_the_fields_that_stages_use_once_they_suit_each_other():
+    graph = MountainCar(), TileCoder(), EpsilonGreedy(), Sarsa(reward="reward")
+    assert 'n1 -->|"features, next_features"| n3' in closed_loop(*graph).mermaid()
+
+
+def test_a_part_that_is_not_declared_is_refused():
+    with pytest.raises(GraphError, match=r"random: Random = part\(\)"):
+
+        class Mine(Stage):
+            random: Random = Random()
 
 
 def test_names_stay_text_in_diagrams():

@@ -1,5 +1,6 @@
 """What a live view needs of a loop: a pace, changed copies, and parameters to take over."""
 
+import numpy as np
 import pytest
 from reactivex import operators as ops
 from reactivex.subject import BehaviorSubject
@@ -12,6 +13,7 @@ from streams import (
     Stage,
     closed_loop,
     for_all_runs,
+    from_frame,
     parameter,
     run,
     steerable,
@@ -84,6 +86,27 @@ class Scaled(BatchStage):
 
     def step(self):
         self.total = self.total + float(self.scale)
+
+
+BY_NAME = ("weight",)
+
+
+def test_a_parameter_is_steerable_through_a_decorator_or_by_its_name():
+    class Wrapped(Scaled):
+        weight: float = parameter(1.0)
+
+        @np.errstate(all="ignore")
+        def step(self):
+            self.total = self.scale * sum(getattr(self, name) for name in BY_NAME)
+
+    assert steerable([Wrapped()], {}) == ["Wrapped.scale", "Wrapped.weight"]
+
+
+def test_a_recording_is_not_played_past_its_last_row():
+    loop = from_frame({"reward": [1.0, 2.0, 3.0]}, debug=True)
+    assert run(loop.changed(steps=1).changed(steps=3)).reward == 3
+    with pytest.raises(GraphError, match="only 3"):
+        loop.changed(steps=4)
 
 
 def test_a_batch_stage_is_steered_by_one_number():
