@@ -10,6 +10,7 @@ from components.domains.deep_sea import DeepSea
 from components.domains.grid import GridWorld
 from components.domains.pixel_maze import PixelMaze, floor_plan
 from components.domains.television import TVGrid
+from components.gym.discrete import SteppedGym, TimedMDP
 
 AGENT = "@"
 COLOURS = {
@@ -59,7 +60,11 @@ def map_of(domain: Any, states: int) -> Map:
         return Map(np.where(is_open, ".", "#"), np.flatnonzero(is_open))
     if isinstance(domain, hungry_thirsty.HungryThirsty):
         return Map(np.full((hungry_thirsty.SIDE,) * 2, "."), np.arange(states) // 4)
-    columns = isqrt(states) if isinstance(domain, DeepSea) else min(states, max(16, isqrt(states)))
+    # Gymnasium numbers a grid, such as FrozenLake's, row by row.
+    is_square = isinstance(domain, DeepSea) or (
+        isinstance(domain, SteppedGym | TimedMDP) and isqrt(states) ** 2 == states
+    )
+    columns = isqrt(states) if is_square else min(states, max(16, isqrt(states)))
     cells = np.full(-(-states // columns) * columns, "#")
     cells[:states] = "."
     return Map(cells.reshape(-1, columns), np.arange(states))

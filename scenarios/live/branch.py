@@ -64,7 +64,7 @@ class Branch:
         self._loop = loop.with_parameters(observed).changed(resume=step)
         self.story = past or Story(loop.batch.resumed[0])
         self.step: Step | None = None
-        self.first_steps, self._earlier = self.story.steps, self.story.changes
+        self.first_steps = self.story.steps
         self._asked, self._events = SimpleQueue[int](), SimpleQueue[Any]()
         self._thread = Thread(target=self._subscribe, daemon=True)
         self._thread.start()
@@ -105,7 +105,7 @@ class Branch:
             history=extended(self.story.history, sample),
             sampler=sampler,
             shot=camera.shot(step, choices.row, choices.layer, side=0) if camera.can_draw else None,
-            changes=(*self._earlier, *step.parameter_changes),
+            changes=tuple(step.parameter_changes),
             failure=_summary(failures) or self.story.failure,
             is_over=self.story.is_over or len(failures) == len(step.run),
         )

@@ -9,7 +9,7 @@ import numpy as np
 
 from scenarios.live.player import NAMES, Frame, Player
 from scenarios.live.samples import HIGH, LOW, MEAN
-from scenarios.live.showing import lines, visible
+from scenarios.live.showing import limits, lines, note, visible
 from sinks.csv_log import as_text
 
 
@@ -35,12 +35,15 @@ def figure(frame: Frame) -> bytes:
     with canvas(WHOLE, height * len(fields) + 0.15) as drawn:
         for index, field in enumerate(reversed(fields)):
             cell = 0, height * index, WHOLE - 1.3, height + 0.15
-            axes = panel(drawn, "" if index else "steps", shortened(field), left=0.85, cell=cell)
+            name = f"{shortened(field)}\n{note(frame, field)}".strip()
+            axes = panel(drawn, "" if index else "steps", name, left=0.85, cell=cell)
+            axes.yaxis.label.set_verticalalignment("center")
             for line in (found := list(lines(frame, histories, field))):
                 label = shortened(line.label, 16) + ", fork" * line.is_dashed
                 style = "--" if line.is_dashed else "-"
                 axes.plot(line.steps, line.mean, style, color=line.colour, label=label)
                 axes.fill_between(line.steps, line.low, line.high, fc=line.colour, alpha=0.15)
+            axes.set_ylim(limits(found))
             if len(found) > 1:
                 axes.legend(loc="upper left", bbox_to_anchor=(1, 1), labelspacing=0.2)
         drawn.savefig(png := BytesIO(), format="png")

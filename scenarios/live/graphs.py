@@ -14,25 +14,24 @@ from scenarios.command.source import AboutToRun, executed
 from streams import Declared, Loop, Tap, closed_loop, parameters
 
 RUNS = 100
-NAMES = ("loop", "graph")
 
 
 def loop_in(file: str | Path) -> Loop:
     """The loop of a Python file, which is executed up to its first call of `run`.
 
-    That is what the file calls `loop` or `graph`, or else the loop that it runs, or else its only
-    loop or list of stages. Either name may also be a function that returns one.
+    That is what the file calls `loop`, or else the loop that it runs, or else its `graph`, or else
+    its only loop or list of stages. `loop` and `graph` may be functions that return one.
     """
     with _stopping_at_run():
         names, about_to_run = executed(Path(file), "__graph__")
     with users_code():
-        for named in (names[name] for name in NAMES if name in names):
+        for named in (names.get("loop"), *about_to_run, names.get("graph")):
             if (loop := _as_loop(named() if callable(named) else named)) is not None:
                 return loop
         loops = {name: value for name, value in names.items() if _is_loop(value)}
         found = loops or {name: value for name, value in names.items() if _are_stages(value)}
-        if about_to_run or len(found) == 1:
-            return _as_loop([*about_to_run, *found.values()][0])
+        if len(found) == 1:
+            return _as_loop(*found.values())
     if found:
         raise UsageError(f"{file} defines {', '.join(found)}; name one of them 'loop'")
     raise UsageError(

@@ -28,7 +28,7 @@ function write(element, text) {
   if (element.textContent !== text) element.textContent = text
 }
 
-function draw(plot, key, {least, lines}) {
+function draw(plot, key, {least, lines, limits, note}) {
   const restored = (row) => row.map((value) => value === null ? NaN : least + value)
   const curves = {x: [], y: [], colour: [], dash: []}, bands = {x: [], y: [], colour: []}
   for (const [, colour, isDashed, steps, ...rows] of lines) {
@@ -39,29 +39,23 @@ function draw(plot, key, {least, lines}) {
     bands.x.push([...known(steps), ...known(steps).reverse()])
     bands.y.push([...known(low), ...known(high).reverse()]), bands.colour.push(colour)
   }
-  plot.x_range.setv(ends(curves.x.flat(), 0))
-  const rowsFrom = (share) => lines.flatMap(([, , , steps, ...rows]) =>
-    rows.flatMap((row) => restored(row.slice(share * steps.length))))
-  const whole = ends(rowsFrom(0), 0.05), later = ends(rowsFrom(0.2), 0.05)
-  // A signal such as UDE starts thousands of times higher than it goes on.
-  const startsWild = whole.end - whole.start > 30 * (later.end - later.start)
-  plot.y_range.setv(startsWild ? later : whole)
+  plot.x_range.setv(ends(curves.x.flat()))
+  plot.y_range.setv({start: limits[0], end: limits[1]})
   plot.renderers[0].data_source.data = bands
   plot.renderers[1].data_source.data = curves
-  label(key, lines.length > 1 ? lines : [])
+  label(key, lines.length > 1 ? lines : [], note)
 }
 
-function ends(values, margin) {
-  const known = values.filter(isFinite)
-  if (!known.length) return {start: 0, end: 1}
-  const start = Math.min(...known), end = Math.max(...known)
-  const room = end > start ? margin * (end - start) : Math.abs(end) / 10 || 1
-  return {start: start - room, end: end + room}
+function ends(steps) {
+  if (!steps.length) return {start: 0, end: 1}
+  const start = Math.min(...steps), end = Math.max(...steps)
+  return end > start ? {start, end} : {start: start - 1, end: end + 1}
 }
 
-function label(key, lines) {
+function label(key, lines, note) {
   const solid = lines.filter(([, , isDashed]) => !isDashed)
   const entries = solid.length < lines.length ? [...solid, ["dashed: fork", ""]] : solid
+  if (note) entries.push([note, "#5b6676"])
   const names = entries.map(([name]) => name.slice(Math.max(0, name.lastIndexOf("["))))
   if (key.textContent === names.join("")) return
   key.replaceChildren(...entries.map(([, color], index) => {

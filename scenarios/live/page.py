@@ -9,7 +9,7 @@ from typing import Any
 
 import orjson
 from bokeh.document import Document
-from bokeh.events import DocumentReady
+from bokeh.events import ConnectionLost, DocumentReady
 from bokeh.models import (
     Button,
     Column,
@@ -69,8 +69,9 @@ class Page:
             document.add_root(root)
         document.add_root(self._post)
         self._follow(player.frame)
-        ports = player.loop.wiring.ports
-        room = {name: " " * (showing.NOTE_LETTERS if p.shape else 10) for name, p in ports.items()}
+        wiring = player.loop.wiring
+        room = dict.fromkeys([*wiring.ports, *wiring.shown()], " " * showing.NOTE_LETTERS)
+        room |= {name: " " * 10 for name, port in wiring.ports.items() if not port.shape}
         document.title, document.template = player.title, _asset("page.html")
         document.template_variables.update(
             diagram=player.loop.svg(room),
@@ -79,6 +80,7 @@ class Page:
             can_draw=player.camera.can_draw,
         )
         document.js_on_event(DocumentReady, draw)
+        document.js_on_event(ConnectionLost, CustomJS(code="showStopped()"))
         document.add_periodic_callback(self._tick, PAUSE)
 
     def _on(self, widget: Any, attribute: str, action: Callable[[Any], object]) -> Any:
@@ -158,6 +160,7 @@ class Page:
             axis.minor_tick_line_color, axis.ticker.desired_num_ticks = None, 4
             axis.major_label_policy = NoOverlap()
         plot.xaxis.formatter, plot.grid.grid_line_color = NumeralTickFormatter(), "#eef1f5"
+        plot.yaxis.formatter.power_limit_low = -6
         for model in (lines, bands, plot, plot.x_range, plot.y_range):
             model.syncable = False
         field = self._on(Select(width=170, margin=(0, 0, 2, 0)), "value", choose)

@@ -15,7 +15,7 @@ from components.rendering import Camera
 from scenarios.command import UsageError, unknown
 from scenarios.live.branch import Branch, Choices, Story, reason
 from scenarios.live.graphs import without_logs
-from streams import Loop, Role, parameters, steerable
+from streams import Loop, Role, parameters, steerable, whole_number
 
 BEAT = 0.06
 """The seconds from one sample to the next, unless single steps are further apart."""
@@ -55,6 +55,8 @@ def _command(method: Callable[..., Any]) -> Callable[..., Future[Any]]:
 
     @wraps(method)
     def send(self: "Player", *arguments: Any, **keywords: Any) -> Future[Any]:
+        if not self._thread.is_alive():
+            raise UsageError("This loop has been closed. Call watch again.")
         answer = Future[Any]()
         self._commands.put((lambda: method(self, *arguments, **keywords), answer))
         return answer
@@ -79,7 +81,9 @@ class Player:
         self.code = code or "# `loop` is the loop that you gave to watch."
         self.has_logs = len(self.loop.operators) < len(loop.operators)
         self.camera = Camera(self.loop)
-        self.parameters = {each.name: each for each in parameters(self.loop.operators)}
+        # The engine's own stages, which play a recording, have nothing for a reader to change.
+        own = [s for s in self.loop.operators if not type(s).__module__.startswith("streams.")]
+        self.parameters = {each.name: each for each in parameters(own)}
         self._choices = Choices(self._first_plots(), row, next(iter(self.camera.layers), None))
         self._is_playing, self._speed, self._pace, self._notice = False, 100.0, 0.0, ""
         self._due = self._last_beat = 0.0
@@ -96,13 +100,15 @@ class Player:
         most = QUICK_CELLS / len(self.loop.batch.run)
         usual = [name for name in FIRST_PLOTS if name in ports and prod(ports[name].shape) <= most]
         others = [*reversed(ports)]
-        others.sort(key=lambda name: ("." in name, bool(ports[name].shape)))
+        others.sort(
+            key=lambda name: ("." in name, bool(ports[name].shape), ports[name].kind is not float)
+        )
         names = dict.fromkeys(usual + others)
         return tuple(names)[:PLOTS]
 
     def _begin(self, settings: dict[str, Any]) -> None:
         loop = self.loop.with_parameters(settings)
-        names = steerable(loop.operators, loop.batch.sizes)
+        names = [n for n in steerable(loop.operators, loop.batch.sizes) if n in self.parameters]
         # The wiring has the values in use, which a stage may have suited to its neighbours.
         values = {s.key: s.value for s in loop.wiring.slots() if s.role is Role.PARAMETER}
         running = loop.changed([*loop.operators, *self.camera.stages])
@@ -200,12 +206,16 @@ class Player:
     def step(self, steps: int = 1) -> None:
         """Pauses, and takes so many steps."""
         self._is_playing = False
-        self._take(steps)
+        self._take(whole_number("steps", steps))
 
     @_command
     def show(self, **choices: Any) -> None:
         """Changes some of the `Choices`."""
-        self._choices = self._choices._replace(**choices)
+        chosen = self._choices._replace(**choices)
+        whole_number("row", chosen.row, 0, len(self.loop.batch.run) - 1)
+        if chosen.layer not in (None, *self.camera.layers):
+            raise unknown("map", str(chosen.layer), list(self.camera.layers))
+        self._choices = chosen
         for branch in self._branches:
             branch.look(self._choices, self.camera)
 
@@ -279,5 +289,6 @@ class Player:
 
     def close(self) -> None:
         """Ends the loops and their threads."""
-        self._close()
-        self._thread.join()
+        if self._thread.is_alive():
+            self._close()
+            self._thread.join()

@@ -3,6 +3,7 @@
 from base64 import b64encode
 from collections.abc import Iterator
 from io import BytesIO
+from math import inf
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -74,7 +75,10 @@ def content(frame: Frame) -> dict[str, Any]:
         "chosen": NAMES[frame.chosen] if len(stories) > 1 else "",
         "values": _values(stories[frame.chosen]),
         "worlds": [_world(story) for story in stories if story.shot],
-        "plots": [_plot(list(lines(frame, histories, field))) for field in frame.choices.plotted],
+        "plots": [
+            _plot(list(lines(frame, histories, field))) | {"note": note(frame, field)}
+            for field in frame.choices.plotted
+        ],
     }
 
 
@@ -87,7 +91,30 @@ def _plot(drawn: list[Line]) -> dict[str, Any]:
         rows = np.array([line.mean, line.low, line.high]) - least
         rows = rows.astype(np.float32) if not (abs(rows) > 1e38).any() else rows
         sent.append([line.label, line.colour, line.is_dashed, line.steps, *rows])
-    return {"least": least, "lines": sent}
+    return {"least": least, "lines": sent, "limits": limits(drawn)}
+
+
+def note(frame: Frame, field: str) -> str:
+    sampler = frame.stories[0].sampler
+    return (
+        "mean of cells" if sampler and field in sampler.shapes and sampler.is_large(field) else ""
+    )
+
+
+def limits(drawn: list[Line]) -> tuple[float, float]:
+    """The ends of a plot's vertical axis. A start far above the rest, as UDE's, is cut off."""
+    rows = [np.array([line.mean, line.low, line.high]) for line in drawn]
+    whole, later = _ends(rows), _ends([each[:, each.shape[1] // 5 :] for each in rows])
+    return later if whole[1] - whole[0] > 30 * (later[1] - later[0]) else whole
+
+
+def _ends(rows: list[np.ndarray]) -> tuple[float, float]:
+    low = float(min((np.fmin.reduce(each, None, initial=inf) for each in rows), default=inf))
+    high = float(max((np.fmax.reduce(each, None, initial=-inf) for each in rows), default=-inf))
+    if low > high:
+        return 0, 1
+    room = 0.05 * (high - low) or abs(high) / 10 or 1
+    return low - room, high + room
 
 
 def _status(frame: Frame) -> str:

@@ -41,6 +41,8 @@ class Control:
         )
         self.slider.update(margin=(0, 10, 0, 8), bar_color="#93bbe6", min_width=80)
         self.box = NumericInput(mode="float", width=76, height=26, margin=(4, 0, 0, 0))
+        self.box.stylesheets = [".bk-input { padding: 0 5px }"]
+        self.slider.stylesheets = [".bk-slider-title { white-space: normal }"]
         self.row = Row(self.slider, self.box, sizing_mode="stretch_width", margin=(0, 0, 2, 0))
         self.row.html_attributes = {"data-parameter": name}
         self._needs_ends, self._kind = True, np.dtype(parameter.kind).kind

@@ -3,6 +3,7 @@
 import subprocess
 import sys
 from http.client import HTTPConnection
+from types import SimpleNamespace
 from urllib.parse import urlsplit
 
 import pandas as pd
@@ -50,6 +51,7 @@ def test_a_reader_steps_forks_copies_saves_and_meets_a_failure(browser, loop, tm
     page.on("request", lambda request: requests.append(request.url))
     button = lambda name: page.get_by_role("button", name=name, exact=True)  # noqa: E731
     with watch(loop) as view:
+        own = view.address, f"blob:{view.address}", "data:"
         view.player.pause()
         view.player.restart()
         view.player.step(40)
@@ -103,10 +105,30 @@ def test_a_reader_steps_forks_copies_saves_and_meets_a_failure(browser, loop, tm
             view.player.step(100).result()
             page.wait_for_timeout(80)
         assert page.evaluate(number) <= before + 1
-        page.close()
+        assert [url for url in requests if not url.startswith(own)] == []
+    expect(page.locator("#status")).to_have_text("disconnected")
+    page.close()
     assert complaints == []
-    own = view.address, f"blob:{view.address}", "data:"
-    assert [url for url in requests if not url.startswith(own)] == []
+
+
+def test_a_notebooks_cell_that_is_run_again_closes_its_page_and_no_other(loop, monkeypatch):
+    ipython = pytest.importorskip("IPython")
+    from IPython.core.events import EventManager, available_events
+
+    shell = SimpleNamespace(events=EventManager(None, available_events))
+    monkeypatch.setattr(ipython, "get_ipython", lambda: shell)
+
+    def run_cell(name):
+        shell.events.trigger("pre_run_cell", cell := SimpleNamespace(cell_id=name))
+        view = watch(loop)
+        shell.events.trigger("post_run_cell", SimpleNamespace(info=cell))
+        return view
+
+    with run_cell("a") as first, run_cell("b") as other, run_cell("a") as second:
+        for view in other, second:
+            view.player.step().result()
+        with pytest.raises(UsageError, match="closed"):
+            first.player.step()
 
 
 def test_the_server_refuses_other_origins_and_a_port_in_use(loop):

@@ -7,13 +7,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from components import EpsilonGreedy, GridWorld, MountainCar, Sarsa, TileCoder, WatkinsQ
+from components import EpsilonGreedy, GridWorld, MountainCar, Sarsa, TDLambda, TileCoder, WatkinsQ
 from scenarios import watch
 from scenarios.command import UsageError
 from scenarios.live import Player, exports, loop_in
 from scenarios.live.samples import HIGH, LOW, MEAN, OLDER, RECENT, Sample, extended
+from scenarios.live.showing import Line, limits
 from sinks import LogCSV, Return
-from streams import GraphError, closed_loop, formula, run
+from streams import GraphError, closed_loop, formula, from_frame, run
 
 EPSILON = "EpsilonGreedy.epsilon"
 
@@ -75,7 +76,8 @@ def test_the_copied_program_repeats_a_restart_sliders_and_a_fork(playing, tmp_pa
     player.set(EPSILON, 1)
     player.step(200)
     player.save(tmp_path / "fork.npz").result()
-    exec(exports.program(player, player.frame), names := {"loop": loop})
+    exec(program := exports.program(player, player.frame), names := {"loop": loop})
+    assert program.count("(50, 'WatkinsQ.alpha', 0.9)") == 2  # once for each branch
     means = [names[name].return_.mean() for name in ("original", "fork")]
     assert means == [shown(player, "return", 0), shown(player, "return", 1)]
     assert means[0] > means[1]
@@ -117,6 +119,31 @@ def test_a_bad_value_is_refused_and_a_failure_is_told_and_can_be_left(playing):
     assert (player.frame.steps, player.frame.stories[0].failure) == (9, "")
 
 
+def test_a_bad_command_is_refused_and_so_is_any_after_closing(playing):
+    player = playing(closed_loop(*graph(), runs=20))
+    for answer in player.step(0), player.show(row=20), player.show(layer="value"):
+        assert isinstance(answer.exception(), GraphError | UsageError)
+    player.step(3).result()
+    assert player.frame.steps == 3
+    player.close()
+    with pytest.raises(UsageError, match="closed"):
+        player.step()
+
+
+def test_a_recording_has_sliders_for_its_agent_alone(playing):
+    rows = {"subject": [0, 0, 1], "reward": [1.0, 2.0, 3.0]}
+    player = playing(from_frame(rows, by="subject", debug=True).pipe(TDLambda(gamma=0)))
+    assert {name.split(".")[0] for name in [*player.parameters, *player.frame.steerable]} == {
+        "TDLambda"
+    }
+
+
+@pytest.mark.parametrize(("first", "top"), [(20.0, 21.0), (1000.0, 1.05)])
+def test_a_plot_cuts_off_only_a_wild_start(first, top):
+    mean = np.array([first, 0, 1, np.nan, 1])
+    assert limits([Line("", "", False, np.arange(5), mean, mean, mean)])[1] == pytest.approx(top)
+
+
 def test_the_history_is_bounded_and_covers_the_whole_run():
     history = ()
     for steps in range(1, 3001):
@@ -135,6 +162,7 @@ def test_the_history_is_bounded_and_covers_the_whole_run():
         ("", 100),
         ("graph = stages[:2] + [EpsilonGreedy(epsilon=[0.1, 0.2])]", 2),
         ("run(closed_loop(*stages, runs=7)); raise SystemExit", 7),
+        ("graph = stages; run(closed_loop(*graph, runs=7))", 7),
     ],
 )
 def test_a_files_loop_is_found(tmp_path, line, runs):
