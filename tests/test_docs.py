@@ -70,11 +70,17 @@ def test_an_example_runs_and_prints_its_result(example, tmp_path):
 
 def test_the_notebook_runs_and_displays_its_results(tmp_path):
     nbclient = pytest.importorskip("nbclient", reason="needs the dev extra")
+    pytest.importorskip("bokeh", reason="needs the live extra")
     import nbformat
 
     notebook = nbformat.read(ROOT / "examples/tour.ipynb", as_version=4)
     nbclient.NotebookClient(notebook, resources={"metadata": {"path": tmp_path}}).execute()
     shown = [cell.outputs[-1].data for cell in notebook.cells if cell.cell_type == "code"]
     assert "UDE" in shown[0]["image/svg+xml"]
-    assert "recommended" in shown[3]["text/plain"]
-    assert "drift_seeker" in shown[-1]["text/plain"]
+    pages = [each["text/html"] for each in shown[1:]]
+    _, step, _, comparison, study, _, fit, live = pages
+    assert "with 100 runs" in step
+    assert "<iframe" in live
+    findings = {comparison: "drift", study: "ecommended", fit: "drift_seeker fits best"}
+    for page, finding in findings.items():
+        assert all(part in page for part in (finding, "<table", "<img"))

@@ -109,7 +109,10 @@ class Surface:
         return [term in survivors for term in model.spans for _ in range(term.width)]
 
 
-@dataclass(frozen=True)
+SHOWN = ["response", "term", "coefficient", "std_error", "robust_std_error", "p_adjusted"]
+
+
+@dataclass(frozen=True, repr=False)
 class Analysis:
     codings: Sequence[Coding]
     responses: dict[str, Surface]
@@ -125,6 +128,17 @@ class Analysis:
     @property
     def anova(self) -> pd.DataFrame:
         return self._stacked("anova")
+
+    def __repr__(self) -> str:
+        return repr(self._reduced())
+
+    def _repr_html_(self) -> str | None:
+        return self._reduced()._repr_html_()
+
+    def _reduced(self) -> pd.DataFrame:
+        """The terms of the reduced models. A `Screening` of the analysis also has its findings."""
+        effects = self.effects if self.responses else pd.DataFrame(columns=["model", *SHOWN])
+        return effects.loc[effects["model"] == "reduced", SHOWN].reset_index(drop=True)
 
     def _stacked(self, table: str) -> pd.DataFrame:
         tables = {

@@ -1,6 +1,7 @@
 """A comparison's report: the findings, a section for each experiment, and how to repeat it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from itertools import islice
 from math import comb
 
 import pandas as pd
@@ -18,10 +19,11 @@ from scenarios.comparison.ranking import in_order
 from scenarios.comparison.results import Results
 from scenarios.comparison.shown_settings import shown_settings
 from scenarios.comparison.tables import iqm_table, means_table, pairs_table
-from scenarios.report.page import Content, Page, Section, Table, how_to_repeat
+from scenarios.report.page import Content, Page, Plot, Section, Table, how_to_repeat
 from scenarios.report.wording import cell, count
 from scenarios.runs.workspace import trace_command
 
+BRIEF_PANELS = 3
 MOST_PAIRS = 300
 """An experiment with more pairs of agents than this gets no table of them."""
 
@@ -61,9 +63,29 @@ def page(results: Results, command: str, versions: Mapping[str, str]) -> Page:
         _methods(results),
         how_to_repeat(command, versions.items(), _replay(results)),
     ]
+    return Page(results.comparison.title, opening, sections, _subtitle(results))
+
+
+def brief(results: Results) -> Page:
+    """The findings, and the means and main figure of the first experiments, for a notebook."""
+    sections = []
+    for panel in results.panels[:BRIEF_PANELS]:
+        header, *rows = means_table(results, panel)
+        blocks: list[Content] = [
+            f"Each agent has {size(panel)}.",
+            *tuned(results, panel),
+            Table(pd.DataFrame(rows, columns=header)),
+            *restrictions(results, panel.cases),
+        ]
+        sections.append(Section(panel.title, [*blocks, *islice(_plots(results, panel, "main"), 1)]))
+    if (more := len(results.panels) - BRIEF_PANELS) > 0:
+        sections.append(Section(count(more, "further experiment"), ["`.page` shows them all."]))
+    return Page(results.comparison.title, findings(results), sections, _subtitle(results))
+
+
+def _subtitle(results: Results) -> str:
     runs = count(sum(case.runs for case in results.cases), "run")
-    subtitle = f"{runs} · seed {results.seed} · ± is one standard error"
-    return Page(results.comparison.title, opening, sections, subtitle)
+    return f"{runs} · seed {results.seed} · ± is one standard error"
 
 
 def _experiment(results: Results, panel: Panel, index: int, opening: list[str]) -> Section:
@@ -75,26 +97,28 @@ def _experiment(results: Results, panel: Panel, index: int, opening: list[str]) 
     ]
     if more := [note for note in notes(results, panel) if note not in opening]:
         blocks.append(more)
-    measures, name = results.numbers(*panel.cases), f"experiment-{index}"
+    blocks += _plots(results, panel, f"experiment-{index}")
+    return Section(panel.title, [*blocks, *_tables(results, panel)])
+
+
+def _plots(results: Results, panel: Panel, name: str) -> Iterator[Plot]:
+    measures = results.numbers(*panel.cases)
     if panel.sweep:
-        blocks += [plots.sweep_plot(results, panel, m, f"{name}-{m.name}") for m in measures[:2]]
+        yield from (plots.sweep_plot(results, panel, m, f"{name}-{m.name}") for m in measures[:2])
     else:
         curves = {c.name: c for case in panel.cases for c in results.graphs[case.key].curves}
-        blocks += [plots.curve_plot(results, panel, c, f"{name}-{n}") for n, c in curves.items()]
+        yield from (plots.curve_plot(results, panel, c, f"{name}-{n}") for n, c in curves.items())
         for measure in measures:
             is_shown = measure is measures[0] or goal_of(measure)
             if is_shown and in_order(results, panel.cases, measure):
                 figure = f"{name}-means" + f"-{measure.name}" * (measure is not measures[0])
-                blocks.append(plots.means_plot(results, panel.cases, measure, figure))
-        blocks += plots.vector_plots(results, panel, name)
+                yield plots.means_plot(results, panel.cases, measure, figure)
+        yield from plots.vector_plots(results, panel, name)
         if tested := in_order(results, panel.cases, GREEDY[0]):
-            blocks.append(plots.greedy_plot(results, tested, f"{name}-greedy"))
+            yield plots.greedy_plot(results, tested, f"{name}-greedy")
     varied = {setting: None for each in results.tunings_of(panel) for setting in each.winner.tuned}
     for number, setting in enumerate([] if panel.sweep else varied, 1):
-        blocks.append(
-            plots.sensitivity_plot(results, panel, setting, f"{name}-sensitivity-{number}")
-        )
-    return Section(panel.title, [*blocks, *_tables(results, panel)])
+        yield plots.sensitivity_plot(results, panel, setting, f"{name}-sensitivity-{number}")
 
 
 def _tables(results: Results, panel: Panel) -> list[Content]:

@@ -51,6 +51,8 @@ class Results:
     printed: Callable[[Results], str] = object.__repr__
     # Gives the report, which is `page`.
     reported: Callable[[Results], Page] | None = None
+    # Gives the short page that a notebook shows.
+    brief: Callable[[Results], Page] | None = None
 
     @property
     def cases(self) -> list[Case]:
@@ -249,3 +251,6 @@ class Results:
 
     def __repr__(self) -> str:
         return self.printed(self)
+
+    def _repr_html_(self) -> str | None:
+        return self.brief(self)._repr_html_() if self.brief else None

@@ -65,9 +65,8 @@ def run_comparison(
         folder.settle(files)
         versions = library_versions(*(n for n in ("gymnasium", "torch") if n in sys.modules))
         reported, printed = partial(_page, options.command, versions), comparison.summary
-        results = replace(
-            results, folder=folder.path, printed=printed or short_table, reported=reported
-        )
+        shown: Any = {"printed": printed or short_table, "reported": reported, "brief": _brief}
+        results = replace(results, folder=folder.path, **shown)
         tables = {"measures.csv": results.measures, "pairs.csv": results.differences}
         if len(results.scores):
             tables |= {"scores.csv": results.scores, "profiles.csv": results.profiles}
@@ -82,6 +81,12 @@ def _page(command: str, versions: Mapping[str, str], results: Results) -> Page:
     from scenarios.comparison.report import page  # only a report needs matplotlib
 
     return page(results, command, versions)
+
+
+def _brief(results: Results) -> Page:
+    from scenarios.comparison.report import brief
+
+    return brief(results)
 
 
 def _make(runner: Runner, jobs: Jobs, logs: bool = False) -> None:

@@ -1,6 +1,6 @@
 """The page of a fit."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from scenarios.report import style
 from scenarios.report.page import Content, Heading, Page, Plot, Section, Table, how_to_repeat
 from scenarios.report.wording import count, number, percent, with_error
 
+TITLE = "Fitted choices"
 MOST_PLOTS = 6
 """Parameters of one agent to draw. The tables have them all."""
 
@@ -18,20 +19,34 @@ MOST_PLOTS = 6
 def page(
     fits: Fits, command: str, facts: Any, findings: Sequence[str], sections: Sequence[Section]
 ) -> Page:
+    own = [_agents(fits), _parameters(fits, fits.fitted), _behaviour(fits), _recovery(fits)]
+    own += [Section("The trials", [list(fits.recipe.trials.notes)]), how_to_repeat(command, facts)]
+    return Page(TITLE, [*findings, *_findings(fits)], [*sections, *own], _subtitle(fits))
+
+
+def brief(fits: Fits) -> Page:
+    """The findings, the table of agents and the best agent's parameters, for a notebook."""
+    sections = [_agents(fits), _parameters(fits, [_scores(fits).idxmax()])]
+    return Page(TITLE, [*_findings(fits), *fits.recipe.trials.notes], sections, _subtitle(fits))
+
+
+def _subtitle(fits: Fits) -> str:
     trials, recipe = fits.recipe.trials, fits.recipe
     size = f"{count(len(trials.subjects), 'subject')} and {count(len(trials.frame), 'trial')}"
     method = "with priors" if recipe.priors else "by maximum likelihood"
     whom = "all subjects together" if recipe.shared else "each subject"
-    own = [_agents(fits), _parameters(fits), _behaviour(fits), _recovery(fits)]
-    last = Section("The trials", [list(trials.notes)]), how_to_repeat(command, facts)
-    subtitle = f"{size}. Agents are fitted to {whom}, {method}."
-    return Page("Fitted choices", [*findings, *_findings(fits)], [*sections, *own, *last], subtitle)
+    return f"{size}. Agents are fitted to {whom}, {method}."
+
+
+def _scores(fits: Fits) -> pd.Series:
+    """A score for each agent, of which the highest is the best."""
+    models = fits.models.set_index("agent")
+    return models["held_out"] if "held_out" in models else -models["bic"]
 
 
 def _findings(fits: Fits) -> list[str]:
     models, trials = fits.models.set_index("agent"), fits.recipe.trials
-    is_held_out = "held_out" in models
-    scores = models["held_out"] if is_held_out else -models["bic"]
+    is_held_out, scores = "held_out" in models, _scores(fits)
     best = scores.idxmax()
     total = models["held_out" if is_held_out else "log_likelihood"][best]
     typical, chance = np.exp(total / len(trials.frame)), 1 / trials.sizes["actions"]
@@ -65,9 +80,10 @@ def _agents(fits: Fits) -> Section:
     return Section("Agents", [text, Table(fits.models.round({"exceedance": 3}))])
 
 
-def _parameters(fits: Fits) -> Section:
+def _parameters(fits: Fits, agents: Iterable[str]) -> Section:
     blocks: list[Content] = []
-    for at, (name, fitted) in enumerate(fits.fitted.items()):
+    for at, name in enumerate(agents):
+        fitted = fits.fitted[name]
         table, rows, names = fitted.table(), [], fitted.model.names
         for parameter, free in zip(names, fitted.model.frees, strict=True):
             values, errors = table[parameter], table[f"{parameter}_se"]

@@ -1,6 +1,6 @@
 """What a fit has found, as tables."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -16,6 +16,7 @@ from scenarios.fitting.scoring import Scorer
 from scenarios.fitting.simulating import Domain, simulated, unrelated_seed
 from scenarios.fitting.uncertainty import is_at_a_bound
 from scenarios.report import terminal
+from scenarios.report.page import Page
 from scenarios.report.wording import count, listed, number
 from scenarios.runs.jobs import Outcomes
 
@@ -85,6 +86,8 @@ class Fits:
     workers: int | None = 1
     refitted: Mapping[str, Mapping[str, Fitted]] = field(default_factory=dict)
     """For the trials that each agent has simulated, the fit of each agent."""
+    brief: Callable[["Fits"], Page] | None = None
+    """Gives the short page that a notebook shows."""
 
     @cached_property
     def fits(self) -> pd.DataFrame:
@@ -192,6 +195,9 @@ class Fits:
         cells = [[n, *(number(each, 6) for each in row)] for n, *row in table.round(3).values]
         notes = [*self.recognition(), *self.notices()]
         return terminal.text([size, *trials.notes, [list(table), *cells], *notes])
+
+    def _repr_html_(self) -> str | None:
+        return self.brief(self)._repr_html_() if self.brief else None
 
 
 def _stacked(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:

@@ -88,7 +88,7 @@ def fit_agents(
         fitted = _fitted(recipe, runner)
         refitted = _refitted(recipe, runner, fitted) if recover else {}
         runner.release()
-        fits = Fits(recipe, fitted, seed, folder.path, workers, refitted)
+        fits = Fits(recipe, fitted, seed, folder.path, workers, refitted, _brief)
         _require_current(fits)
         shown = {"fits.csv": fits.fits, "models.csv": fits.models, "trials.csv": fits.trials}
         shown |= {"recovery.csv": fits.recovery, "confusion.csv": fits.confusion} if recover else {}
@@ -105,6 +105,12 @@ def fit_agents(
         folder.write(files, versions=versions, recover=recover)
         fits.folder = folder.path
     return fits
+
+
+def _brief(fits: Fits) -> Any:
+    from scenarios.fitting.report import brief
+
+    return brief(fits)
 
 
 def _as_agent(declared: Any) -> Agent:

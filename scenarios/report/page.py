@@ -6,9 +6,11 @@ from base64 import b64encode
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
-from itertools import groupby
-from typing import TYPE_CHECKING
+from itertools import chain, groupby
+from textwrap import indent
+from typing import TYPE_CHECKING, Any
 
+from scenarios.report.terminal import text
 from scenarios.report.wording import cell
 
 # pandas and Jinja are imported late, because a replay imports this module and needs neither.
@@ -78,7 +80,18 @@ def how_to_repeat(
     return Section("How to repeat it", blocks)
 
 
-@dataclass(frozen=True)
+def _plain(block: Content) -> list[Any]:
+    """The block as `streams.card` takes it."""
+    if isinstance(block, Table):
+        return [] if block.folded else [block.caption, block.frame.astype(object).map(cell)]
+    if isinstance(block, Plot):
+        return [block.png.result(), block.caption]
+    if isinstance(block, Code | Heading):
+        return [indent(block.text, "    " * isinstance(block, Code))]
+    return [block]
+
+
+@dataclass(frozen=True, repr=False)
 class Page:
     """The first of the `findings` is the headline. All text is escaped."""
 
@@ -104,6 +117,18 @@ class Page:
                     f"figures/{plot.name}.{end}": made for end, made in plot.vectors.items()
                 }
         return figures | {"report.html": self.html().encode()}
+
+    def __repr__(self) -> str:
+        return text([self.title, *self.findings])
+
+    def _repr_html_(self) -> str:
+        """The page in a notebook, without its folded tables."""
+        from streams import card
+
+        cards = [card(self.title, [self.subtitle, [*self.findings]])]
+        for section in (section for section in self.sections if section.blocks):
+            cards.append(card(section.title, chain.from_iterable(map(_plain, section.blocks))))
+        return "\n".join(cards)
 
     def html(self) -> str:
         from jinja2 import Environment, PackageLoader, StrictUndefined

@@ -59,9 +59,10 @@ class StudyResults:
         return screening_page(self.screening)
 
     def __repr__(self) -> str:
-        from scenarios.report.screening.summary import short_table
+        return repr(self.screening)
 
-        return short_table(self.screening)
+    def _repr_html_(self) -> str:
+        return self.screening._repr_html_()
 
 
 def run_study(

@@ -61,7 +61,7 @@ class Published:
     residual_ms: float
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Screening:
     """An analysis, with the results of any further runs. The report leads with `response`."""
 
@@ -101,3 +101,13 @@ class Screening:
     def rivals(self) -> list[tuple[str, Trial]]:
         """The trials to compare the chosen response's optimum with: the search and references."""
         return [*([("search", self.search)] if self.search else []), *self.references.items()]
+
+    def __repr__(self) -> str:
+        from scenarios.report.screening.summary import short_table
+
+        return short_table(self)
+
+    def _repr_html_(self) -> str:
+        from scenarios.report.screening.sections import brief
+
+        return brief(self)._repr_html_()

@@ -21,10 +21,14 @@ from scenarios.report.wording import count, listed, number, p_is
 
 MOST_RUNS = 25
 MOST_CHARTS = 8
+PARETO = (
+    "Pareto chart of the full model. Bars past the line have p < 0.05; dark ones also survive "
+    "the stricter tests."
+)
 
 
 def screening_page(screening: Screening) -> Page:
-    surface, analysis = screening.surface, screening.analysis
+    surface = screening.surface
     sections = {
         "Beside the published study": _published(screening),
         "Shares of the variance": _sobol(screening),
@@ -43,8 +47,24 @@ def screening_page(screening: Screening) -> Page:
             *(Section(title, list(blocks)) for title, blocks in sections.items()),
             how_to_repeat(screening.command, screening.facts),
         ],
-        f"{count(analysis.runs, 'run')} · {count(len(surface.full.data.mean), 'design point')} · "
-        f"{count(len(analysis.codings), 'factor')} · ± is one standard error",
+        _subtitle(screening),
+    )
+
+
+def brief(screening: Screening) -> Page:
+    """The findings, the main table and the main figure, for a notebook."""
+    surface = screening.surface
+    table = Table(tables.effects(surface, surface.reduced), "The reduced model, in coded units.")
+    plots = pareto(surface, surface.full, "pareto-full", PARETO)
+    sections = [Section("Which terms matter", [table, *plots])]
+    return Page(screening.title, findings.findings(screening), sections, _subtitle(screening))
+
+
+def _subtitle(screening: Screening) -> str:
+    analysis, points = screening.analysis, len(screening.surface.full.data.mean)
+    return (
+        f"{count(analysis.runs, 'run')} · {count(points, 'design point')} · "
+        f"{count(len(analysis.codings), 'factor')} · ± is one standard error"
     )
 
 
@@ -96,13 +116,7 @@ def _terms(surface: Surface) -> Iterator[Content]:
         "and the adjusted p is the larger of their p-values. The columns std. error, t and p come "
         "from ordinary least squares on the runs."
     )
-    yield from pareto(
-        surface,
-        surface.full,
-        "pareto-full",
-        "Pareto chart of the full model. Bars past the line have p < 0.05; dark ones also survive "
-        "the stricter tests.",
-    )
+    yield from pareto(surface, surface.full, "pareto-full", PARETO)
     yield from pareto(surface, surface.reduced, "pareto-reduced", "The same for the reduced model.")
     yield Table(tables.effects(surface, surface.reduced), "The reduced model, in coded units.")
     yield Code(tables.equation(surface))
