@@ -9,7 +9,7 @@ from typing import Any
 
 import orjson
 from bokeh.document import Document
-from bokeh.events import ConnectionLost, DocumentReady
+from bokeh.events import ClientReconnected, DocumentReady
 from bokeh.models import (
     Button,
     Column,
@@ -80,7 +80,8 @@ class Page:
             can_draw=player.camera.can_draw,
         )
         document.js_on_event(DocumentReady, draw)
-        document.js_on_event(ConnectionLost, CustomJS(code="showStopped()"))
+        # A frame that was lost with the connection would never be acknowledged.
+        document.js_on_event(ClientReconnected, CustomJS(code="location.reload()"))
         document.add_periodic_callback(self._tick, PAUSE)
 
     def _on(self, widget: Any, attribute: str, action: Callable[[Any], object]) -> Any:

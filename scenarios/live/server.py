@@ -7,6 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Thread
 from typing import Any, Self
+from weakref import WeakSet
 
 from bokeh.application import Application
 from bokeh.application.handlers import FunctionHandler
@@ -67,7 +68,7 @@ class Download(RequestHandler):
         try:
             self.write(await asyncio.to_thread(makers[name]))
         except (GraphError, UsageError, OSError):  # the player has put the reason on the page
-            return self.set_status(204)
+            return self.set_status(409)
         self.set_header("Content-Type", "application/octet-stream")
         self.set_header("Content-Disposition", f'attachment; filename="{name}"')
 
@@ -79,6 +80,23 @@ class Download(RequestHandler):
     def _program(self) -> bytes:
         self._player.pause().result()  # so that the screen stays at the step that is copied
         return exports.program(self._player, self._player.frame).encode()
+
+
+class Connections(HTTPServer):
+    """A server that hangs up as it stops. Bokeh would leave each tab's websocket open."""
+
+    def initialize(self, *arguments: Any, **keywords: Any) -> None:
+        super().initialize(*arguments, **keywords)
+        self._streams = WeakSet[Any]()
+
+    def handle_stream(self, stream: Any, address: Any) -> None:
+        self._streams.add(stream)
+        super().handle_stream(stream, address)
+
+    def stop(self) -> None:
+        super().stop()
+        for stream in [*self._streams]:
+            stream.close()
 
 
 class View:
@@ -98,7 +116,7 @@ class View:
         player.play()
 
     async def _serve(self, site: Site, sockets: list[socket.socket]) -> None:
-        http = HTTPServer(site)
+        http = Connections(site)
         http.add_sockets(sockets)
         server = BaseServer(IOLoop.current(), site, http)
         server.start()
@@ -108,9 +126,9 @@ class View:
     def close(self) -> None:
         """Stops the server and the loop."""
         if not self._closing.done():
+            self.player.close()
             self._closing.set_result(None)
             self._thread.join()
-            self.player.close()
 
     def __enter__(self) -> Self:
         return self

@@ -106,7 +106,7 @@ def test_a_reader_steps_forks_copies_saves_and_meets_a_failure(browser, loop, tm
             page.wait_for_timeout(80)
         assert page.evaluate(number) <= before + 1
         assert [url for url in requests if not url.startswith(own)] == []
-    expect(page.locator("#status")).to_have_text("disconnected")
+    expect(page.get_by_text("connection was lost")).to_be_visible()
     page.close()
     assert complaints == []
 
