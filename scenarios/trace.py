@@ -73,7 +73,9 @@ def trace(flags: Namespace, given: Collection[str]) -> None:
     if flags.plot:
         from scenarios.report.timeline import Timeline
 
-        timeline = Timeline(closed_loop(*stages, runs=runs, steps=steps), shown, flags.plot)
+        timeline = Timeline(
+            closed_loop(*stages, runs=runs, steps=steps), shown, flags.plot, _fields(flags)
+        )
         watchers += timeline.operators
     with nullcontext(None) if prints else progress_bar(steps, "step") as progress:
         timing = {"runs": runs, "steps": steps, "seed": seed, "workers": flags.workers}
@@ -116,11 +118,14 @@ def _papers_agent(flags: Namespace) -> tuple[dict[str, Any], list[Any]]:
     return settings, blaming(lambda chosen: curious_agent(**chosen), settings, usual)
 
 
+def _fields(flags: Namespace) -> list[str]:
+    return [name.strip() for name in (flags.fields or "").split(",") if name.strip()]
+
+
 def _log(flags: Namespace, runs: list[int] | None) -> Tap:
     from sinks import LogCSV, LogParquet, LogSteps
 
-    fields = flags.fields and [name.strip() for name in flags.fields.split(",") if name.strip()]
-    chosen = {"fields": fields or None, "runs": runs, "every": flags.every}
+    chosen = {"fields": _fields(flags) or None, "runs": runs, "every": flags.every}
     ending = flags.to.suffix.lower() if flags.to else ".log"
     if ending not in ENDINGS:
         raise UsageError(f"--to {flags.to}: the name must end in .jsonl, .csv or .parquet")

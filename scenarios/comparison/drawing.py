@@ -36,10 +36,12 @@ def margins(estimate: Estimate) -> np.ndarray:
     return np.abs([estimate.mean - estimate.low, estimate.high - estimate.mean])
 
 
-def line_of_means(axes: Axes, means: Mapping[Any, Estimate], ink: str, label: str) -> None:
+def line_of_means(
+    axes: Axes, means: Mapping[Any, Estimate], ink: str, label: str, size: float = 3.5
+) -> None:
     x = sorted(means)
     y, reach = [means[at].mean for at in x], [margins(means[at]) for at in x]
-    axes.errorbar(x, y, np.transpose(reach), fmt="o-", color=ink, markersize=3.5, label=label)
+    axes.errorbar(x, y, np.transpose(reach), fmt="o-", color=ink, markersize=size, label=label)
 
 
 def scale(axes: Axes, levels: Sequence[Any]) -> dict[Any, float]:

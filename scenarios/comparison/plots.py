@@ -176,8 +176,10 @@ def sweep_plot(results: Results, panel: Panel, measure: Measure, name: str) -> P
     setting, lines = str(panel.sweep), panel.lines()
     levels = [case.settings[setting] for case in panel.cases if setting in case.settings]
     with style.chart(setting, _axis_label(measure), key=list(lines)) as axes:
-        places = scale(axes, levels)
-        for (agent, cases), ink in zip(lines.items(), colours(results, [*lines]), strict=True):
+        places, inks = scale(axes, levels), colours(results, [*lines])
+        # Later agents have smaller dots, so that agents with equal means all show.
+        sizes = np.linspace(3, min(1 + 2 * len(lines), 7), len(lines))[::-1]
+        for (agent, cases), ink, size in zip(lines.items(), inks, sizes, strict=True):
             means = {
                 places.get(case.settings.get(setting)): results.estimate(case, measure.name)
                 for case in cases
@@ -186,7 +188,7 @@ def sweep_plot(results: Results, panel: Panel, measure: Measure, name: str) -> P
             if None in means:
                 axes.axhline(means[None].mean, color=ink, linestyle="--", linewidth=1, label=agent)
             elif means:
-                line_of_means(axes, means, ink, agent)
+                line_of_means(axes, means, ink, agent, size)
         caption = f"{_average(measure)} on {panel.domain} by {setting}, with 95% intervals."
         swept = [c for c in in_order(results, panel.cases, measure) if setting in c.settings]
         if short := [case for case in swept if _is_censored(results, case, measure).any()]:

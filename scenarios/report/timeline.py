@@ -1,7 +1,8 @@
 """What runs did over time: their actions, TD error, curiosity and values."""
 
+import re
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -32,9 +33,14 @@ class Taken(Stage):
 
 
 class Timeline:
-    """A plot of runs over time. Add `operators` to the end of the loop, run it, and call `save`."""
+    """A plot of runs over time. Add `operators` to the end of the loop, run it, and call `save`.
 
-    def __init__(self, loop: Loop, runs: list[int] | None, path: Path) -> None:
+    Each of the `chosen` fields that is one number gets a panel too.
+    """
+
+    def __init__(
+        self, loop: Loop, runs: list[int] | None, path: Path, chosen: Sequence[str] = ()
+    ) -> None:
         self.loop, self.path, self.runs = loop, path, len(runs or loop.batch.run)
         if path.suffix.lower() not in ENDINGS:
             raise UsageError(f"--plot {path}: the name must end in {', '.join(ENDINGS)}")
@@ -42,7 +48,9 @@ class Timeline:
             raise UsageError(f"--plot draws at most {MAX_RUNS:,} runs, not {self.runs:,}")
         path.parent.mkdir(parents=True, exist_ok=True)
         ports = loop.wiring.ports
-        fields = [name for name in LINES if name in ports]
+        own = {name: name for name in chosen if name in ports and not ports[name].shape}
+        self._lines = own | {name: label for name, label in LINES.items() if name in ports}
+        fields = list(self._lines)
         if "values" in ports and np.prod(ports["values"].shape) <= MOST_LINES:
             fields.append("values")
         counts = "action" in ports and loop.batch.sizes.get("actions", np.inf) <= 1000
@@ -57,13 +65,14 @@ class Timeline:
         frame = self._log.frame
         t = frame.t.to_numpy()[:: self.runs]
 
-        def series(prefix: str) -> list[np.ndarray]:
+        def series(field: str) -> list[np.ndarray]:
             """A [time, run] array for each column of the field."""
-            return [frame[c].to_numpy().reshape(len(t), -1) for c in frame if c.startswith(prefix)]
+            columns = frame.filter(regex=rf"^{re.escape(field)}(_\d+)*$")
+            return [columns[c].to_numpy(float).reshape(len(t), -1) for c in columns]
 
-        rows = [(label, t, series(name)) for name, label in LINES.items()]
-        rows.append(("learner's values", t, series("values_")))
-        if taken := series("times_taken_"):
+        rows = [(label, t, series(name)) for name, label in self._lines.items()]
+        rows.append(("learner's values", t, series("values")))
+        if taken := series("times_taken"):
             ends = np.unique(np.linspace(0, len(t) - 1, WINDOWS + 1).round().astype(int)[1:])
             spans = np.diff(t[ends], prepend=-1)
             shares = [np.diff(each[ends], axis=0, prepend=0) / spans[:, None] for each in taken]

@@ -144,3 +144,9 @@ def test_at_low_epsilon_the_sine_is_visited_in_bouts_near_its_extremes():
     low, centre, myopic = periodic(epsilon=0.01), periodic(), periodic(epsilon=0.01, gamma_p=0)
     assert low[0] > 3 * centre[0]
     assert low[1] > 2 * max(centre[1], myopic[1])
+
+
+def test_a_chosen_field_gets_a_panel(tmp_path, capfd):
+    plot = tmp_path / "plot.svg"
+    assert trace.main(["--steps", "50", "--fields", "rms_td_error", "--plot", str(plot)]) == 0
+    assert "rms_td_error" in plot.read_text(encoding="utf-8")
