@@ -180,7 +180,8 @@ class GraphRecipe(Recipe):
         half = len(group) // 2
         first = self.simulate(group[:half], seed, workers, progress, rows)
         second = self.simulate(group[half:], seed, workers, lambda n: progress(half + n), rows)
-        return Outcomes.gather(group.runs, [first, second])
+        cuts = [*first.cuts, group.runs.item(half), *second.cuts]
+        return replace(Outcomes.gather(group.runs, [first, second]), cuts=cuts)
 
     def finish(self, loop: Loop, stages: list[Any], group: Jobs, make: MakeLoop) -> Step:
         """Run the group's ``loop``, and return its last step.

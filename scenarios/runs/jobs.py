@@ -62,12 +62,14 @@ class Outcomes:
     """Finished runs. Each measure is a float array whose first axis is the run.
 
     ``failures`` gives the reason, by run id, for each run that raised or diverged. A measure
-    that such a run did not produce is NaN.
+    that such a run did not produce is NaN. If the runs could not be made in one loop, ``cuts`` has
+    the id of the first run of each loop after the first.
     """
 
     runs: np.ndarray
     measures: Mapping[str, np.ndarray]
     failures: Mapping[int, str] = field(default_factory=dict)
+    cuts: Sequence[int] = ()
 
     def values(self, name: str) -> np.ndarray:
         """One measure for all the runs. It is all NaN if every run failed."""

@@ -57,7 +57,9 @@ def replay(folder: Path | str, run: int, study: Definition | None = None) -> Rep
     found = next(Store(Path(folder)).batches(run), None)
     if not found:
         raise UsageError(f"{folder} has no saved run {run}; the ids are in its runs.csv")
-    batch, outcome = found[0], Outcomes.gather(np.array([run]), found[1:])
+    outcome = Outcomes.gather(np.array([run]), found[1:])
+    loop_of = np.isin(found[0].runs, found[1].cuts).cumsum()
+    batch = found[0][loop_of == loop_of[found[0].runs == run]]
     job, settings = batch[batch.runs == run], record["settings"]
     if study is None and not record.get("source"):
         raise UsageError(

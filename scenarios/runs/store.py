@@ -35,6 +35,7 @@ class Store:
             "names": names,
             "measures": list(outcomes.measures),
             "failures": outcomes.failures,
+            "cuts": list(outcomes.cuts),
         }
         home = self.path / _STRETCHES if steps else self.path
         home.mkdir(parents=True, exist_ok=True)
@@ -95,4 +96,5 @@ class Store:
         settings |= {name: np.array(v, dtype=object) for name, v in header["names"].items()}
         measures = {n: array(f"arr_{i}") for i, n in enumerate(header["measures"], len(numbers))}
         failures = {int(run): reason for run, reason in header["failures"].items()}
-        return Jobs(runs, settings), Outcomes(runs, measures, failures), header.get("steps")
+        outcomes = Outcomes(runs, measures, failures, header.get("cuts", ()))
+        return Jobs(runs, settings), outcomes, header.get("steps")
