@@ -104,6 +104,14 @@ def read_checkpoint(path: Path | str) -> dict[str, Any]:
     return {name: with_tensors(state["own"]) for name, state in states if state["own"]}
 
 
+def read_stage(path: Path | str, name: str) -> dict[str, Any]:
+    """One stage's attributes, or {} if the file has none. The other stages are not read."""
+    try:
+        return with_tensors(read_archive(path, "attributes", name, "own")[0] or {})
+    except GraphError:
+        return read_checkpoint(path).get(name, {})
+
+
 def _read_torch_file(path: Path | str) -> dict[str, Any] | None:
     """The stages in a checkpoint of version 0.1. Only tensors and plain values are read."""
     with Path(path).open("rb") as file:
@@ -193,11 +201,12 @@ class Checkpoint(BatchStage):
 
 
 def write_networks(path: Path | str, stages: dict[str, Any], learner: int) -> None:
-    """Saves the networks of one learner of a stack, as a checkpoint for `weights`."""
+    """Saves the networks of one of the stages' learners, as a checkpoint for `weights`."""
     networks = {}
     for name, stage in stages.items():
         if "model" in stage.saved:
-            own = {"model": {k: v[learner] for k, v in stage.model.state_dict().items()}}
+            model, is_stack = stage.model.state_dict(), getattr(stage, "learners", 1) > 1
+            own = {"model": {k: v[learner] if is_stack else v for k, v in model.items()}}
             own |= {"variant": stage.variant} if "variant" in stage.saved else {}
             networks[name] = {"own": packed(own)}
     write_archive(path, {"attributes": networks})

@@ -15,6 +15,7 @@ from scenarios.comparison.names import look_up
 from scenarios.runs.jobs import Jobs
 
 MAX_CANDIDATES, MAX_TUNING_RUNS = 10_000, 5_000_000
+FIRST_TUNING_BLOCK = 10**9
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ def tuning_block(candidate: Case) -> int:
 
     There are ten of them, and a case has nine. So a tuning run is never a reported run.
     """
-    return 10**9 + name_digest(candidate.key) % (8 * 10**9)
+    return FIRST_TUNING_BLOCK + name_digest(candidate.key) % (8 * 10**9)
 
 
 def lay_out_grids(

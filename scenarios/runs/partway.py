@@ -46,6 +46,27 @@ def forget(results: Path, runs: np.ndarray) -> None:
             file.unlink(missing_ok=True)
 
 
+class Saves:
+    """Saves a loop in its pauses, now and then. `file` is called only if a save is due."""
+
+    def __init__(self, file: Callable[[], Path]) -> None:
+        self._file, self._due = file, monotonic() + SAVE_SECONDS
+
+    def pause(self, steps: int, event: Callable[[], Step]) -> None:
+        if (began := monotonic()) >= self._due:
+            is_saved = self.save(event())
+            gap = max(SAVE_SECONDS, PATIENCE * (monotonic() - began))
+            self._due = monotonic() + gap if is_saved else np.inf
+
+    def save(self, event: Step) -> bool:
+        """Save the event now, and return whether the stages' state could be saved."""
+        try:
+            event.save(self._file())
+        except GraphError:
+            return False
+        return True
+
+
 class Partway:
     """Runs one batch's loop, and saves it now and then. Each call of `stages` makes new stages."""
 
@@ -53,7 +74,6 @@ class Partway:
         self, results: Path, runs: np.ndarray, stages: Callable[[], Sequence[Any]], loop: MakeLoop
     ) -> None:
         self._results, self._runs, self._stages, self._loop = results, runs, stages, loop
-        self._due = monotonic() + SAVE_SECONDS
 
     def run(self, loop: Loop, stages: Sequence[Any]) -> Step:
         """Run the loop, from its saved state if there is one, and return its last step."""
@@ -64,17 +84,7 @@ class Partway:
         if saved_size(self._results, self._runs):
             with suppress(GraphError, FileNotFoundError):  # damaged, or left by other code
                 loop = self._loop(stages, resume=self._file)
-        return run(loop.with_pauses(self._save))
-
-    def _save(self, steps: int, event: Callable[[], Step]) -> None:
-        if (began := monotonic()) < self._due:
-            return
-        try:
-            event().save(self._file)
-        except GraphError:  # a stage's state cannot be saved
-            self._due = np.inf
-        else:
-            self._due = monotonic() + max(SAVE_SECONDS, PATIENCE * (monotonic() - began))
+        return run(loop.with_pauses(Saves(lambda: self._file).pause))
 
     @cached_property
     def _file(self) -> Path:

@@ -6,7 +6,7 @@ Nothing is pickled, so opening a file runs no code from it.
 import json
 import os
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from secrets import token_hex
 from typing import Any
@@ -59,11 +59,14 @@ def _add(archive: ZipFile, name: str, array: np.ndarray) -> str:
     return name
 
 
-def read_archive(path: FilePath) -> tuple[Any, dict[str, np.ndarray]]:
-    """The content and the named arrays of a file that passes its checksums."""
+def read_archive(path: FilePath, *keys: str) -> tuple[Any, dict[str, np.ndarray]]:
+    """The content and the named arrays of a file that passes its checksums.
+
+    With `keys`, it reads only `content[keys[0]][keys[1]]...`, which is None if it is missing.
+    """
     with open(path, "rb") as file:
         try:
-            return _contents(ZipFile(file), path)
+            return _contents(ZipFile(file), path, keys)
         except (MemoryError, GraphError):
             raise
         except Exception as error:  # zipfile has a different error for each field that is wrong
@@ -72,7 +75,9 @@ def read_archive(path: FilePath) -> tuple[Any, dict[str, np.ndarray]]:
             ) from None
 
 
-def _contents(archive: ZipFile, path: FilePath) -> tuple[Any, dict[str, np.ndarray]]:
+def _contents(
+    archive: ZipFile, path: FilePath, keys: Sequence[str]
+) -> tuple[Any, dict[str, np.ndarray]]:
     def array(name: str) -> np.ndarray:
         with archive.open(f"{name}.npy") as entry:
             values = np.lib.format.read_array(entry, allow_pickle=False)
@@ -90,8 +95,11 @@ def _contents(archive: ZipFile, path: FilePath) -> tuple[Any, dict[str, np.ndarr
             f"{path} has version {header['version']} of the file format, and this program reads "
             f"version {VERSION}. Upgrade curiosity-streams."
         )
-    content = _decoded(header["content"], lambda number: array(f".{number}"))
-    return content, {name: array(name) for name in header["named"]}
+    encoded = header["content"]
+    for key in keys:
+        encoded = encoded and dict(encoded[1]).get(key)
+    content = _decoded(encoded, lambda number: array(f".{number}"))
+    return content, {name: array(name) for name in header["named"] if not keys}
 
 
 def plain_copy(value: Any) -> Any:

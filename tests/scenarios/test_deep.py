@@ -92,6 +92,7 @@ def interrupt(deep, monkeypatch, flags):
 
     monkeypatch.setattr(graph, "SAVE_EVERY", 800)
     taken, step = [], journal.Journal.step
+    monkeypatch.setattr("scenarios.runs.partway.monotonic", lambda: len(taken) / 20)
 
     def counted(self):
         if self.steps == 500:  # and not the first stretch, which is made as a check
@@ -188,6 +189,47 @@ def test_settings_in_an_environments_name_go_to_gymnasium(deep):
     domain = "gym:MountainCar-v0:max_episode_steps=7"
     assert deep(f"--domain {domain} --agent none --no-report --out a") == 0
     assert pd.read_csv("a/runs.csv").episode_return.item() == -7
+
+
+def test_a_tuned_folder_gives_the_weights_of_its_reported_runs(deep, tmp_path):
+    from components.deep.checkpoints import read_stage
+
+    flags = "--domain cartpole --agent none --steps 200 --set rollout=8 --no-report"
+    assert deep(f"{flags} --tune entropy=0,1 --out a") == 0
+    assert deep(f"{flags} --weights a --set learning_rate=0 --out b") == 0
+    first, second = (
+        read_stage(f"{name}/checkpoints/{pd.read_csv(f'{name}/runs.csv').run.item()}.pt", "PPO")
+        for name in "ab"
+    )
+    assert first["model"]["1.weight"].tolist() == second["model"]["1.weight"].tolist()
+
+
+FRAGILE = """
+from components.deep import PPO
+from streams import BatchStage
+class Fragile(BatchStage):
+    can_stack = True
+    def start(self):
+        self.unsavable = iter(())
+    def step(self):
+        if self.t == 9 and 3 in self.run % 10:
+            raise ValueError("the fourth run breaks")
+def agent():
+    return [PPO(hidden=8, rollout=8), Fragile()]
+"""
+
+
+def test_the_others_of_a_stack_are_kept_and_replayed_if_one_run_raises(deep, tmp_path, capsys):
+    from scenarios import trace
+
+    (tmp_path / "fragile.py").write_text(FRAGILE, encoding="utf-8")
+    flags = "--domain cartpole --agent fragile.py:agent --runs 4 --steps 99 --workers 1"
+    assert main(f"{flags} --no-report --out a".split()) == 0
+    runs = pd.read_csv("a/runs.csv")
+    assert runs.failure.notna().tolist() == [False, False, False, True]
+    for run in runs.run[1:3]:  # one of a pair, and one that was made alone
+        assert trace.main(f"--study a --run {run} --to steps.csv".split()) == 0, capsys.readouterr()
+        assert (tmp_path / f"a/checkpoints/{run}.pt").exists()
 
 
 def test_a_replay_matches_its_record_however_many_threads_torch_has(deep, capsys):

@@ -1,6 +1,6 @@
 """The recipe for a deep run, which is long, and so keeps a checkpoint and a journal."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import dataclass, replace
 from itertools import compress
@@ -13,7 +13,7 @@ import torch
 
 from components import PixelMaze
 from components.deep import PPO, checkpointed
-from components.deep.checkpoints import read_checkpoint, write_networks
+from components.deep.checkpoints import read_stage, write_networks
 from components.deep.environments import MappedGym
 from scenarios.catalog.deep.journal import FILM, RECENT, SOLVED, Journal
 from scenarios.command import UsageError
@@ -21,16 +21,17 @@ from scenarios.comparison import Curve, Measure
 from scenarios.comparison.cases import IDS_PER_CASE, Case
 from scenarios.comparison.curves import curve_times
 from scenarios.comparison.episodes import EpisodeCount
+from scenarios.comparison.grids import FIRST_TUNING_BLOCK
 from scenarios.comparison.recipe import CaseGraph, curve_key
 from scenarios.runs.jobs import Jobs, Outcomes
 from scenarios.runs.logs import RowFile
-from scenarios.runs.partway import MakeLoop
+from scenarios.runs.partway import MakeLoop, Saves
 from scenarios.runs.recipe import InputFile, Progress
 from scenarios.storage.folder import CHECKPOINTS
 from streams import BatchStage, Environments, Loop, Stage, Step, closed_loop, run, unpacked
 
 SAVE_EVERY = 2**16
-"""Transitions between checkpoints."""
+"""Transitions between checkpoints in Gymnasium. A run with no more than these is never resumed."""
 
 MEASURES = [
     Measure("return", label="return"),
@@ -92,7 +93,7 @@ class Training(CaseGraph):
             *(each for each in self.build() if not isinstance(each, EpisodeCount)),
             Journal(steps=self.steps + self.done),
             path=None if self.is_exact else self._checkpoint(group),
-            every=self._interval(),
+            every=max(1, SAVE_EVERY // self.environments),
             weights=[self.weights[turn] for turn in turns],
         )
 
@@ -103,27 +104,16 @@ class Training(CaseGraph):
         """
         return self.folder and self.folder / CHECKPOINTS / f"{group.runs.item(0)}.pt"
 
-    def _interval(self) -> int:
-        return max(1, SAVE_EVERY // self.environments)
-
     def finish(self, loop: Loop, stages: list[Any], group: Jobs, make: MakeLoop) -> Step:
         if not (self.is_exact and (file := self._checkpoint(group))):
             return run(loop)
         loop = make(stages, resume=file) if file.exists() else loop
-        saved_at = loop.batch.resumed[0]
-
-        def save(steps: int, event: Callable[[], Step]) -> None:
-            nonlocal saved_at
-            if steps - saved_at >= self._interval():
-                event().save(file)
-                saved_at = steps
-
-        last = run(loop.with_pauses(save))
+        saves = Saves(lambda: file)
+        last = run(loop.with_pauses(saves.pause))
         _make_last_update(stages[-1].stages.values())
-        if len(group) == 1:
-            last.save(file)
-        for learner in reversed(range(len(group))) if len(group) > 1 else ():
-            write_networks(self._checkpoint(group[learner:]) or "", stages[-1].stages, learner)
+        if len(group) > 1 or not saves.save(last):
+            for learner in reversed(range(len(group))):
+                write_networks(self._checkpoint(group[learner:]) or "", stages[-1].stages, learner)
         return last
 
     def check(self, jobs: Jobs) -> None:
@@ -155,7 +145,7 @@ class Training(CaseGraph):
     def _saved_journal(self, group: Jobs) -> dict[str, Any]:
         file = self._checkpoint(group)
         can_resume = file and self.first_stretch() and file.exists()
-        return read_checkpoint(file).get("Journal", {}) if file and can_resume else {}
+        return read_stage(file, "Journal") if file and can_resume else {}
 
     def split(self, jobs: Jobs) -> list[Jobs]:
         """Split the runs into stacks.
@@ -272,7 +262,9 @@ def _pretrained(name: Any) -> list[InputFile]:
     if name == "":
         return []
     path = Path(str(name)).expanduser().absolute()
-    files = [path] if path.is_file() else sorted(path.glob(f"{CHECKPOINTS}/[0-9]*.pt"))
+    named = (file for file in path.glob(f"{CHECKPOINTS}/*.pt") if file.stem.isdecimal())
+    reported = sorted(file for file in named if int(file.stem) // IDS_PER_CASE < FIRST_TUNING_BLOCK)
+    files = [path] if path.is_file() else reported
     if not files:
         raise UsageError(f"weights={name} is not a checkpoint, or a results folder that has any")
     if len({file.stem[: 1 - len(str(IDS_PER_CASE))] for file in files}) > 1:

@@ -14,14 +14,14 @@ import os, sys
 from importlib import import_module
 from scenarios.runs import partway
 partway.SAVE_SECONDS = partway.PATIENCE = 0
-save = partway.Partway._save
+save = partway.Saves.pause
 
 def save_and_die(self, steps, event):
     save(self, steps, event)
     if steps > 3000:
         os._exit(9)
 
-partway.Partway._save = save_and_die
+partway.Saves.pause = save_and_die
 import_module(f"scenarios.{sys.argv[1]}").main(sys.argv[2:])
 """
 STUDY = """
