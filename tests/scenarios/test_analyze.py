@@ -61,7 +61,7 @@ def test_a_blocked_design_gives_its_peak_and_a_report(capsys):
         ("val_loss", [], 0.25, "Less is taken to be better, by its name, for val_loss"),
         ("val_loss", ["--maximize", "val_loss"], 1, "recommended"),
         ("value", ["--minimize", "value"], 0.25, "recommended"),
-        ("value", [], 1, "If less is better, the best settings are: x=0.25,"),
+        ("value", [], 1, "If less is better, the best settings are: x=0.25. "),
     ],
 )
 def test_the_direction_comes_from_a_flag_or_the_name(capsys, name, flags, best, said):

@@ -75,12 +75,11 @@ def short_table(screening: Screening, with_scales: bool = True) -> str:
 def both_ends(surface: Surface) -> str:
     """For a response that was maximised for want of a direction, the settings for the other one."""
     lowest = replace(surface, minimize=True)
-    found = ""
-    if has_optimum(lowest):
-        found = _settings(", the best settings are", lowest.recommended.settings) + ", and"
+    label = "If less is better, the best settings are"
+    other = f"{_settings(label, lowest.recommended.settings)}. " if has_optimum(lowest) else ""
     return (
-        f"Nothing tells whether more or less of {surface.name} is better, and the advice is for "
-        f"more. If less is better{found or ','} --minimize NAME gives the full report."
+        f"Nothing tells whether more or less of {surface.name} is better, so the advice is for "
+        f"more. {other}Choose with --minimize NAME or --maximize NAME."
     )
 
 
