@@ -44,6 +44,7 @@ class DomainEnv(gymnasium.Env[Any, Any]):
             )
         self.stages, self.render_mode = stages, render_mode
         self._run, self._begun = ByHand(*stages), False
+        self._action: int | None = None
         fields = self._run.fields
         if "reward" not in fields or not fields.keys() & {"next_state", "next_observation"}:
             raise GraphError(
@@ -71,6 +72,7 @@ class DomainEnv(gymnasium.Env[Any, Any]):
             self._run.close()
             self._run, self._begun = ByHand(*self.stages, seed=drawn), True
         self._run.reset()
+        self._action = None
         return self._observation(), {}
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
@@ -79,6 +81,7 @@ class DomainEnv(gymnasium.Env[Any, Any]):
         if not (0 <= action < self._actions and action == int(action)):
             raise gymnasium.error.InvalidAction(f"{action!r} is not in {self.action_space}.")
         self._run.step(action)
+        self._action = int(action)
         fields = self._run.fields
         terminated, truncated = bool(fields.get("terminated")), bool(fields.get("truncated"))
         return self._observation(), float(fields["reward"]), terminated, truncated, {}
@@ -95,11 +98,18 @@ class DomainEnv(gymnasium.Env[Any, Any]):
             gymnasium.logger.warn("Nothing is rendered, as no render_mode was given.")
             return None
         draw = self._scene.text if self.render_mode == "ansi" else self._scene.picture
+        if self._is_bandit:
+            return draw({} if self._action is None else {"next_state": np.array(self._action)})
         return draw(self._run.fields)
+
+    @property
+    def _is_bandit(self) -> bool:
+        return self.observation_space == Discrete(1)
 
     @cached_property
     def _scene(self) -> Scene:
-        return Scene(self.stages[0], self._run.sizes.get("states", 1))
+        cells = self._actions if self._is_bandit else self._run.sizes.get("states", 1)
+        return Scene(self.stages[0], cells)
 
     def close(self) -> None:
         self._run.close()

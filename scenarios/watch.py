@@ -35,12 +35,15 @@ def main(argv: Sequence[str] | None = None) -> int:
 def serve(flags: Namespace) -> None:
     from scenarios.live import watch
 
-    with watch(_player(flags), flags.port or 0) as view, suppress(KeyboardInterrupt):
-        print(view.address, flush=True)
-        if not flags.no_browser:
-            webbrowser.open(view.address)
-        while True:
-            time.sleep(1)
+    with watch(_player(flags), flags.port or 0) as view:
+        with suppress(KeyboardInterrupt):
+            print(view.address, flush=True)
+            if not flags.no_browser:
+                webbrowser.open(view.address)
+            while True:
+                time.sleep(1)
+        if not view.player.frame.steps:
+            print("Waiting for the compiler. Press Ctrl-C again to stop at once.", file=sys.stderr)
 
 
 def _player(flags: Namespace) -> Player:

@@ -37,7 +37,9 @@ class Scene:
     def _cells(self, fields: Fields) -> np.ndarray:
         if "next_state" not in fields and hasattr(self.domain, "low"):
             return cells.gauges(self.domain, fields["next_observation"])
-        return self.map.with_agent(int(fields.get("next_state", 0)))
+        if "next_state" not in fields:
+            return self.map.symbols
+        return self.map.with_agent(int(fields["next_state"]))
 
 
 def _enlarged(picture: np.ndarray, side: int) -> np.ndarray:

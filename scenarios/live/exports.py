@@ -63,12 +63,13 @@ def program(player: Player, frame: Frame) -> str:
             continue
         changes = "".join(f"    {each!r},\n" for each in _moves(story.changes, frame.steerable))
         graph = "replaying(loop.operators, changes)"
+        sound = f"[[each not in {name}.failures for each in {name}.run]]" * bool(story.failure)
         parts.append(
             f"changes = [  # (step, parameter, value)\n{changes}]\n"
             f"{name} = run(loop.changed({graph}, steps={story.steps}))\n"
             f"for field in {list(frame.choices.plotted)!r}:\n"
             f"    if field in {name}:\n"
-            f"        print({name!r}, field, {name}[field].mean(axis=0))"
+            f"        print({name!r}, field, {name}[field]{sound}.mean(axis=0))"
         )
     return "\n\n".join(parts) + "\n"
 

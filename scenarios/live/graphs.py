@@ -10,7 +10,7 @@ from reactivex import Observable
 import streams
 from scenarios.command import UsageError
 from scenarios.command.blame import users_code
-from scenarios.command.source import AboutToRun, executed
+from scenarios.command.source import AboutToRun, Definition, executed
 from streams import Declared, Loop, Tap, closed_loop, parameters
 
 RUNS = 100
@@ -24,8 +24,10 @@ def loop_in(file: str | Path) -> Loop:
     """
     with _stopping_at_run():
         names, about_to_run = executed(Path(file), "__graph__")
+    is_study = any(isinstance(each, Definition) for each in [*about_to_run, *names.values()])
+    graph = None if is_study else names.get("graph")  # a study's graph needs its factors
     with users_code():
-        for named in (names.get("loop"), *about_to_run, names.get("graph")):
+        for named in (names.get("loop"), *about_to_run, graph):
             if (loop := _as_loop(named() if callable(named) else named)) is not None:
                 return loop
         loops = {name: value for name, value in names.items() if _is_loop(value)}

@@ -52,6 +52,11 @@ def replay(folder: Path | str, run: int, study: Definition | None = None) -> Rep
     This executes the file that defined the study. For a study from a notebook, pass ``study``.
     """
     record = read_record(folder)
+    if "trials" in record["settings"] and "agents" in record["settings"]:
+        raise UsageError(
+            f"{folder} holds a fit, which has no runs to replay. Its trials.csv has each fitted "
+            "agent's fields at every trial"
+        )
     if record.get("runs_in"):  # a search, whose runs.csv lists the runs that confirmed it
         record = read_record(folder := Path(folder, record["runs_in"]))
     found = next(Store(Path(folder)).batches(run), None)

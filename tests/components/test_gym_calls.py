@@ -82,6 +82,13 @@ def test_each_of_a_vector_of_environments_is_the_single_one_of_its_seed(mode):
         assert found.tolist() == [single.step(1)[0] for _ in range(40)]
 
 
+def test_a_bandit_is_rendered_with_the_arm_last_pulled():
+    bandit = gymnasium.make("curiosity/CuriosityBandit-v0", render_mode="ansi_list")
+    bandit.reset(seed=0)
+    bandit.step(2)
+    assert bandit.render() == ["...\n", "..@\n"]
+
+
 def test_a_grid_world_is_rendered_with_the_agent_where_it_is():
     def rendered(mode):
         grid = gymnasium.make("curiosity/GridWorld-v0", text="S#.\n..G", render_mode=mode)

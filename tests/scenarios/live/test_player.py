@@ -119,6 +119,24 @@ def test_a_bad_value_is_refused_and_a_failure_is_told_and_can_be_left(playing):
     assert (player.frame.steps, player.frame.stories[0].failure) == (9, "")
 
 
+def test_the_copied_program_leaves_out_failed_runs_as_the_plots_do(playing, capsys):
+    inverse = formula(lambda x=1.0: 1 / x, writes="inverse")(x=[1, 0, 0.25])
+    player = playing(loop := closed_loop(inverse, on_failure="flag", debug=True))
+    player.step(2).result()
+    exec(exports.program(player, player.frame), {"loop": loop})
+    assert shown(player, "inverse") == 2.5
+    assert "original inverse 2.5\n" in capsys.readouterr().out
+
+
+def test_a_studys_file_is_pointed_to_the_flag_for_studies(tmp_path):
+    (file := tmp_path / "mine.py").write_text(
+        "from scenarios.study import Linear, Study\ndef graph(x): return []\n"
+        "study = Study(graph=graph, factors=[Linear('x', 0, 1)], responses=['y'], steps=1)"
+    )
+    with pytest.raises(UsageError, match="use --study"):
+        loop_in(file)
+
+
 def test_a_bad_command_is_refused_and_so_is_any_after_closing(playing):
     player = playing(closed_loop(*graph(), runs=20))
     for answer in player.step(0), player.show(row=20), player.show(layer="value"):
