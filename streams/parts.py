@@ -104,12 +104,15 @@ class Part:
         return f"{type(self).__name__}({', '.join(shown)})"
 
     def _shown_settings(self) -> dict[str, str]:
-        """A short text for each parameter and option, and for each unusual part."""
+        """A short text for each setting, but for unset options that a constructor does not name."""
+        arguments = inspect.signature(type(self)).parameters
+        is_plain = type(self).__init__.__module__.startswith("streams.")
         return {
             name: _brief(value)
             for name, value in self._settings.items()
             if (field := self._fields[name]).role not in PORTS
-            if field.role is Role.OPTION or _is_notable(field, value)
+            if _is_notable(field, value)
+            or (field.role is Role.OPTION and (is_plain or name in arguments))
         }
 
 
