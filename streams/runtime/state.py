@@ -217,8 +217,8 @@ class Snapshot:
         state = self.state
         place = state.places[name]
         if place.shared:
-            values = self.settings[name]
-            return values if rows is None else per_run("", values[rows], len(rows))
+            setting = self.settings[name]
+            return setting if rows is None else per_run("", setting[rows], len(rows))
         values = _by_run(state.views[name], rows, copy) if self.kept is None else None
         kept = self.kept  # read again: on another thread, the simulation may just have moved on
         if isinstance(kept, dict):
