@@ -24,7 +24,7 @@ from scenarios.runs.recipe import Progress, Recipe
 
 WHOLE = -1
 """The fold of a fit that holds nothing out."""
-BATCH = 64
+BATCH, MOST_BATCHES = 64, 16
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,8 @@ class FitRecipe(Recipe):
         return jobs.groups()
 
     def smallest_batch(self, group: Jobs, workers: int | None) -> int:
-        return BATCH
+        """Each batch prepares the whole recording, so the number of batches must not grow."""
+        return max(BATCH, len(group) // MOST_BATCHES)
 
     def repeats(self, outcomes: Outcomes) -> bool:
         """A shared fit takes too long to make again, so only its log-likelihood is checked."""

@@ -44,7 +44,8 @@ class Faults:
 
     def __init__(self) -> None:
         self._codes: dict[str, int] = {}
-        self._raisers: dict[int, Binding] = {}
+        self._raisers: dict[int, list[type]] = {}
+        """For each code of an exception, the classes of its stage and of that stage's parts."""
         self._refusals: dict[int, str] = {}
         """For each code of a parameter that is out of range, the field that holds the value."""
 
@@ -53,7 +54,7 @@ class Faults:
 
     def raised(self, stage: Binding) -> int:
         code = self.code(f"{stage.key} raised an exception, which debug=True shows, at step")
-        self._raisers[code] = stage
+        self._raisers[code] = [type(e.part) for e in stage.walk() if isinstance(e, Binding)]
         return code
 
     def arithmetic(self, stage: Binding, fault: str) -> int:
@@ -99,7 +100,7 @@ class Faults:
         reasons = self.reasons
         failed = np.flatnonzero(flags)
         codes, steps = flags % 2**REASON_BITS, flags >> REASON_BITS
-        hints = {code: _hint(stage) for code, stage in self._raisers.items() if code in codes}
+        hints = {code: _hint(parts) for code, parts in self._raisers.items() if code in codes}
         refused = {code: read(key) for code, key in self._refusals.items() if code in codes}
 
         def told(at: int) -> str:
@@ -131,9 +132,8 @@ def run_lengths(lengths: np.ndarray, flags: np.ndarray) -> np.ndarray:
     )
 
 
-def _hint(stage: Binding) -> str:
+def _hint(parts: list[type]) -> str:
     """Compiled code drops an exception's message, so quote those that the stage could give."""
-    parts: list[type] = [type(each.part) for each in stage.walk() if isinstance(each, Binding)]
     messages = dict.fromkeys(message for part in parts for message in _messages(part))
     return f" (it can raise {' or '.join(map(repr, messages))})" if messages else ""
 

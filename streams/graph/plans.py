@@ -21,10 +21,12 @@ from streams.varying import Followed
 
 KEPT_PLANS = 32
 KEPT_CELLS = 2**20
-"""A plan keeps its first stages alive, so one with more parameter values and data is not kept."""
+"""A plan keeps its first stages alive. If they hold more values, only its kernels are kept."""
 _VALUES = (Role.PARAMETER, Role.DATA)
 _PLAIN = (str, int, bool, type(None))
-_plans: OrderedDict[Any, tuple[Wiring, Layout, list[int | None]]] = OrderedDict()
+_Plan = tuple[Wiring, Layout, list[int | None]]
+_plans: OrderedDict[Any, tuple[_Plan | None, dict[Any, Any]]] = OrderedDict()
+"""For each form of graph, its plan and its loaded kernels."""
 _lock = Lock()
 
 
@@ -46,26 +48,29 @@ def planned(
         key = key, *all_sizes.items(), episodes, *batch
     except _UnusualError:
         key = None
-    if plan := _plans.get(key):
+    plan, kernels = _plans.get(key) or (None, {})
+    if plan:
         return _revalued(*plan, stages, values)
     wiring = Wiring(stages, all_sizes, episodes=episodes)
     layout = Layout(wiring, *batch)
-    if key and sum(value.size for value in values.values()) <= KEPT_CELLS:
-        _keep(key, wiring, layout, stages)
+    layout.kernels = kernels
+    if key:
+        is_small = sum(value.size for value in values.values()) <= KEPT_CELLS
+        with _lock:
+            _plans[key] = _plan(wiring, layout, stages) if is_small else None, kernels
+            if len(_plans) > KEPT_PLANS:
+                _plans.popitem(last=False)
     return wiring, layout
 
 
-def _keep(key: Any, wiring: Wiring, layout: Layout, stages: Sequence[Any]) -> None:
+def _plan(wiring: Wiring, layout: Layout, stages: Sequence[Any]) -> _Plan:
     """Notes which operator each node comes from, unless the wiring has added the node itself."""
     places = {getattr(each, "name", None): at for at, each in enumerate(stages)}
     logs = (at for at, each in enumerate(stages) if isinstance(each, Tap))
     origins = [places.get(n.key) if isinstance(n, Binding) else next(logs) for n in wiring.nodes]
     kept: Any = copy(wiring)
     kept.nodes = [node if isinstance(node, Binding) else None for node in wiring.nodes]
-    with _lock:
-        _plans[key] = kept, layout, origins
-        if len(_plans) > KEPT_PLANS:
-            _plans.popitem(last=False)
+    return kept, layout, origins
 
 
 def _operator_form(operator: Any, sizes: Mapping[str, int], values: dict[str, Any]) -> Any:

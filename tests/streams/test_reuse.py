@@ -1,9 +1,13 @@
 """A graph that is called again with new values is never stale."""
 
+import gc
+import weakref
+
 import numpy as np
 import pytest
 
 from components import WatkinsQ
+from sinks import Return
 from streams import Stage, closed_loop, from_frame, parameter, run, writes
 
 SCALE, OFFSETS = 1, np.zeros(2)
@@ -35,6 +39,19 @@ def test_new_values_and_changed_code_are_both_seen(monkeypatch):
     assert result(2.0) == -2
     monkeypatch.setattr(Scaled, "step", lambda self: None)
     assert result(2.0) == 0
+
+
+def test_a_long_recording_shares_its_kernel_with_the_next_but_is_not_kept():
+    def played(reward):
+        loop = from_frame({"reward": np.full(2**20 + 1, reward)}).pipe(Return())
+        column = weakref.ref(loop.layout.initial["Column[reward].column"])
+        return run(loop).return_[0], loop.layout.kernels, column
+
+    (first, kernels, column), (second, again, _) = played(1.0), played(2.0)
+    assert (first, second) == (2**20 + 1, 2**21 + 2)
+    assert kernels is again
+    gc.collect()
+    assert column() is None
 
 
 def test_other_values_may_need_other_stages():
