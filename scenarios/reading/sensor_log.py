@@ -25,6 +25,8 @@ CLOCK = re.compile(
 """Names that a time column may have. A sensor such as T may have one too, so the values decide."""
 SYMBOL = re.compile(r"[tinks]([\W_].*)?")
 """Such a name may well be a sensor's, as with a temperature T that only rises."""
+SAMPLED = 10_000
+"""So many of a column's cells tell whether it holds numbers."""
 PAUSE = 5
 """The log has paused where two rows are this many times further apart than usual."""
 
@@ -100,6 +102,7 @@ def _distinct(names: Sequence[str]) -> list[str]:
 def _is_numeric(column: pd.Series) -> bool:
     """Whether most cells are numbers. Words among them are mistakes, which `numbers` reports."""
     texts = column.dropna()
+    texts = texts.sample(min(len(texts), SAMPLED), random_state=0)
     return (is_word(texts) & ~texts.str.lower().isin(["true", "false"])).mean() < 0.5
 
 
