@@ -13,7 +13,7 @@ docs: .venv/.deep
 	$(BIN)/python docs/make_reference.py
 
 test: .venv/.dev
-	$(BIN)/python -m pytest -n auto $(ARGS)
+	$(BIN)/python -m pytest -n auto --dist worksteal $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

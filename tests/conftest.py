@@ -1,5 +1,6 @@
 """Hypothesis is seeded and keeps no state, and parallel tests do not fight over the cores."""
 
+import gc
 import os
 import signal
 
@@ -10,3 +11,8 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=25)
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    """The imported libraries hold no garbage, and each collection would go through them again."""
+    gc.freeze()

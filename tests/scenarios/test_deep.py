@@ -262,7 +262,8 @@ def test_no_more_runs_train_at_once_than_memory_can_hold(deep, monkeypatch):
         return graph.most_processes(case.jobs())
 
     maze = PixelMaze()
-    free = 20 * psutil.Process().memory_info().rss
+    rss, free, measured = 2**29, 20 * 2**29, psutil.Process.memory_info
+    monkeypatch.setattr(psutil.Process, "memory_info", lambda own: measured(own)._replace(rss=rss))
     monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=free))
     assert room(f"optimistic:capacity={free // 3 // (maze.height * maze.width)}") <= 2
     assert room("optimistic:capacity=1000") > 5
