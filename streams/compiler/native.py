@@ -1,9 +1,11 @@
 """Has LLVM link, vectorise and load a kernel."""
 
 import ctypes
+import math
 import os
 import re
 import signal
+import sys
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
@@ -260,6 +262,11 @@ def _resolve(imports: list[str]) -> None:
     """Checks that each imported name exists, as LLVM would end the process if one did not."""
     llvm.create_mcjit_compiler(llvm.parse_assembly(""), _machine())  # exposes the process's own
     llvm.add_symbol("curiosity_stopping", ctypes.addressof(_stopping))
+    if sys.platform == "win32":
+        # Until numba is imported, LLVM finds these in msvcrt. Its last digits are not Python's.
+        for name in (f"{each}{f}" for each in dir(math) if each[0] != "_" for f in ("", "f")):
+            if function := getattr(ctypes.cdll.ucrtbase, name, None):
+                llvm.add_symbol(name, ctypes.cast(function, ctypes.c_void_p).value)
     if not all(map(llvm.address_of_symbol, imports)):
         from numba.core.registry import cpu_target
 

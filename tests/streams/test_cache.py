@@ -48,6 +48,23 @@ try:
 except KeyboardInterrupt:
     print("interrupted")
 """
+LIBRARY = """
+import math, sys
+from streams import *
+
+class Library(Stage):
+    values: Table = writes(4, 1000)
+    def step(self):
+        for i in range(1000):
+            self.values[0, i], self.values[1, i] = library_sin(i / 7), math.tan(i / 7)
+            self.values[2, i], self.values[3, i] = math.log10(1 + i / 7), math.pow(1.7, i / 7)
+
+found = run(closed_loop(Library(), steps=1)).values[0].T.tolist()
+angles = [i / 7 for i in range(1000)]
+pythons = [[math.sin(x), math.tan(x), math.log10(1 + x), 1.7**x] for x in angles]
+print(found == pythons, "numba" in sys.modules)
+sys.exit()
+"""
 
 
 def launch(folder, offset=1, sign="+", gain=1, cache="cache", before=""):
@@ -74,6 +91,12 @@ def test_it_follows_callees_and_constants_but_not_parameters(tmp_path):
     for at, path in enumerate(paths):
         path.write_bytes(path.read_bytes()[:-9] + b"corrupted" if at % 2 else b"")
     assert output(tmp_path) == ["6.0", "True"]
+
+
+@pytest.mark.skipif(sys.platform != "win32", reason="only Windows has several C libraries")
+def test_cold_and_warm_starts_both_call_pythons_c_library(tmp_path):
+    assert output(tmp_path, before=LIBRARY) == ["True", "True"]
+    assert output(tmp_path, before=LIBRARY) == ["True", "False"]
 
 
 def test_an_unwritable_folder_or_a_full_disk_costs_only_a_compilation(tmp_path):
