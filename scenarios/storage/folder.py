@@ -64,7 +64,6 @@ class Folder:
                 shutil.rmtree(rival)
                 return
             with suppress(UsageError):  # another process has it
-                self._locks.enter_context(_locked(rival, str(rival)))
                 self._move_into(rival)
                 return
         if rivals:
@@ -84,13 +83,18 @@ class Folder:
             return False
 
     def _move_into(self, rival: Path) -> None:
-        mine, record, theirs = self.path, read_record(self.path), read_record(rival)
-        if (mine / SAVED).exists():
-            shutil.rmtree(rival / SAVED, ignore_errors=True)
-            (mine / SAVED).replace(rival / SAVED)
-        self.path = rival
-        self.note(**record | {key: theirs.get(key) for key in ("complete", "files", "details")})
-        shutil.rmtree(mine, ignore_errors=True)
+        mine, lock = self.path, _locked(rival, str(rival))
+        with self._locks.pop_all():  # the lock on this folder
+            self._locks.enter_context(lock)
+            record, theirs = read_record(mine), read_record(rival)
+            if (mine / SAVED).exists():
+                shutil.rmtree(rival / SAVED, ignore_errors=True)
+                (mine / SAVED).replace(rival / SAVED)
+            self.path = rival
+            self.note(**record | {key: theirs.get(key) for key in ("complete", "files", "details")})
+            shutil.rmtree(mine, ignore_errors=True)
+        with suppress(OSError):  # Windows deletes a lock's file only when the lock is released
+            mine.rmdir()
 
     def write(self, files: Mapping[str, bytes], **details: Any) -> None:
         """Write the files, which are keyed by their paths in the folder.
