@@ -19,6 +19,7 @@ from streams import (
     run,
     writes,
 )
+from streams.compiler import native
 from streams.numerics import vector_math
 
 RANDOM = np.random.default_rng(0)
@@ -81,6 +82,9 @@ def test_a_stage_whose_runs_part_ways_is_not_called_vectorised():
     assert not closed_loop(Weights(), runs=1).is_vectorised()
 
 
+@pytest.mark.skipif(
+    "+avx2" not in native._processor()[1], reason="it does not pay with two numbers to a vector"
+)
 def test_an_agent_with_sixteen_arms_is_vectorised():
     stages = BernoulliBandit(np.linspace(0, 1, 16)), SampleAverage(), Greedy()
     assert closed_loop(*stages, runs=20).is_vectorised()
