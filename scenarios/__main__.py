@@ -3,6 +3,8 @@
 import ast
 from pathlib import Path
 
+from scenarios.command import print_any_letter
+
 
 def commands() -> dict[str, str]:
     """The first line of each runnable module's docstring, read without importing the module."""
@@ -15,6 +17,7 @@ def commands() -> dict[str, str]:
 
 
 if __name__ == "__main__":
+    print_any_letter()
     summaries = commands()
     width = max(map(len, summaries))
     lines = [f"python -m scenarios.{name:{width}}  {text}\n" for name, text in summaries.items()]

@@ -8,6 +8,7 @@ import atexit
 import gc
 import io
 import os
+import re
 import shlex
 import signal
 import subprocess
@@ -19,6 +20,8 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 PACKAGES = {"streams", "components", "sinks", "scenarios"}
+# Under Homebrew, `sysconfig` gives another path to this folder than its modules do.
+STANDARD_LIBRARY = Path(os.__file__).parent
 MAX_STEPS, MAX_WORKERS = 2**40, 4096
 
 
@@ -60,7 +63,19 @@ def require_count(name: str, value: object, low: int, high: int = 2**63 - 1) -> 
 
 def shell_line(*words: object) -> str:
     """Join the words into a command line, quoted for this system's shell."""
-    return (subprocess.list2cmdline if os.name == "nt" else shlex.join)([*map(str, words)])
+    return " ".join(map(_windows_word if os.name == "nt" else shlex.quote, map(str, words)))
+
+
+def _windows_word(word: str) -> str:
+    """`list2cmdline` quotes a word only if it has a space, but shells also act on &, ( and |."""
+    is_plain = re.fullmatch(r"[\w.,:=+/\\-]+", word)
+    return word if is_plain else '"' + subprocess.list2cmdline([f" {word}"])[2:]
+
+
+def print_any_letter() -> None:
+    """Print an escape for a letter that the output lacks. A pipe on Windows has no Greek."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 _SHARED: dict[str, dict[str, Any]] = {
@@ -163,8 +178,7 @@ class Command(argparse.ArgumentParser):
         atexit.register(gc.freeze)
         # Treat SIGTERM, from a job scheduler or `timeout`, as Ctrl-C, so that files are closed.
         usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
-        if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows has no Greek letters
-            sys.stdout.reconfigure(errors="backslashreplace")
+        print_any_letter()
         try:
             action(self._parse(sys.argv[1:] if argv is None else argv))
             sys.stdout.flush()

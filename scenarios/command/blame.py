@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
-from scenarios.command import PACKAGES, UsageError
+from scenarios.command import PACKAGES, STANDARD_LIBRARY, UsageError
 
 Made = TypeVar("Made")
 
@@ -21,8 +21,8 @@ def users_code() -> Iterator[None]:
         raise
     except (Exception, SystemExit) as error:
         root = Path(__file__).parents[2]
-        libraries = [root / package for package in PACKAGES]
-        libraries += [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib")]
+        libraries = [STANDARD_LIBRARY, *(root / package for package in PACKAGES)]
+        libraries += [Path(sysconfig.get_path(name)) for name in ("purelib", "platlib")]
         places = [
             f"{frame.filename}, line {frame.lineno}: "
             for frame in traceback.extract_tb(error.__traceback__)

@@ -9,7 +9,6 @@ after an upgrade of any library.
 import ast
 import dis
 import sys
-import sysconfig
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache, partial
@@ -21,7 +20,7 @@ from pathlib import Path
 from types import CodeType, FunctionType, MethodType, ModuleType, SimpleNamespace
 from typing import Any
 
-from scenarios.command import PACKAGES
+from scenarios.command import PACKAGES, STANDARD_LIBRARY
 from scenarios.command.source import Definition
 
 # A larger container is taken to hold data, and is not searched for code.
@@ -47,7 +46,7 @@ def _is_users(namespace: dict[str, Any]) -> bool:
 def _is_users_file(file: str) -> bool:
     path = Path(file)
     is_installed = {"site-packages", "dist-packages"} & set(path.parts)
-    is_pythons = path.is_relative_to(sysconfig.get_path("stdlib"))
+    is_pythons = path.is_relative_to(STANDARD_LIBRARY)
     return path.suffix == ".py" and not (is_installed or is_pythons)
 
 

@@ -1,7 +1,7 @@
 """Where code comes from, and so whether its name can stand for its content."""
 
+import os
 import sys
-import sysconfig
 from functools import cache
 from hashlib import sha256
 from importlib.util import find_spec
@@ -24,7 +24,7 @@ def is_library(module: str | None) -> bool:
     if top in _NUMERICAL or top in sys.builtin_module_names:
         return True
     file = _file(top)
-    inside = sys.platform == "win32" or file.is_relative_to(sysconfig.get_path("stdlib"))
+    inside = sys.platform == "win32" or file.is_relative_to(Path(os.__file__).parent)
     return top in sys.stdlib_module_names and (inside or file.name == "frozen")
 
 

@@ -2,7 +2,8 @@
 
 import io
 import json
-import shlex
+import subprocess
+import sys
 import zipfile
 
 import numpy as np
@@ -11,6 +12,7 @@ import pytest
 
 from scenarios.analysis.coding import Categorical, Numeric
 from scenarios.analyze import main
+from scenarios.command import shell_line
 from scenarios.reading import Doubt
 from scenarios.reading.names import stem
 from scenarios.reading.run_table import Request, read_run_table
@@ -247,10 +249,11 @@ def test_merged_cells_of_an_opendocument_sheet_fill_their_range(tmp_path):
 
 def test_the_command_in_a_refusal_can_be_pasted(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    names = ["-it's", "rate $HOME (1/s)", "a*b"]
+    names = ["-it's", "rate $HOME (1/s)", "a*b&c"]
     table = pd.DataFrame(np.random.default_rng(0).random((12, 4)), columns=[*names, "my score"])
     table.to_csv("my runs.csv")
     assert main(["my runs.csv", "--response", "my score", "--no-report", "--out", "out"]) == 2
     command = capsys.readouterr().err.partition("run: python -m scenarios.analyze")[2]
-    assert main(shlex.split(command)) == 0
+    echo = shell_line(sys.executable, "-c", "import json, sys; print(json.dumps(sys.argv[1:]))")
+    assert main(json.loads(subprocess.check_output(echo + command.rstrip(), shell=True))) == 0
     assert list(json.loads((tmp_path / "out/summary.json").read_bytes())["factors"]) == names
