@@ -11,7 +11,6 @@ from io import BytesIO
 from itertools import count
 from pathlib import Path
 
-import duckdb
 import numpy as np
 import pandas as pd
 import pytest
@@ -61,7 +60,8 @@ def truth(steps):
 
 def right_rows(sink, file):
     """How many rows the file has. They must be the first of the agent's steps."""
-    kept = READERS[sink](file)
+    # Arrow keeps a file open a moment after reading it, and Windows replaces no open file.
+    kept = READERS[sink](BytesIO(file.read_bytes()) if isinstance(file, Path) else file)
     expected = truth(max(4096, len(kept)))[: len(kept)]
     pd.testing.assert_frame_equal(kept, expected, check_exact=True, check_dtype=False)
     return len(kept)
@@ -171,7 +171,7 @@ def test_a_parquet_file_can_be_read_in_the_middle_of_any_write(path, monkeypatch
     rows = [0 if each == OLD else right_rows(LogParquet, BytesIO(each)) for each in states[::3]]
     assert rows == sorted(rows)
     assert len(set(rows)) > 2
-    other_reader = duckdb.read_parquet(str(path)).df()
+    other_reader = pytest.importorskip("duckdb").read_parquet(str(path)).df()
     pd.testing.assert_frame_equal(other_reader, truth(200), check_exact=True, check_dtype=False)
 
 
