@@ -2,22 +2,18 @@
 
 A Parquet file is its groups of rows, then an index of them, and then a tail of eight bytes that
 tells where the index begins. Arrow writes the index only as it closes a file. So here Arrow makes a
-small file in memory for each group, and those are joined.
+file in memory for each group, and then joins the indexes of those files.
 """
 
 import os
+from collections.abc import Sequence
 from contextlib import suppress
 from io import BytesIO
 from pathlib import Path
 from typing import Any
 
-from sinks import thrift
-
 MAGIC = b"PAR1"
-# The numbers of the index's fields, from Parquet's specification.
-_ROWS, _GROUPS = 3, 4
-_COLUMNS, _GROUP_OFFSET, _ORDINAL = 1, 5, 7
-_COLUMN_OFFSET, _DETAILS, _PAGE_OFFSETS = 2, 3, (9, 10, 11)
+_FILLER = memoryview(bytes(2**24))
 
 
 class GrowingParquet:
@@ -27,9 +23,9 @@ class GrowingParquet:
         self._file = open(path, "wb", buffering=0)  # noqa: SIM115
         self._end, self._index = 0, b""
         """Where the committed groups end, and the index that follows them."""
-        self._waiting, self._size = [MAGIC], len(MAGIC)
-        self._groups: list[bytes] = []
-        self._rows = 0
+        self._waiting: list[tuple[bytes, bytes]] = []
+        """The bytes of each group that is not yet in the file, and that group's own index."""
+        self._size = len(MAGIC)
 
     @property
     def is_empty(self) -> bool:
@@ -41,35 +37,16 @@ class GrowingParquet:
         return self._size - self._end > 8 * len(self._index)
 
     def add(self, table: Any) -> None:
-        import pyarrow as pa
-        from pyarrow.parquet import write_table
-
-        # Dictionary encoding saves space only for integers, because floats seldom repeat.
-        whole = [field.name for field in table.schema if pa.types.is_integer(field.type)]
-        sink = pa.BufferOutputStream()
-        write_table(table, sink, table.num_rows, use_dictionary=whole, write_page_index=False)
-        content = memoryview(sink.getvalue()).cast("B")
-        end = len(content) - 8 - int.from_bytes(content[-8:-4], "little")
-        self._description = thrift.read(BytesIO(content[end:-8]))
-        groups = self._description[_GROUPS][1][1]
-        moved = [_moved(group, self._size - len(MAGIC)) for group in groups]
-        rows: Any = content[len(MAGIC) : end]
-        self._waiting, self._size, self._rows, self._groups = (
-            [*self._waiting, rows],
-            self._size + len(rows),
-            self._rows + table.num_rows,
-            self._groups + moved,
-        )
+        rows, index = _group_at(self._size, table)
+        self._waiting, self._size = [*self._waiting, (rows, index)], self._size + len(rows)
 
     def commit(self) -> None:
         """Before and after each write, the file ends in a tail that points at a whole index."""
-        if self._size in (self._end, len(MAGIC)):
+        if not self._waiting:
             return
-        news = {
-            _ROWS: (thrift.I64, self._rows),
-            _GROUPS: (thrift.LIST, (thrift.STRUCT, self._groups)),
-        }
-        index, old = thrift.written(self._description | news), self._index
+        groups, indexes = zip(*self._waiting, strict=True)
+        old = self._index
+        index = _joined([old, *indexes] if old else indexes)
         size = self._size + len(index) + 8
         try:
             if old:  # Move it out of the way. An aligned tail lies in one page, so is never torn.
@@ -77,7 +54,7 @@ class GrowingParquet:
                 self._write(tail, _tail(tail - self._end))
                 self._write(tail - len(old), old)
                 self._write(tail, _tail(len(old)))
-            self._write(self._end, *self._waiting, index, _tail(len(index)))
+            self._write(self._end, b"" if old else MAGIC, *groups, index, _tail(len(index)))
             self._file.truncate(size)
         except BaseException:
             with suppress(OSError):  # the file can be read even so
@@ -105,17 +82,38 @@ def _tail(distance: int) -> bytes:
     return distance.to_bytes(4, "little") + MAGIC
 
 
-def _moved(group: thrift.Struct, distance: int) -> bytes:
-    """A group's entry in the index, once the group lies so many bytes further on."""
+def _group_at(place: int, table: Any) -> tuple[Any, bytes]:
+    """The bytes of the table as a group of rows, and its index if it lies there in a file."""
+    import pyarrow as pa
+    from pyarrow.parquet import ParquetWriter
 
-    def move(struct: thrift.Struct, *places: int) -> None:
-        for place in places:
-            if place in struct and struct[place][1]:
-                struct[place] = thrift.I64, struct[place][1] + distance
+    # Dictionary encoding saves space only for integers, because floats seldom repeat.
+    whole = [field.name for field in table.schema if pa.types.is_integer(field.type)]
+    file = pa.PythonFile(kept := _Forgetful(), "w")
+    with ParquetWriter(file, table.schema, use_dictionary=whole) as writer:
+        while file.tell() < place:  # Arrow takes a group's place from the bytes written so far
+            file.write(_FILLER[: place - file.tell()])
+        kept.is_keeping = True
+        writer.write_table(table, table.num_rows)
+    content = kept.getbuffer()
+    end = len(content) - 8 - int.from_bytes(content[-8:-4], "little")
+    return content[:end], bytes(content[end:-8])
 
-    group.pop(_ORDINAL, None)
-    move(group, _GROUP_OFFSET)
-    for column in group[_COLUMNS][1][1]:
-        move(column, _COLUMN_OFFSET)
-        move(column[_DETAILS][1], *_PAGE_OFFSETS)
-    return thrift.written(group)
+
+class _Forgetful(BytesIO):
+    """A file in memory that drops all that it is given until it `is_keeping`."""
+
+    is_keeping = False
+
+    def write(self, content: Any) -> int:
+        return super().write(content) if self.is_keeping else len(content)
+
+
+def _joined(indexes: Sequence[bytes]) -> bytes:
+    from pyarrow.parquet import read_metadata
+
+    first, *others = (read_metadata(BytesIO(MAGIC + each + _tail(len(each)))) for each in indexes)
+    for other in others:
+        first.append_row_groups(other)
+    first.write_metadata_file(file := BytesIO())
+    return file.getvalue()[len(MAGIC) : -8]

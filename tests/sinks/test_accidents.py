@@ -103,8 +103,7 @@ def test_ctrl_c_at_any_line_leaves_the_first_rows_or_the_old_file(sink, between,
         def trace(frame, event, _, lines=lines, moment=moment):
             if event == "line" and next(lines) == moment:
                 raise KeyboardInterrupt
-            file = frame.f_code.co_filename  # thrift.py has many lines, and changes nothing
-            return trace if file.startswith(folder) and not file.endswith("thrift.py") else None
+            return trace if frame.f_code.co_filename.startswith(folder) else None
 
         path.write_bytes(OLD)
         loop, usual = closed_loop(*curious_agent(), *between, sink(path)), sys.gettrace()
