@@ -8,8 +8,8 @@ from typing import Any
 
 
 @contextmanager
-def uninterrupted() -> Iterator[None]:
-    """Delays Ctrl-C until the block ends. A second Ctrl-C does not wait, in case the block hangs.
+def uninterrupted(may_hang: bool = True) -> Iterator[None]:
+    """Delays Ctrl-C until the block ends. If the block `may_hang`, a second one does not wait.
 
     SIGTERM is delayed too, if the program handles it.
     """
@@ -20,8 +20,8 @@ def uninterrupted() -> Iterator[None]:
     is_open = True
 
     def delay(number: int, frame: Any) -> None:
-        if is_open and not delayed:
-            delayed.append(number)
+        if is_open and not (delayed and may_hang):
+            delayed[:] = [number]
         else:
             delayed.clear()
             usual[number](number, frame)

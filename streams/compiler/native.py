@@ -4,11 +4,10 @@ import ctypes
 import math
 import os
 import re
-import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from functools import cache, partial
 from typing import Any
 
@@ -22,6 +21,7 @@ from streams.errors import CompileError
 from streams.graph.binding import Binding
 from streams.graph.faults import Faults
 from streams.graph.layout import Layout
+from streams.interrupts import uninterrupted
 from streams.table import SMALL_TABLE
 
 Entry = Callable[[ctypes.c_void_p], int]
@@ -190,24 +190,8 @@ def _options(settings: Mapping[str, tuple[object, object]]) -> Iterator[None]:
             llvm.set_option("", f"-{name}={default}")
 
 
-@contextmanager
-def _interrupts_held() -> Iterator[None]:
-    """Delays Ctrl-C until the block ends.
-
-    An interrupted import would leave numba broken, and LLVM's callbacks would lose the interrupt.
-    """
-    held: list[int] = []
-    is_main = threading.current_thread() is threading.main_thread()
-    with ExitStack() as restoring:
-        restoring.callback(lambda: signal.raise_signal(held[0]) if held else None)
-        for number in (signal.SIGINT, signal.SIGTERM):
-            if is_main and callable(usual := signal.getsignal(number)):
-                signal.signal(number, lambda number, frame: held.append(number))
-                restoring.callback(signal.signal, number, usual)
-        yield
-
-
-@_interrupts_held()
+# An interrupted import would leave numba broken, and LLVM's callbacks would lose the interrupt.
+@uninterrupted(may_hang=False)
 @_options(_UNROLLING)
 def _translate(kernel: Kernel, symbol: str) -> bytes:
     from streams.compiler.frontend import translate  # numba takes a while to import
@@ -257,7 +241,7 @@ def _unmasked(module: Any) -> Any:
     )
 
 
-@_interrupts_held()
+@uninterrupted(may_hang=False)
 def _resolve(imports: list[str]) -> None:
     """Checks that each imported name exists, as LLVM would end the process if one did not."""
     llvm.create_mcjit_compiler(llvm.parse_assembly(""), _machine())  # exposes the process's own
