@@ -119,6 +119,12 @@ class GymStage(BatchStage):
             observation, rewards[index], terminated[index], truncated[index], _ = outcome
             observe(index, observation)
 
+    def state_dict(self) -> dict[str, Any]:
+        raise GraphError(
+            f"A loop that steps {self.label} cannot be saved or forked, because Gymnasium has no "
+            "way to copy an environment's state."
+        )
+
     def close(self) -> None:
         self._open.close()
         self.environments = self.unwrapped = []  # Atari complains at exit of an emulator still held

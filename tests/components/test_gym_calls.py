@@ -11,10 +11,10 @@ import gymnasium
 import numpy as np
 from gymnasium.utils import env_checker
 
-from components import GridWorld, PixelMaze, TimeLimit
+from components import EpsilonGreedy, GridWorld, PixelMaze, SteppedGym, TimeLimit, WatkinsQ
 from components.environments import DOMAINS, DomainEnv
 from components.rendering.cells import AGENT, COLOURS
-from streams import GraphError, Stage, Table, reads, size, writes
+from streams import GraphError, Stage, Table, closed_loop, reads, run, size, writes
 
 NEEDS = {
     "BernoulliBandit": {"means": [0.2, 0.7]},
@@ -147,3 +147,10 @@ def test_observations_that_are_not_bytes_keep_their_values():
     observation = environment.step(0)[0]
     assert observation.tolist() == [-0.25, 300]
     assert observation in environment.observation_space
+
+
+def test_a_stepped_environment_is_named_when_its_loop_cannot_be_saved(tmp_path):
+    agent = WatkinsQ(reward="reward"), EpsilonGreedy()
+    last = run(closed_loop(SteppedGym("FrozenLake-v1"), *agent, steps=3))
+    with pytest.raises(GraphError, match="steps FrozenLake-v1 cannot be saved"):
+        last.save(tmp_path / "state.npz")
