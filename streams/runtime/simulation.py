@@ -81,6 +81,8 @@ class Simulation:
         may_be_added = upstream or self.has_rx_operators
         resets = any(node.defines("reset") for _, node in wiring.bindings())
         self._endings = [n for n in ENDINGS if resets and (may_be_added or n in wiring.ports)]
+        self._has_own_endings = bool(upstream or wiring.ports.keys() & self._endings)
+        """Otherwise an episode ends only if an Rx operator adds an ending to a step."""
         threads = None
         if min(batch.workers, self.state.layout.tiles) > 1:
             threads = self.resources.enter_context(ThreadPoolExecutor(batch.workers))
@@ -242,7 +244,7 @@ class Simulation:
             self._open_logs()
         if self._can_end:
             self._note_endings()
-        if self._endings:
+        if self._has_own_endings or not self.fields.added.keys().isdisjoint(self._endings):
             self._starting = self.fields.any_of(self._endings)
 
     def expect_one_event(self) -> None:
