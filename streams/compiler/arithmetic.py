@@ -220,6 +220,11 @@ def fmod(x: float, y: float) -> float:
     return result
 
 
+def frexp(x: float) -> Any:
+    fraction, exponent = math.frexp(x)
+    return fraction, np.int64(exponent)  # numba's has 32 bits
+
+
 def ldexp(x: float, exponent: int) -> float:
     result = math.ldexp(x, max(-5000, min(exponent, 5000)))
     overflow(math.isinf(result) & (abs(x) < inf))

@@ -16,7 +16,13 @@ from streams.compiler import substitutes
 from streams.compiler.arrays import frames
 from streams.compiler.failures import OVERWRITES
 from streams.compiler.fingerprint import unwrapped
-from streams.compiler.internals import NumbaError, UnsupportedBytecodeError, config, cpu_target
+from streams.compiler.internals import (
+    NumbaError,
+    UnsupportedBytecodeError,
+    config,
+    cpu_target,
+    numbers,
+)
 from streams.compiler.kernel import HEADER, stage_digest
 from streams.compiler.lanes import REFUSED, ChoiceType, Member, MethodType, PartType, TableType
 from streams.compiler.notation.catalog import with_arrays
@@ -50,10 +56,14 @@ def _configured() -> Iterator[None]:
     config.reload_config()  # else numba may do so while compiling, and undo these settings
     usual = {name: getattr(config, name) for name in _SETTINGS}
     vars(config).update(_SETTINGS)
+    # numba promises LLVM that signed integers never overflow. Ours wrap around, and with that
+    # promise LLVM would drop a check such as the one for a division by zero.
+    promises, numbers._int_arith_flags = numbers._int_arith_flags, lambda kind: []
     try:
         yield
     finally:
         vars(config).update(usual)
+        numbers._int_arith_flags = promises
 
 
 @_configured()

@@ -14,6 +14,7 @@ from numba.core.registry import cpu_target
 from numba.core.typed_passes import NativeLowering, NopythonTypeInference
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_global
 from numba.core.untyped_passes import LiteralUnroll
+from numba.cpython import numbers
 
 __all__ = [
     "AbstractTemplate",
@@ -43,5 +44,6 @@ __all__ = [
     "iternext_impl",
     "lower_constant",
     "lowering",
+    "numbers",
     "register_pass",
 ]

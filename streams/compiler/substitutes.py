@@ -162,7 +162,7 @@ def _math(name: str, function: Any, *wanted: Any) -> dict[Any, Operation]:
 
 
 _CAN_RAISE = "acos acosh asin atanh cosh exp2 expm1 gamma lgamma log10 log1p log2 sinh"
-_NEVER_RAISE = "asinh atan degrees erf erfc fabs frexp isfinite isinf isnan radians tanh"
+_NEVER_RAISE = "asinh atan degrees erf erfc fabs isfinite isinf isnan radians tanh"
 _SCALARS = (np.int8, np.int16, np.int32, np.int64, np.uint8, np.uint16, np.uint32, np.uint64)
 
 NUMBERS: dict[Any, Any] = OPERATORS | {
@@ -199,5 +199,5 @@ for _name in ("atan2", "copysign", "hypot", "nextafter"):
     NUMBERS |= _math(_name, getattr(math, _name), FLOAT, FLOAT)
 NUMBERS |= _math("sqrt", arithmetic.sqrt, FLOAT) | _math("pow", arithmetic.power, FLOAT, FLOAT)
 NUMBERS |= _math("fmod", arithmetic.fmod, FLOAT, FLOAT) | _math("gcd", arithmetic.gcd, INT, INT)
-NUMBERS |= _math("ldexp", arithmetic.ldexp, FLOAT, INT)
+NUMBERS |= _math("frexp", arithmetic.frexp, FLOAT) | _math("ldexp", arithmetic.ldexp, FLOAT, INT)
 NUMBERS |= _math("exp", arithmetic.shared_exp, FLOAT)

@@ -170,6 +170,8 @@ def check(draw, forms, depth, cases, batches):
     for (line, i, j), got in zip(rows.tolist(), compiled, strict=True):
         oracle = oracles[line]
         wanted = oracle(i, j)
+        if forms[line][0] == "I" and wanted is not None:  # the field makes an integer of a flag
+            wanted = int(wanted)
         is_excused = oracle.is_tiny or (oracle.may_fail and got is None)
         if not (is_excused or agrees(got, wanted, forms[line][1] in ROUNDED)):
             inputs = [each[at % len(each)] for each in (INTEGERS, FLOATS) for at in (i, j)]
@@ -193,6 +195,19 @@ def _inverting_a_flag_is_allowed():
 @pytest.mark.parametrize("share", range(6))
 def test_every_operator_and_function_by_itself(share):
     check(random.Random(share), EVERY_FORM[share::6], depth=0, cases=1500, batches=[1])
+
+
+def test_forms_in_which_an_overflow_meets_another_operation():
+    """Each is filled in only one way, as it has none of the letters that stand for operands."""
+    whole = [
+        "m // n ** 2",
+        "m % n ** 2",
+        "m // (n * n)",
+        "(m * m + 3) % 7",
+        "math.frexp(x)[1] << 40",
+    ]
+    forms = [*(("I", each) for each in whole), ("B", "n + 3 > n"), ("B", "m * m >= 0")]
+    check(random.Random(0), forms, depth=0, cases=1500, batches=[1, 33])
 
 
 FIRST = int(os.environ.get("FIRST_PROGRAM", "0"))
