@@ -109,7 +109,7 @@ class FitRecipe(Recipe):
         truth = np.zeros((len(self.trials.subjects), len(source.names)))
         for at in range(truth.shape[1]):
             truth[subjects, at] = group.settings[f"true_{at}"]
-        seed = unrelated_seed(seed, self.trials)
+        seed = unrelated_seed(seed)
         rows = simulated(source, truth, subjects, self.domain, seed, workers=workers)
         return as_trials(rows, self.trials)
 

@@ -137,7 +137,7 @@ class Fits:
         """The reward, and how often a choice repeats the last, in each tenth of a block."""
         recorded = self.recipe.trials.frame.assign(repeat=0)
         repeats = min(REPEATS, max(1, 10**6 // len(recorded)))
-        reseeded = replace(self, seed=unrelated_seed(self.seed, self.recipe.trials))
+        reseeded = replace(self, seed=unrelated_seed(self.seed))
         agents = {name: reseeded.simulate(name, repeats=repeats) for name in self.fitted}
         return _stacked({n: _habits(rows) for n, rows in ({"people": recorded} | agents).items()})
 

@@ -137,13 +137,13 @@ def has_ended(terminated: bool, truncated: bool) -> bool:
     return terminated or truncated
 
 
-def unrelated_seed(seed: int, trials: Trials) -> int:
-    """A seed for simulations that are set beside the trials.
+def unrelated_seed(seed: int) -> int:
+    """A seed for simulations that are set beside recorded trials.
 
     The trials may have been simulated themselves, with this `seed`. With the same random numbers,
     each agent would repeat its subject's luck, and a fit would seem to recover more than it can.
     """
-    return int(np.random.default_rng([seed, int(trials.digest(), 16)]).integers(2**63))
+    return int(np.random.default_rng(seed).integers(2**63))
 
 
 def simulated(
