@@ -117,8 +117,7 @@ def test_mistakes_are_named(folder, capsys, flags, named):
 
 
 def test_a_search_far_outdoes_the_papers_settings(tmp_path):
-    assert (
-        cci.main(["--out", str(tmp_path), "--search", "--no-report", "--search-runs", "20000"]) == 0
-    )
+    """790 is four times their return. It takes the whole budget to pass that on any seed."""
+    assert cci.main(["--out", str(tmp_path), "--search", "--no-report"]) == 0
     found = json.loads((tmp_path / "summary.json").read_text())["responses"]["return"]["search"]
     assert found["confirmed"] > 790
