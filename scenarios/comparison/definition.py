@@ -7,6 +7,7 @@ from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+from scenarios.analysis.direction import less_is_better
 from scenarios.command.source import Definition
 
 Build = Callable[..., Sequence[Any]]
@@ -28,6 +29,9 @@ class Measure:
     run. Where a run has several environments, ``pool`` joins their entries, unless there is only
     one.
 
+    ``best`` says which end wins a ranking or a tuning. By default that is the low end for a time to
+    a goal and for a name such as ``regret`` or ``loss``, and otherwise the high end.
+
     A time to reach a goal is *censored* in a run that ends first. ``reached`` then names a measure,
     or a field of the last step, that is at least 1 in the runs that got there. In the other runs,
     the time must be how long the run lasted. Reports give the share that reached the goal, and the
@@ -40,12 +44,17 @@ class Measure:
     source: str | Callable[[Any], Any] = ""
     _: KW_ONLY
     label: str = ""
-    best: Literal["high", "low"] = "high"
+    best: Literal["high", "low", None] = None
     late: float | None = None
     per: str = ""
     reached: str = ""
     plotted: bool = True
     pool: Literal["mean", "sum", "max"] = "mean"
+
+    def __post_init__(self) -> None:
+        if self.best is None:
+            is_low = self.reached or less_is_better(self.name)
+            object.__setattr__(self, "best", "low" if is_low else "high")
 
 
 @dataclass(frozen=True)

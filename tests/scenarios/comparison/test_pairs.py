@@ -38,7 +38,7 @@ PLAIN = Comparison(
     agents={name: Agent(lambda x=0: []) for name in "abcdefgh"},
     measures=[Measure("score")],
 )
-TIMED = replace(PLAIN, measures=[Measure("time", best="low", reached="done")])
+TIMED = replace(PLAIN, measures=[Measure("time", reached="done")])
 
 
 def made_up(comparison, measures, runs, **experiment):

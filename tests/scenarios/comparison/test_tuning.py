@@ -62,7 +62,7 @@ AIMING = Comparison(
         "sly": Agent(sly),
         "plain": Agent(lambda: aim()),
     },
-    measures=[Measure("score"), Measure("loss", "score", best="low")],
+    measures=[Measure("score"), Measure("loss", "score")],
     experiments=[Experiment("still", ["aim", "plain"])],
     steps=1,
     runs=4,
