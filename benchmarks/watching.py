@@ -89,7 +89,7 @@ def _slider() -> Row:
 
 
 def measure() -> Iterator[Row]:
-    """The loop has one core, and the browser another."""
+    """The loop has one thread, which leaves the browser a core, but for the last case."""
     rooms = FourRooms(), CountModel(), Novelty(), WatkinsQ(), EpsilonGreedy()
     for name, graph, sizes in [
         ("the paper's agent", curious_agent(), (1, 100, 5600, 100_000)),
@@ -97,4 +97,5 @@ def measure() -> Iterator[Row]:
     ]:
         for runs in sizes:
             yield from _flat_out(f"{name} × {runs:,}", closed_loop(*graph, runs=runs, workers=1))
+    yield from _flat_out("two threads", closed_loop(*curious_agent(), runs=5600, workers=2))
     yield _slider()
