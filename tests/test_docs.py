@@ -57,8 +57,9 @@ def test_a_missing_file_or_heading_is_a_broken_link(tmp_path):
 @pytest.mark.parametrize("page", WITH_CODE, ids=label)
 def test_a_pages_code_runs(page, tmp_path):
     blocks = BLOCK.findall(page.read_text(encoding="utf-8"))
-    if any("components.deep" in block for block in blocks):
-        pytest.importorskip("torch", reason="needs the deep extra")
+    for mention, library in ("components.deep", "torch"), ("tensorboardX", "tensorboardX"):
+        if any(mention in block for block in blocks):
+            pytest.importorskip(library)
     (tmp_path / "page.py").write_text("\n".join(blocks), encoding="utf-8")
     execute("page.py", tmp_path)
 
