@@ -30,7 +30,7 @@ from bokeh.plotting import figure
 from scenarios.live import showing, sliders
 from scenarios.live.player import NAMES, Frame, Player
 
-PAUSE = 70
+PAUSE = 85
 """The least milliseconds from one frame to the next."""
 SETTLING = 0.5
 """Seconds after a reader's change in which the widgets are not set, so as not to fight a drag."""

@@ -17,7 +17,7 @@ from scenarios.live.branch import Branch, Choices, Story, reason
 from scenarios.live.graphs import without_logs
 from streams import Loop, Role, parameters, steerable, whole_number
 
-BEAT = 0.06
+BEAT = 0.08
 """The seconds from one sample to the next, unless single steps are further apart."""
 FIRST_PLOTS = ("values", "curiosity", "td_error", "return")
 PLOTS = 4
