@@ -11,6 +11,7 @@ from math import inf
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
@@ -34,6 +35,17 @@ def _product_overflows(typing: Any, a: Any, b: Any) -> Any:
         return builder.extract_value(builder.smul_with_overflow(*args), 1)
 
     return types.boolean(types.int64, types.int64), generate
+
+
+@intrinsic
+def _hidden_one(typing: Any) -> Any:
+    """1.0, but LLVM cannot see that it is. The call moves out of loops, which still vectorise."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        fence = builder.module.declare_intrinsic("llvm.arithmetic.fence", [ir.DoubleType()])
+        return builder.call(fence, [ir.DoubleType()(1.0)])
+
+    return types.float64(), generate
 
 
 def where(condition: Any, x: Any, y: Any) -> Any:
@@ -82,8 +94,13 @@ def square(x: float) -> float:
     return result
 
 
+def library_power(x: float, y: float) -> float:
+    """C's `pow`. If it saw a base such as 8, LLVM would call `exp2(3 * y)` and lose digits."""
+    return math.pow(x * _hidden_one(), y)
+
+
 def power(x: float, y: float) -> float:
-    result = math.pow(x, y)
+    result = library_power(x, y)
     undefined(math.isnan(result) & (x == x) & (y == y))
     is_sudden = math.isinf(result) & (abs(x) < inf) & (abs(y) < inf)
     zero_division(is_sudden & (x == 0))

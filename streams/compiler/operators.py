@@ -69,7 +69,7 @@ _SIGNED = {
     np.remainder: operator.mod,
 }
 # numba's versions of these call the C library, one run at a time.
-_SHARED = {np.sin: trigonometry.sin, np.cos: trigonometry.cos}
+_SHARED = {np.sin: trigonometry.sin, np.cos: trigonometry.cos, np.power: arithmetic.library_power}
 _BITWISE = (operator.and_, operator.or_, operator.xor)
 _WRAPPING = (operator.add, operator.sub, operator.mul)
 
@@ -172,7 +172,7 @@ def _ufunc(function: np.ufunc, *kinds: Any) -> Form | None:
         wanted = [types.uint64 if is_unsigned else INT] * len(wanted)
     form = calling(function, *wanted)
     if function in _SHARED and result == FLOAT:
-        form = exactly(_SHARED[function], FLOAT)
+        form = exactly(_SHARED[function], *wanted)
     elif isinstance(result, types.Integer):
         if function in (np.left_shift, np.right_shift):
             is_right = function is np.right_shift

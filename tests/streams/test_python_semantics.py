@@ -96,6 +96,11 @@ def test_every_batch_agrees(body, right):
     ("body", "right"),
     [
         ("pow(2.0, -self.n) + pow(2, -3)", 0.25),
+        ("8.0 ** (self.n + 300.3)", 8.0**303.3),
+        ("math.pow(0.125, self.n + 300.3)", 0.125**303.3),
+        ("np.power(8.0, self.n + 300.3)", 8.0**303.3),
+        ("(8.0 ** (self.cells + 300.3))[2]", 8.0**303.3),
+        ("1.0 ** (self.n * math.nan) + math.isnan(8.0 ** (self.n * math.nan))", 2),
         ("float(self.n == 3) + float(self.n == 0)", 1),
         ("(self.mode in ('a', 'b')) + 2 * (self.mode not in MODES) + 4 * (self.mode in MODES)", 3),
         ("self.cells[Move.GO] + (5, 7)[Move.GO] + Move.GO * (self.zero == Move.STAY)", 10),
