@@ -1,7 +1,7 @@
 """Gathers the rows of a log, and hands them to its sink in blocks."""
 
 from bisect import bisect_left
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack
 from functools import cached_property
 from time import monotonic
 from typing import Any
@@ -24,6 +24,13 @@ class _Closing(ExitStack):
     def __exit__(self, *failure: Any) -> Any:
         with uninterrupted():
             return super().__exit__(*failure)
+
+
+def opened(tap: Tap, batch: Batch) -> AbstractContextManager[Write]:
+    """Opens the log anew, or to go on from where a saved loop left it."""
+    resumed = batch.resumed
+    states = [state for kind, state in resumed.logs if kind == type(tap).__name__]
+    return tap.reopen(resumed.first_step, states) if resumed.steps else tap.open()
 
 
 class LogBuffer:
@@ -65,12 +72,8 @@ class LogBuffer:
         self._filled = self._next = self._seen = self.horizon = 0
 
     def open(self, resources: ExitStack, batch: Batch) -> None:
-        resumed = batch.resumed
-        states = [state for kind, state in resumed.logs if kind == type(self.tap).__name__]
         closing = resources.enter_context(_Closing())
-        self._write = closing.enter_context(
-            self.tap.reopen(resumed.first_step, states) if resumed.steps else self.tap.open()
-        )
+        self._write = closing.enter_context(opened(self.tap, batch))
         closing.callback(self.flush)
         while self._waiting:
             self._write(self._waiting.pop(0))

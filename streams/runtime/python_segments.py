@@ -17,7 +17,7 @@ from streams.numerics.randomness import stream_key
 from streams.runtime.field_store import FieldStore
 from streams.runtime.hidden_state import HiddenState
 from streams.runtime.interpreter import working_copy
-from streams.runtime.log_buffers import LogBuffer, log_buffer
+from streams.runtime.log_buffers import LogBuffer, log_buffer, opened
 from streams.saving.archive import plain_copy
 from streams.stage import BatchStage
 from streams.step import Step, per_run
@@ -186,11 +186,23 @@ class LogSegment(_EventDriven):
     """A log whose fields are known only at the first step, since an Rx operator may add some."""
 
     def __init__(
-        self, tap: Tap, position: int, store: FieldStore, unopened: list[LogBuffer]
+        self,
+        tap: Tap,
+        position: int,
+        store: FieldStore,
+        resources: ExitStack,
+        unopened: list[LogBuffer],
     ) -> None:
         super().__init__(position, store)
         self._tap, self._unopened = tap, unopened
         self._buffer: LogBuffer | None = None
+        resources.push(self._finish)
+
+    def _finish(self, failure: Any, *_: Any) -> None:
+        """A resumed loop may have no step left. Its log then ends with no new rows."""
+        if failure is None and self._buffer is None and self.store.batch.resumed.steps:
+            with opened(self._tap, self.store.batch):
+                pass
 
     def step(self, t: int) -> int:
         event = self.store.event(self.view, t)

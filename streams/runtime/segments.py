@@ -55,7 +55,7 @@ def split(
         if isinstance(node, Binding):
             return BatchSegment(node, store, resources)
         if isinstance(node, Tap):
-            return LogSegment(node, position, store, logs)
+            return LogSegment(node, position, store, resources, logs)
         return RxSegment(node, position, store, resources)
 
     segments: list[tuple[Segment, Needs]] = []

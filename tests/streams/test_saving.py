@@ -138,6 +138,16 @@ def test_runs_go_on_to_their_number_of_episodes(first, debug):
         assert joined.equals(one.sort_values(["run", order], ignore_index=True))
 
 
+@pytest.mark.parametrize("between", [[], [ops.map(lambda step: step)]])
+def test_a_loop_with_no_step_left_logs_no_new_rows_and_keeps_its_file(between, tmp_path):
+    logs = LogFrame(), LogCSV(tmp_path / "log.csv")
+    saved = walk(*between, *logs, runs=2, steps=5)
+    assert len(logs[0].frame) == 10
+    walk(*between, *logs, resume=saved, steps=5)
+    assert logs[0].frame.empty
+    assert len(pd.read_csv(tmp_path / "log.csv")) == 10
+
+
 def test_the_file_is_plain_numpy_with_large_private_tables_by_name(tmp_path):
     last = walk(Tally(), runs=[7, 3], steps=9)
     last.save(tmp_path / "new" / "agent")
