@@ -12,14 +12,12 @@ import numpy as np
 
 from scenarios.catalog.rewards.spaces import lifetime
 from scenarios.command.source import defined_at
-from scenarios.comparison import Comparison
 from scenarios.comparison.cases import Case
 from scenarios.comparison.recipe import case_graph
 from scenarios.runs.graph_recipe import GraphRecipe
 from scenarios.runs.jobs import Jobs
 from scenarios.runs.store import Store
 from scenarios.storage.record import read_record
-from scenarios.study import Study
 from streams import closed_loop, run
 
 
@@ -28,7 +26,7 @@ def loops(folder: Path) -> Iterator[tuple[Any, int, int]]:
     record = read_record(folder)
     settings = record["settings"]
     if "cases" in settings:
-        (comparison,) = defined_at(record["source"], Comparison)
+        (comparison,) = defined_at(record["source"], "Comparison")
         for key, runs in record["details"]["runs"].items():
             case = Case.recorded(settings["cases"][key], runs)
             yield case_graph(comparison, case).build(), runs, case.steps
@@ -37,7 +35,8 @@ def loops(folder: Path) -> Iterator[tuple[Any, int, int]]:
         yield from loops(folder / record["runs_in"])
         graph = GraphRecipe(lifetime, {}, 1, {name: settings[name] for name in ("domain", "over")})
     else:
-        graph = GraphRecipe(defined_at(record["source"], Study)[0].graph, {}, 1, settings["fixed"])
+        study = defined_at(record["source"], "Study")[0]
+        graph = GraphRecipe(study.graph, {}, 1, settings["fixed"])
     batches = [jobs.settings for jobs, _ in Store(folder)]
     columns = {name: np.concatenate([each[name] for each in batches]) for name in batches[0]}
     for group in Jobs(np.arange(len(next(iter(columns.values())))), columns).groups():

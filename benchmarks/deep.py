@@ -142,14 +142,14 @@ def _dqn(name: str) -> Row:
     peer = stable_baselines3.DQN(
         "MlpPolicy",
         _environments(domain),
-        learning_rate=learner.learning_rate,
+        learning_rate=float(learner.learning_rate),
         buffer_size=learner.capacity,
         learning_starts=learner.warm_up,
         batch_size=learner.batch,
         train_freq=1,
         target_update_interval=learner.target_every,
-        exploration_initial_eps=learner.epsilon,
-        exploration_final_eps=learner.epsilon,
+        exploration_initial_eps=float(learner.epsilon),
+        exploration_final_eps=float(learner.epsilon),
         policy_kwargs=_network(domain, "mlp"),
         device="cpu",
     )
