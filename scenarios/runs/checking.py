@@ -51,7 +51,7 @@ class Checker:
             now = self._dispatcher.here(task).outcomes
             if found := difference(task.jobs, outcomes, now):
                 told = f"{found[1]} in its first {steps:,} steps"
-                self._refuse(task, [task.jobs], now, found[0], told)
+                self._refuse(task, now, found[0], told)
         batches = [
             (Jobs.joined([jobs], order), outcomes)
             for jobs, outcomes in batches
@@ -72,35 +72,34 @@ class Checker:
             whole = np.concatenate([sample.runs[:0], *(jobs.runs for jobs in groups)])
             groups += self._recipe.split(sample[~np.isin(sample.runs, whole)])
             if groups:
-                self._check_sample(groups, batches, parts)
+                pairs = _by_group(groups, parts), self._again(groups)
+                for group, earlier, now in zip(groups, *pairs, strict=True):
+                    self._compare(group, earlier, now, batches)
 
-    def _check_sample(
-        self, groups: list[Jobs], batches: Sequence[tuple[Jobs, Outcomes]], parts: list[Outcomes]
+    def _compare(
+        self, group: Jobs, earlier: Outcomes, now: Outcomes, saved: Sequence[tuple[Jobs, Outcomes]]
     ) -> None:
-        task = Task(Jobs.joined(groups), self._seed, is_trial=True)
-        earlier = Outcomes.gather(task.jobs.runs, parts)
-        now = self._again(task, groups)
-        if (found := difference(task.jobs, earlier, now)) and _is_close(earlier, now):
+        if (found := difference(group, earlier, now)) and _is_close(earlier, now):
             # The results differ only by rounding, which in a matrix product depends on the batch's
             # size. Try again with the batch in which the run was first made.
-            batch, outcomes = next(b for b in batches if task.jobs.runs[found[0]] in b[0].runs)
+            batch, outcomes = next(b for b in saved if group.runs[found[0]] in b[0].runs)
             if not difference(batch, outcomes, self._here(batch)):
                 found = None
         if found:
-            self._refuse(task, groups, now, *found)
-        self._checked.append(task.jobs.runs)
+            self._refuse(Task(group, self._seed, is_trial=True), now, *found)
+        self._checked.append(group.runs)
 
-    def _refuse(self, task: Task, groups: list[Jobs], now: Outcomes, row: int, told: str) -> None:
+    def _refuse(self, task: Task, now: Outcomes, row: int, told: str) -> None:
         """Raise the error for a run that differs from its saved result.
 
         The run is made once more. If the two new results also differ, the study has not changed,
         but never repeats, which needs other advice.
         """
-        group = next(each for each in groups if task.jobs.runs[row] in each.runs)
+        group = task.jobs
         if not self._recipe.of(group).is_coupled(group) and self._recipe.processes:
-            group = task.jobs[row : row + 1]
+            group = group[row : row + 1]
         once = Task(group, self._seed, is_trial=True, steps=task.steps)
-        last = self._dispatcher.here(once).outcomes if task.steps else self._again(once, [group])
+        last = self._dispatcher.here(once).outcomes if task.steps else self._again([group])[0]
         if found := difference(group, Outcomes.gather(group.runs, [now]), last, ("once", "then")):
             raise UsageError(
                 f"the runs in {self._store.folder} cannot be checked, because they do not repeat: "
@@ -109,9 +108,10 @@ class Checker:
             )
         raise Changed(told)
 
-    def _again(self, task: Task, groups: list[Jobs]) -> Outcomes:
+    def _again(self, groups: list[Jobs]) -> list[Outcomes]:
+        task = Task(Jobs.joined(groups), self._seed, is_trial=True)
         parts = [made.outcomes for _, made in self._dispatcher.batches(task, groups)]
-        return Outcomes.gather(task.jobs.runs, parts)
+        return _by_group(groups, parts)
 
     def _here(self, jobs: Jobs) -> Outcomes:
         return self._dispatcher.here(Task(jobs, self._seed, is_trial=True)).outcomes
@@ -192,6 +192,18 @@ def difference(
         reasons = [each.failures.get(run) for each in (earlier, later)]
         found = [f"failed ({why})" if why else "did not fail" for why in reasons]
     return row, f"run {run}, at {jobs.row(row)}, {found[0]} {labels[0]}, but {found[1]} {labels[1]}"
+
+
+def _by_group(groups: Sequence[Jobs], parts: Sequence[Outcomes]) -> list[Outcomes]:
+    """Each group's own outcomes. A measure may have another shape in another group's world."""
+    runs = np.concatenate([part.runs for part in parts])
+    order = runs.argsort()
+    holder = np.repeat(np.arange(len(parts)), [len(part.runs) for part in parts])[order]
+    holders = (np.unique(holder[runs.searchsorted(each.runs, sorter=order)]) for each in groups)
+    return [
+        Outcomes.gather(group.runs, [parts[place] for place in places])
+        for group, places in zip(groups, holders, strict=True)
+    ]
 
 
 def _is_close(earlier: Outcomes, later: Outcomes) -> bool:

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from scenarios import bandits
+from scenarios import bandits, noisy_tv
 from scenarios.command import UsageError
 from scenarios.runs import checking, graph_recipe, sampling
 from scenarios.runs.store import Store
@@ -194,6 +194,23 @@ def test_a_comparison_checks_every_agent(monkeypatch, capsys):
     assert bandits.main([*flags.split(), "4"]) == 2
     assert f"run {jobs.runs[1]}" in capsys.readouterr().err
     assert bandits.main([*flags.split(), "4", "--fresh"]) == 0
+
+
+def test_worlds_whose_measures_differ_in_shape_are_each_checked(capsys):
+    worlds = "--domain tv-maze --domain tv-grid"
+    flags = f"{worlds} --agent novelty --steps 20 --runs 3 --no-report --out out".split()
+    for _ in range(2):
+        assert noisy_tv.main(flags) == 0
+    assert "Reused 6 saved runs, and checked 6" in capsys.readouterr().err
+    store = Store(Path("out"))
+    assert len({outcomes.measures["visits"].shape for _, outcomes in store}) == 2
+    for jobs, outcomes in list(store):
+        outcomes.measures["visits"][1, -1] += 1
+        store.add(jobs, outcomes)
+        assert noisy_tv.main(flags) == 2
+        assert f"run {jobs.runs[1]}" in capsys.readouterr().err
+        outcomes.measures["visits"][1, -1] -= 1
+        store.add(jobs, outcomes)
 
 
 @pytest.mark.parametrize("out", ["results/screen-0123456789", None])
