@@ -34,6 +34,20 @@ ARGUMENTS: dict[str, tuple[Any, ...]] = {
     "TabularMDP": ([[[0.5, 0.5]], [[1, 0]]], [[0], [1]]),
 }
 KEYWORDS = {"Occupancy": {"region": [0, 0, 0, 1, 1, 1]}}
+# Agents that stand-ins cannot make up.
+ON_FEATURES = c.EpsilonGreedy(), c.Sarsa(reward="reward")
+LEARNED = c.RiverSwim(), c.EpsilonGreedy(), c.WatkinsQ(reward="reward", values="learned")
+MODELLED = c.RiverSwim(), c.EpsilonGreedy(), c.ChangeModel(), c.StateRewards()
+AGENTS: dict[str, list[Stage]] = {
+    "Acrobot": [c.Acrobot(), c.TileCoder(tilings=2, tiles=2), *ON_FEATURES],
+    "CartPole": [c.CartPole(), c.TileCoder(tilings=2, tiles=2), *ON_FEATURES],
+    "MountainCar": [c.MountainCar(), c.TileCoder(), *ON_FEATURES],
+    "TileCoder": [c.MountainCar(), c.TileCoder(), *ON_FEATURES],
+    "FourierBasis": [c.MountainCar(), c.FourierBasis(), *ON_FEATURES],
+    "ActionBias": [*LEARNED, c.ActionBias(unbiased="learned")],
+    "ValueSum": [*LEARNED, c.ValueSum(first="learned", second="learned")],
+    "StatePlanner": [*MODELLED, c.StatePlanner()],
+}
 ORDER = ("domains", "policies", "predictors", "models", "signals", "learners")
 
 
@@ -97,14 +111,20 @@ def _line(name: str, graph: list[Stage], python: float) -> str:
     return f"| `{name}` | {vectors} | {' | '.join(cells)} | {dearest:.1f}x |"
 
 
-def measure() -> Iterator[str]:
+def agents() -> dict[str, list[Stage]]:
+    """An agent for each compiled stage that the packages export, by the stage's name."""
     exported = {name: getattr(room, name) for room in (c, sinks) for name in room.__all__}
     stages = [
         kind(*ARGUMENTS.get(name, ()), **KEYWORDS.get(name, {}))
         for name, kind in exported.items()
         if inspect.isclass(kind) and issubclass(kind, Stage) and kind.step is not Stage.step
     ]
+    named = {type(stage).__name__: stage for stage in sorted(stages, key=_rank)}
+    return {name: AGENTS.get(name) or _agent(stage) for name, stage in named.items()}
+
+
+def measure() -> Iterator[str]:
     with one_core():
         python = seconds(lambda: plain_agent.simulate(20_000)) / 20_000 * 1e9
-        for stage in sorted(stages, key=_rank):
-            yield _line(type(stage).__name__, _agent(stage), python)
+        for name, agent in agents().items():
+            yield _line(name, agent, python)
