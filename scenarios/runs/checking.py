@@ -6,7 +6,6 @@ reveal the change.
 """
 
 from collections.abc import Sequence
-from functools import cache
 
 import numpy as np
 
@@ -60,21 +59,25 @@ class Checker:
         ]
         if not batches:
             return
-        saved, parts = Jobs.joined([jobs for jobs, _ in batches]), [part for _, part in batches]
+        parts = [part for _, part in batches]
         failed = np.array([run for part in parts for run in part.failures], np.int64)
         first_of = {self._recipe.kind(jobs): jobs for jobs, _ in batches}
-        is_coupled = cache(lambda kind: self._recipe.of(j := first_of[kind]).is_coupled(j))
-        coupled = [jobs for jobs, _ in batches if is_coupled(self._recipe.kind(jobs))]
-        for sample in samples(saved, failed, self._smallest):
-            sample = sample[~np.isin(sample.runs, np.concatenate(self._checked))]
-            # A run that depends on its batch is made again with that batch.
-            groups = [jobs for jobs in coupled if np.isin(jobs.runs, sample.runs).any()]
-            whole = np.concatenate([sample.runs[:0], *(jobs.runs for jobs in groups)])
-            groups += self._recipe.split(sample[~np.isin(sample.runs, whole)])
-            if groups:
-                pairs = _by_group(groups, parts), self._again(groups)
-                for group, earlier, now in zip(groups, *pairs, strict=True):
-                    self._compare(group, earlier, now, batches)
+        couples = {kind: self._recipe.of(jobs).is_coupled(jobs) for kind, jobs in first_of.items()}
+
+        def is_coupled(jobs: Jobs) -> bool:
+            return couples[self._recipe.kind(jobs)]
+
+        def smallest(jobs: Jobs) -> int:
+            return len(jobs) if is_coupled(jobs) else self._dispatcher.smallest_batch(jobs)
+
+        # A run that depends on its batch is made again with that batch.
+        groups = [jobs for jobs, _ in batches if is_coupled(jobs)]
+        if free := [jobs for jobs, _ in batches if not is_coupled(jobs)]:
+            groups += self._recipe.split(Jobs.joined(free))
+        for sample in samples(groups, failed, smallest):
+            pairs = _by_group(sample, parts), self._again(sample)
+            for group, earlier, now in zip(sample, *pairs, strict=True):
+                self._compare(group, earlier, now, batches)
 
     def _compare(
         self, group: Jobs, earlier: Outcomes, now: Outcomes, saved: Sequence[tuple[Jobs, Outcomes]]
@@ -116,9 +119,6 @@ class Checker:
     def _here(self, jobs: Jobs) -> Outcomes:
         return self._dispatcher.here(Task(jobs, self._seed, is_trial=True)).outcomes
 
-    def _smallest(self, group: Jobs) -> int:
-        return self._recipe.of(group).smallest_batch(group, 1)
-
     def check_worker(self, batch: Jobs, made: Made) -> None:
         """Make the workers' first batch in this process too, if it was quick, and compare."""
         if self._trusts_workers:
@@ -145,8 +145,10 @@ class Checker:
 
     def after(self, batch: Jobs, made: Made) -> None:
         """Record a first stretch after a batch, if the batch has shown that its runs are long."""
-        if made.seconds > LONG_SECONDS and len(batch) <= (size := 4 * self._smallest(batch)):
-            self._record(batch[: size // 4], None)
+        if made.seconds > LONG_SECONDS:
+            size = self._recipe.of(batch).smallest_batch(batch, 1)
+            if len(batch) <= 4 * size:
+                self._record(batch[:size], None)
 
     def _record(self, jobs: Jobs, steps: int | None) -> None:
         if (kind := self._recipe.kind(jobs)) in self._timed:

@@ -1,6 +1,6 @@
 """Chooses which saved runs to make again, as a check on them all."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from time import perf_counter
 
 import numpy as np
@@ -13,33 +13,42 @@ ALL_SECONDS, SAMPLE_SECONDS = 10.0, 2.0
 _FEW_LEVELS = 8
 
 
-def samples(saved: Jobs, failed: np.ndarray, smallest: Callable[[Jobs], int]) -> Iterator[Jobs]:
-    """Ever larger samples of the saved runs, for as long as checking them is quick.
+def samples(
+    groups: Sequence[Jobs], failed: np.ndarray, smallest: Callable[[Jobs], int]
+) -> Iterator[list[Jobs]]:
+    """Ever larger samples of the groups' runs, for as long as checking them is quick.
 
     The first sample covers every category and agent, the least and greatest value of every numeric
-    setting, and one failed run. ``smallest(group)`` is how many of a group's runs can be made in
-    the same time as one.
+    setting, and one failed run. A group gives a multiple of ``smallest(group)`` runs, or all that
+    it has left. Batches of other sizes would be little quicker, and would each need compiling.
     """
+    saved, ends = Jobs.joined(groups), np.cumsum([0, *map(len, groups)])
     order = np.random.default_rng(0).permutation(len(saved))
     order = order[np.isin(saved.runs[order], failed).argsort(kind="stable")]
-    needed = {*_cover(saved[order]), *[len(saved) - 1] * bool(len(failed))}
-    ids, first = saved.runs[order[sorted(needed)]], []
-    for group in saved.groups():
-        if count := int((is_needed := np.isin(group.runs, ids)).sum()):
-            ranked = group.runs[(~is_needed).argsort(kind="stable")]
-            first.append(ranked[: max(count, smallest(group))])
-    in_first, start = np.isin(saved.runs, np.concatenate(first)), perf_counter()
-    yield saved[in_first]
+    rank, is_left = order.argsort(), np.ones(len(saved), bool)
+
+    def around(rows: np.ndarray) -> Iterator[Jobs]:
+        """Take these rows, and fill their batches with other runs of the same groups."""
+        rank[rows] = -1
+        holders, counts = np.unique(ends.searchsorted(rows, "right") - 1, return_counts=True)
+        for holder, count in zip(holders, counts, strict=True):
+            left = ends[holder] + np.flatnonzero(is_left[ends[holder] : ends[holder + 1]])
+            size = min(count + -count % smallest(groups[holder]), len(left))
+            taken = left[rank[left].argpartition(size - 1)[:size]]
+            is_left[taken] = False
+            yield saved[np.sort(taken)]
+
+    needed, start = {*_cover(saved[order]), *[len(saved) - 1] * bool(len(failed))}, perf_counter()
+    yield list(around(order[list(needed)]))
 
     # The first sample's time includes imports and compiling, so restart the clock for the others.
-    rest, done = order[~in_first[order]], 0
     is_slow, start = perf_counter() - start > 6 * ALL_SECONDS, perf_counter()
-    size = min(int(in_first.sum()), smallest(saved[in_first].groups()[0]))
-    while done < len(rest) and not is_slow:
-        yield saved[np.sort(rest[done : done + size])]
-        done, seconds = done + size, perf_counter() - start
-        is_slow = seconds > SAMPLE_SECONDS and seconds * len(rest) / done > ALL_SECONDS
-        size = done
+    rest, count = is_left.sum(), 1
+    while is_left.any() and not is_slow:
+        yield list(around(order[is_left[order]][:count]))
+        done, seconds = rest - is_left.sum(), perf_counter() - start
+        is_slow = seconds > SAMPLE_SECONDS and seconds * rest / done > ALL_SECONDS
+        count *= 2
 
 
 def _cover(jobs: Jobs) -> list[int]:

@@ -79,6 +79,10 @@ class Dispatcher:
         """Do the task as one batch, in this process."""
         return make_batch(self.recipe, task, self.folder, self._witness(), self.workers, progress)
 
+    def smallest_batch(self, group: Jobs) -> int:
+        """How many of the group's runs are made in the same time as one."""
+        return self.recipe.of(group).smallest_batch(group, 1 if self.uses_pool else self.workers)
+
     def _open_pool(self, jobs: Jobs) -> Pool:
         if self.scheduler:
             pool = cluster_pool(self.recipe, self.folder, self.scheduler)
@@ -98,7 +102,7 @@ class Dispatcher:
         self, task: Task, queue: deque[Jobs], progress: Progress
     ) -> Iterator[tuple[Jobs, Made]]:
         while queue:
-            batch = self._take(queue, slots=1, threads=self.workers)
+            batch = self._take(queue, slots=1)
             yield batch, self.here(replace(task, jobs=batch), progress)
 
     def _run_on(self, pool: Pool, task: Task, queue: deque[Jobs]) -> Iterator[tuple[Jobs, Made]]:
@@ -106,19 +110,19 @@ class Dispatcher:
         while queue or running:
             slots = pool.slots()
             while queue and len(running) < 2 * slots:  # so that no worker waits for its next
-                batch = self._take(queue, slots, threads=1)
+                batch = self._take(queue, slots)
                 running[pool.submit(replace(task, jobs=batch))] = batch
             finished, _ = wait(running, timeout=1, return_when=FIRST_COMPLETED)
             # Yield any batch that raised last, so that the other batches are saved first.
             for future in sorted(finished, key=lambda f: f.cancelled() or bool(f.exception())):
                 yield running.pop(future), pool.receive(future.result())
 
-    def _take(self, queue: deque[Jobs], slots: int, threads: int | None) -> Jobs:
+    def _take(self, queue: deque[Jobs], slots: int) -> Jobs:
         """Cut the next batch off the queue. The last batches are smaller, to keep slots busy."""
         group = queue.popleft()
         kind = self.recipe.kind(group)
         if kind not in self._paces:
-            self._paces[kind] = _Pace(self.recipe.of(group).smallest_batch(group, threads))
+            self._paces[kind] = _Pace(self.smallest_batch(group))
         pace = self._paces[kind]
         size = min(pace.size, ceil(len(group) / slots / pace.smallest) * pace.smallest)
         size = saved_size(self.folder, group.runs) or size  # a half-finished batch keeps its size
