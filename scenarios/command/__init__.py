@@ -5,6 +5,7 @@ This module imports nothing slow, so that ``--help`` answers at once.
 
 import argparse
 import atexit
+import errno
 import gc
 import io
 import os
@@ -189,10 +190,6 @@ class Command(argparse.ArgumentParser):
         except KeyboardInterrupt as interrupt:
             print(f"{self.prog}: {_describe(interrupt, 'interrupted.')}", file=sys.stderr)
             return 130
-        except BrokenPipeError:
-            # The program that reads our output has exited, as `head` does. Redirect stdout, or
-            # Python's last flush at exit would raise again.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         except MemoryError as error:
             message = _describe(
                 error, "memory ran out; use fewer runs or workers, or smaller tables"
@@ -200,6 +197,10 @@ class Command(argparse.ArgumentParser):
             print(f"{self.prog}: error: {message}", file=sys.stderr)
             return 2
         except (ValueError, OSError) as error:
+            if _reader_has_left(error):
+                # Redirect stdout, or Python's last flush at exit would raise again.
+                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+                return 0
             is_ours = type(error).__module__.partition(".")[0] in PACKAGES
             if not (is_ours or isinstance(error, OSError)):
                 raise
@@ -217,6 +218,18 @@ class Command(argparse.ArgumentParser):
         self.given = {name: value for name, value in vars(bare).items() if value is not None}
         self.typed = f"{self.prog} {shell_line(*words)}".strip()
         return arguments
+
+
+def _reader_has_left(error: Exception) -> bool:
+    """Whether `error` arose because the program that reads our output exited, as `head` does."""
+    # Windows reports a closed pipe as EINVAL. A file or socket can give the same errors, and
+    # those must be reported, so try the output itself.
+    if isinstance(error, OSError) and error.errno in (errno.EPIPE, errno.EINVAL):
+        try:
+            print(flush=True)
+        except OSError:
+            return True
+    return False
 
 
 def _describe(error: BaseException, message: str) -> str:

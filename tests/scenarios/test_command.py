@@ -1,3 +1,4 @@
+import errno
 import subprocess
 import sys
 
@@ -48,6 +49,8 @@ def test_a_bad_flag_is_named_in_one_line(capsys, flag, value):
     ("error", "status", "text"),
     [
         (UsageError("no such agent"), 2, "no such agent"),
+        (BrokenPipeError(errno.EPIPE, "a socket closed"), 2, "a socket closed"),
+        (OSError(errno.EINVAL, "a drive refused"), 2, "a drive refused"),
         (OSError(28, "No space left on device"), 2, "No space left"),
         (KeyboardInterrupt(), 130, "interrupted"),
     ],

@@ -23,6 +23,7 @@ def test_the_usual_agents_run_on_a_typed_map_and_the_optimal_one_takes_the_short
 
 
 def test_settings_in_an_environments_name_go_to_gymnasium(tmp_path):
+    pytest.importorskip("gymnasium", reason="needs the gym extra")
     lake = "gym:FrozenLake-v1:is_slippery=false,map_name=8x8,steps=140"
     runs = comparison().run(tmp_path, domains=[lake], agents=["optimal"], report=False).runs
     assert set(runs["return"]) == {10}  # the goal is 14 steps away
@@ -71,6 +72,8 @@ def test_the_lectures_question_is_answered_from_the_runs(tmp_path):
     ],
 )
 def test_a_mistake_gets_a_message(flags, message, tmp_path, capsys):
+    if flags[1].startswith("gym:"):
+        pytest.importorskip("gymnasium", reason="needs the gym extra")
     assert main([*flags, "--out", str(tmp_path / "out")]) == 2
     assert message in capsys.readouterr().err
 
