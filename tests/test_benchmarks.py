@@ -7,14 +7,12 @@ import pandas as pd
 import pytest
 
 from benchmarks import bare
+from benchmarks.stages import agents
 from scenarios.runs.store import Store
 from streams import closed_loop
 
 
 def test_every_compiled_stage_has_an_agent_to_be_timed_in():
-    pytest.importorskip("psutil")
-    from benchmarks.stages import agents
-
     for name, agent in agents().items():
         assert name in {type(stage).__name__ for stage in closed_loop(*agent).operators}
 
